@@ -1,0 +1,22 @@
+//! Tolerant JSON that keeps numbers exact.
+//!
+//! A [`Document`] indexes a text in one pass and copies nothing; importers walk it through [`Node`]s
+//! and decode only what they keep. This stands in for `serde_json::Value` on recorded runs, which would
+//! refuse Python's `NaN` and lone surrogates, round long integers, and be too slow for the scan.
+
+mod canonical;
+mod node;
+mod number;
+mod parse;
+mod strings;
+mod value;
+
+pub use canonical::{hash_node, hash_text, hash_value};
+pub use node::Node;
+pub use number::Number;
+pub use parse::{Document, SyntaxError, skim};
+pub(crate) use value::object;
+pub use value::Value;
+
+#[cfg(test)]
+mod tests;

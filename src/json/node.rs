@@ -1,0 +1,183 @@
+//! A borrowed view of one value in a document.
+
+use std::borrow::Cow;
+
+use super::parse::{Kind, Token};
+use super::{Number, Value, strings};
+
+/// A value, or the absence of one. Looking inside something absent or of another type gives
+/// something absent, so paths chain without a check at every step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Node<'a> {
+    text: &'a str,
+    tokens: &'a [Token],
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(text: &'a str, tokens: &'a [Token]) -> Self {
+        Self { text, tokens }
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        self.tokens.first().map_or(Kind::Null, |token| token.kind)
+    }
+
+    /// How many keys and values this holds, however it is indented or escaped.
+    pub fn size(self) -> usize {
+        self.tokens.len()
+    }
+
+    pub fn raw(self) -> &'a str {
+        self.tokens.first().map_or("", |token| &self.text[token.start as usize..token.end as usize])
+    }
+
+    /// Present and not null.
+    pub fn is_some(self) -> bool {
+        self.kind() != Kind::Null
+    }
+
+    pub fn some(self) -> Option<Self> {
+        self.is_some().then_some(self)
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        self.some().unwrap_or(other)
+    }
+
+    pub fn is_object(self) -> bool {
+        self.kind() == Kind::Object
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == Kind::Array
+    }
+
+    pub fn is_string(self) -> bool {
+        matches!(self.kind(), Kind::PlainString | Kind::EscapedString)
+    }
+
+    fn children(self, of: Kind) -> impl Iterator<Item = Self> + Clone {
+        let mut rest = if self.kind() == of { &self.tokens[1..] } else { &[] };
+        std::iter::from_fn(move || {
+            let (child, after) = rest.split_at(rest.first()?.size as usize);
+            rest = after;
+            Some(Self::new(self.text, child))
+        })
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> + Clone {
+        self.children(Kind::Array)
+    }
+
+    pub fn first(self) -> Self {
+        self.items().next().unwrap_or_default()
+    }
+
+    /// The items of a list, or else the value alone.
+    pub fn one_or_many(self) -> impl Iterator<Item = Self> + Clone {
+        self.items().chain(self.some().filter(|node| !node.is_array()))
+    }
+
+    fn pairs(self) -> impl Iterator<Item = (Self, Self)> {
+        let mut children = self.children(Kind::Object);
+        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
+        self.pairs().map(|(key, value)| (key.str().unwrap_or_default(), value))
+    }
+
+    /// Of repeated keys the last counts, as in Python and JavaScript.
+    pub fn get(self, key: &str) -> Self {
+        self.pairs().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value).unwrap_or_default()
+    }
+
+    /// Follows keys joined by dots.
+    pub fn at(self, path: &str) -> Self {
+        path.split('.').fold(self, Self::get)
+    }
+
+    /// The first of these keys that has a value.
+    pub fn any(self, keys: &[&str]) -> Self {
+        keys.iter().find_map(|key| self.get(key).some()).unwrap_or_default()
+    }
+
+    /// Whether the key is present, even with null.
+    pub fn has(self, key: &str) -> bool {
+        self.pairs().any(|(name, _)| name.is(key))
+    }
+
+    /// Whether this is exactly that string.
+    #[inline]
+    pub fn is(self, text: &str) -> bool {
+        match self.tokens.first() {
+            Some(&Token { kind: Kind::PlainString, start, end, .. }) => {
+                self.text.as_bytes()[start as usize + 1..end as usize - 1] == *text.as_bytes()
+            }
+            Some(Token { kind: Kind::EscapedString, .. }) => self.str().is_some_and(|own| own == text),
+            _ => false,
+        }
+    }
+
+    pub fn str(self) -> Option<Cow<'a, str>> {
+        let inside = || &self.raw()[1..self.raw().len() - 1];
+        match self.kind() {
+            Kind::PlainString => Some(inside().into()),
+            Kind::EscapedString => Some(strings::unescape(inside()).into()),
+            _ => None,
+        }
+    }
+
+    /// A string's content, anything else as JSON, and nothing for null.
+    pub fn text(self) -> String {
+        match self.kind() {
+            Kind::Null => String::new(),
+            Kind::Array | Kind::Object => self.to_value().to_string(),
+            _ => self.str().map_or_else(|| self.raw().to_owned(), Cow::into_owned),
+        }
+    }
+
+    /// As [`Self::text`], when that is not blank.
+    pub fn filled(self) -> Option<String> {
+        Some(self.text()).filter(|text| !text.trim().is_empty())
+    }
+
+    pub fn bool(self) -> Option<bool> {
+        match self.kind() {
+            Kind::True => Some(true),
+            Kind::False => Some(false),
+            _ => None,
+        }
+    }
+
+    pub fn is_true(self) -> bool {
+        self.kind() == Kind::True
+    }
+
+    /// A finite number, also when it was written in quotes.
+    pub fn f64(self) -> Option<f64> {
+        self.raw().trim_matches('"').trim().parse().ok().filter(|n: &f64| n.is_finite())
+    }
+
+    /// A whole number, also when it was written in quotes or as `2.0`.
+    pub fn i64(self) -> Option<i64> {
+        let exact = self.raw().trim_matches('"').parse().ok();
+        exact.or_else(|| self.f64().filter(|n| n.fract() == 0.0 && n.abs() < 9e15).map(|n| n as i64))
+    }
+
+    pub fn u64(self) -> Option<u64> {
+        self.i64()?.try_into().ok()
+    }
+
+    pub fn to_value(self) -> Value {
+        match self.kind() {
+            Kind::Null => Value::Null,
+            Kind::True => Value::Bool(true),
+            Kind::False => Value::Bool(false),
+            Kind::Number => Value::Number(Number(self.raw().into())),
+            Kind::PlainString | Kind::EscapedString => Value::String(self.text()),
+            Kind::Array => Value::Array(self.items().map(Self::to_value).collect()),
+            Kind::Object => Value::from_members(self.members().map(|(k, v)| (k.into_owned(), v.to_value()))),
+        }
+    }
+}

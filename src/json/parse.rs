@@ -1,0 +1,206 @@
+//! Turns a JSON text into a flat tape of tokens.
+
+use super::node::Node;
+use super::strings::closing_quote;
+
+/// Also bounds every recursive walk over parsed values.
+const MAX_DEPTH: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Null,
+    True,
+    False,
+    Number,
+    PlainString,
+    EscapedString,
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub kind: Kind,
+    pub start: u32,
+    pub end: u32,
+    /// Tokens in this value, itself included, so that skipping it is one jump.
+    pub size: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct SyntaxError {
+    pub offset: usize,
+    pub reason: &'static str,
+}
+
+impl SyntaxError {
+    /// The line (from 0) and column (from 1) of the fault in the text that was parsed.
+    pub fn position(&self, text: &str) -> (u64, usize) {
+        let before = &text[..text.floor_char_boundary(self.offset)];
+        let last_line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() as u64, last_line.chars().count() + 1)
+    }
+}
+
+#[derive(Debug)]
+pub struct Document<'a> {
+    text: std::borrow::Cow<'a, str>,
+    tape: Vec<Token>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: impl Into<std::borrow::Cow<'a, str>>) -> Result<Self, SyntaxError> {
+        let text = text.into();
+        let mut parser = Parser::new(&text)?;
+        parser.value(0)?;
+        if parser.peek().is_some() {
+            return Err(parser.fault("unexpected text after the value"));
+        }
+        let tape = parser.tape;
+        Ok(Self { text, tape })
+    }
+
+    /// Parses the value that `text` starts with, whatever follows it.
+    pub fn parse_prefix(text: &'a str) -> Result<Self, SyntaxError> {
+        let mut parser = Parser::new(text)?;
+        parser.value(0)?;
+        Ok(Self { text: text.into(), tape: parser.tape })
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node::new(&self.text, &self.tape)
+    }
+}
+
+struct Parser<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    tape: Vec<Token>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Result<Self, SyntaxError> {
+        if u32::try_from(text.len()).is_err() {
+            return Err(SyntaxError { offset: 0, reason: "the value is past the limit of 4 GB" });
+        }
+        Ok(Self { bytes: text.as_bytes(), at: 0, tape: Vec::with_capacity((text.len() / 16).clamp(4, 1024)) })
+    }
+
+    fn fault(&self, reason: &'static str) -> SyntaxError {
+        let reason = match self.bytes.get(self.at..).unwrap_or_default() {
+            [] => "the text ends in the middle of a value",
+            [b'\'', ..] => "JSON needs double quotes",
+            [0xE2, 0x80, 0x9C | 0x9D, ..] => "JSON needs straight quotes, not curly ones",
+            [b'/', b'/' | b'*', ..] | [b'#', ..] => "JSON has no comments",
+            _ => reason,
+        };
+        SyntaxError { offset: self.at, reason }
+    }
+
+    fn peek(&mut self) -> Option<u8> {
+        while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.bytes.get(self.at) {
+            self.at += 1;
+        }
+        self.bytes.get(self.at).copied()
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn push(&mut self, kind: Kind, end: usize) {
+        self.tape.push(Token { kind, start: self.at as u32, end: end as u32, size: 1 });
+        self.at = end;
+    }
+
+    fn value(&mut self, depth: usize) -> Result<(), SyntaxError> {
+        match self.peek() {
+            Some(b'"') => self.string(),
+            Some(b'{') => self.container(Kind::Object, b'}', depth),
+            Some(b'[') => self.container(Kind::Array, b']', depth),
+            _ => self.word(),
+        }
+    }
+
+    fn string(&mut self) -> Result<(), SyntaxError> {
+        match closing_quote(self.bytes, self.at + 1) {
+            Some(string) => match string.bad_escape {
+                Some(offset) => Err(SyntaxError { offset, reason: "a backslash must be doubled in JSON" }),
+                None => {
+                    self.push(if string.escaped { Kind::EscapedString } else { Kind::PlainString }, string.end + 1);
+                    Ok(())
+                }
+            },
+            None => Err(SyntaxError { offset: self.at, reason: "the text ends in the middle of a string" }),
+        }
+    }
+
+    fn container(&mut self, kind: Kind, close: u8, depth: usize) -> Result<(), SyntaxError> {
+        if depth == MAX_DEPTH {
+            return Err(self.fault("nesting is past the limit of 128 levels"));
+        }
+        let index = self.tape.len();
+        self.push(kind, self.at + 1);
+        // A comma before the closing bracket is unambiguous, and people type it.
+        while !self.eat(close) {
+            if kind == Kind::Object {
+                if self.peek() != Some(b'"') {
+                    return Err(self.fault("expected a key in double quotes"));
+                }
+                self.string()?;
+                if !self.eat(b':') {
+                    return Err(self.fault("expected a colon after the key"));
+                }
+            }
+            self.value(depth + 1)?;
+            if !self.eat(b',') && self.peek() != Some(close) {
+                return Err(self.fault("expected a comma or a closing bracket"));
+            }
+        }
+        let size = (self.tape.len() - index) as u32;
+        self.tape[index].size = size;
+        self.tape[index].end = self.at as u32;
+        Ok(())
+    }
+
+    fn word(&mut self) -> Result<(), SyntaxError> {
+        let rest = &self.bytes[self.at..];
+        let length = rest.iter().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
+        let kind = match &rest[..length] {
+            b"null" => Kind::Null,
+            b"true" => Kind::True,
+            b"false" => Kind::False,
+            b"NaN" | b"Infinity" | b"-Infinity" => Kind::Number,
+            b"True" | b"False" | b"None" => return Err(self.fault("JSON spells these true, false and null")),
+            word if super::number::is_literal(word) => Kind::Number,
+            _ => return Err(self.fault("expected a value")),
+        };
+        self.push(kind, self.at + length);
+        Ok(())
+    }
+}
+
+/// The length of the value that `bytes` starts with, going by brackets and quotes alone.
+/// `None` means that the value runs past the end.
+pub fn skim(bytes: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        match *bytes.get(at)? {
+            b'"' => at = closing_quote(bytes, at + 1)?.end,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth > 0 => depth -= 1,
+            b',' | b'}' | b']' | b'\n' if depth == 0 => return Some(at.max(1)),
+            _ => {
+                at += 1;
+                continue;
+            }
+        }
+        at += 1;
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Tasks, plans, runs, ratings and settings as plain data.
+
+mod codebook;
+mod effect;
+mod fingerprint;
+mod plan;
+mod problem;
+mod rating;
+mod run;
+mod settings;
+mod task;
+
+pub use codebook::{About, Codebook, FailureMode, Question, Scale, question};
+pub use effect::{Effect, split_tool};
+pub use fingerprint::{Fingerprint, short_hash};
+pub use plan::{Expected, Matcher, Plan, PlanStep};
+pub use problem::{Problem, Severity};
+pub use rating::{Address, LooseRating, Rater, RaterKind, Rating, verdict};
+pub use run::{Actor, Body, Call, Notice, Role, Run, RunHead, Step, ToolRates, Usage};
+pub use settings::{ArgumentRules, Settings, Split, ToolRules};
+pub use task::{Checkpoint, Fields, Task, TaskKey, Tool};
+
+/// A short, much repeated string, stored once and copied as a pointer. Empty means "not given".
+pub type Name = ustr::Ustr;
+
+/// A name, unless it is empty.
+pub fn given(name: Name) -> Option<Name> {
+    (!name.is_empty()).then_some(name)
+}

@@ -1,0 +1,79 @@
+//! The reference that a run is compared with.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Name};
+use crate::json::Value;
+
+/// An empty plan means "change nothing".
+pub type Plan = Vec<PlanStep>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PlanStep {
+    /// Any one of these calls fulfils the step. A step with none is prose, and is never paired.
+    pub choices: Vec<Expected>,
+    pub note: Option<String>,
+    pub optional: bool,
+    /// Indexes of the steps that must come first.
+    pub after: Vec<usize>,
+    pub actor: Actor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expected {
+    pub tool: Name,
+    /// `None` accepts any arguments.
+    pub arguments: Option<Value>,
+    /// When given, the only top-level arguments that count.
+    pub compare: Option<Vec<String>>,
+}
+
+impl PlanStep {
+    pub fn call(tool: impl Into<Name>, arguments: Option<Value>) -> Self {
+        Self { choices: vec![Expected { tool: tool.into(), arguments, compare: None }], ..Self::default() }
+    }
+
+    pub fn prose(text: impl Into<String>) -> Self {
+        Self { note: Some(text.into()), ..Self::default() }
+    }
+
+    pub fn is_required(&self) -> bool {
+        !self.optional && !self.choices.is_empty()
+    }
+
+    /// Identifies the step for a mark on it. Stored labels hold it.
+    pub fn content_hash(&self) -> u64 {
+        super::Task { plan: Some(vec![Self { optional: false, after: Vec::new(), ..self.clone() }]), ..Default::default() }.revision()
+    }
+
+    pub fn title(&self) -> String {
+        match self.choices.as_slice() {
+            [] => self.note.clone().unwrap_or_default(),
+            choices => choices.iter().map(|choice| choice.tool.as_str()).collect::<Vec<_>>().join(" | "),
+        }
+    }
+}
+
+/// A value in a plan that stands for several.
+#[derive(Clone, Copy, Debug)]
+pub enum Matcher<'a> {
+    Any,
+    OneOf(&'a [Value]),
+    Unordered(&'a [Value]),
+    Regex(&'a str),
+}
+
+impl<'a> Matcher<'a> {
+    pub const KEYS: [&'static str; 4] = ["$any", "$one_of", "$unordered", "$regex"];
+
+    pub fn of(value: &'a Value) -> Option<Self> {
+        let [(key, operand)] = value.members() else { return None };
+        match (key.as_str(), operand) {
+            ("$any", _) => Some(Self::Any),
+            ("$one_of", Value::Array(choices)) => Some(Self::OneOf(choices)),
+            ("$unordered", Value::Array(items)) => Some(Self::Unordered(items)),
+            ("$regex", Value::String(pattern)) => Some(Self::Regex(pattern)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! A human's label, a judge's verdict and a harness's outcome are all ratings.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Name};
+
+/// Values with a meaning of their own.
+pub mod verdict {
+    pub const PASS: &str = "pass";
+    pub const PARTIAL: &str = "partial";
+    pub const FAIL: &str = "fail";
+    pub const YES: &str = "yes";
+    pub const NO: &str = "no";
+    pub const UNSURE: &str = "unsure";
+    pub const NOT_APPLICABLE: &str = "na";
+    pub const UNREADABLE: &str = "unreadable";
+
+    pub fn of(passed: bool) -> &'static str {
+        if passed { PASS } else { FAIL }
+    }
+
+    /// Such values are counted, and never scored.
+    pub fn is_abstention(value: &str) -> bool {
+        matches!(value, UNSURE | NOT_APPLICABLE | UNREADABLE)
+    }
+
+    /// What a value is worth in a mean.
+    pub fn score(value: &str) -> Option<f64> {
+        match value {
+            PASS | YES => Some(1.0),
+            PARTIAL => Some(0.5),
+            FAIL | NO => Some(0.0),
+            _ => value.parse().ok().filter(|n: &f64| n.is_finite()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum RaterKind {
+    Human,
+    Script,
+    Judge,
+}
+
+impl RaterKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Human => "human",
+            Self::Script => "script",
+            Self::Judge => "judge",
+        }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.trim().to_lowercase().as_str() {
+            "human" | "person" | "reviewer" | "annotator" => Some(Self::Human),
+            "script" | "harness" | "code" => Some(Self::Script),
+            "judge" | "llm" | "model" => Some(Self::Judge),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rater {
+    pub kind: RaterKind,
+    pub name: Name,
+}
+
+impl Rater {
+    pub const HARNESS: &'static str = "harness";
+    /// Ends the name of a judge as its benchmark's script read it.
+    pub const STORED: &'static str = ":stored";
+
+    pub fn harness() -> Self {
+        Self { kind: RaterKind::Script, name: Self::HARNESS.into() }
+    }
+
+    pub fn judge(name: &str) -> Self {
+        Self { kind: RaterKind::Judge, name: name.into() }
+    }
+
+    pub fn human(name: &str) -> Self {
+        Self { kind: RaterKind::Human, name: name.into() }
+    }
+
+    pub fn stored(self) -> Self {
+        Self { name: format!("{}{}", self.name, Self::STORED).into(), ..self }
+    }
+
+    pub fn is_stored(self) -> bool {
+        self.name.ends_with(Self::STORED)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rating {
+    pub rater: Rater,
+    pub question: Name,
+    pub checkpoint: Option<Name>,
+    /// The step, from 1, that a failure mode is pinned to.
+    pub step: Option<usize>,
+    pub value: Name,
+    pub note: Option<Arc<str>>,
+    /// `None` when the source does not say.
+    pub blind: Option<bool>,
+}
+
+impl Rating {
+    pub fn new(rater: Rater, question: &str, value: &str) -> Self {
+        let (question, value) = (question.into(), value.into());
+        Self { rater, question, checkpoint: None, step: None, value, note: None, blind: None }
+    }
+
+    pub fn outcome(rater: Rater, passed: bool) -> Self {
+        Self::new(rater, super::question::OUTCOME, verdict::of(passed))
+    }
+
+    pub fn of_checkpoint(rater: Rater, checkpoint: Name, value: &str) -> Self {
+        Self { checkpoint: Some(checkpoint), ..Self::new(rater, super::question::CHECKPOINT, value) }
+    }
+
+    pub fn noted(self, note: Option<String>) -> Self {
+        Self { note: note.filter(|note| !note.trim().is_empty()).map(Into::into), ..self }
+    }
+}
+
+/// How a row of a ratings file names what it rates.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    pub item: Name,
+    pub fingerprint: Option<Fingerprint>,
+    pub suite: Name,
+    pub task: Name,
+    pub model: Name,
+    pub trial: Option<i64>,
+}
+
+impl Address {
+    /// The item's name when no run is loaded to give it one.
+    pub fn name(&self) -> Name {
+        super::given(self.item).unwrap_or_else(|| {
+            let key = super::TaskKey { suite: self.suite, id: self.task };
+            super::RunHead { key, model: self.model, trial: self.trial, ..Default::default() }.id().into()
+        })
+    }
+}
+
+/// A rating that has yet to be joined to its run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LooseRating {
+    pub address: Address,
+    pub rating: Rating,
+    pub line: u64,
+}

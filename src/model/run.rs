@@ -1,0 +1,221 @@
+//! One recorded attempt at a task.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fields, Fingerprint, Name, Rating, Task, TaskKey, short_hash};
+use crate::json::{self, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub head: RunHead,
+    pub task: Task,
+    pub steps: Vec<Step>,
+    /// Set when the format records it apart from the conversation.
+    pub answer: Option<String>,
+    /// What the benchmark's check printed.
+    pub verifier_output: Option<String>,
+    pub started: Option<String>,
+}
+
+/// The part of a run that is small enough to keep in memory for all of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunHead {
+    pub key: TaskKey,
+    pub model: Name,
+    pub variant: Name,
+    /// The model's name came from a path or a flag, so it changes when the file is renamed.
+    pub model_inferred: bool,
+    pub trial: Option<i64>,
+    pub is_reference: bool,
+    /// Joins the task whose instruction has this hash, whatever that task's id.
+    pub instruction_hash: Option<u64>,
+    pub sketch: u32,
+    /// Filled only when the importer was asked for it, or the record carried one.
+    pub fingerprint: Option<Fingerprint>,
+    pub usage: Usage,
+    /// As recorded by a benchmark that keeps no tool schemas to recompute them from.
+    pub recorded_rates: Option<ToolRates>,
+    pub fields: Fields,
+    pub notices: Vec<Notice>,
+    pub ratings: Vec<Rating>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: Option<u64>,
+    pub turns: Option<u64>,
+    pub cost: Option<f64>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolRates {
+    pub valid_name: Option<f64>,
+    pub schema_compliance: Option<f64>,
+    pub success: Option<f64>,
+}
+
+/// Something that an importer noticed about a run or its verdicts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: Name,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Actor {
+    #[default]
+    Agent,
+    /// A simulated user with tools of its own.
+    User,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+    Reasoning,
+    /// A result that answers no recorded call.
+    Tool,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Reasoning => "reasoning",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub body: Body,
+    /// The index of the call that started this step's sub-agent.
+    pub parent: Option<usize>,
+    pub seconds: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    Message { role: Role, text: String },
+    Call(Call),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Call {
+    pub tool: Name,
+    pub arguments: Value,
+    /// The arguments should have been JSON and are kept as text.
+    pub malformed: bool,
+    pub result: Option<Value>,
+    pub failed: bool,
+    /// Calls that share a batch were made in parallel.
+    pub batch: Option<u64>,
+    pub actor: Actor,
+}
+
+impl From<Body> for Step {
+    fn from(body: Body) -> Self {
+        Self { body, parent: None, seconds: None, tokens: None }
+    }
+}
+
+impl Step {
+    pub fn call(&self) -> Option<&Call> {
+        if let Body::Call(call) = &self.body { Some(call) } else { None }
+    }
+
+    pub fn said_by(&self, wanted: Role) -> Option<&str> {
+        match &self.body {
+            Body::Message { role, text } if *role == wanted => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Everything in the step that a search should find.
+    pub fn texts(&self) -> Vec<Cow<'_, str>> {
+        match &self.body {
+            Body::Message { text, .. } => vec![text.into()],
+            Body::Call(call) => {
+                let values = std::iter::once(&call.arguments).chain(&call.result).map(Value::text);
+                // JSON inside a string may spell its Chinese as escapes.
+                let decoded = values.map(|text| match text.contains("\\u").then(|| Value::unpack(&text)) {
+                    Some(Some(inner)) => inner.to_string().into(),
+                    _ => text,
+                });
+                std::iter::once(call.tool.as_str().into()).chain(decoded).collect()
+            }
+        }
+    }
+
+    /// Identifies the step for a pin. Stored labels hold it.
+    pub fn content_hash(&self) -> u64 {
+        short_hash(|hasher| match &self.body {
+            Body::Message { text, .. } => json::hash_text(hasher, text),
+            Body::Call(call) => {
+                json::hash_text(hasher, &call.tool);
+                json::hash_value(hasher, &call.arguments);
+            }
+        })
+    }
+}
+
+impl Call {
+    pub fn result_text(&self) -> Cow<'_, str> {
+        self.result.as_ref().map(Value::text).unwrap_or_default()
+    }
+}
+
+impl RunHead {
+    /// The model with its variant: the thing that a leaderboard ranks.
+    pub fn system(&self) -> String {
+        if self.variant.is_empty() { self.model.to_string() } else { format!("{}@{}", self.model, self.variant) }
+    }
+
+    /// `suite/task/system/trial`, without the parts that are not given.
+    pub fn id(&self) -> String {
+        let parts = [self.key.to_string(), self.system(), self.trial.map(|n| n.to_string()).unwrap_or_default()];
+        parts.iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("/")
+    }
+}
+
+impl Run {
+    pub fn new(suite: &str, task: &str) -> Self {
+        Self { head: RunHead { key: TaskKey::new(suite, task), ..RunHead::default() }, ..Self::default() }
+    }
+
+    pub fn notice(&mut self, kind: &str, text: impl Into<String>) {
+        self.head.notices.push(Notice { kind: kind.into(), text: text.into() });
+    }
+
+    /// The tested agent's calls, with their indexes among the steps.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        let all = self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.call()?)));
+        all.filter(|(_, call)| call.actor == Actor::Agent)
+    }
+
+    /// For each step that is one of the agent's calls, its number from 1.
+    pub fn call_numbers(&self) -> Vec<Option<usize>> {
+        let mut numbers = vec![None; self.steps.len()];
+        self.calls().zip(1..).for_each(|((at, _), number)| numbers[at] = Some(number));
+        numbers
+    }
+
+    pub fn instruction(&self) -> &str {
+        let asked = || self.steps.iter().find_map(|step| step.said_by(Role::User));
+        self.task.instruction.as_deref().or_else(asked).unwrap_or_default()
+    }
+
+    pub fn final_answer(&self) -> Option<&str> {
+        let mut own = self.steps.iter().rev().filter(|step| step.parent.is_none());
+        self.answer.as_deref().or_else(|| own.find_map(|step| step.said_by(Role::Assistant)))
+    }
+}

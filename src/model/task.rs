@@ -1,0 +1,152 @@
+//! What an agent was asked to do.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Name, Plan, short_hash};
+use crate::json::{self, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TaskKey {
+    pub suite: Name,
+    pub id: Name,
+}
+
+impl TaskKey {
+    pub fn new(suite: &str, id: &str) -> Self {
+        Self { suite: suite.into(), id: id.into() }
+    }
+}
+
+impl fmt::Display for TaskKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.suite.is_empty() { write!(out, "{}", self.id) } else { write!(out, "{}/{}", self.suite, self.id) }
+    }
+}
+
+/// Free properties to filter and group by, such as difficulty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fields(Vec<(Name, Name)>);
+
+impl Fields {
+    pub fn get(&self, name: &str) -> Option<Name> {
+        self.0.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|&(_, value)| value)
+    }
+
+    /// An empty value sets nothing.
+    pub fn set(&mut self, name: &str, value: &str) {
+        if !value.is_empty() {
+            self.0.retain(|(key, _)| key.as_str() != name);
+            self.0.push((name.into(), value.into()));
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Name, Name)> {
+        self.0.iter().copied()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: Name,
+    pub description: Option<String>,
+    pub schema: Option<Value>,
+    pub annotations: Option<Value>,
+}
+
+impl Tool {
+    pub fn hint(&self, name: &str) -> Option<bool> {
+        match self.annotations.as_ref()?.get(name)? {
+            Value::Bool(hint) => Some(*hint),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub id: Name,
+    pub text: Name,
+    pub kind: Name,
+}
+
+impl Checkpoint {
+    /// Starts the id of an execution checkpoint, which tells its kind when its task is not loaded.
+    pub const EXECUTION_PREFIX: &'static str = "exec";
+
+    pub fn new(id: &str, text: &str, kind: &str) -> Self {
+        Self { id: id.into(), text: text.into(), kind: kind.into() }
+    }
+
+    pub fn is_execution(&self) -> bool {
+        self.kind == "execution"
+    }
+}
+
+/// One source's description of a task. Whatever it leaves out, another source may supply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub instruction: Option<String>,
+    pub precise_instruction: Option<String>,
+    pub context: Option<Value>,
+    pub plan: Option<Plan>,
+    /// A reference in prose, shown but never compared.
+    pub plan_text: Option<String>,
+    pub expected_answer: Option<String>,
+    pub checkpoints: Option<Vec<Checkpoint>>,
+    pub tools: Option<Vec<Tool>>,
+    pub effects: Vec<(Name, Effect)>,
+    pub fields: Fields,
+}
+
+impl Task {
+    pub fn checkpoints(&self) -> &[Checkpoint] {
+        self.checkpoints.as_deref().unwrap_or_default()
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        self.tools.as_deref().unwrap_or_default()
+    }
+
+    /// Takes over every part that `upper` gives.
+    pub fn overlay(&mut self, upper: &Self) {
+        fn take<T: Clone>(own: &mut Option<T>, upper: &Option<T>) {
+            if upper.is_some() {
+                own.clone_from(upper);
+            }
+        }
+        take(&mut self.instruction, &upper.instruction);
+        take(&mut self.precise_instruction, &upper.precise_instruction);
+        take(&mut self.context, &upper.context);
+        take(&mut self.plan, &upper.plan);
+        take(&mut self.plan_text, &upper.plan_text);
+        take(&mut self.expected_answer, &upper.expected_answer);
+        take(&mut self.checkpoints, &upper.checkpoints);
+        take(&mut self.tools, &upper.tools);
+        self.effects.retain(|(tool, _)| upper.effects.iter().all(|(other, _)| other != tool));
+        self.effects.extend(&upper.effects);
+        upper.fields.iter().for_each(|(name, value)| self.fields.set(&name, &value));
+    }
+
+    /// Identifies the parts that a verdict on the task is about. Stored labels hold it.
+    pub fn revision(&self) -> u64 {
+        short_hash(|hasher| {
+            for text in [&self.instruction, &self.precise_instruction] {
+                json::hash_text(hasher, text.as_deref().unwrap_or_default());
+            }
+            for step in self.plan.iter().flatten() {
+                json::hash_text(hasher, &step.title());
+                json::hash_value(hasher, &Value::list(step.after.iter().copied()));
+                hasher.update(&[u8::from(step.optional)]);
+                for choice in &step.choices {
+                    json::hash_value(hasher, choice.arguments.as_ref().unwrap_or(&Value::Null));
+                }
+            }
+            for checkpoint in self.checkpoints() {
+                json::hash_text(hasher, &checkpoint.id);
+                json::hash_text(hasher, &checkpoint.text);
+            }
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! A study: the folder that holds `runjury.toml`, and the settings in that file.
+
+mod file;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::model::Settings;
+use crate::source::decode_file;
+
+pub const FILE_NAME: &str = "runjury.toml";
+
+pub const CODEBOOKS: [(&str, &str); 5] = [
+    ("livemcp-101", include_str!("codebooks/livemcp-101.toml")),
+    ("mcp-persona", include_str!("codebooks/mcp-persona.toml")),
+    ("mcp-bench", include_str!("codebooks/mcp-bench.toml")),
+    ("tau-bench", include_str!("codebooks/tau-bench.toml")),
+    ("mast", include_str!("codebooks/mast.toml")),
+];
+
+#[derive(Clone, Debug)]
+pub struct Study {
+    /// `None` when there is no `runjury.toml`, and the defaults apply.
+    pub folder: Option<PathBuf>,
+    pub settings: Settings,
+}
+
+impl Study {
+    /// The study nearest to the first of these paths that lies in one.
+    pub fn nearest<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let enclosing = |path: &Path| {
+            let path = fs::canonicalize(path).ok()?;
+            path.ancestors().find(|folder| folder.join(FILE_NAME).is_file()).map(Path::to_path_buf)
+        };
+        let Some(folder) = paths.into_iter().find_map(enclosing) else {
+            return Ok(Self { folder: None, settings: parse("", Path::new(FILE_NAME))? });
+        };
+        let path = folder.join(FILE_NAME);
+        let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { settings: parse(&decode_file(&bytes), &path)?, folder: Some(folder) })
+    }
+}
+
+pub fn parse(text: &str, path: &Path) -> Result<Settings> {
+    file::settings(text).map_err(|(offset, message)| located(path, text, offset, &message))
+}
+
+/// An error that names the line of a TOML file.
+pub fn located(path: &Path, text: &str, offset: usize, message: &str) -> anyhow::Error {
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    let curly = text.lines().nth(line - 1).is_some_and(|line| line.contains(['“', '”']));
+    let hint = if curly { " (use straight quotes, not curly ones)" } else { "" };
+    anyhow::anyhow!("{}:{line}: {}{hint}", path.display(), message.trim())
+}
+
+/// The commented `runjury.toml` of a new study.
+pub fn template(codebook: &str) -> Option<String> {
+    let (_, modes) = CODEBOOKS.iter().find(|(name, _)| *name == codebook)?;
+    Some(format!("{}{modes}", include_str!("template.toml")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Settings> {
+        parse(text, Path::new(FILE_NAME))
+    }
+
+    #[test]
+    fn every_template_reads_as_its_codebook() {
+        for ((name, _), modes) in CODEBOOKS.iter().zip([7, 3, 6, 6, 14]) {
+            let written = read(&template(name).unwrap()).unwrap().codebook;
+            assert_eq!(written.failure_modes.len(), modes, "{name}");
+            assert_eq!(written.version(), read(&format!("codebook = {name:?}")).unwrap().codebook.version());
+        }
+    }
+
+    #[test]
+    fn mistakes_name_their_line() {
+        for (text, message) in [
+            ("\n[tools]\nreads = []", "runjury.toml:3: unknown field `reads`"),
+            ("version = 2", "runjury.toml:1: this study needs a newer runjury"),
+            ("codebook = 'mest'", "runjury.toml:1: there is no codebook"),
+            ("[[questions]]\nid = 'tone'\nkind = 'scale'", "runjury.toml:2: question tone needs"),
+            ("[[failure_modes]]\nid = 'a'\n[[failure_modes]]\nid = 'A'", "runjury.toml:4: the id a is used twice"),
+        ] {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.starts_with(message), "{error}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Fitting clean text into columns.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+pub fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+}
+
+/// The bytes of the longest prefix that fits.
+fn prefix(text: &str, columns: usize) -> usize {
+    if text.as_bytes().iter().take(columns.saturating_add(1)).all(u8::is_ascii) {
+        return text.len().min(columns);
+    }
+    let mut used = 0;
+    let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
+        used += grapheme.width();
+        used > columns
+    });
+    overflow.map_or(text.len(), |(at, _)| at)
+}
+
+/// Cuts a line to a width, with an ellipsis if anything was lost.
+pub fn fit(text: &str, columns: usize) -> String {
+    match columns {
+        _ if prefix(text, columns) == text.len() => text.to_owned(),
+        0 => String::new(),
+        _ => format!("{}…", &text[..prefix(text, columns - 1)]),
+    }
+}
+
+/// Cuts or fills a line to exactly this width.
+pub fn pad(text: &str, columns: usize) -> String {
+    let mut fitted = fit(text, columns);
+    fitted.extend(std::iter::repeat_n(' ', columns.saturating_sub(width(&fitted))));
+    fitted
+}
+
+/// The byte ranges of a text's lines when wrapped, at spaces where there are any.
+pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for paragraph in text.split('\n') {
+        let end = start + paragraph.len();
+        loop {
+            let rest = &text[start..end];
+            let fits = prefix(rest, columns);
+            if fits == rest.len() {
+                break;
+            }
+            let space = rest.as_bytes()[..=fits].iter().rposition(|&b| b == b' ').filter(|&at| at > fits / 2);
+            let taken = match space {
+                Some(at) => at,
+                None if fits > 0 => fits,
+                None => rest.graphemes(true).next().map_or(rest.len(), str::len),
+            };
+            lines.push(start..start + taken);
+            start += taken + usize::from(space.is_some());
+        }
+        lines.push(start..end);
+        start = end + 1;
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_keep_columns_straight() {
+        assert_eq!(pad("退款订单", 6), "退款… ");
+        assert_eq!(pad("ab", 4), "ab  ");
+        assert_eq!(fit("abc", 0), "");
+    }
+
+    #[test]
+    fn wrapping_breaks_at_spaces_and_loses_nothing() {
+        for (text, columns, lines) in [
+            ("one two three", 8, vec!["one two", "three"]),
+            ("取消订单\n\nok", 5, vec!["取消", "订单", "", "ok"]),
+            ("abcdef", 4, vec!["abcd", "ef"]),
+        ] {
+            assert_eq!(wrap(text, columns).into_iter().map(|line| &text[line]).collect::<Vec<_>>(), lines);
+        }
+    }
+}
