@@ -1,0 +1,157 @@
+//! What stays in memory about each run.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::{self, Comparison, Toolbox};
+use crate::model::{Checkpoint, Fields, Fingerprint, Name, Rater, Rating, question, Role, Run, RunHead, Settings, Task, TaskKey, ToolRates};
+use crate::rules::{self, Finding};
+use crate::source::{Envelope, Span};
+use crate::text;
+
+const HEADLINE_COLUMNS: usize = 160;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: Name,
+    pub format: Name,
+    pub head: RunHead,
+    /// False for a record of the outcome alone.
+    pub has_steps: bool,
+    pub calls: usize,
+    pub failed_calls: usize,
+    pub tools: Box<[Name]>,
+    pub analysis: Analysis,
+    pub(super) locator: Locator,
+    #[serde(skip)]
+    pub(super) fingerprint: OnceLock<Fingerprint>,
+}
+
+/// Where a run's record lies, and a checksum to tell that it still does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Locator {
+    pub file: usize,
+    pub unit: Unit,
+    pub checksum: u32,
+    pub alone: bool,
+    /// Which of the unit's runs this is.
+    pub nth: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Unit {
+    Record(Span),
+    Listed(Envelope, Span),
+    /// The first so many records of a file, which may have grown since.
+    Log(usize),
+    Member(Name),
+}
+
+/// What depends on the run's effective task and the settings.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Analysis {
+    pub task: TaskKey,
+    /// Identifies the task records that were joined, to tell when this must be redone.
+    pub(super) basis: u64,
+    pub revision: u64,
+    pub headline: Name,
+    pub fields: Fields,
+    pub checkpoints: Box<[Checkpoint]>,
+    /// `None` without a reference.
+    pub consequential: Option<usize>,
+    pub findings: Box<[rules::Kind]>,
+    pub rates: ToolRates,
+}
+
+/// A run's comparison with its plan, and its findings.
+pub struct Examined {
+    pub comparison: Option<Comparison>,
+    pub findings: Vec<Finding>,
+}
+
+impl Examined {
+    pub fn of(run: &Run, settings: &Settings) -> Self {
+        let toolbox = Toolbox::new(settings, &run.task);
+        let comparison = run.task.plan.as_ref().map(|plan| compare::compare(plan, run, &toolbox));
+        Self { findings: rules::findings(run, comparison.as_ref(), &toolbox), comparison }
+    }
+}
+
+pub(super) fn headline(instruction: &str) -> Name {
+    text::fit(&text::clean_line(instruction, HEADLINE_COLUMNS / 4), HEADLINE_COLUMNS).into()
+}
+
+impl Analysis {
+    pub(super) fn of(run: &Run, settings: &Settings, basis: u64) -> Self {
+        let Examined { comparison, findings } = Examined::of(run, settings);
+        let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let computed = || rules::tool_rates(run, &findings, &Toolbox::new(settings, &run.task));
+        Self {
+            task: run.head.key,
+            basis,
+            revision: Task::revision(&run.task),
+            headline: headline(run.instruction()),
+            fields: run.task.fields.clone(),
+            checkpoints: run.task.checkpoints().into(),
+            consequential: comparison.map(|comparison| comparison.consequential()),
+            findings: kinds.into(),
+            rates: run.head.recorded_rates.unwrap_or_else(computed),
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn of(run: Run, format: &str, locator: Locator, settings: &Settings) -> Self {
+        let mut tools: Vec<_> = run.calls().map(|(_, call)| call.tool).collect();
+        let (calls, failed_calls) = (tools.len(), run.calls().filter(|(_, call)| call.failed).count());
+        tools.sort_unstable();
+        tools.dedup();
+        let (analysis, turns) = (Analysis::of(&run, settings, 0), agent_turns(&run));
+        let mut head = run.head;
+        head.usage.turns = head.usage.turns.or(turns);
+        head.ratings.shrink_to_fit();
+        let fingerprint = head.fingerprint.map(OnceLock::from).unwrap_or_default();
+        Self { id: head.id().into(), format: format.into(), head, has_steps: !run.steps.is_empty(), calls, failed_calls, tools: tools.into(), analysis, locator, fingerprint }
+    }
+
+    pub fn task(&self) -> TaskKey {
+        self.analysis.task
+    }
+
+    /// The harness's verdict.
+    pub fn outcome(&self) -> Option<Name> {
+        let is_outcome = |rating: &&Rating| rating.rater.name == Rater::HARNESS && rating.question == question::OUTCOME;
+        self.head.ratings.iter().find(is_outcome).map(|rating| rating.value)
+    }
+
+    pub fn diverges(&self) -> Option<bool> {
+        self.analysis.consequential.map(|rows| rows > 0)
+    }
+
+    /// A free field of the run or of its task.
+    pub fn field(&self, name: &str) -> Option<Name> {
+        self.head.fields.get(name).or_else(|| self.analysis.fields.get(name))
+    }
+
+    /// The id without the suffix that it gets when it clashes with another.
+    pub fn plain_id(id: &str) -> &str {
+        let is_suffix = |suffix: &str| suffix.len() >= 8 && suffix.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+        id.rsplit_once('~').filter(|(_, suffix)| is_suffix(suffix)).map_or(id, |(plain, _)| plain)
+    }
+}
+
+/// How many times the model was asked to go on: each batch of calls, and each reply that made none.
+fn agent_turns(run: &Run) -> Option<u64> {
+    let own: Vec<_> = run.steps.iter().filter(|step| step.parent.is_none()).collect();
+    let ends_turn = |(at, step): &(usize, &&crate::model::Step)| {
+        let next = own.get(at + 1).and_then(|next| next.call());
+        match step.call() {
+            Some(call) => call.actor == crate::model::Actor::Agent && (call.batch.is_none() || next.is_none_or(|next| next.batch != call.batch)),
+            None => step.said_by(Role::Assistant).is_some() && next.is_none(),
+        }
+    };
+    (!own.is_empty()).then(|| own.iter().enumerate().filter(ends_turn).count() as u64)
+}

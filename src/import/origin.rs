@@ -1,0 +1,130 @@
+//! Where a record came from: its path, the files beside it, and what the user said about it.
+
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::json::{Document, Node};
+use crate::model::{Codebook, Fingerprint, Run, RunHead};
+use crate::source::{self, Content, InputFile, Limits, Stamp};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Options {
+    pub format: Option<String>,
+    pub model: Option<String>,
+    pub suite: Option<String>,
+    pub limits: Limits,
+}
+
+impl Options {
+    /// Fills in the model and suite where the record has none of its own.
+    pub(super) fn supply(&self, head: &mut RunHead, format: &str) {
+        if head.model.is_empty() || head.model_inferred {
+            head.model = self.model.as_deref().map_or(head.model, Into::into);
+            head.model_inferred = true;
+        }
+        if let Some(suite) = self.suite.as_deref().filter(|_| head.key.suite.is_empty() || head.key.suite == format) {
+            head.key.suite = suite.into();
+        }
+    }
+}
+
+/// Another file that reading this one depended on, or would have if it existed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sibling {
+    pub path: PathBuf,
+    pub stamp: Option<Stamp>,
+    /// What lies at or under this path is part of this file's run, and no run of its own.
+    pub absorbed: bool,
+}
+
+pub struct Origin<'a> {
+    pub file: &'a InputFile,
+    pub options: &'a Options,
+    pub codebook: &'a Codebook,
+    /// The record is the only one in its file.
+    pub alone: bool,
+    pub wants_fingerprints: bool,
+    pub siblings: &'a Mutex<Vec<Sibling>>,
+}
+
+impl Origin<'_> {
+    /// Sets a run's identity from the fields of its source that its format's fingerprint covers.
+    pub(super) fn identify(&self, run: &mut Run, parts: &[Node<'_>]) {
+        run.head.sketch = Fingerprint::sketch_of(parts);
+        run.head.fingerprint = self.wants_fingerprints.then(|| Fingerprint::of(parts));
+    }
+
+    /// The file's name without the endings that only say how it is stored.
+    pub(super) fn stem(&self) -> String {
+        let mut name = self.name(0);
+        for ending in [".gz", ".zst", ".zstd", ".jsonl", ".ndjson", ".json", ".log", ".txt", ".traj", ".trajectory"] {
+            name.truncate(name.strip_suffix(ending).filter(|rest| !rest.is_empty()).map_or(name.len(), str::len));
+        }
+        name
+    }
+
+    /// The name of the file (0), its folder (1), that one's folder (2), and so on.
+    pub(super) fn name(&self, levels_up: usize) -> String {
+        let name = self.file.absolute.ancestors().nth(levels_up).and_then(Path::file_name);
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// A path in the file's folder (1) or one above it.
+    pub(super) fn beside(&self, levels_up: usize, name: &str) -> PathBuf {
+        self.file.absolute.ancestors().nth(levels_up).unwrap_or(Path::new("/dev/null")).join(name)
+    }
+
+    /// A path that the file's own text gives, unless it leads out of the folder that the user gave.
+    pub(super) fn referenced(&self, path: &str) -> Option<PathBuf> {
+        let stays_down = Path::new(path).components().all(|c| matches!(c, Component::Normal(_) | Component::CurDir));
+        let target = self.beside(1, path);
+        let escapes = || fs::canonicalize(&target).is_ok_and(|real| !real.starts_with(&self.file.root));
+        (stays_down && !escapes() && target != self.file.absolute).then_some(target)
+    }
+
+    /// The file in the same folder whose name holds this text.
+    pub(super) fn find_beside(&self, part_of_name: &str) -> Option<PathBuf> {
+        let folder = self.beside(1, "");
+        self.depend_on(&folder, false);
+        let mut names = fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        self.referenced(&names.find(|name| name.contains(part_of_name))?)
+    }
+
+    /// Notes a path so that the cache can tell when it changes, and says whether it exists.
+    pub(super) fn depend_on(&self, path: &Path, absorbed: bool) -> bool {
+        let sibling = Sibling { path: path.into(), stamp: Stamp::of(path), absorbed };
+        let exists = sibling.stamp.is_some();
+        let mut siblings = self.siblings.lock().unwrap_or_else(PoisonError::into_inner);
+        if !siblings.contains(&sibling) {
+            siblings.push(sibling);
+        }
+        exists
+    }
+
+    /// Another file's text, or `None` if there is no such file. It may have been compressed since.
+    pub(super) fn text(&self, path: &Path) -> Result<Option<String>> {
+        let mut candidates = ["", "gz", "zst"].into_iter().map(|ending| path.with_added_extension(ending));
+        let usable = |path: &PathBuf| self.depend_on(path, false) && path.is_file();
+        let Some(path) = candidates.find(usable) else { return Ok(None) };
+        let read = || Content::of_file(Arc::new(File::open(&path)?), self.options.limits)?.read_all();
+        let bytes = read().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Some(source::decode(&bytes).0.trim_start_matches('\u{feff}').to_owned()))
+    }
+
+    pub(super) fn document(&self, path: &Path) -> Result<Option<Document<'static>>> {
+        let parse = |text| Document::parse(text).with_context(|| format!("{} is not valid JSON", path.display()));
+        self.text(path)?.map(parse).transpose()
+    }
+
+    /// A JSON Lines file that is part of this file's run, as a list of its whole lines.
+    pub(super) fn absorb_log(&self, path: &Path) -> Option<Document<'static>> {
+        let text = self.text(path).ok()??;
+        self.depend_on(path, true);
+        let lines: Vec<_> = text.lines().filter(|line| Document::parse(*line).is_ok()).collect();
+        Document::parse(format!("[{}]", lines.join(","))).ok()
+    }
+}
