@@ -1,0 +1,83 @@
+//! Agreement on numbers: correlations, mean error and the intraclass correlation.
+
+use super::{Figure, NO_ITEMS, mean, ratio};
+
+const CONSTANT: &str = "a rater gave the same value throughout";
+
+/// Sums over pairs of values. They add up across clusters, so they can be resampled.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments(pub [f64; 7]);
+
+impl Moments {
+    pub fn of(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let mut sums = [0.0; 7];
+        for (x, y) in pairs {
+            sums.iter_mut().zip([1.0, x, y, x * x, y * y, x * y, (x - y).abs()]).for_each(|(sum, term)| *sum += term);
+        }
+        Self(sums)
+    }
+
+    pub fn pearson(self) -> Figure {
+        let [n, x, y, xx, yy, xy, _] = self.0;
+        let (spread_x, spread_y) = (n * xx - x * x, n * yy - y * y);
+        match n {
+            ..2.0 => Err("there are fewer than two items"),
+            _ if spread_x <= 1e-12 * n * xx || spread_y <= 1e-12 * n * yy => Err(CONSTANT),
+            _ => Ok(((n * xy - x * y) / (spread_x * spread_y).sqrt()).clamp(-1.0, 1.0)),
+        }
+    }
+
+    pub fn mean_absolute_error(self) -> Figure {
+        ratio(self.0[6], self.0[0], NO_ITEMS)
+    }
+}
+
+/// Ranks from 1, with tied values sharing their mean rank.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let rank = |value: &f64| (sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value) + 1) as f64 / 2.0;
+    values.iter().map(rank).collect()
+}
+
+/// Knight's method: once the pairs are sorted, the discordant ones are the inversions of the second values.
+pub fn kendall_tau_b(pairs: &[(f64, f64)]) -> Figure {
+    fn tied<T: PartialEq>(sorted: &[T]) -> f64 {
+        sorted.chunk_by(PartialEq::eq).map(|same| (same.len() * (same.len() - 1) / 2) as f64).sum()
+    }
+    fn sort_counting_inversions(values: &mut [f64]) -> f64 {
+        let (left, right) = values.split_at_mut(values.len() / 2);
+        if left.is_empty() {
+            return 0.0;
+        }
+        let within = sort_counting_inversions(left) + sort_counting_inversions(right);
+        let across: usize = left.iter().map(|value| right.partition_point(|other| other < value)).sum();
+        values.sort_by(f64::total_cmp);
+        within + across as f64
+    }
+    let mut pairs = pairs.to_vec();
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let (first, mut second): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let discordant = sort_counting_inversions(&mut second);
+    let all = (pairs.len() * pairs.len().saturating_sub(1) / 2) as f64;
+    let untied = all - tied(&first) - tied(&second) + tied(&pairs);
+    ratio(untied - 2.0 * discordant, ((all - tied(&first)) * (all - tied(&second))).sqrt(), CONSTANT)
+}
+
+/// ICC(2,1) of Shrout and Fleiss: absolute agreement of single raters. Every item has every rater's value.
+pub fn icc2(items: &[Vec<f64>]) -> Figure {
+    let [first, _, ..] = items else { return Err("fewer than two items were rated by all") };
+    let (n, k) = (items.len() as f64, first.len() as f64);
+    let variance = |values: Vec<f64>| {
+        let centre = mean(values.iter().copied()).unwrap_or_default();
+        values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
+    };
+    let between_items = k * variance(items.iter().map(|item| item.iter().sum::<f64>() / k).collect());
+    let between_raters = n * variance((0..first.len()).map(|rater| items.iter().map(|item| item[rater]).sum::<f64>() / n).collect());
+    let within = items.iter().cloned().map(variance).sum::<f64>() / n;
+    let error = (n * within - between_raters) / (n - 1.0);
+    if between_items < 1e-12 {
+        return Err("all items have the same mean");
+    }
+    ratio(between_items - error, between_items + (k - 1.0) * error + k * (between_raters - error) / n, CONSTANT)
+}

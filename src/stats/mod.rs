@@ -1,0 +1,46 @@
+//! Agreement and benchmark statistics: numbers in, numbers out. `docs/statistics.md` gives the formulas.
+
+mod bootstrap;
+mod confusion;
+mod correlation;
+mod group;
+mod judge;
+mod trials;
+
+pub use bootstrap::{Cluster, Interval, REPEATS, resample};
+pub use confusion::{Confusion, Weights};
+pub use correlation::{Moments, icc2, kendall_tau_b, ranks};
+pub use group::{Distance, alpha, alpha_from_coincidences, fleiss_kappa, gwet_ac1, pairwise_agreement};
+pub use judge::{Labelled, mcnemar_exact, prediction_powered};
+pub use trials::{pass_all, pass_any};
+
+/// A value, or why there is none. An undefined statistic is never 0 or 1.
+pub type Figure = Result<f64, &'static str>;
+
+/// The normal quantile of a 95% interval.
+pub const Z: f64 = 1.959_963_984_540_054;
+pub const NO_ITEMS: &str = "no item has the ratings needed";
+
+pub fn ratio(part: f64, whole: f64, if_empty: &'static str) -> Figure {
+    if whole.abs() < 1e-12 { Err(if_empty) } else { Ok(part / whole) }
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// Divides by the count, not by one less.
+pub fn population_deviation(values: &[f64]) -> Option<f64> {
+    let centre = mean(values.iter().copied())?;
+    mean(values.iter().map(|value| (value - centre).powi(2))).map(f64::sqrt)
+}
+
+pub fn wilson(hits: f64, n: f64) -> Option<(f64, f64)> {
+    let spread = Z * (hits * (n - hits) / n + Z * Z / 4.0).sqrt();
+    let end = |sign: f64| ((hits + Z * Z / 2.0 + sign * spread) / (n + Z * Z)).clamp(0.0, 1.0);
+    (n > 0.0).then(|| (end(-1.0), end(1.0)))
+}
+
+#[cfg(test)]
+mod tests;

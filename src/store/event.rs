@@ -1,0 +1,140 @@
+//! What is stored: events that are only ever added. Stored files must open forever, so fields here are
+//! never renamed or removed, and a new one needs a default.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Fingerprint, Name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub id: Name,
+    pub reviewer: Name,
+    /// The events that this one replaces. Those that nothing replaces are current.
+    pub supersedes: Vec<Name>,
+    /// RFC 3339 in UTC, to the microsecond, so that text order is time order.
+    pub time: String,
+    pub payload: Payload,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Payload {
+    pub subject: Subject,
+    pub slot: Slot,
+    pub answer: Answer,
+    pub circumstances: Circumstances,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Run {
+        id: Name,
+        fingerprint: Fingerprint,
+        trial: Option<i64>,
+        /// The model and variant, if the record itself states them.
+        system: Option<Name>,
+    },
+    Task { suite: Name, id: Name, revision: Name },
+}
+
+/// What about the subject is being answered. A reviewer has one current answer in each slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot {
+    pub question: Name,
+    pub part: Part,
+    /// An adjudicator's ruling, which is no independent rating.
+    pub ruling: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Whole,
+    Checkpoint { id: Name, text: Name },
+    /// A step of the run, or of the plan: the hash of its content, and which of the steps with that hash.
+    Step { hash: Name, occurrence: usize },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    /// `None` takes an earlier answer back.
+    pub value: Option<Name>,
+    pub note: String,
+    /// The step's number when it was pinned. It is for display, and identifies nothing.
+    pub step: Option<usize>,
+    /// For a correction, the task's changed parts in the native format.
+    pub correction: Option<String>,
+    /// Who first wrote a correction that this reviewer accepted.
+    pub author: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Circumstances {
+    pub blind: bool,
+    /// What this reviewer had ever been shown about the run: `verdicts`, `comparison`.
+    pub revealed: Vec<Name>,
+    /// How the item came up: `explorer`, `queue`, `sample`, `disagreement` or `script`.
+    pub picked: Name,
+    pub codebook: Name,
+    /// The failure modes on offer, which decide what an unticked one means.
+    pub modes: Vec<Name>,
+}
+
+impl Slot {
+    /// Records that something hidden in a blind review was shown. What it was follows the colon.
+    pub const REVEAL: &'static str = "@reveal:";
+    pub const VERDICTS: &'static str = "verdicts";
+    pub const COMPARISON: &'static str = "comparison";
+    pub const CORRECTION: &'static str = "@correction";
+
+    pub fn whole(question: &str) -> Self {
+        Self { question: question.into(), part: Part::Whole, ruling: false }
+    }
+
+    pub fn is_rating(&self) -> bool {
+        !self.question.starts_with('@')
+    }
+}
+
+impl Part {
+    /// Identifies one of several steps, given the hash of each up to and including it.
+    pub fn step(hashes: impl Iterator<Item = u64>) -> Self {
+        let hashes: Vec<u64> = hashes.collect();
+        let own = hashes.last().copied().unwrap_or_default();
+        Self::Step { hash: format!("{own:016x}").into(), occurrence: hashes.iter().filter(|&&hash| hash == own).count() }
+    }
+
+    /// The index of the step that this identifies.
+    pub fn find(self, hashes: impl Iterator<Item = u64>) -> Option<usize> {
+        let Self::Step { hash, occurrence } = self else { return None };
+        let wanted = u64::from_str_radix(&hash, 16).ok()?;
+        hashes.enumerate().filter(|(_, hash)| *hash == wanted).nth(occurrence.checked_sub(1)?).map(|(at, _)| at)
+    }
+
+    pub fn checkpoint(self) -> Option<Name> {
+        if let Self::Checkpoint { id, .. } = self { Some(id) } else { None }
+    }
+}
+
+impl Answer {
+    pub fn of(value: &str) -> Self {
+        Self { value: Some(value.into()), ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.value.is_none() && self.note.is_empty()
+    }
+}
+
+impl Event {
+    pub fn new(reviewer: Name, supersedes: Vec<Name>, payload: Payload) -> Self {
+        let now = jiff::Timestamp::now();
+        let mut id = [0; 16];
+        if getrandom::fill(&mut id).is_err() {
+            id = (now.as_nanosecond() ^ (i128::from(std::process::id()) << 96)).to_be_bytes();
+        }
+        Self { id: format!("{:032x}", u128::from_be_bytes(id)).into(), reviewer, supersedes, time: format!("{now:.6}"), payload }
+    }
+}
