@@ -1,0 +1,196 @@
+//! `list`, `show` and `diff`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::output::{Format, Output, stdout};
+use super::session::{Loaded, Source};
+use super::{Finish, Session, tell};
+use crate::catalog::{Examined, RunIndex};
+use crate::compare::{self, Comparison, Reads, Row, Toolbox};
+use crate::import::native;
+use crate::json::{Value, object};
+use crate::model::{Run, given, verdict};
+use crate::query::{Filterable, Mask, RunView};
+use crate::ratings::{Item, Version};
+use crate::report::{Table, runs};
+use crate::text;
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    source: Source,
+    /// A field to sort by; put - before it for the largest first
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
+    sort: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl List {
+    pub fn run(self) -> Result<Finish> {
+        let session = Session::new(&self.source)?;
+        let Loaded { ratings, finish } = session.load()?;
+        let (runs, mask) = (session.runs(&ratings, self.sort.as_deref())?, Mask::default());
+        let views = || runs.iter().map(|&run| (&ratings.catalog.runs[run], RunView::new(&ratings, &mask, run)));
+        let records = views().map(|(run, view)| {
+            object! {
+                "id" => run.id,
+                "suite" => given(run.task().suite),
+                "task" => run.task().id,
+                "model" => given(run.head.model),
+                "variant" => given(run.head.variant),
+                "trial" => run.head.trial,
+                "format" => run.format,
+                "calls" => run.calls,
+                "failed_calls" => run.failed_calls,
+                "outcome" => view.outcome().and_then(|value| verdict::score(&value)).map(|score| score >= 1.0),
+                "diverges" => run.diverges(),
+                "label" => view.label(),
+                "findings" => Value::list(view.values("finding")),
+                "tokens" => run.head.usage.tokens,
+                "cost" => run.head.usage.cost,
+                "duration" => run.head.usage.seconds,
+            }
+        });
+        self.output.write(records, || {
+            let mut table = Table::new("", ["id", "outcome", "differences", "calls", "failed", "label", "findings"]);
+            let fields = ["id", "outcome", "differences", "calls", "failed_calls", "label", "finding"];
+            views().for_each(|(_, view)| table.push(fields.map(|field| view.values(field).join(" "))));
+            table.notes.push(text::count(runs.len(), "run"));
+            vec![table.without_empty_columns()]
+        })?;
+        // Freeing every summary one by one would take as long as a cached listing does.
+        std::mem::forget(ratings);
+        Ok(finish)
+    }
+}
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    source: Source,
+    /// The run's id, as `list` shows it
+    #[arg(long, value_name = "ID")]
+    run: String,
+    /// Print the run as one native record
+    #[arg(long)]
+    json: bool,
+}
+
+impl Show {
+    pub fn run(self) -> Result<Finish> {
+        let Loaded { ratings, finish } = Session::new(&self.source)?.load()?;
+        let (catalog, mut out) = (&ratings.catalog, stdout());
+        let index = catalog.find(&self.run)?;
+        let run = catalog.open_identified(index)?;
+        if self.json {
+            writeln!(out, "{}", native::run_record(&run))?;
+            return Ok(out.flush().map(|()| finish)?);
+        }
+        let Examined { comparison, findings } = Examined::of(&run, &catalog.settings);
+        let plan = run.task.plan.as_deref().unwrap_or_default();
+        let lines = |lines: Vec<String>| lines.join("\n");
+        let finding = |finding: &crate::rules::Finding| format!("{}{}: {}", finding.kind.name(), finding.at.map(|at| format!(" at step {}", at + 1)).unwrap_or_default(), finding.text);
+        let notices = run.head.notices.iter().map(|notice| format!("{}: {}", notice.kind, notice.text));
+        let rating = |rating: crate::model::Rating| {
+            let about = rating.checkpoint.unwrap_or(rating.question);
+            format!("{} ({}) {about}: {}  {}", rating.rater.name, rating.rater.kind.name(), rating.value, rating.note.unwrap_or_default())
+        };
+        let opening = [
+            (catalog.runs[index].id.to_string(), format!("{}, {}", catalog.place(index), catalog.runs[index].format)),
+            ("instruction".into(), run.instruction().into()),
+            ("against the plan".into(), comparison.map(|c| runs::comparison_table(String::new(), &c, plan, &run).plain(usize::MAX)).unwrap_or_default()),
+            ("checkpoints".into(), lines(run.task.checkpoints().iter().map(|c| format!("{}: {}", c.id, c.text)).collect())),
+            ("findings".into(), lines(findings.iter().map(finding).chain(notices).collect())),
+        ];
+        let closing = [
+            ("answer".into(), run.answer.clone().unwrap_or_default()),
+            ("reference answer".into(), run.task.expected_answer.clone().unwrap_or_default()),
+            ("verifier".into(), run.verifier_output.clone().unwrap_or_default()),
+            ("ratings".into(), lines(ratings.of(Item::Run(index), Version::Latest).into_iter().map(rating).collect())),
+        ];
+        for (heading, body) in opening.into_iter().chain(runs::transcript(&run)).chain(closing).filter(|(_, body)| !body.is_empty()) {
+            writeln!(out, "{}", text::clean_line(&heading, 400))?;
+            text::clean(&body).lines().try_for_each(|line| writeln!(out, "    {}", line.trim_end()))?;
+            writeln!(out)?;
+        }
+        Ok(out.flush().map(|()| finish)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Diff {
+    #[command(flatten)]
+    source: Source,
+    /// Only this run
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Use this run as the plan, for the runs of its task
+    #[arg(long, value_name = "ID")]
+    against: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<Finish> {
+        let session = Session::new(&self.source)?;
+        let Loaded { ratings, mut finish } = session.load()?;
+        let catalog = &ratings.catalog;
+        let against = self.against.as_deref().map(|id| catalog.open(catalog.find(id)?)).transpose()?;
+        let mut chosen = self.run.as_deref().map_or_else(|| session.runs(&ratings, None), |id| Ok(vec![catalog.find(id)?]))?;
+        chosen.retain(|&run| self.run.is_some() || against.as_ref().is_none_or(|other| other.head.key == catalog.runs[run].task()));
+        let plan = against.as_ref().map(|other| compare::plan_from_run(other, &Toolbox::new(&catalog.settings, &other.task), Reads::Optional));
+        let unreadable = std::cell::Cell::new(false);
+        let compared = |&index: &RunIndex| {
+            let mut run = catalog.open(index).inspect_err(|error| tell(format_args!("{error:#}"))).inspect_err(|_| unreadable.set(true)).ok()?;
+            run.task.plan = plan.clone().or(run.task.plan.take());
+            let comparison = run.task.plan.as_ref().map(|plan| compare::compare(plan, &run, &Toolbox::new(&catalog.settings, &run.task)));
+            Some((catalog.runs[index].id, run, comparison))
+        };
+        let one_per_row = self.output.format() == Some(Format::Csv);
+        let records = chosen.iter().filter_map(compared).flat_map(|(id, run, comparison)| {
+            let diverges = comparison.as_ref().map(|comparison| comparison.consequential() > 0);
+            let head = object! { "id" => id, "task" => run.head.key.id, "trial" => run.head.trial, "diverges" => diverges };
+            let (numbers, Comparison { rows, simplified }) = (run.call_numbers(), comparison.unwrap_or_default());
+            let rows = rows.iter().map(|row| row_record(row, &run, &numbers));
+            if one_per_row { rows.map(|row| head.clone().merged(row)).collect() } else { vec![head.merged(object! { "simplified" => simplified, "rows" => Value::list(rows) })] }
+        });
+        self.output.write(records, || {
+            let table = |(id, run, comparison): (crate::model::Name, Run, Option<Comparison>)| match comparison {
+                Some(comparison) => {
+                    let title = format!("{id}: {}", text::count(comparison.consequential(), "consequential row"));
+                    runs::comparison_table(title, &comparison, run.task.plan.as_deref().unwrap_or_default(), &run)
+                }
+                None => Table::new(id.as_str(), ["It has no reference. Add a plan, or pass --against."]),
+            };
+            chosen.iter().filter_map(compared).map(table).collect()
+        })?;
+        if unreadable.get() {
+            finish = Finish::SomeSkipped;
+        }
+        Ok(finish)
+    }
+}
+
+fn row_record(row: &Row, run: &Run, numbers: &[Option<usize>]) -> Value {
+    let call = row.at.and_then(|at| run.steps[at].call());
+    let planned = row.step.and_then(|step| Some(run.task.plan.as_ref()?[step].choices.get(row.choice)?.tool));
+    let change = |change: &compare::Change| {
+        object! { "path" => &change.path, "kind" => change.kind.name(), "expected" => change.expected.as_ref(), "actual" => change.actual.as_ref() }
+    };
+    object! {
+        "status" => row.status.name(),
+        "moved" => row.moved,
+        "consequential" => row.consequential,
+        "step" => row.step.map(|step| step + 1),
+        "call" => row.at.and_then(|at| numbers[at]),
+        "tool" => call.map(|call| call.tool).or(planned),
+        "failed" => call.map(|call| call.failed),
+        "retry_of" => row.retry_of.map(|step| step + 1),
+        "changes" => Value::list(row.changes.iter().map(change)),
+    }
+}

@@ -1,0 +1,172 @@
+//! The command line: a thin front end over the same calls as the explorer.
+
+mod agree;
+mod explore;
+mod export;
+mod inspect;
+mod judge;
+mod label;
+mod metrics;
+mod output;
+mod report;
+mod session;
+mod setup;
+mod tasks;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::session::Session;
+use crate::text;
+
+/// Review recorded runs of tool-using agents: compare them with their plans, label them, measure agreement.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    explore: explore::Explore,
+}
+
+const EXAMPLES: &str = "Examples:
+  runjury demo                          Explore the sample study
+  runjury results/                      Explore a folder of runs
+  runjury results/ --filter 'outcome:fail calls>10'
+
+Exit status: 0 all was read; 1 failure; 2 usage; 3 finished, but some input was skipped.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Work through your queue, blind, from where you left off
+    #[command(after_help = "Examples:\n  runjury review results/\n  runjury review --tasks tasks.jsonl")]
+    Review(explore::Review),
+    /// List runs
+    #[command(after_help = "Examples:\n  runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls\n  zcat runs.gz | runjury list - --json")]
+    List(inspect::List),
+    /// Print one run in full
+    #[command(after_help = "Example:\n  runjury show results/ --run shop/refund/model-a/1 | less")]
+    Show(inspect::Show),
+    /// Compare runs with their references, or with another run
+    #[command(after_help = "Examples:\n  runjury diff results/ --filter diverges\n  runjury diff results/ --run t/a/1 --against t/b/1")]
+    Diff(inspect::Diff),
+    /// Label a run or a task from a script
+    #[command(after_help = "Examples:\n  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'\n  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes\n  runjury label results/ --task t task=revise reason:wrong_plan=yes")]
+    Label(label::Label),
+    /// Measure agreement between raters
+    #[command(after_help = "Examples:\n  runjury agree results/\n  runjury agree results/ --question outcome --raters @majority,judge-a --versus judge-b\n  runjury agree ratings.csv --question tone --scale 1,2,3 --format latex")]
+    Agree(agree::Agree),
+    /// Compute benchmark metrics for each suite and system
+    #[command(after_help = "Examples:\n  runjury metrics results/ --by difficulty\n  runjury metrics results/ --compare model-a,model-b")]
+    Metrics(metrics::Metrics),
+    /// List tasks with their audit flags and verdicts, the most suspect first
+    #[command(after_help = "Examples:\n  runjury tasks results/ --filter flagged\n  runjury tasks results/ --filter flag:never_solved --json")]
+    Tasks(tasks::Tasks),
+    /// Write labels, ratings, runs or tasks to standard output
+    #[command(after_help = "Examples:\n  runjury export labels results/ --format csv > labels.csv\n  runjury export tasks results/ --filter verdict:accept > clean.jsonl")]
+    Export(export::Export),
+    /// Start a study by writing a commented runjury.toml
+    #[command(after_help = "Example:\n  runjury init results/ --codebook mast")]
+    Init(setup::Init),
+    /// Draw a sample and assign it to reviewers, or show the team's progress
+    #[command(after_help = "Examples:\n  runjury sample --size 120 --strata model --reviewers r1,r2,r3 --overlap 0.5\n  runjury sample")]
+    Sample(setup::Draw),
+    /// Rate runs with a language model, through an OpenAI-compatible endpoint
+    #[command(after_help = "Examples:\n  runjury judge results/ --judge-model my-model --dry-run\n  runjury judge results/ --endpoint http://localhost:8080/v1 --judge-model my-model --rubric checkpoints")]
+    Judge(judge::Judge),
+    /// Write a self-contained HTML report
+    #[command(after_help = "Example:\n  runjury report results/ -o report.html --example t/a/1")]
+    Report(report::Report),
+    /// Explore the built-in sample study
+    #[command(after_help = "Examples:\n  runjury demo\n  runjury demo --unpack my-copy")]
+    Demo(explore::Demo),
+    /// Print the keys in force, as Markdown
+    #[command(after_help = "Example:\n  runjury keys --keymap emacs")]
+    Keys(explore::Look),
+    /// Print shell completions
+    #[command(after_help = "Example:\n  runjury completions bash > ~/.local/share/bash-completion/completions/runjury")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(after_help = "Example:\n  runjury man | man -l -")]
+    Man,
+}
+
+/// A mistake in how the command was typed, which has an exit status of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct Usage(anyhow::Error);
+
+fn usage(error: anyhow::Error) -> anyhow::Error {
+    Usage(error).into()
+}
+
+/// Whether all of the input was read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Finish {
+    Whole,
+    SomeSkipped,
+}
+
+/// Writes to standard error, which may be gone.
+fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{}", text::clean(&message.to_string()));
+}
+
+fn dispatch(cli: Cli) -> Result<Finish> {
+    let print = |bytes: &[u8]| io::stdout().write_all(bytes).map(|()| Finish::Whole);
+    let mut buffer = Vec::new();
+    match cli.command {
+        None => cli.explore.run(),
+        Some(Command::Review(command)) => command.run(),
+        Some(Command::List(command)) => command.run(),
+        Some(Command::Show(command)) => command.run(),
+        Some(Command::Diff(command)) => command.run(),
+        Some(Command::Label(command)) => command.run(),
+        Some(Command::Agree(command)) => command.run(),
+        Some(Command::Metrics(command)) => command.run(),
+        Some(Command::Tasks(command)) => command.run(),
+        Some(Command::Export(command)) => command.run(),
+        Some(Command::Init(command)) => command.run(),
+        Some(Command::Sample(command)) => command.run(),
+        Some(Command::Judge(command)) => command.run(),
+        Some(Command::Report(command)) => command.run(),
+        Some(Command::Demo(command)) => command.run(),
+        Some(Command::Keys(look)) => Ok(print(look.keymap()?.markdown().as_bytes())?),
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "runjury", &mut buffer);
+            Ok(print(&buffer)?)
+        }
+        Some(Command::Man) => {
+            clap_mangen::Man::new(Cli::command()).render(&mut buffer)?;
+            Ok(print(&buffer)?)
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(Finish::Whole) => ExitCode::SUCCESS,
+        Ok(Finish::SomeSkipped) => ExitCode::from(3),
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(format_args!("runjury: {error:#}"));
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_examples() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            assert!(command.get_after_help().unwrap().to_string().contains(&format!("runjury {}", command.get_name())));
+        }
+    }
+}

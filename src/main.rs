@@ -1,0 +1,28 @@
+//! runjury: review recorded agent runs, label them, and measure agreement.
+//!
+//! `docs/architecture.md` maps the modules and gives the invariants between them.
+
+mod audit;
+mod catalog;
+mod cli;
+mod compare;
+mod import;
+mod json;
+mod judge;
+mod model;
+mod query;
+mod queue;
+mod ratings;
+mod report;
+mod rules;
+mod source;
+mod stats;
+mod store;
+mod study;
+#[cfg(test)]
+mod testing;
+mod text;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
