@@ -22,6 +22,7 @@ mod study;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tui;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -17,37 +17,78 @@ pub(super) fn of(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
     flags
 }
 
-fn in_definition(evidence: &Evidence, toolbox: &Toolbox<'_>, add: &mut impl FnMut(&'static str, Option<usize>, String)) {
+fn in_definition(
+    evidence: &Evidence,
+    toolbox: &Toolbox<'_>,
+    add: &mut impl FnMut(&'static str, Option<usize>, String),
+) {
     let task = &evidence.task;
     let plan = task.plan.as_deref().unwrap_or_default();
     for (at, step) in plan.iter().enumerate() {
         for choice in &step.choices {
             match (toolbox.definition(choice.tool), &choice.arguments) {
-                (None, _) if task.tools.is_some() => add("unknown_tool", Some(at), format!("{} is not among the task's tools.", choice.tool)),
+                (None, _) if task.tools.is_some() => {
+                    add("unknown_tool", Some(at), format!("{} is not among the task's tools.", choice.tool))
+                }
                 (Some(tool), Some(arguments)) if choice.compare.is_none() => {
-                    rules::violation(tool, arguments).into_iter().for_each(|why| add("plan_breaks_schema", Some(at), why));
+                    rules::violation(tool, arguments)
+                        .into_iter()
+                        .for_each(|why| add("plan_breaks_schema", Some(at), why));
                 }
                 _ => {}
             }
         }
         // Reading something again after a write checks that write, and is no slip.
-        let is_read = |step: &crate::model::PlanStep| step.choices.iter().all(|choice| toolbox.effect(choice.tool) == Effect::Read);
-        let twin = plan[..at].iter().rposition(|earlier| earlier.choices == step.choices && earlier.actor == step.actor);
-        let twin = twin.filter(|&twin| plan[twin + 1..at].iter().all(|between| is_read(between) || between.title() == step.title()));
-        let is_specific = step.choices.iter().any(|choice| choice.arguments.as_ref().is_some_and(|given| !given.members().is_empty() && !given.to_string().contains("\"$")));
+        let is_read = |step: &crate::model::PlanStep| {
+            step.choices.iter().all(|choice| toolbox.effect(choice.tool) == Effect::Read)
+        };
+        let twin = plan[..at]
+            .iter()
+            .rposition(|earlier| earlier.choices == step.choices && earlier.actor == step.actor);
+        let twin = twin.filter(|&twin| {
+            plan[twin + 1..at].iter().all(|between| is_read(between) || between.title() == step.title())
+        });
+        let is_specific = step.choices.iter().any(|choice| {
+            choice
+                .arguments
+                .as_ref()
+                .is_some_and(|given| !given.members().is_empty() && !given.to_string().contains("\"$"))
+        });
         if let Some(twin) = twin.filter(|_| is_specific) {
-            add("duplicate_step", Some(at), format!("It repeats step {}, {}, with the same arguments.", twin + 1, step.title()));
+            add(
+                "duplicate_step",
+                Some(at),
+                format!("It repeats step {}, {}, with the same arguments.", twin + 1, step.title()),
+            );
         }
     }
-    let instruction = task.instruction.as_deref().filter(|_| evidence.agent_sees_instruction).unwrap_or_default();
-    let planned = plan.iter().flat_map(|step| &step.choices).map(|choice| choice.tool).chain(task.tools().iter().map(|tool| tool.name));
+    let instruction =
+        task.instruction.as_deref().filter(|_| evidence.agent_sees_instruction).unwrap_or_default();
+    let planned = plan
+        .iter()
+        .flat_map(|step| &step.choices)
+        .map(|choice| choice.tool)
+        .chain(task.tools().iter().map(|tool| tool.name));
     let mut names: Vec<&str> = planned.map(|tool| split_tool(tool.as_str()).1).collect();
     // A reference in prose names its tools as `Server:tool`.
-    let prose = [&task.plan_text, &task.precise_instruction].into_iter().flatten().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !":_-".contains(c)));
-    names.extend(prose.filter_map(|word| word.split_once(':')).filter(|(server, _)| server.starts_with(char::is_uppercase)).map(|(_, tool)| tool));
-    let words: Vec<_> = instruction.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).collect();
+    let prose = [&task.plan_text, &task.precise_instruction]
+        .into_iter()
+        .flatten()
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !":_-".contains(c)));
+    names.extend(
+        prose
+            .filter_map(|word| word.split_once(':'))
+            .filter(|(server, _)| server.starts_with(char::is_uppercase))
+            .map(|(_, tool)| tool),
+    );
+    let words: Vec<_> =
+        instruction.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).collect();
     // A tool called `search` is named by any sentence that asks for one.
-    let is_code = |name: &&str| name.len() > 4 && crate::text::words(name).len() > 1 && !name.starts_with(|c: char| c.is_ascii_digit());
+    let is_code = |name: &&str| {
+        name.len() > 4
+            && crate::text::words(name).len() > 1
+            && !name.starts_with(|c: char| c.is_ascii_digit())
+    };
     if let Some(name) = names.into_iter().filter(is_code).find(|name| words.contains(name)) {
         add("leaks_tool_name", None, format!("The instruction names the tool {name}."));
     }
@@ -61,30 +102,79 @@ fn in_runs(evidence: &Evidence, add: &mut impl FnMut(&'static str, Option<usize>
         add("never_solved", None, format!("None of {rated} runs passed."));
     }
     if evidence.passed_idle > 0 {
-        add("solved_by_doing_nothing", None, format!("{} passed without any call, although the plan asks for work.", count(evidence.passed_idle, "run")));
+        add(
+            "solved_by_doing_nothing",
+            None,
+            format!(
+                "{} passed without any call, although the plan asks for work.",
+                count(evidence.passed_idle, "run")
+            ),
+        );
     }
     if evidence.passed_diverging > evidence.passed_idle && evidence.passed_diverging * 2 >= passed {
-        add("passes_despite_divergence", None, format!("{} of {passed} passing runs differ from the plan where it matters.", evidence.passed_diverging));
+        add(
+            "passes_despite_divergence",
+            None,
+            format!(
+                "{} of {passed} passing runs differ from the plan where it matters.",
+                evidence.passed_diverging
+            ),
+        );
     }
-    if evidence.failed_matching > 0 && evidence.failed_matching * 2 >= rated - passed && evidence.failed_matching >= compared.min(2) {
-        add("fails_despite_match", None, format!("{} of {} failing runs did all that the plan asks.", evidence.failed_matching, rated - passed));
+    if evidence.failed_matching > 0
+        && evidence.failed_matching * 2 >= rated - passed
+        && evidence.failed_matching >= compared.min(2)
+    {
+        add(
+            "fails_despite_match",
+            None,
+            format!(
+                "{} of {} failing runs did all that the plan asks.",
+                evidence.failed_matching,
+                rated - passed
+            ),
+        );
     }
     let is_most = |runs: usize| runs >= SEVERAL && runs * 3 > compared * 2;
     for (at, (step, seen)) in plan.iter().zip(&evidence.steps).enumerate() {
         if step.is_required() && compared >= SEVERAL && seen.matched == 0 {
             add("step_never_matched", Some(at), format!("None of {compared} runs matched {}.", step.title()));
         }
-        let choice = seen.instead.iter().find(|(choice, runs)| step.is_required() && choice != StepEvidence::SKIPPED && is_most(*runs));
+        let choice = seen
+            .instead
+            .iter()
+            .find(|(choice, runs)| step.is_required() && choice != StepEvidence::SKIPPED && is_most(*runs));
         if let Some((choice, runs)) = choice {
             add("runs_agree_against_plan", Some(at), format!("{runs} of {compared} runs {choice}."));
         }
         // A value may be there to find although a few runs never looked, so this needs the runs to have got that far.
-        let skipped = seen.instead.iter().find(|(choice, _)| choice == StepEvidence::SKIPPED).map_or(0, |(_, runs)| *runs);
-        let ids = step.choices.first().and_then(|choice| choice.arguments.as_ref()).map(rules::ids_in).unwrap_or_default();
-        let is_nowhere = |id: &&str| seen.values.iter().any(|(_, value, source)| value.as_str() == Some(id) && *source == Source::Unknown);
-        let could_be_found = if compared == 0 { at > 0 || evidence.task.context.is_none() && plan.len() > 1 } else { compared - skipped < SEVERAL };
+        let skipped = seen
+            .instead
+            .iter()
+            .find(|(choice, _)| choice == StepEvidence::SKIPPED)
+            .map_or(0, |(_, runs)| *runs);
+        let ids = step
+            .choices
+            .first()
+            .and_then(|choice| choice.arguments.as_ref())
+            .map(rules::ids_in)
+            .unwrap_or_default();
+        let is_nowhere = |id: &&str| {
+            seen.values
+                .iter()
+                .any(|(_, value, source)| value.as_str() == Some(id) && *source == Source::Unknown)
+        };
+        let could_be_found = if compared == 0 {
+            at > 0 || evidence.task.context.is_none() && plan.len() > 1
+        } else {
+            compared - skipped < SEVERAL
+        };
         if let Some(id) = ids.into_iter().find(is_nowhere).filter(|_| !could_be_found && seen.matched == 0) {
-            add("ungrounded_value", Some(at), format!("{id} is in neither the instruction, the context nor any run's results."));
+            add(
+                "ungrounded_value",
+                Some(at),
+                format!("{id} is in neither the instruction, the context nor any run's results."),
+            );
         }
     }
     if let Some((call, runs)) = evidence.unplanned.first().filter(|(_, runs)| is_most(*runs)) {
@@ -92,7 +182,15 @@ fn in_runs(evidence: &Evidence, add: &mut impl FnMut(&'static str, Option<usize>
     }
     for (checkpoint, &(met, verdicts)) in evidence.task.checkpoints().iter().zip(&evidence.checkpoints) {
         if met == 0 && verdicts >= SEVERAL {
-            add("checkpoint_never_met", None, format!("{} failed in all {verdicts} verdicts: {}", checkpoint.id, crate::text::fit(&checkpoint.text, 100)));
+            add(
+                "checkpoint_never_met",
+                None,
+                format!(
+                    "{} failed in all {verdicts} verdicts: {}",
+                    checkpoint.id,
+                    crate::text::fit(&checkpoint.text, 100)
+                ),
+            );
         }
     }
 }

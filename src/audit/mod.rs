@@ -57,7 +57,8 @@ pub struct Auditor<'a> {
 
 impl Flag {
     pub fn text(&self) -> String {
-        self.step.map_or_else(|| self.evidence.clone(), |step| format!("Step {}: {}", step + 1, self.evidence))
+        self.step
+            .map_or_else(|| self.evidence.clone(), |step| format!("Step {}: {}", step + 1, self.evidence))
     }
 }
 
@@ -82,42 +83,84 @@ fn weight(kind: &str) -> u32 {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(ratings: &'a Ratings, rater: Option<Name>, is_visible: &'a (dyn Fn(RunIndex) -> bool + Sync)) -> Self {
+    pub fn new(
+        ratings: &'a Ratings,
+        rater: Option<Name>,
+        is_visible: &'a (dyn Fn(RunIndex) -> bool + Sync),
+    ) -> Self {
+        Self::over(ratings, |_| true, rater, is_visible)
+    }
+
+    /// For tasks of one suite only, which is quicker to set up.
+    pub fn of_suite(
+        ratings: &'a Ratings,
+        suite: Name,
+        is_visible: &'a (dyn Fn(RunIndex) -> bool + Sync),
+    ) -> Self {
+        Self::over(ratings, |own| own == suite, None, is_visible)
+    }
+
+    fn over(
+        ratings: &'a Ratings,
+        suites: impl Fn(Name) -> bool,
+        rater: Option<Name>,
+        is_visible: &'a (dyn Fn(RunIndex) -> bool + Sync),
+    ) -> Self {
         let mut offered: HashMap<(Name, Name), BTreeSet<Rater>> = HashMap::new();
-        for (index, run) in ratings.catalog.runs.iter().enumerate() {
-            for rating in ratings.of(Item::Run(index), Version::Latest).iter().filter(|r| r.question == question::OUTCOME || r.question == question::CHECKPOINT) {
+        for (index, run) in
+            ratings.catalog.runs.iter().enumerate().filter(|(_, run)| suites(run.task().suite))
+        {
+            for rating in ratings
+                .of(Item::Run(index), Version::Latest)
+                .iter()
+                .filter(|r| r.question == question::OUTCOME || r.question == question::CHECKPOINT)
+            {
                 offered.entry((run.task().suite, rating.question)).or_default().insert(rating.rater);
             }
         }
-        let raters = offered.into_iter().filter_map(|(key, raters)| Some((key, rater.or_else(|| Ratings::default_rater(&raters))?))).collect();
+        let raters = offered
+            .into_iter()
+            .filter_map(|(key, raters)| Some((key, rater.or_else(|| Ratings::default_rater(&raters))?)))
+            .collect();
         Self { ratings, is_visible, raters }
     }
 
     fn outcome(&self, run: RunIndex) -> Option<bool> {
-        let rater = *self.raters.get(&(self.ratings.catalog.runs[run].task().suite, question::OUTCOME.into()))?;
+        let rater =
+            *self.raters.get(&(self.ratings.catalog.runs[run].task().suite, question::OUTCOME.into()))?;
         let given = self.ratings.of(Item::Run(run), Version::Latest);
-        let rating = given.iter().find(|rating| rating.rater.name == rater && rating.question == question::OUTCOME)?;
+        let rating =
+            given.iter().find(|rating| rating.rater.name == rater && rating.question == question::OUTCOME)?;
         verdict::score(&rating.value).map(|score| score >= 1.0)
     }
 
-    pub fn evidence(&self, entry: &TaskEntry) -> Evidence {
-        Evidence::gather(self, entry)
+    /// One task's evidence, and the flags that it alone gives.
+    pub fn one(&self, entry: &TaskEntry) -> (Evidence, Vec<Flag>) {
+        let evidence = Evidence::gather(self, entry);
+        let mut flags = flags::of(&evidence, &self.ratings.catalog.settings);
+        flags.sort_by_key(|flag| std::cmp::Reverse(weight(flag.kind)));
+        (evidence, flags)
     }
 
     /// Every task, the most suspect first.
     pub fn all(&self) -> Vec<Audit> {
         let examine = |entry: &TaskEntry| {
-            let evidence = self.evidence(entry);
-            let flags = flags::of(&evidence, &self.ratings.catalog.settings);
-            (Audit { key: entry.key, runs: evidence.runs, flags }, duplicates::Signature::of(entry.key, &evidence.task))
+            let (evidence, flags) = self.one(entry);
+            (
+                Audit { key: entry.key, runs: evidence.runs, flags },
+                duplicates::Signature::of(entry.key, &evidence.task),
+            )
         };
-        let (mut audits, signatures): (Vec<_>, Vec<_>) = self.ratings.catalog.tasks.par_iter().map(examine).unzip();
+        let (mut audits, signatures): (Vec<_>, Vec<_>) =
+            self.ratings.catalog.tasks.par_iter().map(examine).unzip();
         for (task, twin, likeness) in duplicates::find(&signatures) {
             let how = if likeness >= 1.0 { "the same as" } else { "nearly the same as" };
             let evidence = format!("Its instruction is {how} that of {}.", audits[twin].key);
             audits[task].flags.push(Flag { kind: "duplicate_task", step: None, evidence });
         }
-        audits.iter_mut().for_each(|audit| audit.flags.sort_by_key(|flag| (std::cmp::Reverse(weight(flag.kind)), flag.kind)));
+        audits.iter_mut().for_each(|audit| {
+            audit.flags.sort_by_key(|flag| (std::cmp::Reverse(weight(flag.kind)), flag.kind))
+        });
         audits.sort_by_cached_key(|audit| std::cmp::Reverse(audit.suspicion()));
         audits
     }
@@ -128,14 +171,28 @@ pub struct TaskView<'a>(pub &'a Ratings, pub &'a Audit);
 
 impl TaskView<'_> {
     pub fn fields(ratings: &Ratings) -> Vec<&'static str> {
-        let own = ["task", "suite", "flag", "verdict", "runs", "passed", "suspicion", "flagged", "labelled", "corrected"];
+        let own = [
+            "task",
+            "suite",
+            "flag",
+            "verdict",
+            "runs",
+            "passed",
+            "suspicion",
+            "flagged",
+            "labelled",
+            "corrected",
+        ];
         own.into_iter().chain(ratings.free_fields().iter().map(|name| name.as_str())).collect()
     }
 
     pub fn matches(&self, filter: &crate::query::Filter) -> bool {
         let Self(ratings, audit) = self;
         let instruction = || ratings.catalog.definition(ratings.catalog.task(audit.key)?).ok()?.instruction;
-        filter.accepts(self) && filter.accepts_text(|pattern| pattern.is_match(&audit.key.id) || instruction().is_some_and(|text| pattern.is_match(&text)))
+        filter.accepts(self)
+            && filter.accepts_text(|pattern| {
+                pattern.is_match(&audit.key.id) || instruction().is_some_and(|text| pattern.is_match(&text))
+            })
     }
 }
 
@@ -154,7 +211,13 @@ impl Filterable for TaskView<'_> {
             "flagged" => one(&!audit.flags.is_empty()),
             "labelled" => one(&ratings.is_labelled_by(ratings.me, Item::Task(audit.key))),
             "corrected" => one(&!ratings.proposals(audit.key).is_empty()),
-            _ => ratings.catalog.task(audit.key).and_then(|task| task.fields.get(field)).iter().map(Name::to_string).collect(),
+            _ => ratings
+                .catalog
+                .task(audit.key)
+                .and_then(|task| task.fields.get(field))
+                .iter()
+                .map(Name::to_string)
+                .collect(),
         }
     }
 }

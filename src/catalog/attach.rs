@@ -22,7 +22,9 @@ impl Directory<'_> {
     fn resolve(&self, row: &LooseRating) -> Option<(RunIndex, Option<Name>)> {
         let (address, runs) = (&row.address, &self.catalog.runs);
         let (id, checkpoint) = match address.item.rsplit_once('#') {
-            Some((id, checkpoint)) if !self.by_id.contains_key(&address.item) => (id.trim().into(), Some(checkpoint.trim().into())),
+            Some((id, checkpoint)) if !self.by_id.contains_key(&address.item) => {
+                (id.trim().into(), Some(checkpoint.trim().into()))
+            }
             _ => (address.item, None),
         };
         let named = self.by_id.get(&id).copied();
@@ -30,17 +32,28 @@ impl Directory<'_> {
         let run = match address.fingerprint {
             Some(wanted) => {
                 let is_it = |run: &RunIndex| self.catalog.fingerprint(*run).is_ok_and(|own| own == wanted);
-                named.filter(is_it).or_else(|| only(self.by_sketch.get(&wanted.sketch)?.iter().copied().filter(is_it).collect()))
+                named.filter(is_it).or_else(|| {
+                    only(self.by_sketch.get(&wanted.sketch)?.iter().copied().filter(is_it).collect())
+                })
             }
             None => named.or_else(|| {
                 let fits = |&run: &RunIndex| {
                     let head = &runs[run].head;
                     (address.suite.is_empty() || address.suite == runs[run].task().suite)
-                        && (address.model.is_empty() || address.model == head.model || address.model == head.system().as_str())
+                        && (address.model.is_empty()
+                            || address.model == head.model
+                            || address.model == head.system().as_str())
                         && address.trial.is_none_or(|trial| head.trial == Some(trial))
                         && !head.is_reference
                 };
-                only(self.by_task.get(&if id.is_empty() { address.task } else { id })?.iter().copied().filter(fits).collect())
+                only(
+                    self.by_task
+                        .get(&if id.is_empty() { address.task } else { id })?
+                        .iter()
+                        .copied()
+                        .filter(fits)
+                        .collect(),
+                )
             }),
         };
         Some((run?, checkpoint.or(row.rating.checkpoint)))
@@ -51,7 +64,12 @@ pub(super) fn attach_ratings(catalog: &mut Catalog, scans: Vec<Scan>, problems: 
     if scans.iter().all(|scan| scan.ratings.is_empty()) {
         return;
     }
-    let mut directory = Directory { catalog, by_id: UstrMap::default(), by_task: UstrMap::default(), by_sketch: HashMap::new() };
+    let mut directory = Directory {
+        catalog,
+        by_id: UstrMap::default(),
+        by_task: UstrMap::default(),
+        by_sketch: HashMap::new(),
+    };
     for (index, run) in catalog.runs.iter().enumerate() {
         directory.by_id.insert(run.id, index);
         directory.by_task.entry(run.task().id).or_default().push(index);
@@ -72,11 +90,16 @@ pub(super) fn attach_ratings(catalog: &mut Catalog, scans: Vec<Scan>, problems: 
         }
         if let Some(first) = unmatched.get(before).filter(|_| !catalog.runs.is_empty()) {
             let rows = count(unmatched.len() - before, "rating");
-            let message = format!("{rows} fit no single loaded run or checkpoint, starting with {:?}", first.address.name().as_str());
+            let message = format!(
+                "{rows} fit no single loaded run or checkpoint, starting with {:?}",
+                first.address.name().as_str()
+            );
             problems.push(Problem::at(Severity::Warning, &file.shown, first.line, message));
         }
     }
-    matched.into_iter().for_each(|(run, rating)| Arc::make_mut(&mut catalog.runs[run]).head.ratings.push(rating));
+    matched
+        .into_iter()
+        .for_each(|(run, rating)| Arc::make_mut(&mut catalog.runs[run]).head.ratings.push(rating));
     catalog.unmatched = Arc::new(unmatched);
 }
 
@@ -86,26 +109,44 @@ pub(super) fn settle_ratings(runs: &mut [Arc<Summary>], problems: &mut Vec<Probl
     let mut misread = UstrSet::default();
     for ratings in runs.iter().map(|run| &run.head.ratings) {
         for stored in ratings.iter().filter(|rating| rating.rater.is_stored()) {
-            let is_echo = |own: &Rating| own.value == stored.value && own.checkpoint == stored.checkpoint && own.rater.stored() == stored.rater;
+            let is_echo = |own: &Rating| {
+                own.value == stored.value
+                    && own.checkpoint == stored.checkpoint
+                    && own.rater.stored() == stored.rater
+            };
             misread.extend((!ratings.iter().any(is_echo)).then_some(stored.rater.name));
         }
     }
     let mut changed_minds = Vec::new();
     for run in runs.iter_mut().filter(|run| run.head.ratings.len() > 1) {
         let mut last = HashMap::new();
-        for (at, rating) in run.head.ratings.iter().enumerate().filter(|(_, r)| !r.rater.is_stored() || misread.contains(&r.rater.name)) {
+        for (at, rating) in run
+            .head
+            .ratings
+            .iter()
+            .enumerate()
+            .filter(|(_, r)| !r.rater.is_stored() || misread.contains(&r.rater.name))
+        {
             let earlier = last.insert(slot(rating), at).map(|earlier| run.head.ratings[earlier].value);
-            if earlier.is_some_and(|value| value != rating.value && !crate::model::verdict::is_abstention(&value)) {
+            if earlier
+                .is_some_and(|value| value != rating.value && !crate::model::verdict::is_abstention(&value))
+            {
                 changed_minds.push((run.id, rating.rater.name));
             }
         }
         if last.len() < run.head.ratings.len() {
             let mut places = 0..;
-            Arc::make_mut(run).head.ratings.retain(|rating| places.next() == Some(*last.get(&slot(rating)).unwrap_or(&usize::MAX)));
+            Arc::make_mut(run)
+                .head
+                .ratings
+                .retain(|rating| places.next() == Some(*last.get(&slot(rating)).unwrap_or(&usize::MAX)));
         }
     }
     if let Some((run, rater)) = changed_minds.first() {
-        let message = format!("{rater} gives two different verdicts ({} like this); the last one read counts", changed_minds.len());
+        let message = format!(
+            "{rater} gives two different verdicts ({} like this); the last one read counts",
+            changed_minds.len()
+        );
         problems.push(Problem::new(Severity::Warning, format_args!("run {run}"), message));
     }
 }

@@ -33,10 +33,16 @@ impl Cache {
             )?;
             Ok(connection)
         };
-        let connection = connect().or_else(|error| discard_if_damaged(path, error).and_then(|()| connect())).ok()?;
+        let connection =
+            connect().or_else(|error| discard_if_damaged(path, error).and_then(|()| connect())).ok()?;
         let program = Stamp::of(&std::env::current_exe().ok()?)?;
-        let context = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), program, &reader.options, &*reader.settings)).ok()?;
-        Some(Self { connection: Mutex::new(connection), context: short_hash(|hasher| _ = hasher.update(&context)) })
+        let context =
+            serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), program, &reader.options, &*reader.settings))
+                .ok()?;
+        Some(Self {
+            connection: Mutex::new(connection),
+            context: short_hash(|hasher| _ = hasher.update(&context)),
+        })
     }
 
     fn key(&self, file: &InputFile) -> i64 {
@@ -47,11 +53,14 @@ impl Cache {
     pub fn get(&self, file: &InputFile, index: usize) -> Option<Scan> {
         let (checksum, bytes): (u32, Vec<u8>) = {
             let connection = self.connection.lock().ok().filter(|_| file.piped.is_none())?;
-            let mut query = connection.prepare_cached("SELECT checksum, scan FROM scans WHERE path = ? AND key = ?").ok()?;
+            let mut query = connection
+                .prepare_cached("SELECT checksum, scan FROM scans WHERE path = ? AND key = ?")
+                .ok()?;
             let wanted = params![file.absolute.as_os_str().as_encoded_bytes(), self.key(file)];
             query.query_row(wanted, |row| Ok((row.get(0)?, row.get(1)?))).ok()?
         };
-        let mut scan: Scan = postcard::from_bytes(Some(&bytes).filter(|bytes| crc32fast::hash(bytes) == checksum)?).ok()?;
+        let mut scan: Scan =
+            postcard::from_bytes(Some(&bytes).filter(|bytes| crc32fast::hash(bytes) == checksum)?).ok()?;
         scan.runs.iter_mut().for_each(|run| Arc::make_mut(run).locator.file = index);
         scan.siblings.iter().all(|sibling| Stamp::of(&sibling.path) == sibling.stamp).then_some(scan)
     }
@@ -61,7 +70,10 @@ impl Cache {
             let mut stamps = scan.siblings.iter().filter_map(|sibling| sibling.stamp).chain([file.stamp]);
             // A failure to read may be gone next time, with no change to the file.
             let was_readable = scan.notes.iter().all(|(.., message)| !message.contains("cannot "));
-            file.piped.is_none() && was_readable && stamps.all(|stamp| stamp.is_settled()) && Stamp::of(&file.absolute) == Some(file.stamp)
+            file.piped.is_none()
+                && was_readable
+                && stamps.all(|stamp| stamp.is_settled())
+                && Stamp::of(&file.absolute) == Some(file.stamp)
         };
         let mut scans = scans.filter(is_lasting).peekable();
         let (Some(_), Ok(connection)) = (scans.peek(), self.connection.lock()) else { return };
@@ -70,8 +82,15 @@ impl Cache {
             transaction.execute("DELETE FROM scans WHERE saved < julianday() - ?", [KEPT_DAYS])?;
             for (file, scan) in scans {
                 let Ok(bytes) = postcard::to_stdvec(scan) else { continue };
-                let row = params![file.absolute.as_os_str().as_encoded_bytes(), self.key(file), crc32fast::hash(&bytes), bytes];
-                transaction.prepare_cached("REPLACE INTO scans VALUES (?, ?, julianday(), ?, ?)")?.execute(row)?;
+                let row = params![
+                    file.absolute.as_os_str().as_encoded_bytes(),
+                    self.key(file),
+                    crc32fast::hash(&bytes),
+                    bytes
+                ];
+                transaction
+                    .prepare_cached("REPLACE INTO scans VALUES (?, ?, julianday(), ?, ?)")?
+                    .execute(row)?;
             }
             transaction.commit()
         };
@@ -80,6 +99,7 @@ impl Cache {
 }
 
 fn discard_if_damaged(path: &Path, error: rusqlite::Error) -> rusqlite::Result<()> {
-    let is_damaged = matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt));
+    let is_damaged =
+        matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt));
     if is_damaged && fs::remove_file(path).is_ok() { Ok(()) } else { Err(error) }
 }

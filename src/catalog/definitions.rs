@@ -23,11 +23,20 @@ pub(super) struct Definitions {
 
 impl Definitions {
     /// `run_tasks` are the keys that the runs themselves give.
-    pub fn new(records: &[&TaskRecord], run_tasks: impl Iterator<Item = TaskKey>, problems: &mut Vec<Problem>) -> Self {
-        let (native, benchmark): (Vec<&TaskRecord>, Vec<_>) = records.iter().partition(|record| record.is_native);
+    pub fn new(
+        records: &[&TaskRecord],
+        run_tasks: impl Iterator<Item = TaskKey>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let (native, benchmark): (Vec<&TaskRecord>, Vec<_>) =
+            records.iter().partition(|record| record.is_native);
         let mut by_instruction = HashMap::new();
-        for (hash, key) in benchmark.iter().filter_map(|record| Some((record.instruction_hash?, record.key))) {
-            by_instruction.entry(hash).and_modify(|known: &mut TaskKey| *known = key.min(*known)).or_insert(key);
+        for (hash, key) in benchmark.iter().filter_map(|record| Some((record.instruction_hash?, record.key)))
+        {
+            by_instruction
+                .entry(hash)
+                .and_modify(|known: &mut TaskKey| *known = key.min(*known))
+                .or_insert(key);
         }
         let mut suites: HashMap<Name, BTreeSet<Name>> = HashMap::new();
         if native.iter().any(|record| record.key.suite.is_empty()) {
@@ -37,13 +46,21 @@ impl Definitions {
         }
         let mut placed = Vec::new();
         for record in native {
-            let fitting = suites.get(&record.key.id).filter(|_| record.key.suite.is_empty()).map(Vec::from_iter);
+            let fitting =
+                suites.get(&record.key.id).filter(|_| record.key.suite.is_empty()).map(Vec::from_iter);
             match fitting.unwrap_or_default().as_slice() {
                 [only] => placed.push((TaskKey { suite: **only, ..record.key }, &record.task)),
                 several @ [first, ..] if !first.is_empty() => {
                     let names: Vec<_> = several.iter().map(|suite| suite.as_str()).collect();
-                    let message = format!("its record fits the suites {}; add \"suite\" to say which", names.join(" and "));
-                    problems.push(Problem::new(Severity::Error, format_args!("task {}", record.key), message));
+                    let message = format!(
+                        "its record fits the suites {}; add \"suite\" to say which",
+                        names.join(" and ")
+                    );
+                    problems.push(Problem::new(
+                        Severity::Error,
+                        format_args!("task {}", record.key),
+                        message,
+                    ));
                 }
                 _ => placed.push((record.key, &record.task)),
             }
@@ -67,15 +84,27 @@ impl Definitions {
     /// The run's task, and the layers under and over what the run embeds.
     fn stack(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
         // A run that joins by instruction never joins by its id, which may number another list.
-        let joined = head.instruction_hash.map_or(Some(head.key), |hash| self.by_instruction.get(&hash).copied());
+        let joined =
+            head.instruction_hash.map_or(Some(head.key), |hash| self.by_instruction.get(&hash).copied());
         let key = joined.unwrap_or(head.key);
-        (key, [self.reference.get(&key), joined.and_then(|key| self.benchmark.get(&key)), self.native.get(&key)])
+        (
+            key,
+            [
+                self.reference.get(&key),
+                joined.and_then(|key| self.benchmark.get(&key)),
+                self.native.get(&key),
+            ],
+        )
     }
 
     /// Zero when nothing joins the run.
     pub fn basis(&self, head: &RunHead) -> u64 {
         let (_, layers) = self.stack(head);
-        layers.iter().zip(1..).filter_map(|(layer, turn)| Some(layer.as_ref()?.hash.rotate_left(turn))).fold(0, u64::wrapping_add)
+        layers
+            .iter()
+            .zip(1..)
+            .filter_map(|(layer, turn)| Some(layer.as_ref()?.hash.rotate_left(turn)))
+            .fold(0, u64::wrapping_add)
     }
 
     pub fn apply(&self, run: &mut Run) {
@@ -97,13 +126,19 @@ impl Definitions {
     }
 }
 
-fn layers<'a>(tasks: impl Iterator<Item = (TaskKey, &'a Task)>, problems: &mut Vec<Problem>) -> HashMap<TaskKey, Layer> {
+fn layers<'a>(
+    tasks: impl Iterator<Item = (TaskKey, &'a Task)>,
+    problems: &mut Vec<Problem>,
+) -> HashMap<TaskKey, Layer> {
     let mut grouped: BTreeMap<TaskKey, Vec<&Task>> = BTreeMap::new();
     tasks.for_each(|(key, task)| grouped.entry(key).or_default().push(task));
     let combine = |(key, versions): (TaskKey, Vec<&Task>)| {
         let (task, disputed) = common_ground(&versions);
         if !disputed.is_empty() {
-            let message = format!("its definitions differ in {}, so none of those is used; load only one", disputed.join(", "));
+            let message = format!(
+                "its definitions differ in {}, so none of those is used; load only one",
+                disputed.join(", ")
+            );
             problems.push(Problem::new(Severity::Warning, format_args!("task {key}"), message));
         }
         let hash = short_hash(|hasher| drop(postcard::to_io(&(key, &task), hasher)));
@@ -125,6 +160,15 @@ fn common_ground(versions: &[&Task]) -> (Task, Vec<&'static str>) {
             }
         )+};
     }
-    drop_disputed!(instruction, precise_instruction, context, plan, plan_text, expected_answer, checkpoints, tools);
+    drop_disputed!(
+        instruction,
+        precise_instruction,
+        context,
+        plan,
+        plan_text,
+        expected_answer,
+        checkpoints,
+        tools
+    );
     (task, disputed)
 }

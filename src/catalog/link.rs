@@ -19,8 +19,11 @@ pub(super) fn link(catalog: &mut Catalog, mut scans: Vec<Scan>, problems: &mut V
     catalog.runs = runs.chunk_by(|a, b| a.id == b.id).flat_map(tell_apart).collect();
     drop(runs);
     catalog.runs.par_sort_by(|a, b| {
-        let by_name = |a: Name, b: Name| if a == b { std::cmp::Ordering::Equal } else { natural_order(&a, &b) };
-        by_name(a.task().suite, b.task().suite).then_with(|| by_name(a.task().id, b.task().id)).then_with(|| by_name(a.id, b.id))
+        let by_name =
+            |a: Name, b: Name| if a == b { std::cmp::Ordering::Equal } else { natural_order(&a, &b) };
+        by_name(a.task().suite, b.task().suite)
+            .then_with(|| by_name(a.task().id, b.task().id))
+            .then_with(|| by_name(a.id, b.id))
     });
     report_repeats(&catalog.runs, problems);
     group_tasks(catalog, problems);
@@ -32,11 +35,25 @@ pub(super) fn link(catalog: &mut Catalog, mut scans: Vec<Scan>, problems: &mut V
 fn drop_absorbed(catalog: &Catalog, scans: &mut [Scan]) {
     let mut owners: HashMap<&Path, usize> = HashMap::new();
     for (owner, scan) in scans.iter().enumerate() {
-        owners.extend(scan.siblings.iter().filter(|sibling| sibling.absorbed).map(|sibling| (sibling.path.as_path(), owner)));
+        owners.extend(
+            scan.siblings
+                .iter()
+                .filter(|sibling| sibling.absorbed)
+                .map(|sibling| (sibling.path.as_path(), owner)),
+        );
     }
-    let owner_of = |file: usize| catalog.reader.files[file].absolute.ancestors().find_map(|path| owners.get(path).copied().filter(|&o| o != file));
+    let owner_of = |file: usize| {
+        catalog.reader.files[file]
+            .absolute
+            .ancestors()
+            .find_map(|path| owners.get(path).copied().filter(|&o| o != file))
+    };
     // Two files that absorb each other both stay.
-    let absorbed: Vec<_> = (0..scans.len()).filter(|&file| !owners.is_empty() && owner_of(file).is_some_and(|owner| owner_of(owner) != Some(file))).collect();
+    let absorbed: Vec<_> = (0..scans.len())
+        .filter(|&file| {
+            !owners.is_empty() && owner_of(file).is_some_and(|owner| owner_of(owner) != Some(file))
+        })
+        .collect();
     absorbed.into_iter().for_each(|file| scans[file].runs.clear());
 }
 
@@ -48,8 +65,12 @@ fn tell_apart(namesakes: &[Arc<Summary>]) -> Vec<Arc<Summary>> {
     let mut occurrences = HashMap::new();
     let mut distinct = std::collections::BTreeMap::new();
     for run in namesakes {
-        let occurrence = *occurrences.entry((run.head.fingerprint, run.locator.file)).and_modify(|n| *n += 1).or_insert(1);
-        distinct.entry((run.head.fingerprint, occurrence)).and_modify(|kept| merge(kept, run)).or_insert_with(|| run.clone());
+        let occurrence =
+            *occurrences.entry((run.head.fingerprint, run.locator.file)).and_modify(|n| *n += 1).or_insert(1);
+        distinct
+            .entry((run.head.fingerprint, occurrence))
+            .and_modify(|kept| merge(kept, run))
+            .or_insert_with(|| run.clone());
     }
     let clashes = distinct.len() > 1;
     let name = |((fingerprint, occurrence), mut run): ((Option<Fingerprint>, usize), Arc<Summary>)| {
@@ -64,19 +85,36 @@ fn tell_apart(namesakes: &[Arc<Summary>]) -> Vec<Arc<Summary>> {
 }
 
 fn merge(kept: &mut Arc<Summary>, copy: &Arc<Summary>) {
-    let richness = |run: &Summary| (run.analysis.consequential.is_some(), run.analysis.checkpoints.len(), run.head.notices.len(), run.analysis.revision);
-    let other = if richness(copy) > richness(kept) { std::mem::replace(kept, copy.clone()) } else { copy.clone() };
+    let richness = |run: &Summary| {
+        (
+            run.analysis.consequential.is_some(),
+            run.analysis.checkpoints.len(),
+            run.head.notices.len(),
+            run.analysis.revision,
+        )
+    };
+    let other =
+        if richness(copy) > richness(kept) { std::mem::replace(kept, copy.clone()) } else { copy.clone() };
     let head = &mut Arc::make_mut(kept).head;
     head.ratings.extend(other.head.ratings.iter().cloned());
-    let notices: Vec<_> = other.head.notices.iter().filter(|notice| !head.notices.contains(notice)).cloned().collect();
+    let notices: Vec<_> =
+        other.head.notices.iter().filter(|notice| !head.notices.contains(notice)).cloned().collect();
     head.notices.extend(notices);
 }
 
 fn report_repeats(runs: &[Arc<Summary>], problems: &mut Vec<Problem>) {
-    let mut repeated = runs.iter().filter(|run| run.head.trial.is_some() && Summary::plain_id(&run.id) != run.id);
+    let mut repeated =
+        runs.iter().filter(|run| run.head.trial.is_some() && Summary::plain_id(&run.id) != run.id);
     if let Some(first) = repeated.next() {
-        let message = format!("{} share a system and trial number with another; all are kept, with suffixes", count(1 + repeated.count(), "run"));
-        problems.push(Problem::new(Severity::Warning, format_args!("run {}", Summary::plain_id(&first.id)), message));
+        let message = format!(
+            "{} share a system and trial number with another; all are kept, with suffixes",
+            count(1 + repeated.count(), "run")
+        );
+        problems.push(Problem::new(
+            Severity::Warning,
+            format_args!("run {}", Summary::plain_id(&first.id)),
+            message,
+        ));
     }
 }
 
@@ -87,27 +125,47 @@ fn group_tasks(catalog: &mut Catalog, problems: &mut Vec<Problem>) {
         revisions.sort_by_key(|(revision, _)| *revision);
         let versions = || revisions.chunk_by(|a, b| a.0 == b.0);
         // A run that embeds no task at all is no other revision of it.
-        let is_described = |run: &Summary| run.analysis.consequential.is_some() || !run.analysis.checkpoints.is_empty();
-        let commonest = versions().max_by_key(|version| (is_described(version[0].1), version.len())).map_or(&same[0], |version| version[0].1);
+        let is_described =
+            |run: &Summary| run.analysis.consequential.is_some() || !run.analysis.checkpoints.is_empty();
+        let commonest = versions()
+            .max_by_key(|version| (is_described(version[0].1), version.len()))
+            .map_or(&same[0], |version| version[0].1);
         if versions().filter(|version| is_described(version[0].1)).count() > 1 {
             revised.push(commonest.task());
         }
         let about = &commonest.analysis;
         let runs = (first..first + same.len()).collect();
-        tasks.push(TaskEntry { key: about.task, revision: about.revision, headline: about.headline, fields: about.fields.clone(), runs });
+        tasks.push(TaskEntry {
+            key: about.task,
+            revision: about.revision,
+            headline: about.headline,
+            fields: about.fields.clone(),
+            runs,
+        });
         first += same.len();
     }
     if let Some(key) = revised.first() {
-        let message = format!("the runs of {} hold differing definitions; each run is compared with its own", count(revised.len(), "task"));
+        let message = format!(
+            "the runs of {} hold differing definitions; each run is compared with its own",
+            count(revised.len(), "task")
+        );
         problems.push(Problem::new(Severity::Warning, format_args!("task {key}"), message));
     }
     let mut known: HashSet<TaskKey> = tasks.iter().map(|task| task.key).collect();
     for key in catalog.definitions.keys().filter(|&key| known.insert(key)) {
         let task = catalog.definitions.alone(key);
         let headline = summary::headline(task.instruction.as_deref().unwrap_or_default());
-        tasks.push(TaskEntry { key, revision: task.revision(), headline, fields: task.fields, runs: Vec::new() });
+        tasks.push(TaskEntry {
+            key,
+            revision: task.revision(),
+            headline,
+            fields: task.fields,
+            runs: Vec::new(),
+        });
     }
-    tasks.sort_by(|a, b| natural_order(&a.key.suite, &b.key.suite).then_with(|| natural_order(&a.key.id, &b.key.id)));
+    tasks.sort_by(|a, b| {
+        natural_order(&a.key.suite, &b.key.suite).then_with(|| natural_order(&a.key.id, &b.key.id))
+    });
     catalog.task_places = Arc::new(tasks.iter().enumerate().map(|(place, task)| (task.key, place)).collect());
     catalog.tasks = Arc::new(tasks);
 }

@@ -32,7 +32,10 @@ pub struct Loader {
 pub enum Progress<'a> {
     /// A catalog with no runs yet, which can open those that follow.
     Started(&'a Catalog),
-    Scanned { runs: &'a [Arc<Summary>], share_done: f64 },
+    Scanned {
+        runs: &'a [Arc<Summary>],
+        share_done: f64,
+    },
 }
 
 /// A file's scan, and whether the cache lacks it in this form.
@@ -78,11 +81,22 @@ impl Loader {
         let records: Vec<_> = scans.iter().flat_map(|scanned| &scanned.scan.tasks).collect();
         let runs = || scans.iter().flat_map(|scanned| &scanned.scan.runs);
         let mut definitions = Definitions::new(&records, runs().map(|run| run.head.key), &mut problems);
-        let references: Vec<_> = runs().filter(|run| run.head.is_reference).filter_map(|run| as_plan(run, &reader, &definitions)).collect();
+        let references: Vec<_> = runs()
+            .filter(|run| run.head.is_reference)
+            .filter_map(|run| as_plan(run, &reader, &definitions))
+            .collect();
         definitions.set_references(&references, &mut problems);
         refresh(&mut scans, &reader, &definitions);
         if let Some((cache, path)) = cache.zip(self.cache.as_deref()) {
-            cache.put(path, reader.files.iter().zip(&scans).filter(|(_, scanned)| scanned.is_new).map(|(file, s)| (file, &s.scan)));
+            cache.put(
+                path,
+                reader
+                    .files
+                    .iter()
+                    .zip(&scans)
+                    .filter(|(_, scanned)| scanned.is_new)
+                    .map(|(file, s)| (file, &s.scan)),
+            );
         }
 
         let mut scans: Vec<_> = scans.into_iter().map(|scanned| scanned.scan).collect();
@@ -96,14 +110,19 @@ impl Loader {
     }
 }
 
-fn scan_all(reader: &Reader, cache: Option<&Cache>, progress: &(dyn Fn(Progress<'_>) + Sync)) -> Vec<Scanned> {
+fn scan_all(
+    reader: &Reader,
+    cache: Option<&Cache>,
+    progress: &(dyn Fn(Progress<'_>) + Sync),
+) -> Vec<Scanned> {
     let total: u64 = reader.files.iter().map(|file| file.stamp.size).sum();
     let done = AtomicU64::new(0);
     let scan_one = |(index, file): (usize, &crate::source::InputFile)| {
         let counted = AtomicU64::new(0);
         let report = |runs: &[Arc<Summary>], bytes: u64| {
             // A compressed file yields more bytes than it has.
-            let bytes = bytes.min(file.stamp.size.saturating_sub(counted.fetch_add(bytes, Ordering::Relaxed)));
+            let bytes =
+                bytes.min(file.stamp.size.saturating_sub(counted.fetch_add(bytes, Ordering::Relaxed)));
             let share_done = (done.fetch_add(bytes, Ordering::Relaxed) + bytes) as f64 / total.max(1) as f64;
             progress(Progress::Scanned { runs, share_done });
         };
@@ -121,7 +140,9 @@ fn as_plan(summary: &Summary, reader: &Reader, definitions: &Definitions) -> Opt
     let mut run = reader.read(summary, false).ok()?;
     let embedded = run.task.clone();
     definitions.apply(&mut run);
-    let plan = embedded.plan.clone().unwrap_or_else(|| compare::plan_from_run(&run, &Toolbox::new(&reader.settings, &run.task), Reads::Required));
+    let plan = embedded.plan.clone().unwrap_or_else(|| {
+        compare::plan_from_run(&run, &Toolbox::new(&reader.settings, &run.task), Reads::Required)
+    });
     let expected_answer = embedded.expected_answer.clone().or(run.final_answer().map(String::from));
     Some((run.head.key, Task { plan: Some(plan), expected_answer, ..embedded }))
 }
@@ -129,12 +150,17 @@ fn as_plan(summary: &Summary, reader: &Reader, definitions: &Definitions) -> Opt
 /// Reads again the runs whose task changed in linking, and those that need a fingerprint to be told apart.
 fn refresh(scans: &mut [Scanned], reader: &Reader, definitions: &Definitions) {
     let mut namesakes: ustr::UstrMap<u32> = HashMap::default();
-    scans.iter().flat_map(|scanned| &scanned.scan.runs).for_each(|run| *namesakes.entry(run.id).or_default() += 1);
+    scans
+        .iter()
+        .flat_map(|scanned| &scanned.scan.runs)
+        .for_each(|run| *namesakes.entry(run.id).or_default() += 1);
     let refresh_run = |summary: &mut Arc<Summary>| {
         let basis = definitions.basis(&summary.head);
         let must_identify = summary.head.fingerprint.is_none() && namesakes[&summary.id] > 1;
         let is_outdated = must_identify || basis != summary.analysis.basis;
-        let Some(mut run) = is_outdated.then(|| reader.read(summary, must_identify).ok()).flatten() else { return false };
+        let Some(mut run) = is_outdated.then(|| reader.read(summary, must_identify).ok()).flatten() else {
+            return false;
+        };
         let summary = Arc::make_mut(summary);
         summary.head.fingerprint = summary.head.fingerprint.or(run.head.fingerprint);
         definitions.apply(&mut run);
@@ -151,10 +177,15 @@ fn report(path: &Path, mut notes: Vec<Note>) -> Vec<Problem> {
     notes.sort_by_key(|(line, ..)| *line);
     let mut repeats: HashMap<String, usize> = HashMap::new();
     notes.retain(|(_, severity, message)| {
-        *severity != Severity::Warning || *repeats.entry(message.clone()).and_modify(|times| *times += 1).or_default() == 0
+        *severity != Severity::Warning
+            || *repeats.entry(message.clone()).and_modify(|times| *times += 1).or_default() == 0
     });
     let unlisted = notes.split_off(notes.len().min(PROBLEMS_PER_FILE));
-    let rest = unlisted.iter().map(|note| note.1).max().map(|worst| (0, worst, format!("and {} more problems", unlisted.len())));
+    let rest = unlisted
+        .iter()
+        .map(|note| note.1)
+        .max()
+        .map(|worst| (0, worst, format!("and {} more problems", unlisted.len())));
     let problem = |(line, severity, message): Note| match repeats.get(&message) {
         Some(more @ 1..) => Problem::at(severity, path, line, format!("{message} (and {more} more like it)")),
         _ => Problem::at(severity, path, line, message),

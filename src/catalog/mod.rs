@@ -121,9 +121,15 @@ impl Catalog {
     /// Puts these corrections in force, and analyses again the runs that they affect.
     pub fn correct(&mut self, corrections: HashMap<TaskKey, Task>) {
         let before = std::mem::replace(&mut self.corrections, Arc::new(corrections));
-        let changed = before.keys().chain(self.corrections.keys()).filter(|key| before.get(key) != self.corrections.get(key));
-        let affected: Vec<RunIndex> = changed.filter_map(|&key| self.task(key)).flat_map(|task| task.runs.clone()).collect();
-        let analyse = |index: RunIndex| Some((index, summary::Analysis::of(&self.open(index).ok()?, &self.settings, 0)));
+        let changed = before
+            .keys()
+            .chain(self.corrections.keys())
+            .filter(|key| before.get(key) != self.corrections.get(key));
+        let affected: Vec<RunIndex> =
+            changed.filter_map(|&key| self.task(key)).flat_map(|task| task.runs.clone()).collect();
+        let analyse = |index: RunIndex| {
+            Some((index, summary::Analysis::of(&self.open(index).ok()?, &self.settings, 0)))
+        };
         for (index, analysis) in affected.into_par_iter().filter_map(analyse).collect::<Vec<_>>() {
             let summary = Arc::make_mut(&mut self.runs[index]);
             summary.analysis = summary::Analysis { revision: summary.analysis.revision, ..analysis };
@@ -133,19 +139,26 @@ impl Catalog {
     pub fn find(&self, id: &str) -> Result<RunIndex> {
         self.runs.iter().position(|run| run.id == id).ok_or_else(|| {
             let ids = || self.runs.iter().map(|run| run.id.as_str());
-            let near = ids().find(|other| other.contains(id)).or_else(|| text::closest(id, ids().take(20_000)));
-            let hint = near.map_or_else(|| "`runjury list` shows the ids".into(), |near| format!("did you mean {near}?"));
+            let near =
+                ids().find(|other| other.contains(id)).or_else(|| text::closest(id, ids().take(20_000)));
+            let hint = near.map_or_else(
+                || "`runjury list` shows the ids".into(),
+                |near| format!("did you mean {near}?"),
+            );
             anyhow!("there is no run {id:?}; {hint}")
         })
     }
 
     /// A task by `suite/id`, or by its id where that is enough.
     pub fn find_task(&self, name: &str) -> Result<&TaskEntry> {
-        let fitting: Vec<_> = self.tasks.iter().filter(|task| task.key.id == name || task.key.to_string() == name).collect();
+        let fitting: Vec<_> =
+            self.tasks.iter().filter(|task| task.key.id == name || task.key.to_string() == name).collect();
         match fitting.as_slice() {
             [only] => Ok(only),
             [] => Err(anyhow!("there is no task {name:?}; `runjury tasks` shows the ids")),
-            [first, ..] => Err(anyhow!("several suites have a task {name:?}; name one, such as {}", first.key)),
+            [first, ..] => {
+                Err(anyhow!("several suites have a task {name:?}; name one, such as {}", first.key))
+            }
         }
     }
 }

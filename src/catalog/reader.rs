@@ -40,24 +40,44 @@ impl Reader {
         Self { files, options, settings, recent: Mutex::default() }
     }
 
-    pub fn origin<'a>(&'a self, file: usize, alone: bool, wants_fingerprints: bool, siblings: &'a Mutex<Vec<Sibling>>) -> Origin<'a> {
-        Origin { file: &self.files[file], options: &self.options, codebook: &self.settings.codebook, alone, wants_fingerprints, siblings }
+    pub fn origin<'a>(
+        &'a self,
+        file: usize,
+        alone: bool,
+        wants_fingerprints: bool,
+        siblings: &'a Mutex<Vec<Sibling>>,
+    ) -> Origin<'a> {
+        Origin {
+            file: &self.files[file],
+            options: &self.options,
+            codebook: &self.settings.codebook,
+            alone,
+            wants_fingerprints,
+            siblings,
+        }
     }
 
     pub fn keep(&self, file: usize, content: Content) -> Arc<OpenFile> {
-        let open = Arc::new(OpenFile { content, header: OnceLock::new(), archive: Mutex::default(), last_unit: Mutex::default() });
+        let open = Arc::new(OpenFile {
+            content,
+            header: OnceLock::new(),
+            archive: Mutex::default(),
+            last_unit: Mutex::default(),
+        });
         let mut recent = locked(&self.recent);
         recent.push_front((file, open.clone()));
         // Plain files cost nothing to open again, so they make room first.
         if recent.len() > OPEN_FILES {
-            let cheapest = recent.iter().rposition(|(_, open)| !open.content.is_decoded()).filter(|&at| at > 0);
+            let cheapest =
+                recent.iter().rposition(|(_, open)| !open.content.is_decoded()).filter(|&at| at > 0);
             recent.remove(cheapest.unwrap_or(OPEN_FILES));
         }
         open
     }
 
     fn open(&self, file: usize) -> Result<Arc<OpenFile>> {
-        let known = locked(&self.recent).iter().find(|(known, _)| *known == file).map(|(_, open)| open.clone());
+        let known =
+            locked(&self.recent).iter().find(|(known, _)| *known == file).map(|(_, open)| open.clone());
         known.map_or_else(|| Ok(self.keep(file, Content::open(&self.files[file], self.options.limits)?)), Ok)
     }
 
@@ -69,10 +89,14 @@ impl Reader {
                 *end = span.offset.max(*end);
             }
         }
-        for (file, end) in ends.into_iter().filter(|&(file, end)| end > self.files[file].stamp.size).take(OPEN_FILES / 2) {
+        for (file, end) in
+            ends.into_iter().filter(|&(file, end)| end > self.files[file].stamp.size).take(OPEN_FILES / 2)
+        {
             // In steps, so that opening a run meanwhile does not wait for all of it.
             let steps = (0..end).step_by(8 << 20).chain([end]);
-            let _ = self.open(file).map(|open| steps.take_while(|&offset| open.content.read_at(offset, 1).is_ok()).count());
+            let _ = self
+                .open(file)
+                .map(|open| steps.take_while(|&offset| open.content.read_at(offset, 1).is_ok()).count());
         }
     }
 
@@ -105,7 +129,9 @@ impl Reader {
         let locator = summary.locator;
         let open = self.open(locator.file)?;
         let kept = locked(&open.last_unit).clone().filter(|(unit, _)| *unit == locator.unit);
-        let kept = kept.and_then(|(_, runs)| runs.get(locator.nth).filter(|run| !identified || run.head.fingerprint.is_some()).cloned());
+        let kept = kept.and_then(|(_, runs)| {
+            runs.get(locator.nth).filter(|run| !identified || run.head.fingerprint.is_some()).cloned()
+        });
         if let Some(run) = kept {
             return Ok(run);
         }
@@ -115,7 +141,9 @@ impl Reader {
                 open.header.get_or_init(|| owned(&envelope.header(&open.content).ok()?));
                 open.content.read_at(span.offset, span.length)?
             }
-            Unit::Log(count) => gather(&open.content, count, &mut Vec::new()).context(CHANGED)?.0.into_bytes(),
+            Unit::Log(count) => {
+                gather(&open.content, count, &mut Vec::new()).context(CHANGED)?.0.into_bytes()
+            }
             Unit::Member(name) => {
                 let mut archive = locked(&open.archive);
                 let archive = match &mut *archive {
@@ -131,7 +159,8 @@ impl Reader {
         let header = open.header.get().and_then(Option::as_ref).map(Document::root).unwrap_or_default();
         let siblings = Mutex::default();
         let origin = self.origin(locator.file, locator.alone, identified, &siblings);
-        let mut runs = Format::named(&summary.format).context(CHANGED)?.harvest(record.root(), header, &origin).runs;
+        let mut runs =
+            Format::named(&summary.format).context(CHANGED)?.harvest(record.root(), header, &origin).runs;
         if runs.len() <= 1 {
             return runs.pop().context(CHANGED);
         }
@@ -160,7 +189,11 @@ pub(super) fn parse<'a>(bytes: &'a [u8], line: u64, notes: &mut Vec<Note>) -> Op
     };
     let report = |fault: crate::json::SyntaxError| {
         let (lines_down, column) = fault.position(&source::decode(bytes).0);
-        notes.push((if line == 0 { 0 } else { line + lines_down }, Severity::Skipped, format!("not valid JSON at column {column}: {fault}")));
+        notes.push((
+            if line == 0 { 0 } else { line + lines_down },
+            Severity::Skipped,
+            format!("not valid JSON at column {column}: {fault}"),
+        ));
     };
     parsed.map_err(report).ok()
 }
@@ -169,18 +202,25 @@ pub(super) fn parse<'a>(bytes: &'a [u8], line: u64, notes: &mut Vec<Note>) -> Op
 pub(super) fn gather(content: &Content, most: usize, notes: &mut Vec<Note>) -> Option<(String, usize)> {
     let layout = Layout::of(&content.read_at(0, 256 << 10).ok()?);
     if layout == Layout::Text {
-        let bytes = content.read_all().map_err(|error| notes.push((0, Severity::Skipped, error.to_string()))).ok()?;
+        let bytes =
+            content.read_all().map_err(|error| notes.push((0, Severity::Skipped, error.to_string()))).ok()?;
         return Some((import::prefixed_lines(&source::decode(&bytes).0)?, usize::MAX));
     }
     let (mut list, mut count) = (String::from("["), 0);
     for batch in Cutter::new(content, layout) {
         notes.extend(batch.fault.clone().map(|(line, message)| (line, Severity::Skipped, message)));
-        for record in batch.records().filter_map(|(span, bytes)| parse(bytes, span.line, notes)).take(most - count) {
+        for record in
+            batch.records().filter_map(|(span, bytes)| parse(bytes, span.line, notes)).take(most - count)
+        {
             list.extend([if count > 0 { "," } else { "" }, record.root().raw()]);
             count += 1;
         }
         if list.len() > content.limits.record_bytes() {
-            notes.push((0, Severity::Skipped, format!("a log is read whole, and {}", content.limits.record_refusal())));
+            notes.push((
+                0,
+                Severity::Skipped,
+                format!("a log is read whole, and {}", content.limits.record_refusal()),
+            ));
             return None;
         }
     }

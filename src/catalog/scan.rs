@@ -38,7 +38,11 @@ impl Scan {
         self.tasks.extend(other.tasks);
         self.ratings.extend(other.ratings);
         self.notes.extend(other.notes);
-        Self { recognised: self.recognised || other.recognised, stranger: self.stranger.or(other.stranger), ..self }
+        Self {
+            recognised: self.recognised || other.recognised,
+            stranger: self.stranger.or(other.stranger),
+            ..self
+        }
     }
 
     fn strange(looks_like: &str) -> Self {
@@ -64,12 +68,18 @@ impl<'a> Scanner<'a> {
         });
         if !scan.recognised {
             let name = input.shown.file_name().unwrap_or_default().to_string_lossy();
-            let should_hold_runs = [".json", ".traj", ".eval", ".ndjson", ".csv"].iter().any(|ending| name.contains(ending));
+            let should_hold_runs =
+                [".json", ".traj", ".eval", ".ndjson", ".csv"].iter().any(|ending| name.contains(ending));
             if let Some(looks_like) = scan.stranger.take() {
                 scan.notes.clear();
-                scan.notes.extend(input.named.then(|| (0, Severity::Error, format!("this is {looks_like}; {WAY_OUT}"))));
+                scan.notes.extend(
+                    input.named.then(|| (0, Severity::Error, format!("this is {looks_like}; {WAY_OUT}"))),
+                );
             } else if input.named {
-                scan.notes.iter_mut().filter(|note| note.1 == Severity::Skipped).for_each(|note| note.1 = Severity::Error);
+                scan.notes
+                    .iter_mut()
+                    .filter(|note| note.1 == Severity::Skipped)
+                    .for_each(|note| note.1 = Severity::Error);
             } else if !should_hold_runs {
                 scan.notes.clear();
             }
@@ -105,10 +115,15 @@ impl<'a> Scanner<'a> {
         let origin = self.origin(locator.alone);
         let Some(format) = Format::detect(header.or(record), &origin) else {
             let looks_like = import::describe(record);
-            return Scan { notes: vec![(line, Severity::Skipped, format!("this is {looks_like}, in no known format"))], ..Scan::strange(&looks_like) };
+            return Scan {
+                notes: vec![(line, Severity::Skipped, format!("this is {looks_like}, in no known format"))],
+                ..Scan::strange(&looks_like)
+            };
         };
         let harvest = format.harvest(record, header, &origin);
-        let summarise = |(nth, run)| Arc::new(Summary::of(run, format.name, Locator { nth, ..locator }, &self.reader.settings));
+        let summarise = |(nth, run)| {
+            Arc::new(Summary::of(run, format.name, Locator { nth, ..locator }, &self.reader.settings))
+        };
         Scan {
             runs: harvest.runs.into_iter().enumerate().map(summarise).collect(),
             tasks: harvest.tasks,
@@ -127,7 +142,12 @@ impl<'a> Scanner<'a> {
         let mut scan = Scan::default();
         for (span, bytes) in batch.records() {
             if let Some(document) = reader::parse(bytes, span.line, &mut scan.notes) {
-                scan = scan.join(self.harvest(document.root(), header, self.locator(unit(span), bytes, false), span.line));
+                scan = scan.join(self.harvest(
+                    document.root(),
+                    header,
+                    self.locator(unit(span), bytes, false),
+                    span.line,
+                ));
             }
         }
         self.finish_batch(batch, scan)
@@ -139,36 +159,64 @@ impl<'a> Scanner<'a> {
         scan
     }
 
-    fn in_parallel(&self, batches: impl Iterator<Item = Batch> + Send, header: Node<'_>, unit: impl Fn(Span) -> Unit + Sync) -> Scan {
-        let mut parts: Vec<_> = batches.enumerate().par_bridge().map(|(at, batch)| (at, self.batch(&batch, header, &unit))).collect();
+    fn in_parallel(
+        &self,
+        batches: impl Iterator<Item = Batch> + Send,
+        header: Node<'_>,
+        unit: impl Fn(Span) -> Unit + Sync,
+    ) -> Scan {
+        let mut parts: Vec<_> = batches
+            .enumerate()
+            .par_bridge()
+            .map(|(at, batch)| (at, self.batch(&batch, header, &unit)))
+            .collect();
         parts.sort_unstable_by_key(|(at, _)| *at);
         parts.into_iter().map(|(_, part)| part).fold(Scan::default(), Scan::join)
     }
 
     fn records(&self, content: &Content, layout: Layout) -> Scan {
-        let mut batches = Cutter::new(content, layout).skip_while(|batch| batch.spans.is_empty() && batch.fault.is_none()).peekable();
+        let mut batches = Cutter::new(content, layout)
+            .skip_while(|batch| batch.spans.is_empty() && batch.fault.is_none())
+            .peekable();
         let Some(first) = batches.next() else { return Scan { recognised: true, ..Scan::default() } };
         let mut scan = Scan::default();
-        let parsed: Vec<_> = first.records().filter_map(|(span, bytes)| Some((span, bytes, reader::parse(bytes, span.line, &mut scan.notes)?))).collect();
+        let parsed: Vec<_> = first
+            .records()
+            .filter_map(|(span, bytes)| {
+                Some((span, bytes, reader::parse(bytes, span.line, &mut scan.notes)?))
+            })
+            .collect();
         let roots: Vec<_> = parsed.iter().take(200).map(|(.., document)| document.root()).collect();
         if Format::is_log(&roots, &self.origin(true)) {
             return self.log(content);
         }
         let alone = first.spans.len() == 1 && batches.peek().is_none_or(|next| next.spans.is_empty());
         for (span, bytes, document) in &parsed {
-            scan = scan.join(self.harvest(document.root(), Node::default(), self.locator(Unit::Record(*span), bytes, alone), span.line));
+            scan = scan.join(self.harvest(
+                document.root(),
+                Node::default(),
+                self.locator(Unit::Record(*span), bytes, alone),
+                span.line,
+            ));
         }
         let scan = self.finish_batch(&first, scan);
         // A folder may hold large files of other data, which are not worth reading to the end.
         let is_unrelated = !scan.recognised && roots.len() >= 50;
-        if is_unrelated || batches.peek().is_none() { scan } else { scan.join(self.in_parallel(batches, Node::default(), Unit::Record)) }
+        if is_unrelated || batches.peek().is_none() {
+            scan
+        } else {
+            scan.join(self.in_parallel(batches, Node::default(), Unit::Record))
+        }
     }
 
     fn log(&self, content: &Content) -> Scan {
         let mut notes = Vec::new();
-        let Some((text, count)) = reader::gather(content, usize::MAX, &mut notes) else { return Scan { notes, recognised: true, ..Scan::default() } };
+        let Some((text, count)) = reader::gather(content, usize::MAX, &mut notes) else {
+            return Scan { notes, recognised: true, ..Scan::default() };
+        };
         let locator = self.locator(Unit::Log(count), text.as_bytes(), true);
-        let scan = reader::parse(text.as_bytes(), 0, &mut notes).map(|log| self.harvest(log.root(), Node::default(), locator, 0));
+        let scan = reader::parse(text.as_bytes(), 0, &mut notes)
+            .map(|log| self.harvest(log.root(), Node::default(), locator, 0));
         let scan = Scan { notes, ..Scan::default() }.join(scan.unwrap_or_default());
         (self.report)(&scan.runs, text.len() as u64);
         scan
@@ -178,9 +226,14 @@ impl<'a> Scanner<'a> {
         let keys: Vec<_> = FORMATS.iter().filter_map(|format| format.list).collect();
         let Some(envelope) = Envelope::find(content, &keys)? else { return Ok(None) };
         let header = envelope.header(content)?;
-        let header = Document::parse(source::decode(header.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&header)).0).ok();
-        let listing = header.filter(|header| Format::detect(header.root(), &self.origin(false)).is_some_and(|format| format.list.is_some()));
-        Ok(listing.map(|header| self.in_parallel(envelope.items(content), header.root(), |span| Unit::Listed(envelope, span))))
+        let header =
+            Document::parse(source::decode(header.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&header)).0).ok();
+        let listing = header.filter(|header| {
+            Format::detect(header.root(), &self.origin(false)).is_some_and(|format| format.list.is_some())
+        });
+        Ok(listing.map(|header| {
+            self.in_parallel(envelope.items(content), header.root(), |span| Unit::Listed(envelope, span))
+        }))
     }
 
     fn archive(&self, content: &Content) -> io::Result<Scan> {
@@ -189,16 +242,22 @@ impl<'a> Scanner<'a> {
         if names.iter().any(|name| name == "xl/workbook.xml") {
             let grids = Grid::of_workbook(&content.read_all()?).map_err(io::Error::other)?;
             let sheets = grids.iter().filter_map(|grid| self.table(grid)).reduce(Scan::join);
-            return Ok(sheets.unwrap_or_else(|| Scan::strange("a workbook with no sheet that has an item column")));
+            return Ok(
+                sheets.unwrap_or_else(|| Scan::strange("a workbook with no sheet that has an item column"))
+            );
         }
-        let Some(header) = reader::archive_header(&mut archive) else { return Ok(Scan::strange("a zip archive, and no Inspect log")) };
+        let Some(header) = reader::archive_header(&mut archive) else {
+            return Ok(Scan::strange("a zip archive, and no Inspect log"));
+        };
         let mut scan = Scan { recognised: true, ..Scan::default() };
         for name in names.iter().filter(|name| import::is_archived_sample(name)) {
             match archive.read(name) {
                 Ok(bytes) => {
                     let locator = self.locator(Unit::Member(name.as_str().into()), &bytes, false);
                     let sample = reader::parse(&bytes, 0, &mut scan.notes);
-                    let part = sample.map(|sample| self.harvest(sample.root(), header.root(), locator, 0)).unwrap_or_default();
+                    let part = sample
+                        .map(|sample| self.harvest(sample.root(), header.root(), locator, 0))
+                        .unwrap_or_default();
                     (self.report)(&part.runs, 0);
                     scan = scan.join(part);
                 }
@@ -209,18 +268,25 @@ impl<'a> Scanner<'a> {
     }
 
     fn table(&self, grid: &Grid) -> Option<Scan> {
-        let table = ratings_file::Header::find(grid, self.reader.files[self.file].named)?.read(grid, &self.reader.settings.codebook);
+        let table = ratings_file::Header::find(grid, self.reader.files[self.file].named)?
+            .read(grid, &self.reader.settings.codebook);
         Some(Scan { ratings: table.ratings, notes: table.notes, recognised: true, ..Scan::default() })
     }
 
     fn text(&self, content: &Content, head: &[u8]) -> io::Result<Scan> {
         let opening = String::from_utf8_lossy(&head[..head.len().min(8192)]);
         let named = self.reader.files[self.file].named;
-        let has_header = |delimiter: &u8| ratings_file::Header::find(&Grid::of_text(&opening, *delimiter), named).is_some();
+        let has_header = |delimiter: &u8| {
+            ratings_file::Header::find(&Grid::of_text(&opening, *delimiter), named).is_some()
+        };
         if opening.trim_end_matches('\0').contains('\0') {
             Ok(Scan::strange("a binary file"))
         } else if opening.trim_start_matches('\u{feff}').trim().is_empty() {
-            Ok(Scan { notes: vec![(0, Severity::Warning, "the file is empty".into())], recognised: named, ..Scan::default() })
+            Ok(Scan {
+                notes: vec![(0, Severity::Warning, "the file is empty".into())],
+                recognised: named,
+                ..Scan::default()
+            })
         } else if import::prefixed_lines(&opening).is_some() {
             Ok(self.log(content))
         } else if let Some(delimiter) = Grid::DELIMITERS.into_iter().find(has_header) {
@@ -230,8 +296,11 @@ impl<'a> Scanner<'a> {
             scan.notes.extend(warning.map(|warning| (0, Severity::Warning, warning)));
             Ok(scan)
         } else {
-            let start = text::fit(&text::clean_line(opening.trim_start().lines().next().unwrap_or_default(), 60), 60);
-            Ok(Scan::strange(&format!("text that starts {start:?}: not JSON, nor a ratings table with item, rater and value")))
+            let start =
+                text::fit(&text::clean_line(opening.trim_start().lines().next().unwrap_or_default(), 60), 60);
+            Ok(Scan::strange(&format!(
+                "text that starts {start:?}: not JSON, nor a ratings table with item, rater and value"
+            )))
         }
     }
 }

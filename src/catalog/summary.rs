@@ -5,7 +5,10 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::{self, Comparison, Toolbox};
-use crate::model::{Checkpoint, Fields, Fingerprint, Name, Rater, Rating, question, Role, Run, RunHead, Settings, Task, TaskKey, ToolRates};
+use crate::model::{
+    Checkpoint, Fields, Fingerprint, Name, Rater, Rating, Role, Run, RunHead, Settings, Task, TaskKey,
+    ToolRates, question,
+};
 use crate::rules::{self, Finding};
 use crate::source::{Envelope, Span};
 use crate::text;
@@ -114,7 +117,18 @@ impl Summary {
         head.usage.turns = head.usage.turns.or(turns);
         head.ratings.shrink_to_fit();
         let fingerprint = head.fingerprint.map(OnceLock::from).unwrap_or_default();
-        Self { id: head.id().into(), format: format.into(), head, has_steps: !run.steps.is_empty(), calls, failed_calls, tools: tools.into(), analysis, locator, fingerprint }
+        Self {
+            id: head.id().into(),
+            format: format.into(),
+            head,
+            has_steps: !run.steps.is_empty(),
+            calls,
+            failed_calls,
+            tools: tools.into(),
+            analysis,
+            locator,
+            fingerprint,
+        }
     }
 
     pub fn task(&self) -> TaskKey {
@@ -123,7 +137,8 @@ impl Summary {
 
     /// The harness's verdict.
     pub fn outcome(&self) -> Option<Name> {
-        let is_outcome = |rating: &&Rating| rating.rater.name == Rater::HARNESS && rating.question == question::OUTCOME;
+        let is_outcome =
+            |rating: &&Rating| rating.rater.name == Rater::HARNESS && rating.question == question::OUTCOME;
         self.head.ratings.iter().find(is_outcome).map(|rating| rating.value)
     }
 
@@ -138,7 +153,8 @@ impl Summary {
 
     /// The id without the suffix that it gets when it clashes with another.
     pub fn plain_id(id: &str) -> &str {
-        let is_suffix = |suffix: &str| suffix.len() >= 8 && suffix.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+        let is_suffix =
+            |suffix: &str| suffix.len() >= 8 && suffix.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
         id.rsplit_once('~').filter(|(_, suffix)| is_suffix(suffix)).map_or(id, |(plain, _)| plain)
     }
 }
@@ -149,7 +165,10 @@ fn agent_turns(run: &Run) -> Option<u64> {
     let ends_turn = |(at, step): &(usize, &&crate::model::Step)| {
         let next = own.get(at + 1).and_then(|next| next.call());
         match step.call() {
-            Some(call) => call.actor == crate::model::Actor::Agent && (call.batch.is_none() || next.is_none_or(|next| next.batch != call.batch)),
+            Some(call) => {
+                call.actor == crate::model::Actor::Agent
+                    && (call.batch.is_none() || next.is_none_or(|next| next.batch != call.batch))
+            }
             None => step.said_by(Role::Assistant).is_some() && next.is_none(),
         }
     };

@@ -25,7 +25,13 @@ pub struct Agree {
     #[arg(long, value_name = "C", requires = "raters")]
     versus: Option<String>,
     /// The labels in order, for a question that no codebook declares
-    #[arg(long, value_name = "L1,L2", value_delimiter = ',', allow_hyphen_values = true, conflicts_with = "categories")]
+    #[arg(
+        long,
+        value_name = "L1,L2",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        conflicts_with = "categories"
+    )]
     scale: Vec<String>,
     /// The labels, unordered, for a question that no codebook declares
     #[arg(long, value_name = "L1,L2", value_delimiter = ',')]
@@ -51,7 +57,8 @@ pub struct Agree {
 
 /// These runs, and the tasks that they belong to or that have no runs.
 pub fn items(ratings: &Ratings, runs: &[usize]) -> Vec<Item> {
-    let kept: std::collections::HashSet<_> = runs.iter().map(|&run| ratings.catalog.runs[run].task()).collect();
+    let kept: std::collections::HashSet<_> =
+        runs.iter().map(|&run| ratings.catalog.runs[run].task()).collect();
     let tasks = ratings.catalog.tasks.iter().filter(|task| task.runs.is_empty() || kept.contains(&task.key));
     runs.iter().copied().map(Item::Run).chain(tasks.map(|task| Item::Task(task.key))).collect()
 }
@@ -60,45 +67,85 @@ impl Agree {
     pub fn run(self) -> Result<Finish> {
         let mut names: Vec<_> = self.raters.iter().chain(&self.versus).collect();
         names.sort();
-        ensure!(self.raters.len() != 1 && names.windows(2).all(|pair| pair[0] != pair[1]), usage(anyhow!("--raters needs two or more different raters")));
-        ensure!(self.versus.is_none() || self.raters.len() == 2, usage(anyhow!("--versus needs exactly two --raters")));
+        ensure!(
+            self.raters.len() != 1 && names.windows(2).all(|pair| pair[0] != pair[1]),
+            usage(anyhow!("--raters needs two or more different raters"))
+        );
+        ensure!(
+            self.versus.is_none() || self.raters.len() == 2,
+            usage(anyhow!("--versus needs exactly two --raters"))
+        );
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         self.by.iter().try_for_each(|field| grouping(&ratings, field, &["checkpoint_kind"]))?;
         let selection = Selection { version: self.version, all_runs: self.all_runs };
-        let mut sheets = Sheet::all(&ratings, items(&ratings, &session.runs(&ratings, None)?).into_iter(), selection);
+        let mut sheets =
+            Sheet::all(&ratings, items(&ratings, &session.runs(&ratings, None)?).into_iter(), selection);
         let known: Vec<Name> = sheets.iter().map(|sheet| sheet.question).collect();
         if let Some(asked) = &self.question {
             sheets.retain(|sheet| crate::text::glob(asked, &sheet.question));
             let known = known.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
-            ensure!(!sheets.is_empty(), "nobody has answered {asked:?}; the questions with ratings are [{known}]");
+            ensure!(
+                !sheets.is_empty(),
+                "nobody has answered {asked:?}; the questions with ratings are [{known}]"
+            );
         }
         let chances = session.sample()?.chances(&ratings);
         let (mut results, mut refusal) = (Vec::new(), None);
         for sheet in &sheets {
             match self.request(sheet, &ratings) {
-                Ok(request) => results.push((sheet, Agreement::table(&ratings, sheet, &Request { sample: chances.as_ref(), ..request }, self.by.as_deref()))),
+                Ok(request) => results.push((
+                    sheet,
+                    Agreement::table(
+                        &ratings,
+                        sheet,
+                        &Request { sample: chances.as_ref(), ..request },
+                        self.by.as_deref(),
+                    ),
+                )),
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
         results.retain(|(_, agreements)| !agreements.is_empty());
         match refusal {
             Some(error) if results.is_empty() => bail!(error),
-            _ if results.is_empty() => tell("No two raters have answered the same question yet. Label some runs, or add a ratings file."),
+            _ if results.is_empty() => tell(
+                "No two raters have answered the same question yet. Label some runs, or add a ratings file.",
+            ),
             _ => {}
         }
         let records = results.iter().flat_map(|(_, agreements)| agreements).map(record);
-        self.output.write(records, || results.iter().flat_map(|(sheet, agreements)| self.tables(&ratings, sheet, agreements)).collect())?;
+        self.output.write(records, || {
+            results.iter().flat_map(|(sheet, agreements)| self.tables(&ratings, sheet, agreements)).collect()
+        })?;
         Ok(finish)
     }
 
     fn request(&self, sheet: &Sheet, ratings: &Ratings) -> Result<Request<'static>> {
-        let labels = |given: &[String]| Some(given.iter().map(|label| Scale::spelling(label)).collect::<Vec<_>>()).filter(|labels| !labels.is_empty());
-        let scale = labels(&self.scale).map(Scale::Ordered).or(labels(&self.categories).map(Scale::Categories));
-        let declared = scale.clone().or_else(|| Some(ratings.catalog.settings.codebook.question(&sheet.question)?.scale));
-        let positive = |label: &String| declared.as_ref().map_or(Ok(Scale::spelling(label)), |scale| scale.read(label).map_err(|why| anyhow!("--positive: {why}")));
+        let labels = |given: &[String]| {
+            Some(given.iter().map(|label| Scale::spelling(label)).collect::<Vec<_>>())
+                .filter(|labels| !labels.is_empty())
+        };
+        let scale =
+            labels(&self.scale).map(Scale::Ordered).or(labels(&self.categories).map(Scale::Categories));
+        let declared = scale
+            .clone()
+            .or_else(|| Some(ratings.catalog.settings.codebook.question(&sheet.question)?.scale));
+        let positive = |label: &String| {
+            declared.as_ref().map_or(Ok(Scale::spelling(label)), |scale| {
+                scale.read(label).map_err(|why| anyhow!("--positive: {why}"))
+            })
+        };
         // Someone who has rated other things has simply no items here, which is a result and not a mistake.
-        let rater = |name: &String| sheet.rater(name).or_else(|error| if self.question.is_some() && ratings.knows_rater(name) { Ok(name.as_str().into()) } else { Err(error) });
+        let rater = |name: &String| {
+            sheet.rater(name).or_else(|error| {
+                if self.question.is_some() && ratings.knows_rater(name) {
+                    Ok(name.as_str().into())
+                } else {
+                    Err(error)
+                }
+            })
+        };
         Ok(Request {
             raters: self.raters.iter().map(rater).collect::<Result<_>>()?,
             versus: self.versus.as_ref().map(rater).transpose()?,
@@ -111,24 +158,49 @@ impl Agree {
     fn tables(&self, ratings: &Ratings, sheet: &Sheet, agreements: &[Agreement]) -> Vec<Table> {
         let mut summary = tables::agreement(agreements);
         let remarks: Vec<_> = agreements.iter().map(tables::remarks).collect();
-        for (agreement, remark) in agreements.iter().zip(&remarks).flat_map(|(agreement, own)| own.iter().map(move |remark| (agreement, remark))) {
+        for (agreement, remark) in agreements
+            .iter()
+            .zip(&remarks)
+            .flat_map(|(agreement, own)| own.iter().map(move |remark| (agreement, remark)))
+        {
             let group = agreement.group.map(|group| format!(" ({group})")).unwrap_or_default();
             let is_shared = remarks.iter().all(|others| others.contains(remark));
-            let note = if is_shared { remark.clone() } else { format!("{}{group}: {remark}", tables::raters(agreement)) };
+            let note = if is_shared {
+                remark.clone()
+            } else {
+                format!("{}{group}: {remark}", tables::raters(agreement))
+            };
             summary.notes.extend((!summary.notes.contains(&note)).then_some(note));
         }
         let mut all = vec![summary];
-        for agreement in agreements.iter().filter(|_| self.all || !self.raters.is_empty() || agreements.len() == 1) {
+        for agreement in
+            agreements.iter().filter(|_| self.all || !self.raters.is_empty() || agreements.len() == 1)
+        {
             let title = agreement.group.unwrap_or_default().to_string();
             all.extend(tables::confusion(agreement).map(|table| Table { title, ..table }));
-            all.extend(self.all.then(|| Table { title: tables::raters(agreement), ..tables::statistics(agreement) }));
+            all.extend(
+                self.all.then(|| Table { title: tables::raters(agreement), ..tables::statistics(agreement) }),
+            );
         }
-        if let (Some(Ok(versus)), [own], Ok(request)) = (self.versus.as_ref().map(|name| sheet.rater(name)), agreements, self.request(sheet, ratings)) {
-            let other = Agreement::of(sheet, &Request { raters: vec![own.raters[0], versus], versus: None, ..request }, &ratings.catalog.settings.codebook);
+        if let (Some(Ok(versus)), [own], Ok(request)) =
+            (self.versus.as_ref().map(|name| sheet.rater(name)), agreements, self.request(sheet, ratings))
+        {
+            let other = Agreement::of(
+                sheet,
+                &Request { raters: vec![own.raters[0], versus], versus: None, ..request },
+                &ratings.catalog.settings.codebook,
+            );
             let mut table = Table::new("", ["right only in", "run", "checkpoint"]);
             for (right, wrong) in [(own, &other), (&other, own)] {
-                let runs = right.fixed_from(wrong).into_iter().filter_map(|(item, checkpoint)| if let Item::Run(run) = item { Some((run, checkpoint)) } else { None });
-                runs.for_each(|(run, checkpoint)| table.push([right.raters[1], ratings.catalog.runs[run].id, checkpoint.unwrap_or_default()].map(|name| name.to_string())));
+                let runs = right.fixed_from(wrong).into_iter().filter_map(|(item, checkpoint)| {
+                    if let Item::Run(run) = item { Some((run, checkpoint)) } else { None }
+                });
+                runs.for_each(|(run, checkpoint)| {
+                    table.push(
+                        [right.raters[1], ratings.catalog.runs[run].id, checkpoint.unwrap_or_default()]
+                            .map(|name| name.to_string()),
+                    )
+                });
             }
             all.extend((!table.rows.is_empty()).then(|| table.without_empty_columns()));
         }
@@ -137,9 +209,15 @@ impl Agree {
 }
 
 fn record(agreement: &Agreement) -> Value {
-    let stats = agreement.stats.iter().map(|(name, figure)| (name.clone(), figure.ok().map(|value| value + 0.0).into()));
-    let undefined = agreement.stats.iter().filter_map(|(name, figure)| Some(format!("{name}: {}", figure.err()?)));
-    let confusion = agreement.confusion.as_ref().map(|table| Value::list(table.counts.chunks(table.levels.max(1)).map(|row| Value::list(row.iter().copied()))));
+    let stats = agreement
+        .stats
+        .iter()
+        .map(|(name, figure)| (name.clone(), figure.ok().map(|value| value + 0.0).into()));
+    let undefined =
+        agreement.stats.iter().filter_map(|(name, figure)| Some(format!("{name}: {}", figure.err()?)));
+    let confusion = agreement.confusion.as_ref().map(|table| {
+        Value::list(table.counts.chunks(table.levels.max(1)).map(|row| Value::list(row.iter().copied())))
+    });
     object! {
         "question" => agreement.question,
         "raters" => Value::list(agreement.raters.iter().copied()),

@@ -38,25 +38,52 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<Finish> {
         let is_native = matches!(self.what, What::Runs | What::Tasks);
-        ensure!(!is_native || self.output.format().is_none_or(|format| format == Format::Jsonl), usage(anyhow!("runs and tasks export only as JSON Lines")));
+        ensure!(
+            !is_native || self.output.format().is_none_or(|format| format == Format::Jsonl),
+            usage(anyhow!("runs and tasks export only as JSON Lines"))
+        );
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         let catalog = &ratings.catalog;
         match self.what {
-            What::Runs => write_lines(&session.runs(&ratings, None)?, |&run| Ok(native::run_record(&catalog.open_identified(run)?)))?,
+            What::Runs => write_lines(&session.runs(&ratings, None)?, |&run| {
+                Ok(native::run_record(&catalog.open_identified(run)?))
+            })?,
             What::Tasks => {
-                let audits = (!session.filter.is_empty()).then(|| tasks::audits(&session, &ratings, None)).transpose()?;
-                let kept: Option<std::collections::HashSet<_>> = audits.map(|audits| audits.iter().map(|audit| audit.key).collect());
-                let entries: Vec<_> = catalog.tasks.iter().filter(|entry| kept.as_ref().is_none_or(|kept| kept.contains(&entry.key))).collect();
-                write_lines(&entries, |entry| Ok(native::task_record(entry.key, &catalog.definition(entry)?).merged(review(&ratings, entry.key))))?;
+                let audits = (!session.filter.is_empty())
+                    .then(|| tasks::audits(&session, &ratings, None))
+                    .transpose()?;
+                let kept: Option<std::collections::HashSet<_>> =
+                    audits.map(|audits| audits.iter().map(|audit| audit.key).collect());
+                let entries: Vec<_> = catalog
+                    .tasks
+                    .iter()
+                    .filter(|entry| kept.as_ref().is_none_or(|kept| kept.contains(&entry.key)))
+                    .collect();
+                write_lines(&entries, |entry| {
+                    Ok(native::task_record(entry.key, &catalog.definition(entry)?)
+                        .merged(review(&ratings, entry.key)))
+                })?;
             }
             What::Labels | What::Ratings => {
                 let items = agree::items(&ratings, &session.runs(&ratings, None)?);
-                let mut rows: Vec<Value> = items.par_iter().flat_map_iter(|&item| rows(&ratings, item, self.what == What::Ratings)).collect();
-                let loose = catalog.unmatched.iter().filter(|_| self.what == What::Ratings && catalog.runs.is_empty());
-                rows.extend(loose.map(|loose| row(loose.address.name().as_str(), &loose.rating, Value::Null, None)));
+                let mut rows: Vec<Value> = items
+                    .par_iter()
+                    .flat_map_iter(|&item| rows(&ratings, item, self.what == What::Ratings))
+                    .collect();
+                let loose = catalog
+                    .unmatched
+                    .iter()
+                    .filter(|_| self.what == What::Ratings && catalog.runs.is_empty());
+                rows.extend(
+                    loose.map(|loose| row(loose.address.name().as_str(), &loose.rating, Value::Null, None)),
+                );
                 self.output.write(rows.iter().cloned(), || {
-                    let short = |row: &Value| Value::Object(row.members().iter().filter(|(key, _)| key != "fingerprint").cloned().collect());
+                    let short = |row: &Value| {
+                        Value::Object(
+                            row.members().iter().filter(|(key, _)| key != "fingerprint").cloned().collect(),
+                        )
+                    };
                     let flat = flatten(rows.iter().map(short));
                     let mut table = crate::report::Table::new("", flat.columns);
                     flat.rows.into_iter().for_each(|row| table.push(row));
@@ -72,7 +99,8 @@ impl Export {
 fn write_lines<T: Sync>(items: &[T], record: impl Fn(&T) -> Result<Value> + Sync) -> Result<()> {
     let mut out = stdout();
     for stretch in items.chunks(64) {
-        let lines: Vec<String> = stretch.par_iter().map(|item| Ok(format!("{}\n", record(item)?))).collect::<Result<_>>()?;
+        let lines: Vec<String> =
+            stretch.par_iter().map(|item| Ok(format!("{}\n", record(item)?))).collect::<Result<_>>()?;
         lines.iter().try_for_each(|line| out.write_all(line.as_bytes()))?;
     }
     Ok(out.flush()?)
@@ -80,8 +108,16 @@ fn write_lines<T: Sync>(items: &[T], record: impl Fn(&T) -> Result<Value> + Sync
 
 fn review(ratings: &Ratings, key: crate::model::TaskKey) -> Value {
     let given = ratings.of(Item::Task(key), Version::Latest);
-    let reasons: std::collections::BTreeSet<_> = given.iter().filter(|r| r.value == "yes").filter_map(|r| r.question.as_str().strip_prefix(question::TASK_REASON)).collect();
-    let author = ratings.proposals(key).into_iter().find(|proposal| proposal.is_in_force).map(|proposal| proposal.author);
+    let reasons: std::collections::BTreeSet<_> = given
+        .iter()
+        .filter(|r| r.value == "yes")
+        .filter_map(|r| r.question.as_str().strip_prefix(question::TASK_REASON))
+        .collect();
+    let author = ratings
+        .proposals(key)
+        .into_iter()
+        .find(|proposal| proposal.is_in_force)
+        .map(|proposal| proposal.author);
     object! { "verdict" => ratings.task_verdict(key), "reasons" => (!reasons.is_empty()).then(|| Value::list(reasons)), "corrected_by" => author }.without_nulls()
 }
 
@@ -111,24 +147,46 @@ fn rows(ratings: &Ratings, item: Item, with_others: bool) -> Vec<Value> {
         Item::Run(run) => ratings.catalog.runs[run].id,
         Item::Task(key) => key.to_string().into(),
     };
-    let labels: Vec<_> = ratings.labels(item).iter().filter(|label| label.slot().is_rating() && !label.answer().is_empty()).collect();
+    let labels: Vec<_> = ratings
+        .labels(item)
+        .iter()
+        .filter(|label| label.slot().is_rating() && !label.answer().is_empty())
+        .collect();
     let stored = labels.iter().map(|&label| {
         let (event, slot, answer) = (&label.event, label.slot(), label.answer());
         let rating = Rating {
             checkpoint: slot.part.checkpoint(),
             step: answer.step,
             blind: Some(event.payload.circumstances.blind),
-            ..Rating::new(Rater::human(&event.reviewer), &slot.question, &answer.value.unwrap_or_default()).noted(Some(answer.note.clone()))
+            ..Rating::new(Rater::human(&event.reviewer), &slot.question, &answer.value.unwrap_or_default())
+                .noted(Some(answer.note.clone()))
         };
-        let fingerprint = if let crate::store::Subject::Run { fingerprint, .. } = event.payload.subject { Some(String::from(fingerprint)) } else { None };
-        let is_primary = ratings.primary(event.reviewer, item).is_some_and(|primary| primary.event.id == event.id);
+        let fingerprint = if let crate::store::Subject::Run { fingerprint, .. } = event.payload.subject {
+            Some(String::from(fingerprint))
+        } else {
+            None
+        };
+        let is_primary =
+            ratings.primary(event.reviewer, item).is_some_and(|primary| primary.event.id == event.id);
         row(&name, &rating, fingerprint.into(), Some((label, is_primary)))
     });
     let is_stored = |rating: &Rating| {
-        let is_it = |label: &&Label| (label.event.reviewer, label.slot().question, label.slot().part.checkpoint(), label.value()) == (rating.rater.name, rating.question, rating.checkpoint, Some(rating.value));
+        let is_it = |label: &&Label| {
+            (label.event.reviewer, label.slot().question, label.slot().part.checkpoint(), label.value())
+                == (rating.rater.name, rating.question, rating.checkpoint, Some(rating.value))
+        };
         labels.iter().any(|label| is_it(label) && !label.stale && !label.slot().ruling)
     };
     let others = if with_others { ratings.of(item, Version::Latest) } else { Vec::new() };
-    let fingerprint = || if let Item::Run(run) = item { ratings.catalog.fingerprint(run).ok().map(String::from) } else { None };
-    stored.chain(others.iter().filter(|rating| !is_stored(rating)).map(|rating| row(&name, rating, fingerprint().into(), None))).collect()
+    let fingerprint = || {
+        if let Item::Run(run) = item { ratings.catalog.fingerprint(run).ok().map(String::from) } else { None }
+    };
+    stored
+        .chain(
+            others
+                .iter()
+                .filter(|rating| !is_stored(rating))
+                .map(|rating| row(&name, rating, fingerprint().into(), None)),
+        )
+        .collect()
 }

@@ -34,7 +34,8 @@ impl List {
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         let (runs, mask) = (session.runs(&ratings, self.sort.as_deref())?, Mask::default());
-        let views = || runs.iter().map(|&run| (&ratings.catalog.runs[run], RunView::new(&ratings, &mask, run)));
+        let views =
+            || runs.iter().map(|&run| (&ratings.catalog.runs[run], RunView::new(&ratings, &mask, run)));
         let records = views().map(|(run, view)| {
             object! {
                 "id" => run.id,
@@ -56,7 +57,8 @@ impl List {
             }
         });
         self.output.write(records, || {
-            let mut table = Table::new("", ["id", "outcome", "differences", "calls", "failed", "label", "findings"]);
+            let mut table =
+                Table::new("", ["id", "outcome", "differences", "calls", "failed", "label", "findings"]);
             let fields = ["id", "outcome", "differences", "calls", "failed_calls", "label", "finding"];
             views().for_each(|(_, view)| table.push(fields.map(|field| view.values(field).join(" "))));
             table.notes.push(text::count(runs.len(), "run"));
@@ -93,26 +95,58 @@ impl Show {
         let Examined { comparison, findings } = Examined::of(&run, &catalog.settings);
         let plan = run.task.plan.as_deref().unwrap_or_default();
         let lines = |lines: Vec<String>| lines.join("\n");
-        let finding = |finding: &crate::rules::Finding| format!("{}{}: {}", finding.kind.name(), finding.at.map(|at| format!(" at step {}", at + 1)).unwrap_or_default(), finding.text);
+        let finding = |finding: &crate::rules::Finding| {
+            format!(
+                "{}{}: {}",
+                finding.kind.name(),
+                finding.at.map(|at| format!(" at step {}", at + 1)).unwrap_or_default(),
+                finding.text
+            )
+        };
         let notices = run.head.notices.iter().map(|notice| format!("{}: {}", notice.kind, notice.text));
         let rating = |rating: crate::model::Rating| {
             let about = rating.checkpoint.unwrap_or(rating.question);
-            format!("{} ({}) {about}: {}  {}", rating.rater.name, rating.rater.kind.name(), rating.value, rating.note.unwrap_or_default())
+            format!(
+                "{} ({}) {about}: {}  {}",
+                rating.rater.name,
+                rating.rater.kind.name(),
+                rating.value,
+                rating.note.unwrap_or_default()
+            )
         };
         let opening = [
-            (catalog.runs[index].id.to_string(), format!("{}, {}", catalog.place(index), catalog.runs[index].format)),
+            (
+                catalog.runs[index].id.to_string(),
+                format!("{}, {}", catalog.place(index), catalog.runs[index].format),
+            ),
             ("instruction".into(), run.instruction().into()),
-            ("against the plan".into(), comparison.map(|c| runs::comparison_table(String::new(), &c, plan, &run).plain(usize::MAX)).unwrap_or_default()),
-            ("checkpoints".into(), lines(run.task.checkpoints().iter().map(|c| format!("{}: {}", c.id, c.text)).collect())),
+            (
+                "against the plan".into(),
+                comparison
+                    .map(|c| runs::comparison_table(String::new(), &c, plan, &run).plain(usize::MAX))
+                    .unwrap_or_default(),
+            ),
+            (
+                "checkpoints".into(),
+                lines(run.task.checkpoints().iter().map(|c| format!("{}: {}", c.id, c.text)).collect()),
+            ),
             ("findings".into(), lines(findings.iter().map(finding).chain(notices).collect())),
         ];
         let closing = [
             ("answer".into(), run.answer.clone().unwrap_or_default()),
             ("reference answer".into(), run.task.expected_answer.clone().unwrap_or_default()),
             ("verifier".into(), run.verifier_output.clone().unwrap_or_default()),
-            ("ratings".into(), lines(ratings.of(Item::Run(index), Version::Latest).into_iter().map(rating).collect())),
+            (
+                "ratings".into(),
+                lines(ratings.of(Item::Run(index), Version::Latest).into_iter().map(rating).collect()),
+            ),
         ];
-        for (heading, body) in opening.into_iter().chain(runs::transcript(&run)).chain(closing).filter(|(_, body)| !body.is_empty()) {
+        for (heading, body) in opening
+            .into_iter()
+            .chain(runs::transcript(&run))
+            .chain(closing)
+            .filter(|(_, body)| !body.is_empty())
+        {
             writeln!(out, "{}", text::clean_line(&heading, 400))?;
             text::clean(&body).lines().try_for_each(|line| writeln!(out, "    {}", line.trim_end()))?;
             writeln!(out)?;
@@ -141,14 +175,30 @@ impl Diff {
         let Loaded { ratings, mut finish } = session.load()?;
         let catalog = &ratings.catalog;
         let against = self.against.as_deref().map(|id| catalog.open(catalog.find(id)?)).transpose()?;
-        let mut chosen = self.run.as_deref().map_or_else(|| session.runs(&ratings, None), |id| Ok(vec![catalog.find(id)?]))?;
-        chosen.retain(|&run| self.run.is_some() || against.as_ref().is_none_or(|other| other.head.key == catalog.runs[run].task()));
-        let plan = against.as_ref().map(|other| compare::plan_from_run(other, &Toolbox::new(&catalog.settings, &other.task), Reads::Optional));
+        let mut chosen = self
+            .run
+            .as_deref()
+            .map_or_else(|| session.runs(&ratings, None), |id| Ok(vec![catalog.find(id)?]))?;
+        chosen.retain(|&run| {
+            self.run.is_some()
+                || against.as_ref().is_none_or(|other| other.head.key == catalog.runs[run].task())
+        });
+        let plan = against.as_ref().map(|other| {
+            compare::plan_from_run(other, &Toolbox::new(&catalog.settings, &other.task), Reads::Optional)
+        });
         let unreadable = std::cell::Cell::new(false);
         let compared = |&index: &RunIndex| {
-            let mut run = catalog.open(index).inspect_err(|error| tell(format_args!("{error:#}"))).inspect_err(|_| unreadable.set(true)).ok()?;
+            let mut run = catalog
+                .open(index)
+                .inspect_err(|error| tell(format_args!("{error:#}")))
+                .inspect_err(|_| unreadable.set(true))
+                .ok()?;
             run.task.plan = plan.clone().or(run.task.plan.take());
-            let comparison = run.task.plan.as_ref().map(|plan| compare::compare(plan, &run, &Toolbox::new(&catalog.settings, &run.task)));
+            let comparison = run
+                .task
+                .plan
+                .as_ref()
+                .map(|plan| compare::compare(plan, &run, &Toolbox::new(&catalog.settings, &run.task)));
             Some((catalog.runs[index].id, run, comparison))
         };
         let one_per_row = self.output.format() == Some(Format::Csv);
@@ -160,13 +210,20 @@ impl Diff {
             if one_per_row { rows.map(|row| head.clone().merged(row)).collect() } else { vec![head.merged(object! { "simplified" => simplified, "rows" => Value::list(rows) })] }
         });
         self.output.write(records, || {
-            let table = |(id, run, comparison): (crate::model::Name, Run, Option<Comparison>)| match comparison {
-                Some(comparison) => {
-                    let title = format!("{id}: {}", text::count(comparison.consequential(), "consequential row"));
-                    runs::comparison_table(title, &comparison, run.task.plan.as_deref().unwrap_or_default(), &run)
-                }
-                None => Table::new(id.as_str(), ["It has no reference. Add a plan, or pass --against."]),
-            };
+            let table =
+                |(id, run, comparison): (crate::model::Name, Run, Option<Comparison>)| match comparison {
+                    Some(comparison) => {
+                        let title =
+                            format!("{id}: {}", text::count(comparison.consequential(), "consequential row"));
+                        runs::comparison_table(
+                            title,
+                            &comparison,
+                            run.task.plan.as_deref().unwrap_or_default(),
+                            &run,
+                        )
+                    }
+                    None => Table::new(id.as_str(), ["It has no reference. Add a plan, or pass --against."]),
+                };
             chosen.iter().filter_map(compared).map(table).collect()
         })?;
         if unreadable.get() {

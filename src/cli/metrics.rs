@@ -43,29 +43,51 @@ impl Metrics {
         let rater = self.rater.as_deref().map(Name::from);
         let mut board = Leaderboard::of(&ratings, &runs, rater, self.by.as_deref());
         let choices = board.raters.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
-        ensure!(rater.is_none_or(|rater| board.raters.contains(&rater)), "that rater has rated none of these runs; the choices are [{choices}]");
+        ensure!(
+            rater.is_none_or(|rater| board.raters.contains(&rater)),
+            "that rater has rated none of these runs; the choices are [{choices}]"
+        );
         let mut before = Vec::new();
         if self.without_rejected {
             runs.retain(|&run| !ratings.is_rejected(run));
-            before = std::mem::replace(&mut board, Leaderboard::of(&ratings, &runs, rater, self.by.as_deref())).standings;
+            before =
+                std::mem::replace(&mut board, Leaderboard::of(&ratings, &runs, rater, self.by.as_deref()))
+                    .standings;
         }
         board.notes.iter().for_each(|note| tell(format_args!("{note} Pass it as --rater.")));
         if !self.compare.is_empty() {
             return self.duel(&board).map(|()| finish);
         }
         let suites = board.standings.chunk_by(|a, b| a.suite == b.suite);
-        let tables = |standings: &[Standing]| [Some(tables::leaderboard(standings, self.all)), tables::movement(standings, &before), modes(standings)];
-        self.output.write(board.standings.iter().map(|standing| record(standing, &before)), || suites.flat_map(tables).flatten().collect())?;
+        let tables = |standings: &[Standing]| {
+            [
+                Some(tables::leaderboard(standings, self.all)),
+                tables::movement(standings, &before),
+                modes(standings),
+            ]
+        };
+        self.output.write(board.standings.iter().map(|standing| record(standing, &before)), || {
+            suites.flat_map(tables).flatten().collect()
+        })?;
         Ok(finish)
     }
 
     fn duel(&self, board: &Leaderboard) -> Result<()> {
-        let [a, b] = self.compare.as_slice() else { return Err(usage(anyhow!("--compare needs two systems, as in --compare a,b"))) };
-        let named = |name: &'_ str| board.standings.iter().filter(|standing| standing.system == name).collect::<Vec<_>>();
+        let [a, b] = self.compare.as_slice() else {
+            return Err(usage(anyhow!("--compare needs two systems, as in --compare a,b")));
+        };
+        let named = |name: &'_ str| {
+            board.standings.iter().filter(|standing| standing.system == name).collect::<Vec<_>>()
+        };
         let rivals = named(b);
-        let duels: Vec<_> = named(a).into_iter().filter_map(|a| rivals.iter().find(|b| b.suite == a.suite).map(|&b| (Duel::of(a, b), a, b))).collect();
+        let duels: Vec<_> = named(a)
+            .into_iter()
+            .filter_map(|a| rivals.iter().find(|b| b.suite == a.suite).map(|&b| (Duel::of(a, b), a, b)))
+            .collect();
         let systems: Vec<_> = board.standings.iter().map(|standing| standing.system.as_str()).collect();
-        duels.first().with_context(|| format!("no suite has both of those; the systems are {}", systems.join(", ")))?;
+        duels
+            .first()
+            .with_context(|| format!("no suite has both of those; the systems are {}", systems.join(", ")))?;
         let records = duels.iter().flat_map(|(duel, ..)| &duel.tasks).map(|(task, own, other)| {
             object! { "suite" => given(task.suite), "task" => task.id, "first" => *own, "second" => *other }
         });
@@ -74,17 +96,27 @@ impl Metrics {
 }
 
 fn modes(standings: &[Standing]) -> Option<Table> {
-    let names: std::collections::BTreeSet<_> = standings.iter().flat_map(|standing| standing.modes.keys()).collect();
-    let heading = |standing: &Standing| format!("{} {}", tables::system_name(standing), standing.group.unwrap_or_default());
-    let mut table = Table::new("", std::iter::once("runs with failure mode".into()).chain(standings.iter().map(heading)));
+    let names: std::collections::BTreeSet<_> =
+        standings.iter().flat_map(|standing| standing.modes.keys()).collect();
+    let heading = |standing: &Standing| {
+        format!("{} {}", tables::system_name(standing), standing.group.unwrap_or_default())
+    };
+    let mut table =
+        Table::new("", std::iter::once("runs with failure mode".into()).chain(standings.iter().map(heading)));
     for name in &names {
-        table.push(std::iter::once(name.to_string()).chain(standings.iter().map(|standing| standing.modes.get(name).map_or(0, Vec::len).to_string())));
+        table.push(std::iter::once(name.to_string()).chain(
+            standings.iter().map(|standing| standing.modes.get(name).map_or(0, Vec::len).to_string()),
+        ));
     }
     (!names.is_empty()).then_some(table)
 }
 
 fn record(standing: &Standing, before: &[Standing]) -> Value {
-    let values = |standing: &Standing| Value::Object(standing.metrics.iter().map(|metric| (metric.name.clone(), metric.value.into())).collect());
+    let values = |standing: &Standing| {
+        Value::Object(
+            standing.metrics.iter().map(|metric| (metric.name.clone(), metric.value.into())).collect(),
+        )
+    };
     let basis = |metric: &Metric| {
         object! {
             "metric" => &metric.name,
@@ -95,7 +127,11 @@ fn record(standing: &Standing, before: &[Standing]) -> Value {
             "hi" => metric.interval.map(|interval| interval.high),
         }
     };
-    let earlier = before.iter().find(|other| other.is_same_row(standing)).into_iter().flat_map(|earlier| &earlier.metrics);
+    let earlier = before
+        .iter()
+        .find(|other| other.is_same_row(standing))
+        .into_iter()
+        .flat_map(|earlier| &earlier.metrics);
     object! {
         "suite" => given(standing.suite),
         "model" => given(standing.model),

@@ -45,37 +45,55 @@ enum Command {
     #[command(after_help = "Examples:\n  runjury review results/\n  runjury review --tasks tasks.jsonl")]
     Review(explore::Review),
     /// List runs
-    #[command(after_help = "Examples:\n  runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls\n  zcat runs.gz | runjury list - --json")]
+    #[command(
+        after_help = "Examples:\n  runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls\n  zcat runs.gz | runjury list - --json"
+    )]
     List(inspect::List),
     /// Print one run in full
     #[command(after_help = "Example:\n  runjury show results/ --run shop/refund/model-a/1 | less")]
     Show(inspect::Show),
     /// Compare runs with their references, or with another run
-    #[command(after_help = "Examples:\n  runjury diff results/ --filter diverges\n  runjury diff results/ --run t/a/1 --against t/b/1")]
+    #[command(
+        after_help = "Examples:\n  runjury diff results/ --filter diverges\n  runjury diff results/ --run t/a/1 --against t/b/1"
+    )]
     Diff(inspect::Diff),
     /// Label a run or a task from a script
-    #[command(after_help = "Examples:\n  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'\n  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes\n  runjury label results/ --task t task=revise reason:wrong_plan=yes")]
+    #[command(
+        after_help = "Examples:\n  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'\n  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes\n  runjury label results/ --task t task=revise reason:wrong_plan=yes"
+    )]
     Label(label::Label),
     /// Measure agreement between raters
-    #[command(after_help = "Examples:\n  runjury agree results/\n  runjury agree results/ --question outcome --raters @majority,judge-a --versus judge-b\n  runjury agree ratings.csv --question tone --scale 1,2,3 --format latex")]
+    #[command(
+        after_help = "Examples:\n  runjury agree results/\n  runjury agree results/ --question outcome --raters @majority,judge-a --versus judge-b\n  runjury agree ratings.csv --question tone --scale 1,2,3 --format latex"
+    )]
     Agree(agree::Agree),
     /// Compute benchmark metrics for each suite and system
-    #[command(after_help = "Examples:\n  runjury metrics results/ --by difficulty\n  runjury metrics results/ --compare model-a,model-b")]
+    #[command(
+        after_help = "Examples:\n  runjury metrics results/ --by difficulty\n  runjury metrics results/ --compare model-a,model-b"
+    )]
     Metrics(metrics::Metrics),
     /// List tasks with their audit flags and verdicts, the most suspect first
-    #[command(after_help = "Examples:\n  runjury tasks results/ --filter flagged\n  runjury tasks results/ --filter flag:never_solved --json")]
+    #[command(
+        after_help = "Examples:\n  runjury tasks results/ --filter flagged\n  runjury tasks results/ --filter flag:never_solved --json"
+    )]
     Tasks(tasks::Tasks),
     /// Write labels, ratings, runs or tasks to standard output
-    #[command(after_help = "Examples:\n  runjury export labels results/ --format csv > labels.csv\n  runjury export tasks results/ --filter verdict:accept > clean.jsonl")]
+    #[command(
+        after_help = "Examples:\n  runjury export labels results/ --format csv > labels.csv\n  runjury export tasks results/ --filter verdict:accept > clean.jsonl"
+    )]
     Export(export::Export),
     /// Start a study by writing a commented runjury.toml
     #[command(after_help = "Example:\n  runjury init results/ --codebook mast")]
     Init(setup::Init),
     /// Draw a sample and assign it to reviewers, or show the team's progress
-    #[command(after_help = "Examples:\n  runjury sample --size 120 --strata model --reviewers r1,r2,r3 --overlap 0.5\n  runjury sample")]
+    #[command(
+        after_help = "Examples:\n  runjury sample --size 120 --strata model --reviewers r1,r2,r3 --overlap 0.5\n  runjury sample"
+    )]
     Sample(setup::Draw),
     /// Rate runs with a language model, through an OpenAI-compatible endpoint
-    #[command(after_help = "Examples:\n  runjury judge results/ --judge-model my-model --dry-run\n  runjury judge results/ --endpoint http://localhost:8080/v1 --judge-model my-model --rubric checkpoints")]
+    #[command(
+        after_help = "Examples:\n  runjury judge results/ --judge-model my-model --dry-run\n  runjury judge results/ --endpoint http://localhost:8080/v1 --judge-model my-model --rubric checkpoints"
+    )]
     Judge(judge::Judge),
     /// Write a self-contained HTML report
     #[command(after_help = "Example:\n  runjury report results/ -o report.html --example t/a/1")]
@@ -87,7 +105,9 @@ enum Command {
     #[command(after_help = "Example:\n  runjury keys --keymap emacs")]
     Keys(explore::Look),
     /// Print shell completions
-    #[command(after_help = "Example:\n  runjury completions bash > ~/.local/share/bash-completion/completions/runjury")]
+    #[command(
+        after_help = "Example:\n  runjury completions bash > ~/.local/share/bash-completion/completions/runjury"
+    )]
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     #[command(after_help = "Example:\n  runjury man | man -l -")]
@@ -150,7 +170,13 @@ pub fn main() -> ExitCode {
     match dispatch(Cli::parse()) {
         Ok(Finish::Whole) => ExitCode::SUCCESS,
         Ok(Finish::SomeSkipped) => ExitCode::from(3),
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             tell(format_args!("runjury: {error:#}"));
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
@@ -166,7 +192,13 @@ mod tests {
     fn every_command_has_examples() {
         Cli::command().debug_assert();
         for command in Cli::command().get_subcommands() {
-            assert!(command.get_after_help().unwrap().to_string().contains(&format!("runjury {}", command.get_name())));
+            assert!(
+                command
+                    .get_after_help()
+                    .unwrap()
+                    .to_string()
+                    .contains(&format!("runjury {}", command.get_name()))
+            );
         }
     }
 }

@@ -7,8 +7,6 @@ use clap::{Args, ValueEnum};
 
 use crate::json::Value;
 use crate::report::Table;
-use crate::source::guard_cell;
-use crate::text;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -39,13 +37,21 @@ impl Output {
     }
 
     /// Only the form that was asked for is computed.
-    pub fn write(&self, records: impl Iterator<Item = Value>, tables: impl FnOnce() -> Vec<Table>) -> Result<()> {
+    pub fn write(
+        &self,
+        records: impl Iterator<Item = Value>,
+        tables: impl FnOnce() -> Vec<Table>,
+    ) -> Result<()> {
         let mut out = stdout();
-        let columns = crossterm::terminal::size().ok().filter(|_| io::stdout().is_terminal()).map_or(usize::MAX, |(columns, _)| columns.into());
-        let join = |render: &dyn Fn(&Table) -> String| tables().iter().map(render).collect::<Vec<_>>().join("\n");
+        let columns = crossterm::terminal::size()
+            .ok()
+            .filter(|_| io::stdout().is_terminal())
+            .map_or(usize::MAX, |(columns, _)| columns.into());
+        let join =
+            |render: &dyn Fn(&Table) -> String| tables().iter().map(render).collect::<Vec<_>>().join("\n");
         match self.format().unwrap_or(Format::Table) {
             Format::Jsonl => records.into_iter().try_for_each(|record| writeln!(out, "{record}"))?,
-            Format::Csv => write_csv(records, &mut out)?,
+            Format::Csv => out.write_all(flatten(records).csv().as_bytes())?,
             Format::Table => out.write_all(join(&|table| table.plain(columns)).as_bytes())?,
             Format::Markdown => out.write_all(join(&Table::markdown).as_bytes())?,
             Format::Latex => out.write_all(join(&Table::latex).as_bytes())?,
@@ -59,7 +65,9 @@ pub fn flatten(records: impl Iterator<Item = Value>) -> Table {
     let mut table = Table::default();
     for record in records {
         let mut row = vec![String::new(); table.columns.len()];
-        let members = record.members().iter().flat_map(|member| if let Value::Object(inner) = &member.1 { inner } else { std::slice::from_ref(member) });
+        let members = record.members().iter().flat_map(|member| {
+            if let Value::Object(inner) = &member.1 { inner } else { std::slice::from_ref(member) }
+        });
         for (key, value) in members {
             let column = table.columns.iter().position(|known| known == key).unwrap_or_else(|| {
                 table.columns.push(key.clone());
@@ -67,24 +75,12 @@ pub fn flatten(records: impl Iterator<Item = Value>) -> Table {
                 row.len() - 1
             });
             let names: Option<Vec<_>> = value.items().iter().map(Value::as_str).collect();
-            row[column] = names.filter(|_| value.is_container()).map_or_else(|| value.text().into_owned(), |names| names.join(","));
+            row[column] = names
+                .filter(|_| value.is_container())
+                .map_or_else(|| value.text().into_owned(), |names| names.join(","));
         }
         table.rows.push(row);
     }
     table.rows.iter_mut().for_each(|row| row.resize(table.columns.len(), String::new()));
     table
-}
-
-fn write_csv(records: impl Iterator<Item = Value>, out: &mut impl Write) -> io::Result<()> {
-    // Tabs and line breaks are part of a note; other controls would act on a terminal.
-    let safe = |cell: &String| {
-        let has_control = cell.contains(|c: char| c.is_control() && !"\t\r\n".contains(c));
-        guard_cell(&if has_control { text::clean(cell) } else { cell.into() }).into_owned()
-    };
-    let table = flatten(records);
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in std::iter::once(&table.columns).chain(&table.rows).filter(|row| !row.is_empty()) {
-        writer.write_record(row.iter().map(safe))?;
-    }
-    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
 }

@@ -34,28 +34,56 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Finish> {
-        let is_page = self.output.extension().is_some_and(|extension| extension == "html" || extension == "htm");
-        anyhow::ensure!(is_page || !self.output.is_file(), "{} exists and is not an HTML page; choose another name", self.output.display());
+        let is_page =
+            self.output.extension().is_some_and(|extension| extension == "html" || extension == "htm");
+        anyhow::ensure!(
+            is_page || !self.output.is_file(),
+            "{} exists and is not an HTML page; choose another name",
+            self.output.display()
+        );
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
-        anyhow::ensure!(self.rater.as_ref().is_none_or(|rater| ratings.knows_rater(rater)), "that rater has rated nothing here");
-        let (runs, sample, rater) = (session.runs(&ratings, None)?, session.sample()?, self.rater.as_deref().map(Into::into));
+        anyhow::ensure!(
+            self.rater.as_ref().is_none_or(|rater| ratings.knows_rater(rater)),
+            "that rater has rated nothing here"
+        );
+        let (runs, sample, rater) =
+            (session.runs(&ratings, None)?, session.sample()?, self.rater.as_deref().map(Into::into));
         let (items, chances) = (agree::items(&ratings, &runs), sample.chances(&ratings));
         let request = Request { sample: chances.as_ref(), ..Request::default() };
         let sheets = Sheet::all(&ratings, items.iter().copied(), Selection::default());
-        let agreements = sheets.iter().map(|sheet| Agreement::table(&ratings, sheet, &request, None)).filter(|table| !table.is_empty()).collect();
+        let agreements = sheets
+            .iter()
+            .map(|sheet| Agreement::table(&ratings, sheet, &request, None))
+            .filter(|table| !table.is_empty())
+            .collect();
         let kept: HashSet<_> = items.into_iter().collect();
-        let mut audits = Auditor::new(&ratings, rater, &|run| kept.contains(&crate::ratings::Item::Run(run))).all();
+        let mut audits =
+            Auditor::new(&ratings, rater, &|run| kept.contains(&crate::ratings::Item::Run(run))).all();
         audits.retain(|audit| kept.contains(&crate::ratings::Item::Task(audit.key)));
-        let mut examples = self.example.iter().map(|id| ratings.catalog.find(id)).collect::<Result<Vec<_>>>()?;
+        let mut examples =
+            self.example.iter().map(|id| ratings.catalog.find(id)).collect::<Result<Vec<_>>>()?;
         if examples.is_empty() {
             let mut shown = HashSet::new();
-            let is_fresh = |&run: &usize| ratings.catalog.runs[run].diverges() == Some(true) && shown.insert(ratings.catalog.runs[run].task());
+            let is_fresh = |&run: &usize| {
+                ratings.catalog.runs[run].diverges() == Some(true)
+                    && shown.insert(ratings.catalog.runs[run].task())
+            };
             examples.extend(runs.iter().copied().filter(is_fresh).take(DEFAULT_EXAMPLES));
         }
         let leaderboard = Leaderboard::of(&ratings, &runs, rater, None);
-        let page = report::page(&Contents { title: &self.title, ratings: &ratings, runs: &runs, sample: &sample, leaderboard, agreements, audits, examples })?;
-        std::fs::write(&self.output, page).with_context(|| format!("cannot write {}", self.output.display()))?;
+        let page = report::page(&Contents {
+            title: &self.title,
+            ratings: &ratings,
+            runs: &runs,
+            sample: &sample,
+            leaderboard,
+            agreements,
+            audits,
+            examples,
+        })?;
+        std::fs::write(&self.output, page)
+            .with_context(|| format!("cannot write {}", self.output.display()))?;
         tell(format_args!("Wrote {}.", self.output.display()));
         Ok(finish)
     }

@@ -102,24 +102,50 @@ pub struct Loaded {
 impl Session {
     pub fn new(source: &Source) -> Result<Self> {
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(source.threads.map_or_else(cores, usize::from)).build_global();
+        let _ = rayon::ThreadPoolBuilder::new()
+            .num_threads(source.threads.map_or_else(cores, usize::from))
+            .build_global();
         let study = Study::nearest(source.paths.iter().map(PathBuf::as_path).chain([Path::new(".")]))?;
         let paths = match &study.folder {
             _ if !source.paths.is_empty() => source.paths.clone(),
             Some(folder) if std::env::current_dir().is_ok_and(|here| here == *folder) => vec![".".into()],
             Some(folder) => vec![folder.clone()],
-            None => return Err(usage(anyhow!("give a file or folder of runs, or try `runjury demo`; `runjury --help` lists the commands"))),
+            None => {
+                return Err(usage(anyhow!(
+                    "give a file or folder of runs, or try `runjury demo`; `runjury --help` lists the commands"
+                )));
+            }
         };
         let login = ["USER", "LOGNAME"].into_iter().filter_map(|name| std::env::var(name).ok());
-        let reviewer = source.reviewer.clone().into_iter().chain(login).find(|name| !name.trim().is_empty()).unwrap_or("reviewer".into());
-        let folder = source.labels.clone().or_else(|| Some(study.folder.clone().or_else(|| user_folder(Folder::Data))?.join("labels")));
-        let store = Store { folder: folder.context("there is no home folder; say where labels go with --labels")?, reviewer: reviewer.trim().into() };
+        let reviewer = source
+            .reviewer
+            .clone()
+            .into_iter()
+            .chain(login)
+            .find(|name| !name.trim().is_empty())
+            .unwrap_or("reviewer".into());
+        let folder = source
+            .labels
+            .clone()
+            .or_else(|| Some(study.folder.clone().or_else(|| user_folder(Folder::Data))?.join("labels")));
+        let store = Store {
+            folder: folder.context("there is no home folder; say where labels go with --labels")?,
+            reviewer: reviewer.trim().into(),
+        };
         let limits = Limits { record_mb: source.max_record_mb.into(), expansion: source.max_expansion };
         let loader = Loader {
-            inputs: Inputs::new(&paths, &mut io::stdin()).context("cannot copy the piped input to a temporary file")?,
-            options: Options { format: source.read_as.clone(), model: source.model.clone(), suite: source.suite.clone(), limits },
+            inputs: Inputs::new(&paths, &mut io::stdin())
+                .context("cannot copy the piped input to a temporary file")?,
+            options: Options {
+                format: source.read_as.clone(),
+                model: source.model.clone(),
+                suite: source.suite.clone(),
+                limits,
+            },
             settings: Arc::new(study.settings.clone()),
-            cache: user_folder(Folder::Cache).filter(|_| !source.no_cache).map(|folder| folder.join("scans.db")),
+            cache: user_folder(Folder::Cache)
+                .filter(|_| !source.no_cache)
+                .map(|folder| folder.join("scans.db")),
         };
         Ok(Self { study, store, loader, filter: source.filter.clone().unwrap_or_default() })
     }
@@ -168,6 +194,12 @@ pub fn report<'a>(problems: impl Iterator<Item = &'a Problem>) -> Result<Finish>
 /// Checks the field that `--by` or `--strata` names.
 pub fn grouping(ratings: &Ratings, field: &str, extra: &[&str]) -> Result<()> {
     let free = ratings.free_fields();
-    let known: Vec<_> = Ratings::GROUPINGS.into_iter().chain(extra.iter().copied()).chain(free.iter().map(|name| name.as_str())).collect();
-    known.contains(&field).then_some(()).ok_or_else(|| usage(anyhow!("there is no field {field:?} to group by; choose from {}", known.join(", "))))
+    let known: Vec<_> = Ratings::GROUPINGS
+        .into_iter()
+        .chain(extra.iter().copied())
+        .chain(free.iter().map(|name| name.as_str()))
+        .collect();
+    known.contains(&field).then_some(()).ok_or_else(|| {
+        usage(anyhow!("there is no field {field:?} to group by; choose from {}", known.join(", ")))
+    })
 }

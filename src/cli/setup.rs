@@ -32,7 +32,8 @@ impl Init {
         let path = self.folder.join(study::FILE_NAME);
         ensure!(!path.exists(), "{} already exists; edit it instead", path.display());
         let template = study::template(&self.codebook).unwrap_or_default();
-        let written = fs::create_dir_all(&self.folder).and_then(|()| File::create_new(&path)?.write_all(template.as_bytes()));
+        let written = fs::create_dir_all(&self.folder)
+            .and_then(|()| File::create_new(&path)?.write_all(template.as_bytes()));
         written.with_context(|| format!("cannot write {}", path.display()))?;
         tell(format_args!("Wrote {}. Labels will go to labels/ beside it.", path.display()));
         Ok(Finish::Whole)
@@ -70,7 +71,10 @@ pub struct Draw {
 
 impl Draw {
     pub fn run(self) -> Result<Finish> {
-        ensure!((0.0..=1.0).contains(&self.overlap) && self.per_item > 0, usage(anyhow!("--overlap is a share from 0 to 1, and --per-item at least 1")));
+        ensure!(
+            (0.0..=1.0).contains(&self.overlap) && self.per_item > 0,
+            usage(anyhow!("--overlap is a share from 0 to 1, and --per-item at least 1"))
+        );
         let mut session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         let mut sample = session.sample()?;
@@ -80,18 +84,46 @@ impl Draw {
         let population: Vec<Item> = if self.tasks {
             tasks::audits(&session, &ratings, None)?.iter().map(|audit| Item::Task(audit.key)).collect()
         } else {
-            session.runs(&ratings, None)?.into_iter().filter(|&run| !ratings.catalog.runs[run].head.is_reference).map(Item::Run).collect()
+            session
+                .runs(&ratings, None)?
+                .into_iter()
+                .filter(|&run| !ratings.catalog.runs[run].head.is_reference)
+                .map(Item::Run)
+                .collect()
         };
         if let Some(size) = self.size {
-            let folder = session.study.folder.as_deref().context("a sample is kept in a study; run `runjury init` in the folder of runs first")?;
+            let folder = session
+                .study
+                .folder
+                .as_deref()
+                .context("a sample is kept in a study; run `runjury init` in the folder of runs first")?;
             strata.iter().try_for_each(|field| grouping(&ratings, field, &[]))?;
-            let mut reviewers: Vec<Name> = self.reviewers.iter().map(|name| name.trim().into()).chain(self.reviewers.is_empty().then_some(ratings.me)).collect();
+            let mut reviewers: Vec<Name> = self
+                .reviewers
+                .iter()
+                .map(|name| name.trim().into())
+                .chain(self.reviewers.is_empty().then_some(ratings.me))
+                .collect();
             reviewers.sort_unstable();
             reviewers.dedup();
-            let design = Design { seed: self.seed.map_or(earlier.seed, u64::from), strata, filter: session.filter.clone() };
-            let drawn = sample.draw(&ratings, &population, design, size, &reviewers, (self.overlap, self.per_item))?;
+            let design = Design {
+                seed: self.seed.map_or(earlier.seed, u64::from),
+                strata,
+                filter: session.filter.clone(),
+            };
+            let drawn = sample.draw(
+                &ratings,
+                &population,
+                design,
+                size,
+                &reviewers,
+                (self.overlap, self.per_item),
+            )?;
             sample.write(folder)?;
-            tell(format_args!("Drew {drawn} of {} into sample.toml.", count(population.len(), if self.tasks { "task" } else { "run" })));
+            tell(format_args!(
+                "Drew {drawn} of {} into sample.toml.",
+                count(population.len(), if self.tasks { "task" } else { "run" })
+            ));
         }
         let team = Progress::of_team(&ratings, &sample.assigned(&ratings, self.tasks), &population);
         let records = || {

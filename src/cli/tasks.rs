@@ -39,7 +39,10 @@ impl Tasks {
     pub fn run(self) -> Result<Finish> {
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
-        anyhow::ensure!(self.rater.as_ref().is_none_or(|rater| ratings.knows_rater(rater)), "that rater has rated nothing here");
+        anyhow::ensure!(
+            self.rater.as_ref().is_none_or(|rater| ratings.knows_rater(rater)),
+            "that rater has rated nothing here"
+        );
         let audits = audits(&session, &ratings, self.rater.as_deref().map(Into::into))?;
         let mut audits: Vec<&Audit> = audits.iter().collect();
         if let Some(sort) = &self.sort {
@@ -62,11 +65,24 @@ impl Tasks {
             let mut table = Table::new("", ["task", "runs", "passed", "verdict", "flag", "evidence"]);
             for audit in &audits {
                 let verdict = ratings.task_verdict(audit.key).unwrap_or_default();
-                let mut about = [audit.key.to_string(), audit.runs.len().to_string(), audit.passed().to_string(), verdict.to_string()];
-                let flags = audit.flags.iter().map(|flag| [flag.kind.into(), flag.text()]).chain(audit.flags.is_empty().then(Default::default));
+                let mut about = [
+                    audit.key.to_string(),
+                    audit.runs.len().to_string(),
+                    audit.passed().to_string(),
+                    verdict.to_string(),
+                ];
+                let flags = audit
+                    .flags
+                    .iter()
+                    .map(|flag| [flag.kind.into(), flag.text()])
+                    .chain(audit.flags.is_empty().then(Default::default));
                 flags.for_each(|flag| table.push(std::mem::take(&mut about).into_iter().chain(flag)));
             }
-            table.notes.push(format!("{} of {} tasks flagged", audits.iter().filter(|audit| !audit.flags.is_empty()).count(), audits.len()));
+            table.notes.push(format!(
+                "{} of {} tasks flagged",
+                audits.iter().filter(|audit| !audit.flags.is_empty()).count(),
+                audits.len()
+            ));
             vec![table.without_empty_columns()]
         })?;
         Ok(finish)

@@ -50,7 +50,12 @@ pub struct Change {
 type Found<'a> = Vec<(String, ChangeKind, Option<&'a Value>, Option<&'a Value>)>;
 
 pub fn diff(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> Vec<Change> {
-    let owned = |(path, kind, a, b): (String, _, Option<&Value>, Option<&Value>)| Change { path, kind, expected: a.cloned(), actual: b.cloned() };
+    let owned = |(path, kind, a, b): (String, _, Option<&Value>, Option<&Value>)| Change {
+        path,
+        kind,
+        expected: a.cloned(),
+        actual: b.cloned(),
+    };
     differences(expected, call, toolbox).into_iter().map(owned).collect()
 }
 
@@ -60,9 +65,15 @@ pub fn count(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> usize {
 
 fn differences<'a>(expected: &'a Expected, call: &'a Call, toolbox: &Toolbox<'_>) -> Found<'a> {
     let differ = Differ { toolbox, tool: call.tool };
-    let mut found = expected.arguments.as_ref().map(|wanted| differ.between(wanted, &call.arguments, "")).unwrap_or_default();
+    let mut found = expected
+        .arguments
+        .as_ref()
+        .map(|wanted| differ.between(wanted, &call.arguments, ""))
+        .unwrap_or_default();
     if let Some(keys) = &expected.compare {
-        found.retain(|(path, ..)| keys.iter().any(|key| path.is_empty() || path.split(['.', '[']).next() == Some(key)));
+        found.retain(|(path, ..)| {
+            keys.iter().any(|key| path.is_empty() || path.split(['.', '[']).next() == Some(key))
+        });
     }
     found
 }
@@ -86,7 +97,13 @@ impl Differ<'_> {
         found
     }
 
-    fn walk<'a>(&self, expected: Option<&'a Value>, actual: Option<&'a Value>, path: &str, found: &mut Found<'a>) {
+    fn walk<'a>(
+        &self,
+        expected: Option<&'a Value>,
+        actual: Option<&'a Value>,
+        path: &str,
+        found: &mut Found<'a>,
+    ) {
         let rules = &self.toolbox.settings.arguments;
         if expected == actual || self.applies(&rules.ignore, path) {
             return;
@@ -96,16 +113,19 @@ impl Differ<'_> {
         let Some(given) = actual else { return report(ChangeKind::Missing) };
         match (Matcher::of(wanted), wanted, given) {
             (Some(Matcher::Any), ..) => {}
-            (Some(Matcher::OneOf(choices)), ..) if choices.iter().any(|c| self.between(c, given, path).is_empty()) => {}
+            (Some(Matcher::OneOf(choices)), ..)
+                if choices.iter().any(|c| self.between(c, given, path).is_empty()) => {}
             (Some(Matcher::Regex(pattern)), ..)
-                if !given.is_container() && compiled(pattern).is_some_and(|regex| regex.is_match(&given.text())) => {}
+                if !given.is_container()
+                    && compiled(pattern).is_some_and(|regex| regex.is_match(&given.text())) => {}
             (Some(Matcher::OneOf(_) | Matcher::Regex(_)), ..) => report(ChangeKind::Value),
             (Some(Matcher::Unordered(items)), _, Value::Array(given)) => {
                 self.report_list(items, given, &self.any_order(items, given, path), path, found);
             }
             (Some(Matcher::Unordered(_)), ..) => report(ChangeKind::Type),
             (None, Value::Object(members), Value::Object(given_members)) => {
-                let child = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+                let child =
+                    |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
                 for (key, value) in members {
                     self.walk(Some(value), given.get(key), &child(key), found);
                 }
@@ -136,7 +156,9 @@ impl Differ<'_> {
         const EQUAL: i64 = 1 << 20;
         let rules = &self.toolbox.settings.arguments;
         let may_match = || has_matcher(expected) || !rules.ignore.is_empty() || !rules.unordered.is_empty();
-        if expected == actual || (may_match() && self.between(expected, actual, &format!("{path}[0]")).is_empty()) {
+        if expected == actual
+            || (may_match() && self.between(expected, actual, &format!("{path}[0]")).is_empty())
+        {
             return EQUAL;
         }
         1 + expected.members().iter().filter(|(key, value)| actual.get(key) == Some(value)).count() as i64
@@ -144,7 +166,9 @@ impl Differ<'_> {
 
     fn in_order(&self, items: &[Value], given: &[Value], path: &str) -> Vec<(usize, usize)> {
         if is_searchable(items.len() * given.len(), path) {
-            return best_alignment(items.len(), given.len(), |i, j| self.likeness(&items[i], &given[j], path));
+            return best_alignment(items.len(), given.len(), |i, j| {
+                self.likeness(&items[i], &given[j], path)
+            });
         }
         let tail = items.iter().rev().zip(given.iter().rev()).take_while(|(a, b)| a == b).count();
         let head = (0..items.len().min(given.len()) - tail).map(|at| (at, at));
@@ -162,11 +186,19 @@ impl Differ<'_> {
             return sorted(items).into_iter().zip(sorted(given)).collect();
         }
         let weight = |(i, j)| items.get(i).zip(given.get(j)).map_or(0, |(a, b)| self.likeness(a, b, path));
-        let columns = if size == 0 { Vec::new() } else { kuhn_munkres(&Matrix::from_fn(size, size, weight)).1 };
+        let columns =
+            if size == 0 { Vec::new() } else { kuhn_munkres(&Matrix::from_fn(size, size, weight)).1 };
         columns.into_iter().enumerate().filter(|&(i, j)| i < items.len() && j < given.len()).collect()
     }
 
-    fn report_list<'a>(&self, items: &'a [Value], given: &'a [Value], pairs: &[(usize, usize)], path: &str, found: &mut Found<'a>) {
+    fn report_list<'a>(
+        &self,
+        items: &'a [Value],
+        given: &'a [Value],
+        pairs: &[(usize, usize)],
+        path: &str,
+        found: &mut Found<'a>,
+    ) {
         let (mut partner, mut taken) = (vec![None; items.len()], vec![false; given.len()]);
         for &(i, j) in pairs {
             (partner[i], taken[j]) = (Some(&given[j]), true);
@@ -181,5 +213,7 @@ impl Differ<'_> {
 }
 
 fn has_matcher(value: &Value) -> bool {
-    Matcher::of(value).is_some() || value.items().iter().any(has_matcher) || value.members().iter().any(|(_, v)| has_matcher(v))
+    Matcher::of(value).is_some()
+        || value.items().iter().any(has_matcher)
+        || value.members().iter().any(|(_, v)| has_matcher(v))
 }

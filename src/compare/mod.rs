@@ -68,8 +68,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub const SIMPLIFIED: &'static str =
-        "Past the limit of 250,000 candidate pairs: identical calls were paired first, and the rest in order.";
+    pub const SIMPLIFIED: &'static str = "Past the limit of 250,000 candidate pairs: identical calls were paired first, and the rest in order.";
 
     pub fn consequential(&self) -> usize {
         self.rows.iter().filter(|row| row.consequential).count()
@@ -79,7 +78,17 @@ impl Comparison {
 impl Row {
     fn new(status: Status, step: Option<usize>, at: Option<usize>) -> Self {
         let (too_early_for, changes) = (Vec::new(), Vec::new());
-        Self { status, step, choice: 0, at, moved: false, consequential: false, too_early_for, retry_of: None, changes }
+        Self {
+            status,
+            step,
+            choice: 0,
+            at,
+            moved: false,
+            consequential: false,
+            too_early_for,
+            retry_of: None,
+            changes,
+        }
     }
 }
 
@@ -91,23 +100,33 @@ pub fn compare(plan: &[PlanStep], run: &Run, toolbox: &Toolbox<'_>) -> Compariso
     for (step, pair) in pairs.iter().enumerate() {
         pair.iter().for_each(|pair| step_at[pair.at] = Some((step, pair)));
     }
-    let took_effect = |at: usize| run.steps[at].call().is_some_and(|c| !c.failed && toolbox.effect(c.tool) == Effect::Write);
+    let took_effect = |at: usize| {
+        run.steps[at].call().is_some_and(|c| !c.failed && toolbox.effect(c.tool) == Effect::Write)
+    };
     let paired = |step: usize, pair: &Pair| {
         let call = run.steps[pair.at].call();
         let fulfilled = pair.status == Status::Match && call.is_some_and(|call| !call.failed);
-        let is_late = |&before: &usize| pairs.get(before).and_then(Option::as_ref).is_some_and(|p| turns[p.at] >= turns[pair.at]);
+        let is_late = |&before: &usize| {
+            pairs.get(before).and_then(Option::as_ref).is_some_and(|p| turns[p.at] >= turns[pair.at])
+        };
         let too_early_for: Vec<_> = plan[step].after.iter().copied().filter(is_late).collect();
-        let changes = call.filter(|_| pair.status != Status::Match).map(|c| arguments::diff(&plan[step].choices[pair.choice], c, toolbox));
+        let changes = call
+            .filter(|_| pair.status != Status::Match)
+            .map(|c| arguments::diff(&plan[step].choices[pair.choice], c, toolbox));
         Row {
             choice: pair.choice,
             moved: moved[step],
-            consequential: !too_early_for.is_empty() || (!fulfilled && (plan[step].is_required() || took_effect(pair.at))),
+            consequential: !too_early_for.is_empty()
+                || (!fulfilled && (plan[step].is_required() || took_effect(pair.at))),
             too_early_for,
             changes: changes.unwrap_or_default(),
             ..Row::new(pair.status, Some(step), Some(pair.at))
         }
     };
-    let missing = |step: usize| Row { consequential: plan[step].is_required(), ..Row::new(Status::Missing, Some(step), None) };
+    let missing = |step: usize| Row {
+        consequential: plan[step].is_required(),
+        ..Row::new(Status::Missing, Some(step), None)
+    };
 
     let mut rows = Vec::new();
     let mut due = 0;
@@ -122,10 +141,13 @@ pub fn compare(plan: &[PlanStep], run: &Run, toolbox: &Toolbox<'_>) -> Compariso
             }
             None if call.actor == Actor::Agent => {
                 let attempted = |(step, pair): (usize, &Option<Pair>)| {
-                    let pair = pair.as_ref().filter(|pair| toolbox.same_tool(plan[step].choices[pair.choice].tool, call.tool))?;
+                    let pair = pair
+                        .as_ref()
+                        .filter(|pair| toolbox.same_tool(plan[step].choices[pair.choice].tool, call.tool))?;
                     Some(((pair.at < at, pair.at.abs_diff(at)), step))
                 };
-                let retry_of = call.failed.then(|| pairs.iter().enumerate().filter_map(attempted).min()).flatten();
+                let retry_of =
+                    call.failed.then(|| pairs.iter().enumerate().filter_map(attempted).min()).flatten();
                 rows.push(Row {
                     consequential: took_effect(at),
                     retry_of: retry_of.map(|(_, step)| step),

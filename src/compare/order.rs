@@ -15,7 +15,8 @@ pub fn turns(run: &Run) -> Vec<usize> {
 
 /// Marks the plan steps outside a longest stretch that the run made in the plan's order.
 pub fn moved(pairs: &[Option<Pair>], turns: &[usize]) -> Vec<bool> {
-    let mut made: Vec<_> = pairs.iter().enumerate().filter_map(|(step, pair)| Some((turns[pair.as_ref()?.at], step))).collect();
+    let mut made: Vec<_> =
+        pairs.iter().enumerate().filter_map(|(step, pair)| Some((turns[pair.as_ref()?.at], step))).collect();
     made.sort_unstable();
     // `ends[n]` is the smallest step that ends a rising stretch of n + 1.
     let (mut ends, mut before) = (Vec::<usize>::new(), vec![None; pairs.len()]);
@@ -33,7 +34,11 @@ pub fn moved(pairs: &[Option<Pair>], turns: &[usize]) -> Vec<bool> {
 }
 
 /// The order-keeping pairs with the greatest total weight. A weight of zero forbids a pair.
-pub fn best_alignment(rows: usize, columns: usize, weight: impl Fn(usize, usize) -> i64) -> Vec<(usize, usize)> {
+pub fn best_alignment(
+    rows: usize,
+    columns: usize,
+    weight: impl Fn(usize, usize) -> i64,
+) -> Vec<(usize, usize)> {
     let cell = |i: usize, j: usize| i * (columns + 1) + j;
     let mut best = vec![0; (rows + 1) * (columns + 1)];
     let mut takes = vec![false; best.len()];

@@ -41,22 +41,36 @@ pub(super) fn gain(step: &PlanStep, call: &Call, differences: usize) -> i128 {
 
 /// The closest of a step's choices that names this call's tool, and how many leaves differ.
 pub(super) fn closest(step: &PlanStep, call: &Call, toolbox: &Toolbox<'_>) -> Option<(usize, usize)> {
-    let fitting = step.choices.iter().enumerate().filter(|(_, choice)| step.actor == call.actor && toolbox.same_tool(choice.tool, call.tool));
-    fitting.map(|(at, choice)| (at, arguments::count(choice, call, toolbox))).min_by_key(|&(_, differences)| differences)
+    let fitting = step
+        .choices
+        .iter()
+        .enumerate()
+        .filter(|(_, choice)| step.actor == call.actor && toolbox.same_tool(choice.tool, call.tool));
+    fitting
+        .map(|(at, choice)| (at, arguments::count(choice, call, toolbox)))
+        .min_by_key(|&(_, differences)| differences)
 }
 
 /// For each plan step its call, if any, and whether the simpler method had to be used.
 pub fn pair(plan: &[PlanStep], run: &Run, toolbox: &Toolbox<'_>) -> (Vec<Option<Pair>>, bool) {
-    let all: Vec<(usize, &Call)> = run.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.call()?))).collect();
-    let mut planned: Vec<_> = plan.iter().flat_map(|step| &step.choices).map(|choice| toolbox.identity(choice.tool).1).collect();
+    let all: Vec<(usize, &Call)> =
+        run.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.call()?))).collect();
+    let mut planned: Vec<_> =
+        plan.iter().flat_map(|step| &step.choices).map(|choice| toolbox.identity(choice.tool).1).collect();
     planned.sort_unstable();
-    let calls: Vec<_> = all.iter().copied().filter(|(_, call)| planned.binary_search(&toolbox.identity(call.tool).1).is_ok()).collect();
+    let calls: Vec<_> = all
+        .iter()
+        .copied()
+        .filter(|(_, call)| planned.binary_search(&toolbox.identity(call.tool).1).is_ok())
+        .collect();
     let simplified = plan.len() * calls.len() > MAX_CANDIDATES;
     let chosen = if simplified { in_order(plan, &calls, toolbox) } else { optimal(plan, &calls, toolbox) };
     let mut pairs = vec![None; plan.len()];
     for (step, (at, call)) in chosen.into_iter().map(|(step, call)| (step, calls[call])) {
-        pairs[step] = closest(&plan[step], call, toolbox).map(|(choice, differences)| {
-            Pair { at, choice, status: if differences == 0 { Status::Match } else { Status::Changed } }
+        pairs[step] = closest(&plan[step], call, toolbox).map(|(choice, differences)| Pair {
+            at,
+            choice,
+            status: if differences == 0 { Status::Match } else { Status::Changed },
         });
     }
     add_substitutes(plan, &all, &mut pairs, toolbox);
@@ -79,11 +93,16 @@ fn assign(rows: usize, columns: usize, gain: impl Fn(usize, usize) -> i128) -> V
 }
 
 fn optimal(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) -> Vec<(usize, usize)> {
-    let gain_of = |step: &PlanStep, call| closest(step, call, toolbox).map_or(0, |(_, differences)| gain(step, call, differences));
-    let gains: Vec<Vec<i128>> = plan.iter().map(|step| calls.iter().map(|(_, call)| gain_of(step, call)).collect()).collect();
+    let gain_of = |step: &PlanStep, call| {
+        closest(step, call, toolbox).map_or(0, |(_, differences)| gain(step, call, differences))
+    };
+    let gains: Vec<Vec<i128>> =
+        plan.iter().map(|step| calls.iter().map(|(_, call)| gain_of(step, call)).collect()).collect();
     let best: Vec<i128> = gains.iter().map(|row| row.iter().copied().max().unwrap_or(0).max(1)).collect();
     let mut keeps_order = vec![None; plan.len()];
-    for (step, call) in best_alignment(plan.len(), calls.len(), |step, call| i64::from(gains[step][call] == best[step])) {
+    for (step, call) in
+        best_alignment(plan.len(), calls.len(), |step, call| i64::from(gains[step][call] == best[step]))
+    {
         keeps_order[step] = Some(call);
     }
     assign(plan.len(), calls.len(), |step, call| {
@@ -95,7 +114,8 @@ fn optimal(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) -
 }
 
 fn in_order(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) -> Vec<(usize, usize)> {
-    let digest = |arguments: &Value| crate::model::short_hash(|hasher| crate::json::hash_value(hasher, arguments));
+    let digest =
+        |arguments: &Value| crate::model::short_hash(|hasher| crate::json::hash_value(hasher, arguments));
     let mut queues: HashMap<_, Vec<usize>> = HashMap::new();
     let mut by_preference: Vec<_> = calls.iter().map(|(_, call)| call).enumerate().collect();
     by_preference.sort_by_key(|(at, call)| std::cmp::Reverse((call.failed, *at)));
@@ -107,10 +127,16 @@ fn in_order(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) 
     }
     let (mut chosen, mut taken) = (vec![None; plan.len()], vec![false; calls.len()]);
     for exact in [true, false] {
-        for (step, choice) in plan.iter().enumerate().flat_map(|(at, step)| step.choices.iter().map(move |choice| (at, choice))) {
+        for (step, choice) in
+            plan.iter().enumerate().flat_map(|(at, step)| step.choices.iter().map(move |choice| (at, choice)))
+        {
             let key = if exact { choice.arguments.as_ref().map(digest) } else { None };
-            let queue = queues.get_mut(&(toolbox.identity(choice.tool).1, key)).filter(|_| chosen[step].is_none() && key.is_some() == exact);
-            if let Some(call) = queue.and_then(|queue| std::iter::from_fn(|| queue.pop()).find(|&call| !taken[call])) {
+            let queue = queues
+                .get_mut(&(toolbox.identity(choice.tool).1, key))
+                .filter(|_| chosen[step].is_none() && key.is_some() == exact);
+            if let Some(call) =
+                queue.and_then(|queue| std::iter::from_fn(|| queue.pop()).find(|&call| !taken[call]))
+            {
                 (chosen[step], taken[call]) = (Some(call), true);
             }
         }
@@ -119,15 +145,28 @@ fn in_order(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) 
 }
 
 /// Pairs what is left over where another tool was evidently used for the step.
-fn add_substitutes(plan: &[PlanStep], calls: &[(usize, &Call)], pairs: &mut [Option<Pair>], toolbox: &Toolbox<'_>) {
-    let steps: Vec<_> = (0..plan.len()).filter(|&step| pairs[step].is_none() && plan[step].is_required()).collect();
+fn add_substitutes(
+    plan: &[PlanStep],
+    calls: &[(usize, &Call)],
+    pairs: &mut [Option<Pair>],
+    toolbox: &Toolbox<'_>,
+) {
+    let steps: Vec<_> =
+        (0..plan.len()).filter(|&step| pairs[step].is_none() && plan[step].is_required()).collect();
     if steps.is_empty() || steps.len() * calls.len() > MAX_CANDIDATES / 10 {
         return;
     }
-    let spare: Vec<_> = calls.iter().filter(|(at, call)| !call.failed && pairs.iter().flatten().all(|pair| pair.at != *at)).collect();
+    let spare: Vec<_> = calls
+        .iter()
+        .filter(|(at, call)| !call.failed && pairs.iter().flatten().all(|pair| pair.at != *at))
+        .collect();
     let evidence = |step: usize, call: usize| {
         let (step, (_, call)) = (&plan[steps[step]], spare[call]);
-        let shown = step.choices.first().filter(|_| step.actor == call.actor).map_or(0.0, |choice| resemblance(choice, call, toolbox));
+        let shown = step
+            .choices
+            .first()
+            .filter(|_| step.actor == call.actor)
+            .map_or(0.0, |choice| resemblance(choice, call, toolbox));
         if shown >= 0.6 { (shown * 1000.0) as i128 } else { 0 }
     };
     for (step, call) in assign(steps.len(), spare.len(), evidence) {
@@ -138,10 +177,17 @@ fn add_substitutes(plan: &[PlanStep], calls: &[(usize, &Call)], pairs: &mut [Opt
 /// From 0 to 1: the share of argument values in common or, where the plan gives none, of words in the names.
 fn resemblance(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> f64 {
     fn overlap<T: PartialEq>(a: &[T], b: &[T]) -> f64 {
-        2.0 * a.iter().filter(|item| b.contains(item)).count().min(b.len()) as f64 / (a.len() + b.len()).max(1) as f64
+        2.0 * a.iter().filter(|item| b.contains(item)).count().min(b.len()) as f64
+            / (a.len() + b.len()).max(1) as f64
     }
     fn values(arguments: &Value) -> Vec<&Value> {
-        arguments.leaves().into_iter().map(|(_, value)| value).filter(|value| !matches!(value, Value::Null | Value::Bool(_))).take(200).collect()
+        arguments
+            .leaves()
+            .into_iter()
+            .map(|(_, value)| value)
+            .filter(|value| !matches!(value, Value::Null | Value::Bool(_)))
+            .take(200)
+            .collect()
     }
     if toolbox.effect(expected.tool) != toolbox.effect(call.tool) {
         return 0.0;

@@ -25,7 +25,8 @@ impl<'a> Toolbox<'a> {
 
     pub fn same_tool(&self, a: Name, b: Name) -> bool {
         // A server is `Paper Search` in one place and `paper_search` in another.
-        let letters = |server: &'a str| server.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+        let letters =
+            |server: &'a str| server.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
         a == b || {
             let ((server_a, a), (server_b, b)) = (self.identity(a), self.identity(b));
             a == b && server_a.zip(server_b).is_none_or(|(a, b)| letters(a).eq(letters(b)))
@@ -38,15 +39,28 @@ impl<'a> Toolbox<'a> {
 
     pub fn definition(&self, tool: Name) -> Option<&'a Tool> {
         let tools = self.task.tools();
-        tools.iter().find(|known| known.name == tool).or_else(|| tools.iter().find(|known| self.same_tool(known.name, tool)))
+        tools
+            .iter()
+            .find(|known| known.name == tool)
+            .or_else(|| tools.iter().find(|known| self.same_tool(known.name, tool)))
     }
 
     pub fn effect(&self, tool: Name) -> Effect {
         let rules = &self.settings.tools;
         let by_study = [(&rules.write, Effect::Write), (&rules.read, Effect::Read)];
-        let by_study = by_study.into_iter().find(|(patterns, _)| Self::is_listed(patterns, tool)).map(|(_, effect)| effect);
-        let by_format = || self.task.effects.iter().find(|(known, _)| self.same_tool(*known, tool)).map(|&(_, effect)| effect);
-        let by_hint = || Some(if self.definition(tool)?.hint("readOnlyHint")? { Effect::Read } else { Effect::Write });
+        let by_study = by_study
+            .into_iter()
+            .find(|(patterns, _)| Self::is_listed(patterns, tool))
+            .map(|(_, effect)| effect);
+        let by_format = || {
+            self.task
+                .effects
+                .iter()
+                .find(|(known, _)| self.same_tool(*known, tool))
+                .map(|&(_, effect)| effect)
+        };
+        let by_hint =
+            || Some(if self.definition(tool)?.hint("readOnlyHint")? { Effect::Read } else { Effect::Write });
         by_study.or_else(by_format).or_else(by_hint).unwrap_or_else(|| Effect::of_name(tool))
     }
 }

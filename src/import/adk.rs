@@ -19,14 +19,16 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     for case in input.record.get("eval_cases").items() {
         let turns = case.get("conversation");
         let uses = turns.items().flat_map(|turn| turn.at("intermediate_data.tool_uses").items());
-        let plan = uses.map(|call| PlanStep::call(call.get("name").text(), call.get("args").some().map(Node::to_value)));
+        let plan = uses
+            .map(|call| PlanStep::call(call.get("name").text(), call.get("args").some().map(Node::to_value)));
         let task = Task {
             instruction: said(turns.first().get("user_content")),
             expected_answer: turns.items().last().and_then(|turn| said(turn.get("final_response"))),
             plan: Some(plan.collect()),
             ..Task::default()
         };
-        let instruction_hash = task.instruction.as_ref().map(|text| instruction_hash(otel::FORMAT.name, text));
+        let instruction_hash =
+            task.instruction.as_ref().map(|text| instruction_hash(otel::FORMAT.name, text));
         let key = TaskKey::new(&suite, &case.get("eval_id").text());
         out.tasks.push(TaskRecord { instruction_hash, ..TaskRecord::of_benchmark(key, task) });
     }

@@ -23,11 +23,15 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     run.head.variant = record.at("agent.name").text().into();
     run.task.tools = messages::tool_list(record.at("agent.tool_definitions").items());
     run.steps = transcript(record, origin, &mut Vec::new()).finish();
-    let totals = ["total_prompt_tokens", "total_completion_tokens"].map(|key| record.get("final_metrics").get(key).u64());
+    let totals = ["total_prompt_tokens", "total_completion_tokens"]
+        .map(|key| record.get("final_metrics").get(key).u64());
     let summed = || run.steps.iter().filter_map(|step| step.tokens).reduce(u64::saturating_add);
     run.head.usage.tokens = totals.into_iter().flatten().reduce(u64::saturating_add).or_else(summed);
     run.head.usage.cost = record.at("final_metrics.total_cost_usd").f64();
-    run.head.usage.seconds = steps.items().last().and_then(|last| messages::elapsed(steps.first().get("timestamp"), last.get("timestamp")));
+    run.head.usage.seconds = steps
+        .items()
+        .last()
+        .and_then(|last| messages::elapsed(steps.first().get("timestamp"), last.get("timestamp")));
     run.started = steps.first().get("timestamp").filled();
     if origin.name(1) == "agent"
         && origin.stem() == "trajectory"
@@ -60,14 +64,21 @@ fn add_trial(run: &mut Run, result: Node<'_>) {
 fn transcript(trajectory: Node<'_>, origin: &Origin<'_>, followed: &mut Vec<String>) -> Transcript {
     let mut transcript = Transcript::default();
     let is_nested = !followed.is_empty();
-    for step in trajectory.get("steps").items().filter(|step| !(is_nested && step.get("is_copied_context").is_true())) {
+    for step in
+        trajectory.get("steps").items().filter(|step| !(is_nested && step.get("is_copied_context").is_true()))
+    {
         let first = transcript.steps.len();
         transcript.next_turn();
         transcript.say(Role::Reasoning, step.get("reasoning_content").text());
-        let role = [("system", Role::System), ("user", Role::User)].into_iter().find(|(name, _)| step.get("source").is(name));
+        let role = [("system", Role::System), ("user", Role::User)]
+            .into_iter()
+            .find(|(name, _)| step.get("source").is(name));
         transcript.say(role.map_or(Role::Assistant, |(_, role)| role), content_text(step.get("message")));
         for call in step.get("tool_calls").items() {
-            transcript.call(call.get("tool_call_id").text(), messages::call(&call.get("function_name").text(), call.get("arguments")));
+            transcript.call(
+                call.get("tool_call_id").text(),
+                messages::call(&call.get("function_name").text(), call.get("arguments")),
+            );
         }
         if let Some(first) = transcript.steps.get_mut(first) {
             first.tokens = total_tokens(step.get("metrics"));
@@ -75,7 +86,8 @@ fn transcript(trajectory: Node<'_>, origin: &Origin<'_>, followed: &mut Vec<Stri
         for result in step.at("observation.results").items() {
             let id = result.get("source_call_id").text();
             // Without an id a result belongs to its own step, never to an earlier one.
-            let parent = if transcript.waiting_for(&id).is_some_and(|index| index >= first || !id.is_empty()) {
+            let parent = if transcript.waiting_for(&id).is_some_and(|index| index >= first || !id.is_empty())
+            {
                 transcript.answer(&id, tool_result(result.get("content")))
             } else {
                 transcript.say(Role::Tool, content_text(result.get("content")));
@@ -91,13 +103,20 @@ fn transcript(trajectory: Node<'_>, origin: &Origin<'_>, followed: &mut Vec<Stri
     transcript
 }
 
-fn sub_agent(parent: Node<'_>, reference: Node<'_>, origin: &Origin<'_>, followed: &mut Vec<String>) -> Option<Transcript> {
+fn sub_agent(
+    parent: Node<'_>,
+    reference: Node<'_>,
+    origin: &Origin<'_>,
+    followed: &mut Vec<String>,
+) -> Option<Transcript> {
     let name = reference.any(&["trajectory_id", "trajectory_path"]).filled()?;
     if followed.contains(&name) || followed.len() >= MAX_NESTING * 32 {
         return None;
     }
     followed.push(name.clone());
-    if let Some(embedded) = parent.get("subagent_trajectories").items().find(|child| child.get("trajectory_id").is(&name)) {
+    if let Some(embedded) =
+        parent.get("subagent_trajectories").items().find(|child| child.get("trajectory_id").is(&name))
+    {
         return Some(transcript(embedded, origin, followed));
     }
     let path = origin.referenced(&reference.get("trajectory_path").filled()?)?;

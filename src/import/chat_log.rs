@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use super::messages::{self, Transcript, content_text, is_anthropic, is_message, is_responses_item, total_tokens};
+use super::messages::{
+    self, Transcript, content_text, is_anthropic, is_message, is_responses_item, total_tokens,
+};
 use super::{Format, Harvest, Input, native, tau2};
 use crate::json::{self, Node};
 use crate::model::{Rater, Rating, Role, Run, Scale, question, short_hash};
@@ -11,7 +13,9 @@ pub static RESPONSES: Format = Format {
     name: "openai-responses",
     claims: |record, _| {
         let is_wrapper = record.has("responses_create_params") || record.get("object").is("response");
-        is_wrapper || conversation(record).any(is_responses_item) || record.get("input").items().any(is_message)
+        is_wrapper
+            || conversation(record).any(is_responses_item)
+            || record.get("input").items().any(is_message)
     },
     claims_line: is_responses_item,
     read: |input, out| read(input, RESPONSES.name, out),
@@ -52,7 +56,8 @@ fn response(record: Node<'_>) -> Node<'_> {
 
 /// What was sent, and what came back.
 fn halves(record: Node<'_>) -> [Node<'_>; 2] {
-    let sent = if record.is_array() { record } else { request(record).any(&["messages", "input", "conversation"]) };
+    let sent =
+        if record.is_array() { record } else { request(record).any(&["messages", "input", "conversation"]) };
     let reply = response(record);
     let whole_reply = Some(reply).filter(|reply| is_message(*reply));
     [sent, whole_reply.unwrap_or(reply.get("choices").first().get("message").or(reply.get("output")))]
@@ -67,13 +72,20 @@ fn read(input: &Input<'_>, suite: &str, out: &mut Harvest) -> Result<()> {
     if !is_snapshot(first) {
         // A log of one whole response keeps its model and usage.
         let is_lone_response = first.has("stop_reason") && input.record.items().count() == 1;
-        let run = read_run(input, if is_lone_response { first } else { input.record }, suite, input.origin.alone, out)?;
+        let run = read_run(
+            input,
+            if is_lone_response { first } else { input.record },
+            suite,
+            input.origin.alone,
+            out,
+        )?;
         out.runs.push(run);
         return Ok(());
     }
     let mut latest: Vec<Node<'_>> = Vec::new();
     for snapshot in input.record.items() {
-        let same_place = latest.iter_mut().rfind(|known| known.get("env_index").raw() == snapshot.get("env_index").raw());
+        let same_place =
+            latest.iter_mut().rfind(|known| known.get("env_index").raw() == snapshot.get("env_index").raw());
         // A step number that does not rise starts another conversation in the same environment.
         match same_place.filter(|known| known.get("step").i64() < snapshot.get("step").i64()) {
             Some(known) => *known = snapshot,
@@ -96,9 +108,11 @@ fn read_run(input: &Input<'_>, record: Node<'_>, suite: &str, alone: bool, out: 
     transcript.say(Role::User, sent.str().unwrap_or_default().into_owned());
     conversation(record).for_each(|message| transcript.push(message));
 
-    let mut run = Run { steps: transcript.finish(), task: native::read_task(record, out)?, ..Run::new(suite, "") };
+    let mut run =
+        Run { steps: transcript.finish(), task: native::read_task(record, out)?, ..Run::new(suite, "") };
     let listed = conversation(record).filter(|item| item.get("type").is("mcp_list_tools"));
-    let tools = request.any(&["tools", "functions"]).items().chain(listed.flat_map(|item| item.get("tools").items()));
+    let tools =
+        request.any(&["tools", "functions"]).items().chain(listed.flat_map(|item| item.get("tools").items()));
     // Tools that the provider runs itself are not listed, and would all look unknown.
     run.task.tools = messages::tool_list(tools).filter(|_| !request.has("mcp_servers"));
     let named = record.any(&["task_id", "_ng_task_index", "instance_id"]);
@@ -123,5 +137,9 @@ fn read_run(input: &Input<'_>, record: Node<'_>, suite: &str, alone: bool, out: 
 /// A log names no task, so the file does. In a file of many, runs with the same prompt share a task.
 fn task_name(input: &Input<'_>, run: &Run, alone: bool) -> String {
     let stem = input.origin.stem();
-    if alone { stem } else { format!("{stem}-{:08x}", short_hash(|hasher| json::hash_text(hasher, run.instruction())) >> 32) }
+    if alone {
+        stem
+    } else {
+        format!("{stem}-{:08x}", short_hash(|hasher| json::hash_text(hasher, run.instruction())) >> 32)
+    }
 }

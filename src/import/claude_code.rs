@@ -12,7 +12,9 @@ use crate::model::{Effect, Role, Run};
 pub static FORMAT: Format = Format {
     name: "claude-code",
     claims_line: |line| {
-        (line.has("parentUuid") && line.has("sessionId")) || line.get("type").is("file-history-snapshot") || line.has("leafUuid")
+        (line.has("parentUuid") && line.has("sessionId"))
+            || line.get("type").is("file-history-snapshot")
+            || line.has("leafUuid")
     },
     read,
     ..Format::BASE
@@ -21,8 +23,13 @@ pub static FORMAT: Format = Format {
 /// The conversation's lines. A resumed session repeats earlier ones.
 fn turns(log: Node<'_>) -> Vec<Node<'_>> {
     let mut seen = HashSet::new();
-    let is_turn = |line: &Node<'_>| line.get("message").is_object() && (line.get("type").is("user") || line.get("type").is("assistant"));
-    log.items().filter(is_turn).filter(|line| seen.insert((line.get("uuid").raw(), line.get("message").raw()))).collect()
+    let is_turn = |line: &Node<'_>| {
+        line.get("message").is_object() && (line.get("type").is("user") || line.get("type").is("assistant"))
+    };
+    log.items()
+        .filter(is_turn)
+        .filter(|line| seen.insert((line.get("uuid").raw(), line.get("message").raw())))
+        .collect()
 }
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
@@ -36,15 +43,23 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     run.head.usage.tokens = usage.into_values().reduce(u64::saturating_add);
     run.head.usage.seconds = messages::elapsed(first.get("timestamp"), last.get("timestamp"));
     run.started = first.get("timestamp").filled();
-    run.task.effects = ["WebFetch", "WebSearch", "TodoWrite"].map(|tool| (tool.into(), Effect::Read)).to_vec();
-    let parts: Vec<_> = std::iter::once(first.get("timestamp")).chain(turns.iter().map(|line| line.at("message.content"))).collect();
+    run.task.effects =
+        ["WebFetch", "WebSearch", "TodoWrite"].map(|tool| (tool.into(), Effect::Read)).to_vec();
+    let parts: Vec<_> = std::iter::once(first.get("timestamp"))
+        .chain(turns.iter().map(|line| line.at("message.content")))
+        .collect();
     input.origin.identify(&mut run, &parts);
     out.runs.push(run);
     Ok(())
 }
 
 /// `usage` keeps the last count of each response, since every line of one repeats it.
-fn transcript(turns: &[Node<'_>], origin: &Origin<'_>, usage: &mut HashMap<String, u64>, nesting: usize) -> Transcript {
+fn transcript(
+    turns: &[Node<'_>],
+    origin: &Origin<'_>,
+    usage: &mut HashMap<String, u64>,
+    nesting: usize,
+) -> Transcript {
     let is_side = |line: &Node<'_>| line.get("isSidechain").is_true();
     let has_main = !turns.iter().all(is_side);
     let mut transcript = Transcript::default();
@@ -59,7 +74,12 @@ fn transcript(turns: &[Node<'_>], origin: &Origin<'_>, usage: &mut HashMap<Strin
         for &line in stretch {
             let (message, first) = (line.get("message"), transcript.steps.len());
             usage.extend(total_tokens(message.get("usage")).map(|tokens| (message.get("id").text(), tokens)));
-            let answered = message.get("content").first().get("tool_use_id").filled().and_then(|id| transcript.waiting_for(&id));
+            let answered = message
+                .get("content")
+                .first()
+                .get("tool_use_id")
+                .filled()
+                .and_then(|id| transcript.waiting_for(&id));
             let text = || content_text(message.get("content"));
             let is_typed = line.get("type").is("user") && answered.is_none();
             if line.any(&["isMeta", "isCompactSummary"]).is_true() || (is_typed && is_command_echo(&text())) {
@@ -69,12 +89,16 @@ fn transcript(turns: &[Node<'_>], origin: &Origin<'_>, usage: &mut HashMap<Strin
             }
             started.extend((first..transcript.steps.len()).map(|index| (index, line.get("timestamp"))));
             let Some(call) = answered else { continue };
-            transcript.steps[call].seconds = started.get(&call).and_then(|&start| messages::elapsed(start, line.get("timestamp")));
-            if let Some(log) = line.at("toolUseResult.agentId").filled().filter(|_| nesting > 0).and_then(|id| {
-                let session = line.get("sessionId").text();
-                let places = [format!("{session}/subagents/agent-{id}.jsonl"), format!("agent-{id}.jsonl")];
-                places.iter().find_map(|place| origin.absorb_log(&origin.referenced(place)?))
-            }) {
+            transcript.steps[call].seconds =
+                started.get(&call).and_then(|&start| messages::elapsed(start, line.get("timestamp")));
+            if let Some(log) =
+                line.at("toolUseResult.agentId").filled().filter(|_| nesting > 0).and_then(|id| {
+                    let session = line.get("sessionId").text();
+                    let places =
+                        [format!("{session}/subagents/agent-{id}.jsonl"), format!("agent-{id}.jsonl")];
+                    places.iter().find_map(|place| origin.absorb_log(&origin.referenced(place)?))
+                })
+            {
                 // A sub-agent cannot start another, so its file is read without following further.
                 transcript.adopt(Some(call), self::transcript(&self::turns(log.root()), origin, usage, 0));
             }

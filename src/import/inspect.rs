@@ -37,24 +37,33 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     run.head.model = eval.get("model").text().into();
     run.head.trial = sample.get("epoch").i64();
     let attachments = sample.get("attachments").or(sample.at("transcript.content"));
-    let attachments: HashMap<_, _> = attachments.members().map(|(key, text)| (key.into_owned(), text)).collect();
+    let attachments: HashMap<_, _> =
+        attachments.members().map(|(key, text)| (key.into_owned(), text)).collect();
     let events = sample.get("events").or(sample.at("transcript.events"));
     let prompt = sample.get("input");
-    let asked = prompt.items().filter(|message| message.get("role").is("user")).last().map(|m| m.get("content"));
+    let asked =
+        prompt.items().filter(|message| message.get("role").is("user")).last().map(|m| m.get("content"));
     run.task.instruction = Some(resolve(&content_text(asked.unwrap_or(prompt)), &attachments));
     let targets: Vec<_> = sample.get("target").one_or_many().filter_map(Node::filled).collect();
     run.task.expected_answer = (!targets.is_empty()).then(|| targets.join("\n"));
     run.task.tools = messages::tool_list(events.items().flat_map(|event| event.get("tools").items()));
-    for (name, value) in sample.get("metadata").members().filter(|(_, value)| value.size() == 1 && value.raw().len() < 60) {
+    for (name, value) in
+        sample.get("metadata").members().filter(|(_, value)| value.size() == 1 && value.raw().len() < 60)
+    {
         run.task.fields.set(&name, &value.text());
     }
     run.steps = transcript(sample.get("messages"), events).finish();
     run.steps.iter_mut().for_each(|step| resolve_step(step, &attachments));
     run.answer = sample.at("output.completion").filled().map(|text| resolve(&text, &attachments));
-    run.head.usage.tokens = sample.get("model_usage").members().filter_map(|(_, u)| total_tokens(u)).reduce(u64::saturating_add);
+    run.head.usage.tokens =
+        sample.get("model_usage").members().filter_map(|(_, u)| total_tokens(u)).reduce(u64::saturating_add);
     run.head.usage.seconds = sample.get("total_time").f64();
     run.started = sample.get("started_at").filled();
-    if let Some(error) = sample.at("error.message").filled().or(sample.at("limit.type").filled().map(|t| format!("{t} limit reached"))) {
+    if let Some(error) = sample
+        .at("error.message")
+        .filled()
+        .or(sample.at("limit.type").filled().map(|t| format!("{t} limit reached")))
+    {
         run.notice("agent_error", crate::text::fit(&error, 400));
     }
     add_scores(&mut run, sample.get("scores"));
@@ -65,11 +74,18 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
 
 /// Every scorer rates the question `score`. The first one that says right or wrong is also the outcome.
 fn add_scores(run: &mut Run, scores: Node<'_>) {
-    for ((name, score), is_first) in scores.members().zip(std::iter::once(true).chain(std::iter::repeat(false))) {
+    for ((name, score), is_first) in
+        scores.members().zip(std::iter::once(true).chain(std::iter::repeat(false)))
+    {
         let is_model = ["model_graded", "judge", "grader"].iter().any(|sign| name.contains(sign));
-        let rater = Rater { kind: if is_model { RaterKind::Judge } else { RaterKind::Script }, name: name.as_ref().into() };
+        let rater = Rater {
+            kind: if is_model { RaterKind::Judge } else { RaterKind::Script },
+            name: name.as_ref().into(),
+        };
         let (value, note) = (score.get("value"), score.get("explanation").filled());
-        let parts = value.members().chain(value.some().filter(|value| value.size() == 1).map(|value| ("score".into(), value)));
+        let parts = value
+            .members()
+            .chain(value.some().filter(|value| value.size() == 1).map(|value| ("score".into(), value)));
         for (question, value) in parts {
             let value = match value.text().as_str() {
                 "C" | "true" | "yes" => "1".into(),
@@ -80,7 +96,10 @@ fn add_scores(run: &mut Run, scores: Node<'_>) {
             };
             run.head.ratings.push(Rating::new(rater, &question, &value).noted(note.clone()));
             if is_first && question == "score" && (value == "0" || value == "1") {
-                run.head.ratings.push(Rating::outcome(if is_model { rater } else { Rater::harness() }, value == "1").noted(note.clone()));
+                run.head.ratings.push(
+                    Rating::outcome(if is_model { rater } else { Rater::harness() }, value == "1")
+                        .noted(note.clone()),
+                );
             }
         }
     }
@@ -154,6 +173,8 @@ fn resolve_step(step: &mut Step, attachments: &HashMap<String, Node<'_>>) {
     }
     match &mut step.body {
         Body::Message { text, .. } => *text = resolve(text, attachments),
-        Body::Call(call) => std::iter::once(&mut call.arguments).chain(&mut call.result).for_each(|v| within(v, attachments)),
+        Body::Call(call) => {
+            std::iter::once(&mut call.arguments).chain(&mut call.result).for_each(|v| within(v, attachments))
+        }
     }
 }

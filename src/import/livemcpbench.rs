@@ -9,7 +9,9 @@ use crate::model::{Body, Call, Effect, PlanStep, Rater, Rating, Run, Task, TaskK
 
 pub static FORMAT: Format = Format {
     name: SUITE,
-    claims: |record, _| record.has("task_id") && (record.has("Annotator Metadata") || record.has("judge_reason")),
+    claims: |record, _| {
+        record.has("task_id") && (record.has("Annotator Metadata") || record.has("judge_reason"))
+    },
     read,
     ..Format::BASE
 };
@@ -26,7 +28,8 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         out.tasks.push(TaskRecord::of_benchmark(TaskKey::new(SUITE, &id.text()), task(record)));
         return Ok(());
     }
-    let mut run = Run { task: task(record), steps: Transcript::of(messages).finish(), ..Run::new(SUITE, &id.text()) };
+    let mut run =
+        Run { task: task(record), steps: Transcript::of(messages).finish(), ..Run::new(SUITE, &id.text()) };
     let stem = origin.stem();
     let (model, embedding) = stem.rsplit_once('_').unwrap_or((&stem, ""));
     (run.head.model, run.head.variant, run.head.model_inferred) = (model.into(), embedding.into(), true);
@@ -36,7 +39,8 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         }
     }
     if let Some(label) = record.get("task_success").filled() {
-        let (question, value) = origin.codebook.read(question::OUTCOME, &label).map_err(anyhow::Error::msg)?;
+        let (question, value) =
+            origin.codebook.read(question::OUTCOME, &label).map_err(anyhow::Error::msg)?;
         run.head.ratings.push(Rating::new(Rater::human("human"), &question, &value));
     }
     if record.has("judge") {
@@ -62,7 +66,10 @@ fn task(record: Node<'_>) -> Task {
         ..Task::default()
     };
     let category = record.get("category").text().to_lowercase();
-    task.fields.set("category", CATEGORIES.iter().find(|(other, _)| *other == category).map_or(&category, |pair| pair.1));
+    task.fields.set(
+        "category",
+        CATEGORIES.iter().find(|(other, _)| *other == category).map_or(&category, |pair| pair.1),
+    );
     task
 }
 
@@ -70,21 +77,25 @@ fn task(record: Node<'_>) -> Task {
 fn stated_verdict(reply: &str) -> Option<bool> {
     let reply = reply.to_lowercase();
     let mut after_each = reply.rmatch_indices("status").map(|(at, word)| &reply[at + word.len()..]);
-    let verdict = |word: &str| ["failure", "success"].iter().position(|known| *known == word).map(|at| at == 1);
-    let first_word = |text: &str| verdict(text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty())?);
+    let verdict =
+        |word: &str| ["failure", "success"].iter().position(|known| *known == word).map(|at| at == 1);
+    let first_word =
+        |text: &str| verdict(text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty())?);
     after_each.find_map(first_word).or_else(|| verdict(reply.trim_matches(|c: char| !c.is_alphabetic())))
 }
 
 fn add_verdict(run: &mut Run, record: Node<'_>, judge: Rater) {
     let reply = record.get("judge").text();
     let stated = stated_verdict(&reply);
-    let reason = record.get("judge_reason").filled().filter(|reason| !reason.starts_with("Thoughts extract failed"));
+    let reason =
+        record.get("judge_reason").filled().filter(|reason| !reason.starts_with("Thoughts extract failed"));
     let value = stated.map_or(verdict::UNREADABLE, verdict::of);
     run.head.ratings.push(Rating::new(judge, question::OUTCOME, value).noted(reason.or(Some(reply))));
     if let Some(stored) = record.get("reward").f64().map(|reward| reward >= 1.0) {
         run.head.ratings.push(Rating::outcome(judge.stored(), stored));
         if stated != Some(stored) {
-            let text = format!("{} says {value}, but the benchmark stored {}.", judge.name, verdict::of(stored));
+            let text =
+                format!("{} says {value}, but the benchmark stored {}.", judge.name, verdict::of(stored));
             run.notice("stored_verdict_differs", text);
         }
     }
@@ -107,13 +118,16 @@ fn unwrap_call(call: &mut Call) {
     for block in repr.split("TextContent(type='text', text=").skip(1) {
         let mut chars = block.chars().peekable();
         // Results are cut at 10,000 characters, so the closing quote may be gone.
-        texts.extend(chars.next().map(|quote| pseudo_code::quoted(&mut chars, quote).unwrap_or_else(|cut| cut)));
+        texts.extend(
+            chars.next().map(|quote| pseudo_code::quoted(&mut chars, quote).unwrap_or_else(|cut| cut)),
+        );
     }
     if !texts.is_empty() {
         let text = texts.join("\n");
         let envelope = Document::parse(text.as_str()).ok().filter(|inner| inner.root().has("isError"));
         let unwrapped = envelope.map(|inner| tool_result(inner.root()));
-        let (result, failed) = unwrapped.unwrap_or_else(|| (text.as_str().into(), messages::looks_failed(&text)));
+        let (result, failed) =
+            unwrapped.unwrap_or_else(|| (text.as_str().into(), messages::looks_failed(&text)));
         (call.result, call.failed) = (Some(result), call.failed || failed);
     }
 }

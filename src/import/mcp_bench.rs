@@ -10,7 +10,10 @@ use crate::model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, ToolRates, q
 pub static FORMAT: Format = Format {
     name: SUITE,
     claims: |record, _| {
-        record.has("task_run_results") || is_record(record) || groups(record).next().is_some() || is_averages(record)
+        record.has("task_run_results")
+            || is_record(record)
+            || groups(record).next().is_some()
+            || is_averages(record)
     },
     read,
     ..Format::BASE
@@ -19,7 +22,9 @@ pub static FORMAT: Format = Format {
 const SUITE: &str = "mcp-bench";
 
 fn is_record(record: Node<'_>) -> bool {
-    record.has("task_id") && record.has("server_name") && (record.has("execution_results") || record.has("status"))
+    record.has("task_id")
+        && record.has("server_name")
+        && (record.has("execution_results") || record.has("status"))
 }
 
 fn is_averages(record: Node<'_>) -> bool {
@@ -32,7 +37,11 @@ fn tasks_of(group: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 fn groups(record: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    record.any(&["server_tasks", "combinations"]).or(record).one_or_many().filter(|&group| tasks_of(group).next().is_some())
+    record
+        .any(&["server_tasks", "combinations"])
+        .or(record)
+        .one_or_many()
+        .filter(|&group| tasks_of(group).next().is_some())
 }
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
@@ -67,11 +76,14 @@ fn task(group: Node<'_>, entry: Node<'_>) -> TaskRecord {
 }
 
 fn run(input: &Input<'_>, record: Node<'_>, config: Node<'_>) -> Run {
-    let (id, calls, answer) = (record.get("task_id"), record.get("execution_results"), record.any(&["final_solution", "solution"]));
+    let (id, calls, answer) =
+        (record.get("task_id"), record.get("execution_results"), record.any(&["final_solution", "solution"]));
     let mut run = Run::new(SUITE, &id.text());
     run.head.model = record.get("model_name").text().into();
-    let wording = config.get("use_fuzzy_descriptions").bool().map(|fuzzy| if fuzzy { "fuzzy" } else { "precise" });
-    let variant: Vec<_> = config.get("agent_routing_mode").filled().into_iter().chain(wording.map(Into::into)).collect();
+    let wording =
+        config.get("use_fuzzy_descriptions").bool().map(|fuzzy| if fuzzy { "fuzzy" } else { "precise" });
+    let variant: Vec<_> =
+        config.get("agent_routing_mode").filled().into_iter().chain(wording.map(Into::into)).collect();
     run.head.variant = variant.join("-").into();
     run.task.instruction = record.get("task_description").filled();
     run.task.fields.set("server", &record.get("server_name").text());
@@ -85,7 +97,11 @@ fn run(input: &Input<'_>, record: Node<'_>, config: Node<'_>) -> Run {
     if record.get("status").is("failed") {
         run.notice("infrastructure_error", record.get("error").text());
     }
-    add_scores(&mut run, record.get("evaluation"), Rater::judge(&config.get("judge_model").filled().unwrap_or("judge".into())));
+    add_scores(
+        &mut run,
+        record.get("evaluation"),
+        Rater::judge(&config.get("judge_model").filled().unwrap_or("judge".into())),
+    );
     input.origin.identify(&mut run, &[id, calls, answer]);
     run
 }
@@ -114,10 +130,12 @@ fn transcript(calls: Node<'_>, nesting: usize) -> Transcript {
         }
         round = own_round;
         let response = entry.any(&["response", "result", "error"]);
-        let lone_member = Some(response.any(&["result", "output"])).filter(|_| response.members().count() == 1);
+        let lone_member =
+            Some(response.any(&["result", "output"])).filter(|_| response.members().count() == 1);
         let result = response.some().map(|response| tool_result(lone_member.unwrap_or(response)));
         let mut call = messages::call(&entry.get("tool").text(), entry.get("parameters"));
-        call.failed = entry.get("success").bool().map_or(result.as_ref().is_some_and(|r| r.1), |success| !success);
+        call.failed =
+            entry.get("success").bool().map_or(result.as_ref().is_some_and(|r| r.1), |success| !success);
         call.result = result.map(|(value, _)| value);
         let index = transcript.call(String::new(), call);
         if nesting > 0 {

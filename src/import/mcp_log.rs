@@ -17,7 +17,8 @@ pub static FORMAT: Format = Format {
 
 /// The messages of a log that marks each line with its stream, as a JSON list.
 pub fn prefixed_lines(text: &str) -> Option<String> {
-    let bodies = text.lines().filter_map(|line| line.strip_prefix("STDIN: ").or(line.strip_prefix("STDOUT: ")));
+    let bodies =
+        text.lines().filter_map(|line| line.strip_prefix("STDIN: ").or(line.strip_prefix("STDOUT: ")));
     let messages: Vec<_> = bodies.filter(|body| Document::parse(*body).is_ok()).collect();
     (!messages.is_empty()).then(|| format!("[{}]", messages.join(",")))
 }
@@ -39,7 +40,9 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         let raw = unpacked.as_ref().map_or(entry.get("raw"), Document::root);
         let scope = entry.get("session_id").text();
         for message in [entry.get("request"), entry.get("response"), raw, entry] {
-            if let Some(index) = message.one_or_many().filter_map(|message| session.take(message, &scope)).last() {
+            if let Some(index) =
+                message.one_or_many().filter_map(|message| session.take(message, &scope)).last()
+            {
                 session.transcript.steps[index].seconds = entry.get("latency_ms").f64().map(|ms| ms / 1e3);
             }
         }
@@ -58,7 +61,8 @@ impl Session {
         let id = format!("{scope}/{}", message.get("id").some().filter(|_| message.has("jsonrpc"))?.raw());
         let result = message.get("result");
         if message.get("method").is("tools/call") {
-            self.transcript.call(id, messages::call(&message.at("params.name").text(), message.at("params.arguments")));
+            self.transcript
+                .call(id, messages::call(&message.at("params.name").text(), message.at("params.arguments")));
             return None;
         }
         if message.has("method") {
@@ -71,7 +75,9 @@ impl Session {
             self.tools.push(tool);
         }
         let is_tool_result = result.get("content").is_array() && !result.has("role");
-        if let Some(at) = self.other_requests.iter().rposition(|other| *other == id).filter(|_| !is_tool_result) {
+        if let Some(at) =
+            self.other_requests.iter().rposition(|other| *other == id).filter(|_| !is_tool_result)
+        {
             self.other_requests.remove(at);
             return None;
         }

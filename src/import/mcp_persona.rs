@@ -5,7 +5,9 @@ use anyhow::{Context, Result};
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Harvest, Input, TaskRecord, instruction_hash, pseudo_code};
 use crate::json::{self, Node, object};
-use crate::model::{Address, Checkpoint, LooseRating, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, short_hash, verdict};
+use crate::model::{
+    Address, Checkpoint, LooseRating, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, short_hash, verdict,
+};
 
 pub static FORMAT: Format = Format {
     name: SUITE,
@@ -32,14 +34,19 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let (record, origin) = (input.record, input.origin);
     let (id, instruction) = (record.get("task_id"), record.at("query.instruction"));
     let mut run = Run::new(SUITE, &id.filled().context("the record needs a \"task_id\"")?);
-    (run.head.model, run.head.variant, run.head.model_inferred) = (origin.name(1).into(), origin.name(2).into(), true);
+    (run.head.model, run.head.variant, run.head.model_inferred) =
+        (origin.name(1).into(), origin.name(2).into(), true);
     run.head.instruction_hash = Some(instruction_hash(SUITE, &instruction.text()));
     run.task.instruction = instruction.filled();
     add_verdicts(&mut run, record);
     if !record.has("tool_calls") {
         origin.options.supply(&mut run.head, SUITE);
         let address = Address { item: run.head.id().into(), ..Address::default() };
-        out.ratings.extend(run.head.ratings.into_iter().map(|rating| LooseRating { address: address.clone(), rating, line: 0 }));
+        out.ratings.extend(run.head.ratings.into_iter().map(|rating| LooseRating {
+            address: address.clone(),
+            rating,
+            line: 0,
+        }));
         return Ok(());
     }
     let mut transcript = Transcript::default();
@@ -68,7 +75,10 @@ fn execution_id(index: u64) -> String {
 
 fn add_verdicts(run: &mut Run, record: Node<'_>) {
     let judge = Rater::judge("judge");
-    let steps = record.at("eval.checkpoint_scores").items().map(|s| (step_checkpoint(&s.get("checkpoint").text()).id, s));
+    let steps = record
+        .at("eval.checkpoint_scores")
+        .items()
+        .map(|s| (step_checkpoint(&s.get("checkpoint").text()).id, s));
     let states = record.at("exec_eval.checkpoint_scores").items();
     let states = states.map(|s| (execution_id(s.get("checkpoint_idx").u64().unwrap_or_default()).into(), s));
     for (id, entry) in steps.chain(states) {
@@ -78,13 +88,22 @@ fn add_verdicts(run: &mut Run, record: Node<'_>) {
             _ => verdict::FAIL,
         };
         let reply = entry.get("raw_response").filled();
-        let score = |reply: &str| reply.split_once("<score>")?.1.split_once("</score>")?.0.trim().parse::<f64>().ok();
+        let score =
+            |reply: &str| reply.split_once("<score>")?.1.split_once("</score>")?.0.trim().parse::<f64>().ok();
         // The evaluator stores a reply that it could not read as a zero.
-        let unreadable = stored == verdict::FAIL && entry.has("raw_response") && reply.as_deref().and_then(score).is_none();
+        let unreadable = stored == verdict::FAIL
+            && entry.has("raw_response")
+            && reply.as_deref().and_then(score).is_none();
         if unreadable {
-            run.notice("unreadable_verdict", format!("The judge's reply on {id} has no score; the benchmark counts it as 0."));
+            run.notice(
+                "unreadable_verdict",
+                format!("The judge's reply on {id} has no score; the benchmark counts it as 0."),
+            );
         }
-        run.head.ratings.push(Rating::of_checkpoint(judge, id, if unreadable { verdict::UNREADABLE } else { stored }).noted(reply));
+        run.head.ratings.push(
+            Rating::of_checkpoint(judge, id, if unreadable { verdict::UNREADABLE } else { stored })
+                .noted(reply),
+        );
         run.head.ratings.push(Rating::of_checkpoint(judge.stored(), id, stored));
     }
 }
@@ -93,9 +112,14 @@ fn task(input: &Input<'_>, out: &mut Harvest) -> TaskRecord {
     let record = input.record;
     let id = record.get("id").text();
     let mut plan = Vec::new();
-    for line in record.at("gt_annotation.tool_calling_sequence").text().lines().filter(|line| !line.trim().is_empty()) {
+    for line in
+        record.at("gt_annotation.tool_calling_sequence").text().lines().filter(|line| !line.trim().is_empty())
+    {
         plan.push(pseudo_code::plan_step(line).unwrap_or_else(|| {
-            out.warn(format!("task {id}: step {} of the plan is not a call, and is kept as prose", plan.len() + 1));
+            out.warn(format!(
+                "task {id}: step {} of the plan is not a call, and is kept as prose",
+                plan.len() + 1
+            ));
             PlanStep::prose(pseudo_code::without_number(line))
         }));
     }
@@ -103,13 +127,18 @@ fn task(input: &Input<'_>, out: &mut Harvest) -> TaskRecord {
         plan.extend(record.get("chains").items().map(|tool| PlanStep::call(tool.text(), None)));
     }
     let mut checkpoints: Vec<Checkpoint> = Vec::new();
-    for checkpoint in record.at("gt_annotation.summary").one_or_many().map(|text| step_checkpoint(&text.text())) {
+    for checkpoint in
+        record.at("gt_annotation.summary").one_or_many().map(|text| step_checkpoint(&text.text()))
+    {
         if checkpoints.iter().all(|other| other.id != checkpoint.id) {
             checkpoints.push(checkpoint);
         }
     }
     for (entry, index) in record.get("gt").items().zip(0..) {
-        let text = entry.get("summary").filled().unwrap_or_else(|| format!("Finds: {}", entry.get("GT_value").text()));
+        let text = entry
+            .get("summary")
+            .filled()
+            .unwrap_or_else(|| format!("Finds: {}", entry.get("GT_value").text()));
         checkpoints.push(Checkpoint::new(&execution_id(index), &text, "execution"));
     }
     let state = record.get("sampled_contexts").some().filter(|state| state.size() > 1);

@@ -10,8 +10,13 @@ use crate::model::{Name, Rater, Rating, Role, Run, Severity, Task, TaskKey};
 pub static FORMAT: Format = Format {
     name: SUITE,
     claims: |record, origin| {
-        let is_export = record.has("service") && record.has("task") && (record.has("runs") || record.has("models"));
-        is_meta(record) || is_task(record) || is_export || is_summary(record) || (record.is_array() && is_transcript(origin))
+        let is_export =
+            record.has("service") && record.has("task") && (record.has("runs") || record.has("models"));
+        is_meta(record)
+            || is_task(record)
+            || is_export
+            || is_summary(record)
+            || (record.is_array() && is_transcript(origin))
     },
     read,
     ..Format::BASE
@@ -22,8 +27,16 @@ const SERVICES: [&str; 5] = ["filesystem", "github", "notion", "playwright", "po
 const POSTGRES_HOSTS: [&str; 2] = ["supabase", "insforge"];
 /// The harness's own test for a failure that is not the model's, as of December 2025.
 const INFRASTRUCTURE: [&str; 10] = [
-    "ratelimit", "agent execution failed", "unavailable", "internal server error", "network error", "quota",
-    "account balance", "state duplication error", "thought_signature", "overloaded.",
+    "ratelimit",
+    "agent execution failed",
+    "unavailable",
+    "internal server error",
+    "network error",
+    "quota",
+    "account balance",
+    "state duplication error",
+    "thought_signature",
+    "overloaded.",
 ];
 
 fn is_meta(record: Node<'_>) -> bool {
@@ -88,8 +101,12 @@ fn outcome_only(task: Node<'_>, service: &str, result: Node<'_>, counts: Node<'_
     let passed = result.get("success").bool();
     run.head.ratings.extend(passed.map(|passed| Rating::outcome(Rater::harness(), passed)));
     if let Some(error) = result.get("error_message").filled() {
-        let is_outage = passed != Some(true) && INFRASTRUCTURE.iter().any(|sign| error.to_lowercase().contains(sign));
-        run.notice(if is_outage { "infrastructure_error" } else { "agent_error" }, crate::text::fit(&error, 400));
+        let is_outage =
+            passed != Some(true) && INFRASTRUCTURE.iter().any(|sign| error.to_lowercase().contains(sign));
+        run.notice(
+            if is_outage { "infrastructure_error" } else { "agent_error" },
+            crate::text::fit(&error, 400),
+        );
     }
     run
 }
@@ -101,7 +118,8 @@ fn run(origin: &Origin<'_>, meta: Node<'_>, messages: Node<'_>) -> Run {
     (run.head.model, run.head.variant) = system(origin, meta, run.head.trial.is_some());
     run.head.model_inferred = true;
     run.started = meta.at("time.start").filled();
-    let printed: Vec<_> = ["verification_output", "verification_error"].iter().filter_map(|k| result.get(k).filled()).collect();
+    let printed: Vec<_> =
+        ["verification_output", "verification_error"].iter().filter_map(|k| result.get(k).filled()).collect();
     run.verifier_output = (!printed.is_empty()).then(|| printed.join("\n"));
     run.steps = transcript(messages).finish();
     origin.identify(&mut run, &[name, meta.at("time.start"), messages]);
@@ -112,17 +130,28 @@ fn run(origin: &Origin<'_>, meta: Node<'_>, messages: Node<'_>) -> Run {
 fn system(origin: &Origin<'_>, meta: Node<'_>, has_trial: bool) -> (Name, Name) {
     let level = 2 + usize::from(has_trial);
     let (folder, above) = (origin.name(level), origin.name(level + 1));
-    let is_service = |name: &str| SERVICES.iter().chain(&POSTGRES_HOSTS).any(|known| *known == name.trim_end_matches("-easy"));
+    let is_service = |name: &str| {
+        SERVICES.iter().chain(&POSTGRES_HOSTS).any(|known| *known == name.trim_end_matches("-easy"))
+    };
     if let Some((model, service)) = folder.split_once("__").filter(|(_, service)| is_service(service)) {
-        let detail = service.strip_suffix("-easy").filter(|service| SERVICES.contains(service)).map_or(service, |_| "easy");
-        return (model.into(), if SERVICES.contains(&service) { above.into() } else { format!("{above}-{detail}").into() });
+        let detail = service
+            .strip_suffix("-easy")
+            .filter(|service| SERVICES.contains(service))
+            .map_or(service, |_| "easy");
+        return (
+            model.into(),
+            if SERVICES.contains(&service) { above.into() } else { format!("{above}-{detail}").into() },
+        );
     }
-    if let Some((_, model)) = folder.split_once('_').filter(|(service, _)| is_service(service) && !is_service(&above)) {
+    if let Some((_, model)) =
+        folder.split_once('_').filter(|(service, _)| is_service(service) && !is_service(&above))
+    {
         return (model.into(), above.into());
     }
     let stated = meta.any(&["model_name", "model"]).text();
     let is_date = |part: &str| part.len() == 8 && part.bytes().all(|byte| byte.is_ascii_digit());
-    let model = stated.rsplit_once('-').filter(|(_, last)| is_date(last)).map_or(&*stated, |(model, _)| model);
+    let model =
+        stated.rsplit_once('-').filter(|(_, last)| is_date(last)).map_or(&*stated, |(model, _)| model);
     (model.into(), if is_service(&above) { format!("{above}-{folder}").into() } else { folder.into() })
 }
 
@@ -135,12 +164,18 @@ fn transcript(messages: Node<'_>) -> Transcript {
     for item in messages.items() {
         let text = messages::content_text(item.get("content"));
         let parsed = Document::parse(text.trim().trim_start_matches("```json").trim_matches('`')).ok();
-        let reply = parsed.as_ref().map(Document::root).filter(|_| item.get("role").is("assistant")).unwrap_or_default();
+        let reply = parsed
+            .as_ref()
+            .map(Document::root)
+            .filter(|_| item.get("role").is("assistant"))
+            .unwrap_or_default();
         if let Some(tool) = reply.at("action.tool").filled() {
             transcript.say(Role::Reasoning, reply.get("thought").text());
             transcript.next_turn();
             transcript.call(String::new(), messages::call(&tool, reply.at("action.arguments")));
-        } else if let Some(result) = text.strip_prefix("Observation:").filter(|_| transcript.waiting_for("").is_some()) {
+        } else if let Some(result) =
+            text.strip_prefix("Observation:").filter(|_| transcript.waiting_for("").is_some())
+        {
             transcript.answer("", (result.trim().into(), messages::looks_failed(result)));
         } else {
             transcript.push(item);
@@ -151,7 +186,10 @@ fn transcript(messages: Node<'_>) -> Transcript {
 
 fn read_export(input: &Input<'_>, out: &mut Harvest) {
     let record = input.record;
-    let by_model = record.get("runs").members().map(|(trial, result)| (record.get("model").text(), trial.into_owned(), result));
+    let by_model = record
+        .get("runs")
+        .members()
+        .map(|(trial, result)| (record.get("model").text(), trial.into_owned(), result));
     let by_task = record.get("models").members().flat_map(|(model, entry)| {
         entry.get("runs").items().map(move |result| (model.to_string(), result.get("run").text(), result))
     });

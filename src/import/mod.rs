@@ -68,7 +68,8 @@ pub struct Format {
 }
 
 impl Format {
-    const BASE: Self = Self { name: "", claims: |_, _| false, claims_line: |_| false, list: None, read: |_, _| Ok(()) };
+    const BASE: Self =
+        Self { name: "", claims: |_, _| false, claims_line: |_| false, list: None, read: |_, _| Ok(()) };
 
     pub fn named(name: &str) -> Option<&'static Self> {
         FORMATS.iter().copied().find(|format| format.name == name)
@@ -101,7 +102,8 @@ impl Format {
                 harvest.notes.push((Severity::Skipped, format!("{error:#}")));
             }
         };
-        match self.list.map(|key| record.get(key)).filter(|list| list.first().is_some() && !header.is_some()) {
+        match self.list.map(|key| record.get(key)).filter(|list| list.first().is_some() && !header.is_some())
+        {
             Some(list) => list.items().for_each(|item| read(item, record)),
             None => read(record, header),
         }

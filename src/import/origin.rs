@@ -26,7 +26,9 @@ impl Options {
             head.model = self.model.as_deref().map_or(head.model, Into::into);
             head.model_inferred = true;
         }
-        if let Some(suite) = self.suite.as_deref().filter(|_| head.key.suite.is_empty() || head.key.suite == format) {
+        if let Some(suite) =
+            self.suite.as_deref().filter(|_| head.key.suite.is_empty() || head.key.suite == format)
+        {
             head.key.suite = suite.into();
         }
     }
@@ -61,8 +63,12 @@ impl Origin<'_> {
     /// The file's name without the endings that only say how it is stored.
     pub(super) fn stem(&self) -> String {
         let mut name = self.name(0);
-        for ending in [".gz", ".zst", ".zstd", ".jsonl", ".ndjson", ".json", ".log", ".txt", ".traj", ".trajectory"] {
-            name.truncate(name.strip_suffix(ending).filter(|rest| !rest.is_empty()).map_or(name.len(), str::len));
+        for ending in
+            [".gz", ".zst", ".zstd", ".jsonl", ".ndjson", ".json", ".log", ".txt", ".traj", ".trajectory"]
+        {
+            name.truncate(
+                name.strip_suffix(ending).filter(|rest| !rest.is_empty()).map_or(name.len(), str::len),
+            );
         }
         name
     }
@@ -80,7 +86,8 @@ impl Origin<'_> {
 
     /// A path that the file's own text gives, unless it leads out of the folder that the user gave.
     pub(super) fn referenced(&self, path: &str) -> Option<PathBuf> {
-        let stays_down = Path::new(path).components().all(|c| matches!(c, Component::Normal(_) | Component::CurDir));
+        let stays_down =
+            Path::new(path).components().all(|c| matches!(c, Component::Normal(_) | Component::CurDir));
         let target = self.beside(1, path);
         let escapes = || fs::canonicalize(&target).is_ok_and(|real| !real.starts_with(&self.file.root));
         (stays_down && !escapes() && target != self.file.absolute).then_some(target)
@@ -90,7 +97,8 @@ impl Origin<'_> {
     pub(super) fn find_beside(&self, part_of_name: &str) -> Option<PathBuf> {
         let folder = self.beside(1, "");
         self.depend_on(&folder, false);
-        let mut names = fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names =
+            fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
         self.referenced(&names.find(|name| name.contains(part_of_name))?)
     }
 
@@ -116,7 +124,8 @@ impl Origin<'_> {
     }
 
     pub(super) fn document(&self, path: &Path) -> Result<Option<Document<'static>>> {
-        let parse = |text| Document::parse(text).with_context(|| format!("{} is not valid JSON", path.display()));
+        let parse =
+            |text| Document::parse(text).with_context(|| format!("{} is not valid JSON", path.display()));
         self.text(path)?.map(parse).transpose()
     }
 

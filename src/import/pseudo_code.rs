@@ -36,9 +36,12 @@ pub fn literal(text: &str, with_placeholders: bool) -> Option<Value> {
         let value = match c {
             '"' | '\'' if with_placeholders => string_pattern(quoted(&mut chars, c).ok()?),
             '"' | '\'' => quoted(&mut chars, c).ok()?.into(),
-            '<' if with_placeholders => object! { "$any" => chars.by_ref().take_while(|&c| c != '>').collect::<String>() },
+            '<' if with_placeholders => {
+                object! { "$any" => chars.by_ref().take_while(|&c| c != '>').collect::<String>() }
+            }
             _ if (c.is_alphabetic() || c == '_') && !json.ends_with(|c: char| c.is_ascii_digit()) => {
-                let rest = std::iter::from_fn(|| chars.next_if(|c| c.is_alphanumeric() || "_-.".contains(*c)));
+                let rest =
+                    std::iter::from_fn(|| chars.next_if(|c| c.is_alphanumeric() || "_-.".contains(*c)));
                 let word: String = std::iter::once(c).chain(rest).collect();
                 while chars.next_if_eq(&' ').is_some() {}
                 match word.as_str() {
@@ -50,7 +53,12 @@ pub fn literal(text: &str, with_placeholders: bool) -> Option<Value> {
                 }
             }
             _ => {
-                json.push([('=', ':'), ('(', '['), (')', ']')].iter().find(|pair| pair.0 == c).map_or(c, |pair| pair.1));
+                json.push(
+                    [('=', ':'), ('(', '['), (')', ']')]
+                        .iter()
+                        .find(|pair| pair.0 == c)
+                        .map_or(c, |pair| pair.1),
+                );
                 continue;
             }
         };
@@ -61,7 +69,9 @@ pub fn literal(text: &str, with_placeholders: bool) -> Option<Value> {
 
 /// A quoted placeholder stands for any value, and one inside a string for any stretch of it.
 fn string_pattern(text: String) -> Value {
-    let Some(placeholder) = crate::text::compiled(r"<[^<>/=@\s][^<>/=@]*[_ .][^<>/=@]*>") else { return text.into() };
+    let Some(placeholder) = crate::text::compiled(r"<[^<>/=@\s][^<>/=@]*[_ .][^<>/=@]*>") else {
+        return text.into();
+    };
     let literal_parts: Vec<_> = placeholder.split(&text).map(regex::escape).collect();
     match literal_parts.as_slice() {
         [_] => text.into(),
@@ -103,9 +113,18 @@ mod tests {
     #[test]
     fn plan_lines() {
         for (line, arguments) in [
-            (r#"1. a-b:find: query="预算", tags=['q3'], n=1e3"#, r#"{"query":"预算","tags":["q3"],"n":1000}"#),
-            (r#"2. a-b:find: data={"to": <id_of_1>, "ok": True}"#, r#"{"data":{"to":{"$any":"id_of_1"},"ok":true}}"#),
-            (r#"3. a-b:find: text="Hi <user name>!", html="<b>""#, r#"{"text":{"$regex":"(?s)^Hi .*!$"},"html":"<b>"}"#),
+            (
+                r#"1. a-b:find: query="预算", tags=['q3'], n=1e3"#,
+                r#"{"query":"预算","tags":["q3"],"n":1000}"#,
+            ),
+            (
+                r#"2. a-b:find: data={"to": <id_of_1>, "ok": True}"#,
+                r#"{"data":{"to":{"$any":"id_of_1"},"ok":true}}"#,
+            ),
+            (
+                r#"3. a-b:find: text="Hi <user name>!", html="<b>""#,
+                r#"{"text":{"$regex":"(?s)^Hi .*!$"},"html":"<b>"}"#,
+            ),
             ("10. a-b:find: [No parameters required]", "{}"),
         ] {
             assert_eq!(plan_step(line), Some(PlanStep::call("a-b:find", Some(json(arguments)))), "{line}");

@@ -50,7 +50,8 @@ fn truth(field: Option<String>) -> Option<bool> {
 
 /// Where a file gives no kind, a rater named like a model is taken for a judge.
 fn likely_kind(name: &str) -> RaterKind {
-    const JUDGES: [&str; 9] = ["judge", "llm", "gpt", "claude", "gemini", "llama", "qwen", "deepseek", "mistral"];
+    const JUDGES: [&str; 9] =
+        ["judge", "llm", "gpt", "claude", "gemini", "llama", "qwen", "deepseek", "mistral"];
     match name.to_lowercase() {
         name if name == Rater::HARNESS => RaterKind::Script,
         name if JUDGES.iter().any(|sign| name.contains(sign)) => RaterKind::Judge,
@@ -62,13 +63,17 @@ pub(super) fn rating(field: Field<'_>, codebook: &Codebook) -> Result<Rating> {
     let trimmed = |key| field(key).map(|text| text.trim().to_owned());
     let name = trimmed("rater").context("the rater is missing")?;
     let kind = match field("kind") {
-        Some(kind) => RaterKind::parse(&kind).with_context(|| format!("the kind {kind:?} is not human, judge or script"))?,
+        Some(kind) => RaterKind::parse(&kind)
+            .with_context(|| format!("the kind {kind:?} is not human, judge or script"))?,
         None => likely_kind(&name),
     };
     let checkpoint = trimmed("checkpoint");
     let of_checkpoint = checkpoint.is_some() || field("item").is_some_and(|item| item.contains('#'));
-    let asked = trimmed("question").unwrap_or(if of_checkpoint { question::CHECKPOINT } else { question::OUTCOME }.into());
-    let (question, value) = codebook.read(&asked, &field("value").context("the value is missing")?).map_err(anyhow::Error::msg)?;
+    let asked = trimmed("question")
+        .unwrap_or(if of_checkpoint { question::CHECKPOINT } else { question::OUTCOME }.into());
+    let (question, value) = codebook
+        .read(&asked, &field("value").context("the value is missing")?)
+        .map_err(anyhow::Error::msg)?;
     Ok(Rating {
         checkpoint: checkpoint.map(Into::into),
         step: trimmed("step").and_then(|step| step.parse().ok()),
@@ -83,10 +88,19 @@ fn loose(field: Field<'_>, codebook: &Codebook, line: u64) -> Result<Option<Loos
         return Ok(None);
     }
     let name = |key| field(key).unwrap_or_default().trim().into();
-    let whole = |trial: String| trial.trim().trim_end_matches(".0").parse().with_context(|| format!("the trial {trial:?} is not a whole number"));
+    let whole = |trial: String| {
+        trial
+            .trim()
+            .trim_end_matches(".0")
+            .parse()
+            .with_context(|| format!("the trial {trial:?} is not a whole number"))
+    };
     let address = Address {
         item: name("item"),
-        fingerprint: field("fingerprint").map(|text| text.parse()).transpose().map_err(anyhow::Error::msg::<String>)?,
+        fingerprint: field("fingerprint")
+            .map(|text| text.parse())
+            .transpose()
+            .map_err(anyhow::Error::msg::<String>)?,
         suite: name("suite"),
         task: name("task"),
         model: name("model"),
@@ -117,9 +131,15 @@ impl Header {
                 COLUMNS.iter().find(|names| names.contains(&cell.as_str())).map(|names| names[0])
             };
             let header = Self { row, columns: cells.iter().map(known).collect() };
-            let has_raters = header.columns.iter().zip(cells).any(|(name, cell)| name.is_none() && !cell.trim().is_empty());
-            let is_long = header.has("rater") && header.has("value") && (header.has("item") || header.has("task"));
-            let is_wide = has_raters && !header.has("rater") && (header.has("item") || (named && header.has("task")));
+            let has_raters = header
+                .columns
+                .iter()
+                .zip(cells)
+                .any(|(name, cell)| name.is_none() && !cell.trim().is_empty());
+            let is_long =
+                header.has("rater") && header.has("value") && (header.has("item") || header.has("task"));
+            let is_wide =
+                has_raters && !header.has("rater") && (header.has("item") || (named && header.has("task")));
             (is_long || is_wide).then_some(header)
         })
     }
@@ -131,8 +151,17 @@ impl Header {
     pub fn read(&self, grid: &Grid, codebook: &Codebook) -> TableHarvest {
         let mut out = TableHarvest::default();
         let (header_line, titles) = &grid.rows[self.row];
-        if let Some(name) = self.columns.iter().flatten().find(|name| self.columns.iter().flatten().filter(|n| n == name).count() > 1) {
-            out.notes.push((*header_line, Severity::Skipped, format!("two columns both mean {name:?}; rename one of them")));
+        if let Some(name) = self
+            .columns
+            .iter()
+            .flatten()
+            .find(|name| self.columns.iter().flatten().filter(|n| n == name).count() > 1)
+        {
+            out.notes.push((
+                *header_line,
+                Severity::Skipped,
+                format!("two columns both mean {name:?}; rename one of them"),
+            ));
             return out;
         }
         let is_rater = |&at: &usize| self.columns[at].is_none() && !titles[at].trim().is_empty();
@@ -142,18 +171,21 @@ impl Header {
         };
         let rows = || grid.rows[self.row + 1..].iter().filter(|(_, cells)| cells != titles);
         let values = || rows().flat_map(|(_, cells)| value_columns.iter().filter_map(|&at| cells.get(at)));
-        let is_verdict = |value: &String| value.trim().is_empty() || codebook.read(question::CHECKPOINT, &value.replace(',', ".")).is_ok();
+        let is_verdict = |value: &String| {
+            value.trim().is_empty() || codebook.read(question::CHECKPOINT, &value.replace(',', ".")).is_ok()
+        };
         let unnamed_question = (!self.has("question") && !values().all(is_verdict)).then_some("rating");
         for (line, cells) in rows() {
             for &at in &value_columns {
                 let read = self.cell(grid, cells, at).and_then(|value| {
-                    let field = |key: &str| match (key, self.columns.iter().position(|name| *name == Some(key))) {
-                        ("value", _) => value.clone(),
-                        (_, Some(at)) => cells.get(at).filter(|cell| !cell.trim().is_empty()).cloned(),
-                        ("rater", None) => Some(titles[at].clone()),
-                        ("question", None) => unnamed_question.map(String::from),
-                        _ => None,
-                    };
+                    let field =
+                        |key: &str| match (key, self.columns.iter().position(|name| *name == Some(key))) {
+                            ("value", _) => value.clone(),
+                            (_, Some(at)) => cells.get(at).filter(|cell| !cell.trim().is_empty()).cloned(),
+                            ("rater", None) => Some(titles[at].clone()),
+                            ("question", None) => unnamed_question.map(String::from),
+                            _ => None,
+                        };
                     loose(&field, codebook, *line)
                 });
                 match read {
@@ -163,14 +195,23 @@ impl Header {
             }
         }
         if let Some(line) = grid.open_quote {
-            out.notes.push((line, Severity::Skipped, "a quote is never closed, so the rows from here on were not read".into()));
+            out.notes.push((
+                line,
+                Severity::Skipped,
+                "a quote is never closed, so the rows from here on were not read".into(),
+            ));
         }
         if !self.has("kind") {
             let mut raters: Vec<_> = out.ratings.iter().map(|loose| loose.rating.rater).collect();
             raters.sort();
             raters.dedup();
-            let kinds: Vec<_> = raters.iter().map(|rater| format!("{} is a {}", rater.name, rater.kind.name())).collect();
-            out.notes.push((*header_line, Severity::Warning, format!("with no kind column, {}", kinds.join(", "))));
+            let kinds: Vec<_> =
+                raters.iter().map(|rater| format!("{} is a {}", rater.name, rater.kind.name())).collect();
+            out.notes.push((
+                *header_line,
+                Severity::Warning,
+                format!("with no kind column, {}", kinds.join(", ")),
+            ));
         }
         out
     }
@@ -180,13 +221,25 @@ impl Header {
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
         let splits_number = cells.get(at..at + 2).is_some_and(|pair| pair.iter().all(|cell| is_digits(cell)));
         let extra = cells.get(self.columns.len()..).unwrap_or_default();
-        if extra.iter().any(|cell| !cell.trim().is_empty()) || (grid.comma_separated && !extra.is_empty() && splits_number) {
-            bail!("the row has more cells than the header; put quotes around any cell that holds the separator");
+        if extra.iter().any(|cell| !cell.trim().is_empty())
+            || (grid.comma_separated && !extra.is_empty() && splits_number)
+        {
+            bail!(
+                "the row has more cells than the header; put quotes around any cell that holds the separator"
+            );
         }
-        let Some(value) = cells.get(at).map(|cell| cell.trim()).filter(|cell| !cell.is_empty()) else { return Ok(None) };
-        match value.trim_start_matches('-').split_once(',').filter(|(whole, rest)| is_digits(whole) && is_digits(rest)) {
+        let Some(value) = cells.get(at).map(|cell| cell.trim()).filter(|cell| !cell.is_empty()) else {
+            return Ok(None);
+        };
+        match value
+            .trim_start_matches('-')
+            .split_once(',')
+            .filter(|(whole, rest)| is_digits(whole) && is_digits(rest))
+        {
             Some((whole, rest)) if grid.comma_separated && rest.len() == 3 && whole != "0" => {
-                bail!("{value:?} could be a decimal or a thousand; write it with a point, or without the comma")
+                bail!(
+                    "{value:?} could be a decimal or a thousand; write it with a point, or without the comma"
+                )
             }
             Some(_) => Ok(Some(value.replace(',', "."))),
             None => Ok(Some(value.to_owned())),

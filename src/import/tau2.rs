@@ -6,7 +6,9 @@ use super::messages::{self, Transcript, total_tokens};
 use super::tau_bench::{is_success, says, scored_on_final_state};
 use super::{Format, Harvest, Input, TaskRecord};
 use crate::json::{Document, Node, object};
-use crate::model::{Actor, Call, Checkpoint, Expected, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, question, verdict};
+use crate::model::{
+    Actor, Call, Checkpoint, Expected, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, question, verdict,
+};
 
 pub static FORMAT: Format = Format {
     name: "tau2",
@@ -21,7 +23,9 @@ fn is_results(record: Node<'_>) -> bool {
 }
 
 fn is_simulation(record: Node<'_>) -> bool {
-    record.has("termination_reason") && record.has("task_id") && (record.has("messages") || record.has("ticks"))
+    record.has("termination_reason")
+        && record.has("task_id")
+        && (record.has("messages") || record.has("ticks"))
 }
 
 pub(super) fn key(domain: &str, id: Node<'_>) -> TaskKey {
@@ -32,14 +36,20 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let record = input.record;
     if record.has("user_scenario") || is_results(record) {
         for entry in record.get("tasks").or(record).one_or_many() {
-            let stated = record.at("info.environment_info.domain_name").or(entry.at("user_scenario.instructions.domain"));
+            let stated = record
+                .at("info.environment_info.domain_name")
+                .or(entry.at("user_scenario.instructions.domain"));
             let domain = stated.filled().unwrap_or_else(|| input.origin.name(1));
             out.tasks.push(TaskRecord::of_benchmark(key(&domain, entry.get("id")), task(entry, false)));
         }
         return Ok(());
     }
     // In the directory layout the header is a file of its own.
-    let beside = if input.header.is_some() { None } else { input.origin.document(&input.origin.beside(2, "results.json"))? };
+    let beside = if input.header.is_some() {
+        None
+    } else {
+        input.origin.document(&input.origin.beside(2, "results.json"))?
+    };
     out.runs.push(simulation(input, beside.as_ref().map_or(input.header, Document::root)));
     Ok(())
 }
@@ -53,9 +63,13 @@ fn simulation(input: &Input<'_>, header: Node<'_>) -> Run {
     run.head.model = info.at("agent_info.llm").text().into();
     run.head.variant = implementation.trim_start_matches("llm_agent").trim_start_matches('_').into();
     run.head.trial = record.get("trial").i64();
-    let embedded = header.get("tasks").items().find(|task| task.get("id").is(&run.head.key.id) || task.get("id").raw() == id.raw());
+    let embedded = header
+        .get("tasks")
+        .items()
+        .find(|task| task.get("id").is(&run.head.key.id) || task.get("id").raw() == id.raw());
     run.task = embedded.map(|entry| task(entry, implementation.contains("solo"))).unwrap_or_default();
-    run.task.tools = messages::tool_list(info.at("environment_info.tool_defs").members().map(|(_, tool)| tool));
+    run.task.tools =
+        messages::tool_list(info.at("environment_info.tool_defs").members().map(|(_, tool)| tool));
 
     let mut transcript = Transcript::default();
     transcript.say(Role::System, info.at("environment_info.policy").text());
@@ -65,13 +79,17 @@ fn simulation(input: &Input<'_>, header: Node<'_>) -> Run {
     }
     run.steps = transcript.finish();
     let replies = record.get("messages").items().filter(|message| message.get("role").is("assistant"));
-    run.head.usage.tokens = replies.filter_map(|reply| total_tokens(reply.get("usage"))).reduce(u64::saturating_add);
+    run.head.usage.tokens =
+        replies.filter_map(|reply| total_tokens(reply.get("usage"))).reduce(u64::saturating_add);
     run.head.usage.cost = record.get("agent_cost").f64();
     run.head.usage.seconds = record.get("duration").f64();
     run.head.fields.set("termination", &record.get("termination_reason").text());
     run.started = record.get("start_time").filled();
     add_verdicts(&mut run, record);
-    input.origin.identify(&mut run, &[id, record.get("trial"), record.get("start_time"), record.any(&["messages", "ticks"])]);
+    input.origin.identify(
+        &mut run,
+        &[id, record.get("trial"), record.get("start_time"), record.any(&["messages", "ticks"])],
+    );
     run
 }
 
@@ -98,26 +116,40 @@ fn add_verdicts(run: &mut Run, record: Node<'_>) {
     }
     let checks = |key| reward.get(key).items();
     let judged = checks("nl_assertions").map(|c| (Rater::judge("judge"), c.get("nl_assertion").text(), c));
-    let told = checks("communicate_checks").map(|c| (Rater::harness(), says(0, &c.get("info").text()).text.to_string(), c));
+    let told = checks("communicate_checks")
+        .map(|c| (Rater::harness(), says(0, &c.get("info").text()).text.to_string(), c));
     let state = checks("env_assertions").map(|c| (Rater::harness(), assertion(c.get("env_assertion")), c));
     let mut used = Vec::new();
     for (rater, text, check) in judged.chain(told).chain(state) {
         let Some(met) = check.get("met").bool() else { continue };
         let checkpoints = run.task.checkpoints.get_or_insert_default();
-        let listed = checkpoints.iter().filter(|c| !used.contains(&c.id) && (c.kind == "assertion") == (rater != Rater::harness()));
+        let listed = checkpoints
+            .iter()
+            .filter(|c| !used.contains(&c.id) && (c.kind == "assertion") == (rater != Rater::harness()));
         // The judge sometimes rewords the assertion that it answers.
-        let likeness = |c: &Checkpoint| if c.text == text.as_str() { 1.0 } else { strsim::sorensen_dice(&c.text, &text) };
-        let best = listed.map(|c| (likeness(c), c.id)).filter(|(likeness, _)| *likeness > 0.8).min_by(|a, b| b.0.total_cmp(&a.0));
+        let likeness = |c: &Checkpoint| {
+            if c.text == text.as_str() { 1.0 } else { strsim::sorensen_dice(&c.text, &text) }
+        };
+        let best = listed
+            .map(|c| (likeness(c), c.id))
+            .filter(|(likeness, _)| *likeness > 0.8)
+            .min_by(|a, b| b.0.total_cmp(&a.0));
         let id = best.map(|(_, id)| id).unwrap_or_else(|| {
             let unlisted = Checkpoint::new(&format!("x{}", checkpoints.len() + 1), &text, "assertion");
             checkpoints.push(unlisted);
             unlisted.id
         });
         used.push(id);
-        run.head.ratings.push(Rating::of_checkpoint(rater, id, verdict::of(met)).noted(check.get("justification").filled()));
+        run.head.ratings.push(
+            Rating::of_checkpoint(rater, id, verdict::of(met)).noted(check.get("justification").filled()),
+        );
     }
-    let database = reward.at("db_check.db_match").bool().map(|same| format!("database matches the reference: {same}"));
-    let parts = reward.get("reward_breakdown").members().map(|(part, score)| format!("{part} reward: {}", score.raw()));
+    let database =
+        reward.at("db_check.db_match").bool().map(|same| format!("database matches the reference: {same}"));
+    let parts = reward
+        .get("reward_breakdown")
+        .members()
+        .map(|(part, score)| format!("{part} reward: {}", score.raw()));
     let lines: Vec<_> = database.into_iter().chain(parts).chain(reward.at("info.note").filled()).collect();
     run.verifier_output = (!lines.is_empty()).then(|| lines.join("\n"));
 }
@@ -139,9 +171,11 @@ pub(super) fn task(entry: Node<'_>, solo: bool) -> Task {
         ..PlanStep::default()
     });
     let numbered = |key| criteria.get(key).items().zip(1..);
-    let judged = numbered("nl_assertions").map(|(text, n)| Checkpoint::new(&format!("nl{n}"), &text.text(), "assertion"));
+    let judged = numbered("nl_assertions")
+        .map(|(text, n)| Checkpoint::new(&format!("nl{n}"), &text.text(), "assertion"));
     let told = numbered("communicate_info").map(|(text, n)| says(n, &text.text()));
-    let state = numbered("env_assertions").map(|(entry, n)| Checkpoint::new(&format!("env{n}"), &assertion(entry), "state"));
+    let state = numbered("env_assertions")
+        .map(|(entry, n)| Checkpoint::new(&format!("env{n}"), &assertion(entry), "state"));
     let scenario = entry.at("user_scenario.instructions");
     let parts = ["reason_for_call", "known_info", "unknown_info", "task_instructions"];
     let parts: Vec<_> = parts.iter().filter_map(|part| scenario.get(part).filled()).collect();

@@ -7,8 +7,12 @@ use super::{Format, Harvest, Input};
 use crate::json::{Document, Node, Value};
 use crate::model::{Checkpoint, Effect, Name, Plan, PlanStep, Rater, Rating, Role, Run, Task, verdict};
 
-pub static FORMAT: Format =
-    Format { name: "tau-bench", claims: |record, _| record.has("traj") && record.has("task_id"), read, ..Format::BASE };
+pub static FORMAT: Format = Format {
+    name: "tau-bench",
+    claims: |record, _| record.has("traj") && record.has("task_id"),
+    read,
+    ..Format::BASE
+};
 
 /// Tools of tau-bench and tau2 that change nothing, though their names do not all say so.
 const HARMLESS: [&str; 4] = ["think", "calculate", "transfer_to_human_agents", "done"];
@@ -25,7 +29,9 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     run.head.trial = record.get("trial").i64();
     run.task = task(info.get("task"));
     run.steps = transcript(messages).finish();
-    run.head.ratings.extend(record.get("reward").f64().map(|reward| Rating::outcome(Rater::harness(), is_success(reward))));
+    run.head.ratings.extend(
+        record.get("reward").f64().map(|reward| Rating::outcome(Rater::harness(), is_success(reward))),
+    );
     for (checkpoint, output) in run.task.checkpoints().iter().zip(info.at("task.outputs").items()) {
         if let Some(said) = info.at("reward_info.info.outputs").get(&output.text()).bool() {
             run.head.ratings.push(Rating::of_checkpoint(Rater::harness(), checkpoint.id, verdict::of(said)));
@@ -47,9 +53,13 @@ pub(super) fn is_success(reward: f64) -> bool {
 /// The domain is not stored, but the policy's title names it. A crashed run has only its traceback.
 fn domain(messages: Node<'_>, info: Node<'_>, stem: &str) -> &'static str {
     let policy = messages.first().get("content").raw();
-    let named_in = |text: &str| ["airline", "retail"].into_iter().find(|domain| text.to_lowercase().contains(domain));
+    let named_in =
+        |text: &str| ["airline", "retail"].into_iter().find(|domain| text.to_lowercase().contains(domain));
     let title = &policy[..policy.floor_char_boundary(120)];
-    named_in(title).or_else(|| named_in(stem)).or_else(|| named_in(info.get("traceback").raw())).unwrap_or("bench")
+    named_in(title)
+        .or_else(|| named_in(stem))
+        .or_else(|| named_in(info.get("traceback").raw()))
+        .unwrap_or("bench")
 }
 
 /// From `{strategy}-{model}-{temperature}_range_…` or `{model}-{domain}`.
@@ -68,9 +78,12 @@ fn system(stem: &str, domain: &str) -> (Name, Name) {
 fn task(task: Node<'_>) -> Task {
     let actions = task.get("actions").some().map(|actions| {
         let tools = actions.items().filter(|action| !action.get("name").is("respond"));
-        tools.map(|a| PlanStep::call(a.get("name").text(), Some(a.any(&["kwargs", "arguments"]).to_value()))).collect()
+        tools
+            .map(|a| PlanStep::call(a.get("name").text(), Some(a.any(&["kwargs", "arguments"]).to_value())))
+            .collect()
     });
-    let checkpoints = task.get("outputs").items().zip(1..).map(|(output, number)| says(number, &output.text()));
+    let checkpoints =
+        task.get("outputs").items().zip(1..).map(|(output, number)| says(number, &output.text()));
     Task {
         instruction: task.get("instruction").filled(),
         checkpoints: task.some().map(|_| checkpoints.collect()),
@@ -98,7 +111,9 @@ fn transcript(messages: Node<'_>) -> Transcript {
         // The act and react strategies write a call as text, and its result as the next user message.
         let is_output = |next: &Node<'_>| next.get("content").raw().starts_with("\"API output: ");
         match rest.next_if(|next| is_output(next) && message.get("role").is("assistant")) {
-            Some(output) => text_call(&mut transcript, &message.get("content").text(), &output.get("content").text()),
+            Some(output) => {
+                text_call(&mut transcript, &message.get("content").text(), &output.get("content").text())
+            }
             None => transcript.push(message),
         }
     }
@@ -111,7 +126,8 @@ fn text_call(transcript: &mut Transcript, said: &str, output: &str) {
     let request = parsed.as_ref().map(Document::root).unwrap_or_default();
     let mut call = messages::call(&request.get("name").text(), request.get("arguments"));
     if call.tool.is_empty() {
-        (call.tool, call.arguments, call.malformed) = ("unreadable_action".into(), action.trim().into(), true);
+        (call.tool, call.arguments, call.malformed) =
+            ("unreadable_action".into(), action.trim().into(), true);
     }
     let output = output.trim_start_matches("API output: ");
     (call.result, call.failed) = (Some(Value::from(output)), messages::looks_failed(output));

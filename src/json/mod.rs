@@ -15,8 +15,8 @@ pub use canonical::{hash_node, hash_text, hash_value};
 pub use node::Node;
 pub use number::Number;
 pub use parse::{Document, SyntaxError, skim};
-pub(crate) use value::object;
 pub use value::Value;
+pub(crate) use value::object;
 
 #[cfg(test)]
 mod tests;

@@ -32,12 +32,12 @@ pub(super) fn is_literal(word: &[u8]) -> bool {
     if matches!(unsigned, [b'0', b'0'..=b'9', ..]) {
         return false;
     }
-    let rest = digits(unsigned)
-        .and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), digits))
-        .and_then(|rest| match rest {
+    let rest = digits(unsigned).and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), digits)).and_then(
+        |rest| match rest {
             [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] => digits(exponent),
             _ => Some(rest),
-        });
+        },
+    );
     rest.is_some_and(<[u8]>::is_empty)
 }
 

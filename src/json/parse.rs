@@ -130,7 +130,10 @@ impl<'a> Parser<'a> {
             Some(string) => match string.bad_escape {
                 Some(offset) => Err(SyntaxError { offset, reason: "a backslash must be doubled in JSON" }),
                 None => {
-                    self.push(if string.escaped { Kind::EscapedString } else { Kind::PlainString }, string.end + 1);
+                    self.push(
+                        if string.escaped { Kind::EscapedString } else { Kind::PlainString },
+                        string.end + 1,
+                    );
                     Ok(())
                 }
             },

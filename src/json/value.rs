@@ -47,8 +47,11 @@ impl Value {
         if members.len() <= 16 && !(0..members.len()).any(repeats) {
             return Self::Object(members);
         }
-        let last: HashMap<_, _> = members.iter().enumerate().map(|(at, (key, _))| (key.clone(), at)).collect();
-        Self::Object(members.into_iter().enumerate().filter(|(at, m)| last[&m.0] == *at).map(|(_, m)| m).collect())
+        let last: HashMap<_, _> =
+            members.iter().enumerate().map(|(at, (key, _))| (key.clone(), at)).collect();
+        Self::Object(
+            members.into_iter().enumerate().filter(|(at, m)| last[&m.0] == *at).map(|(_, m)| m).collect(),
+        )
     }
 
     pub fn list<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
@@ -104,7 +107,10 @@ impl Value {
         fn walk<'a>(value: &'a Value, path: String, found: &mut Vec<(String, &'a Value)>) {
             match value {
                 Value::Array(items) => {
-                    items.iter().enumerate().for_each(|(at, item)| walk(item, format!("{path}[{at}]"), found));
+                    items
+                        .iter()
+                        .enumerate()
+                        .for_each(|(at, item)| walk(item, format!("{path}[{at}]"), found));
                 }
                 Value::Object(members) => {
                     let dot = if path.is_empty() { "" } else { "." };

@@ -34,7 +34,14 @@ pub enum Failure {
 type Setback = (Failure, Option<Duration>);
 
 impl Client {
-    pub fn new(endpoint: &str, model: &str, key: Option<String>, timeout: Duration, retries: u32, temperature: Option<f64>) -> Self {
+    pub fn new(
+        endpoint: &str,
+        model: &str,
+        key: Option<String>,
+        timeout: Duration,
+        retries: u32,
+        temperature: Option<f64>,
+    ) -> Self {
         let is_local = ["://localhost", "://127.", "://[::1]"].iter().any(|host| endpoint.contains(host));
         let config = ureq::Agent::config_builder()
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
@@ -43,7 +50,10 @@ impl Client {
             // A redirect would send the runs somewhere that the user did not name.
             .max_redirects(0);
         let (base, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
-        let url = format!("{}/chat/completions{query}", base.trim_end_matches('/').trim_end_matches("/chat/completions"));
+        let url = format!(
+            "{}/chat/completions{query}",
+            base.trim_end_matches('/').trim_end_matches("/chat/completions")
+        );
         Self { agent: config.build().into(), url, model: model.into(), key, retries, temperature }
     }
 
@@ -77,17 +87,26 @@ impl Client {
         }
         let mut response = request.send(body).map_err(|error| match &error {
             ureq::Error::Timeout(_) => passing("the request timed out".into()),
-            ureq::Error::Io(cause) if cause.kind() != std::io::ErrorKind::ConnectionRefused => passing(error.to_string()),
-            _ => (Failure::Fatal(self.redacted(&format!("cannot reach the endpoint: {error}"))), Some(Duration::ZERO)),
+            ureq::Error::Io(cause) if cause.kind() != std::io::ErrorKind::ConnectionRefused => {
+                passing(error.to_string())
+            }
+            _ => (
+                Failure::Fatal(self.redacted(&format!("cannot reach the endpoint: {error}"))),
+                Some(Duration::ZERO),
+            ),
         })?;
         let wait = response.headers().get("retry-after").and_then(|value| retry_after(value.to_str().ok()?));
         let status = response.status().as_u16();
-        let text = response.body_mut().read_to_string().map_err(|error| passing(format!("the reply was cut off: {error}")))?;
+        let text = response
+            .body_mut()
+            .read_to_string()
+            .map_err(|error| passing(format!("the reply was cut off: {error}")))?;
         let text = self.redacted(&text);
         let document = Document::parse(text.as_str()).ok();
         let reply = document.as_ref().map(Document::root).unwrap_or_default();
         let said = reply.at("error.message").filled().unwrap_or_else(|| text.clone());
-        let why = format!("the endpoint answered {status}: {}", text::fit(&text::clean_line(&said, 300), 300));
+        let why =
+            format!("the endpoint answered {status}: {}", text::fit(&text::clean_line(&said, 300), 300));
         let message = reply.get("choices").first().get("message");
         match status {
             200 if message.is_object() => Ok(Reply {
@@ -106,6 +125,13 @@ impl Client {
 
 /// The header gives seconds, or a date.
 fn retry_after(value: &str) -> Option<Duration> {
-    let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?.duration_since(jiff::Timestamp::now()).try_into().ok();
+    let until = || {
+        jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(value)
+            .ok()?
+            .duration_since(jiff::Timestamp::now())
+            .try_into()
+            .ok()
+    };
     value.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until)
 }

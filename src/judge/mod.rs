@@ -53,10 +53,18 @@ impl Verdicts {
         let mut text = String::new();
         file.read_to_string(&mut text)?;
         let lines: Vec<_> = text.lines().filter_map(|line| Document::parse(line).ok()).collect();
-        let is_ours = text.trim().is_empty() || (text.starts_with('{') && lines.iter().all(|line| line.root().has("rater")));
+        let is_ours = text.trim().is_empty()
+            || (text.starts_with('{') && lines.iter().all(|line| line.root().has("rater")));
         anyhow::ensure!(is_ours, "it is not a JSON Lines ratings file; choose another with --output");
-        let own = lines.iter().map(Document::root).filter(|line| line.get("rater").is(&rater) && line.get("last").is_true());
-        let done = own.filter_map(|line| Some((line.get("item").text().into(), line.get("fingerprint").text().parse().ok()?))).collect();
+        let own = lines
+            .iter()
+            .map(Document::root)
+            .filter(|line| line.get("rater").is(&rater) && line.get("last").is_true());
+        let done = own
+            .filter_map(|line| {
+                Some((line.get("item").text().into(), line.get("fingerprint").text().parse().ok()?))
+            })
+            .collect();
         // An interrupted job may have left half a line.
         let whole = text.rfind('\n').map_or(0, |end| end + 1);
         match Document::parse(&text[whole..]) {
@@ -67,20 +75,33 @@ impl Verdicts {
     }
 
     pub fn has(&self, catalog: &Catalog, run: RunIndex) -> bool {
-        !self.done.is_empty() && catalog.fingerprint(run).is_ok_and(|fingerprint| self.done.contains(&(catalog.runs[run].id, fingerprint)))
+        !self.done.is_empty()
+            && catalog
+                .fingerprint(run)
+                .is_ok_and(|fingerprint| self.done.contains(&(catalog.runs[run].id, fingerprint)))
     }
 }
 
 impl Job<'_> {
     /// Rates the runs with this many requests at a time. `advance` is told of each run that is finished.
-    pub fn run(&self, runs: &[RunIndex], client: &Client, concurrency: usize, verdicts: &mut Verdicts, advance: impl Fn()) -> Result<Totals> {
+    pub fn run(
+        &self,
+        runs: &[RunIndex],
+        client: &Client,
+        concurrency: usize,
+        verdicts: &mut Verdicts,
+        advance: impl Fn(),
+    ) -> Result<Totals> {
         let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
             for sender in std::iter::repeat_n(sender, concurrency.min(runs.len())) {
                 let (next, stop) = (&next, &stop);
                 scope.spawn(move || {
-                    while let Some(&run) = runs.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !stop.load(Ordering::Relaxed)) {
+                    while let Some(&run) = runs
+                        .get(next.fetch_add(1, Ordering::Relaxed))
+                        .filter(|_| !stop.load(Ordering::Relaxed))
+                    {
                         let mut spent = Totals::default();
                         let lines = self.rate(run, client, &mut spent);
                         stop.fetch_or(matches!(lines, Err(Failure::Fatal(_))), Ordering::Relaxed);
@@ -95,7 +116,11 @@ impl Job<'_> {
                 totals.unreadable += spent.unreadable;
                 match lines {
                     Ok(lines) if lines.is_empty() => totals.not_applicable += 1,
-                    Ok(lines) => match verdicts.file.write_all(lines.as_bytes()).and_then(|()| verdicts.file.sync_data()) {
+                    Ok(lines) => match verdicts
+                        .file
+                        .write_all(lines.as_bytes())
+                        .and_then(|()| verdicts.file.sync_data())
+                    {
                         Ok(()) => totals.rated += 1 - spent.unreadable,
                         Err(error) => fatal = Some(format!("cannot write the verdicts: {error}")),
                     },
@@ -105,19 +130,24 @@ impl Job<'_> {
                 stop.fetch_or(fatal.is_some(), Ordering::Relaxed);
                 advance();
             }
-            fatal.map_or(Ok(totals), |why| Err(anyhow::anyhow!("{why}; the verdicts so far are saved, and the same command resumes")))
+            fatal.map_or(Ok(totals), |why| {
+                Err(anyhow::anyhow!("{why}; the verdicts so far are saved, and the same command resumes"))
+            })
         })
     }
 
     /// The prompt of each pass. There is none when the rubric has nothing to ask about this run.
     pub fn prompts(&self, run: &Run) -> Result<Vec<String>> {
         let asks = self.rubric.asks(run, &self.catalog.settings.codebook);
-        (0..if asks.is_empty() { 0 } else { self.rubric.passes }).map(|pass| self.rubric.prompt(run, &asks, pass)).collect()
+        (0..if asks.is_empty() { 0 } else { self.rubric.passes })
+            .map(|pass| self.rubric.prompt(run, &asks, pass))
+            .collect()
     }
 
     /// One run's lines for the ratings file.
     fn rate(&self, index: RunIndex, client: &Client, spent: &mut Totals) -> Result<String, Failure> {
-        let run = self.catalog.open_identified(index).map_err(|error| Failure::OfRun(format!("{error:#}")))?;
+        let run =
+            self.catalog.open_identified(index).map_err(|error| Failure::OfRun(format!("{error:#}")))?;
         let asks = self.rubric.asks(&run, &self.catalog.settings.codebook);
         let (mut passes, mut last_reply) = (Vec::new(), String::new());
         for prompt in self.prompts(&run).map_err(|error| Failure::Fatal(format!("{error:#}")))? {

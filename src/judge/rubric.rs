@@ -50,7 +50,11 @@ impl Ask {
     /// The mean of several passes on a number scale, and otherwise their commonest value.
     pub fn combine(&self, values: impl Iterator<Item = Name> + Clone) -> Name {
         let mean = crate::stats::mean(values.clone().filter_map(|value| verdict::score(&value)));
-        let commonest = || values.clone().min_by_key(|value| std::cmp::Reverse(values.clone().filter(|other| other == value).count()));
+        let commonest = || {
+            values
+                .clone()
+                .min_by_key(|value| std::cmp::Reverse(values.clone().filter(|other| other == value).count()))
+        };
         match (&self.scale, mean) {
             (Scale::Number { .. }, Some(mean)) => ((mean * 1e4).round() / 1e4).to_string().into(),
             _ => commonest().unwrap_or_default(),
@@ -64,8 +68,15 @@ impl Rubric {
         let mut example = Run::default();
         example.task.checkpoints = Some(vec![crate::model::Checkpoint::new("", "", "")]);
         let asked: Vec<_> = self.asks(&example, codebook).into_iter().map(|ask| ask.text).collect();
-        let all = format!("{}{REPLY}{asked:?}{}/{}", self.template.as_deref().unwrap_or(TEMPLATE), self.passes, self.max_chars);
-        let name = clap::ValueEnum::to_possible_value(&self.kind).map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let all = format!(
+            "{}{REPLY}{asked:?}{}/{}",
+            self.template.as_deref().unwrap_or(TEMPLATE),
+            self.passes,
+            self.max_chars
+        );
+        let name = clap::ValueEnum::to_possible_value(&self.kind)
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default();
         format!("{name}-{:06x}", short_hash(|hasher| json::hash_text(hasher, &all)) >> 40)
     }
 
@@ -95,16 +106,44 @@ impl Rubric {
     pub fn prompt(&self, run: &Run, asks: &[Ask], pass: usize) -> Result<String> {
         let task = &run.task;
         let plan = task.plan.iter().flatten().zip(1..).map(|(step, number)| {
-            let arguments = step.choices.first().and_then(|choice| choice.arguments.as_ref()).map(ToString::to_string).unwrap_or_default();
-            format!("{number}. {} {arguments}{}", step.title(), if step.optional { " (optional)" } else { "" })
+            let arguments = step
+                .choices
+                .first()
+                .and_then(|choice| choice.arguments.as_ref())
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            format!(
+                "{number}. {} {arguments}{}",
+                step.title(),
+                if step.optional { " (optional)" } else { "" }
+            )
         });
-        let reference: Vec<_> = plan.chain(task.plan_text.clone()).chain(task.expected_answer.iter().map(|answer| format!("Expected answer: {answer}"))).collect();
-        let instruction = [Some(run.instruction()), task.precise_instruction.as_deref().filter(|precise| *precise != run.instruction())];
-        let parts = [instruction.into_iter().flatten().collect::<Vec<_>>().join("\n\nIn full: "), reference.join("\n"), self.transcript(run), run.final_answer().unwrap_or_default().into()];
+        let reference: Vec<_> = plan
+            .chain(task.plan_text.clone())
+            .chain(task.expected_answer.iter().map(|answer| format!("Expected answer: {answer}")))
+            .collect();
+        let instruction = [
+            Some(run.instruction()),
+            task.precise_instruction.as_deref().filter(|precise| *precise != run.instruction()),
+        ];
+        let parts = [
+            instruction.into_iter().flatten().collect::<Vec<_>>().join("\n\nIn full: "),
+            reference.join("\n"),
+            self.transcript(run),
+            run.final_answer().unwrap_or_default().into(),
+        ];
         // The fence is named after a hash of what it holds, so that text cannot know how to close it.
-        let fence = format!("data-{:08x}", short_hash(|hasher| parts.iter().for_each(|part| json::hash_text(hasher, part))) >> 32);
-        let [instruction, reference, transcript, answer] = parts.map(|part| format!("<{fence}>\n{}\n</{fence}>", shortened(&part, self.max_chars)));
-        let reference = if task.plan.is_some() || task.plan_text.is_some() || task.expected_answer.is_some() { reference } else { String::new() };
+        let fence = format!(
+            "data-{:08x}",
+            short_hash(|hasher| parts.iter().for_each(|part| json::hash_text(hasher, part))) >> 32
+        );
+        let [instruction, reference, transcript, answer] =
+            parts.map(|part| format!("<{fence}>\n{}\n</{fence}>", shortened(&part, self.max_chars)));
+        let reference = if task.plan.is_some() || task.plan_text.is_some() || task.expected_answer.is_some() {
+            reference
+        } else {
+            String::new()
+        };
         let mut templates = Environment::new();
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         let body = templates
@@ -113,20 +152,32 @@ impl Rubric {
 
         let mut order: Vec<&Ask> = asks.iter().collect();
         if self.kind == Kind::Dimensions {
-            order.sort_by_key(|ask| short_hash(|hasher| json::hash_text(hasher, &format!("{pass}{}", ask.id))));
+            order.sort_by_key(|ask| {
+                short_hash(|hasher| json::hash_text(hasher, &format!("{pass}{}", ask.id)))
+            });
         }
         let questions: String = order.iter().map(|ask| format!("- {}: {}\n", ask.id, ask.text)).collect();
-        let shape: Vec<_> = order.iter().map(|ask| format!(r#"{:?}: {{"reason": "...", "value": ...}}"#, ask.id)).collect();
+        let shape: Vec<_> =
+            order.iter().map(|ask| format!(r#"{:?}: {{"reason": "...", "value": ...}}"#, ask.id)).collect();
         Ok(format!("{body}\n\nQuestions:\n{questions}\n{REPLY}\n{{{}}}", shape.join(", ")))
     }
 
     /// Long steps give way first, so that every call stays in view for as long as possible.
     fn transcript(&self, run: &Run) -> String {
         let steps = runs::transcript(run);
-        let lengths: Vec<_> = steps.iter().map(|(heading, body)| (heading.len() + 60, body.chars().count())).collect();
-        let fits = |each: &usize| lengths.iter().map(|(heading, body)| heading + body.min(each)).sum::<usize>() <= self.max_chars;
-        let each = std::iter::successors(Some(self.max_chars), |each| (*each > 200).then_some(each * 3 / 4)).find(fits).unwrap_or(200);
-        steps.iter().map(|(heading, body)| format!("[{heading}]\n{}", shortened(body, each))).collect::<Vec<_>>().join("\n")
+        let lengths: Vec<_> =
+            steps.iter().map(|(heading, body)| (heading.len() + 60, body.chars().count())).collect();
+        let fits = |each: &usize| {
+            lengths.iter().map(|(heading, body)| heading + body.min(each)).sum::<usize>() <= self.max_chars
+        };
+        let each = std::iter::successors(Some(self.max_chars), |each| (*each > 200).then_some(each * 3 / 4))
+            .find(fits)
+            .unwrap_or(200);
+        steps
+            .iter()
+            .map(|(heading, body)| format!("[{heading}]\n{}", shortened(body, each)))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -135,7 +186,8 @@ fn shortened(text: &str, most: usize) -> String {
     if length <= most {
         return text.into();
     }
-    let (head, tail): (String, String) = (text.chars().take(most / 2).collect(), text.chars().skip(length - most / 2).collect());
+    let (head, tail): (String, String) =
+        (text.chars().take(most / 2).collect(), text.chars().skip(length - most / 2).collect());
     format!("{head}\n[... {} characters left out ...]\n{tail}", length - most / 2 * 2)
 }
 
@@ -145,7 +197,11 @@ pub fn read_reply(reply: &str, asks: &[Ask]) -> Option<Vec<(Name, String)>> {
         let document = Document::parse_prefix(&reply[at..]).ok()?;
         let answer = |ask: &Ask| {
             let entry = document.root().get(&ask.id);
-            let value = ask.scale.read(&entry.get("value").or(entry).filled()?).ok().filter(|value| !verdict::is_abstention(value))?;
+            let value = ask
+                .scale
+                .read(&entry.get("value").or(entry).filled()?)
+                .ok()
+                .filter(|value| !verdict::is_abstention(value))?;
             Some((value, entry.get("reason").text()))
         };
         asks.iter().map(answer).collect()
@@ -165,7 +221,10 @@ mod tests {
     fn replies_are_read_strictly() {
         let asks = rubric(Kind::Outcome).asks(&Run::default(), &Codebook::default());
         for (reply, value) in [
-            ("Hmm {not json}. ```json\n{\"outcome\": {\"reason\": \"ok\", \"value\": \"PASS\"}}\n```", Some("pass")),
+            (
+                "Hmm {not json}. ```json\n{\"outcome\": {\"reason\": \"ok\", \"value\": \"PASS\"}}\n```",
+                Some("pass"),
+            ),
             (r#"{"outcome": "pass"} on reflection {"outcome": false}"#, Some("fail")),
             ("It was a success.", None),
             (r#"{"outcome": {"value": "mostly"}}"#, None),
@@ -177,7 +236,10 @@ mod tests {
 
     #[test]
     fn long_runs_are_shortened_visibly_and_dimensions_shuffled() {
-        let run = run(&format!(r#""steps": [{{"tool": "read", "result": "{}"}}, {{"tool": "last_call"}}]"#, "word ".repeat(2000)));
+        let run = run(&format!(
+            r#""steps": [{{"tool": "read", "result": "{}"}}, {{"tool": "last_call"}}]"#,
+            "word ".repeat(2000)
+        ));
         let rubric = rubric(Kind::Dimensions);
         let asks = rubric.asks(&run, &Codebook::default());
         let [first, second] = [0, 1].map(|pass| rubric.prompt(&run, &asks, pass).unwrap());

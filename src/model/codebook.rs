@@ -111,10 +111,10 @@ impl Scale {
         }
         let labels = self.labels();
         let synonyms: &[&str] = match value.as_str() {
-            "1" | "true" | "t" | "y" | "yes" | "pass" | "passed" | "met" | "success" | "correct" | "ok" | "✓"
-            | "是" | "通过" => &[verdict::PASS, verdict::YES],
-            "0" | "false" | "f" | "n" | "no" | "fail" | "failed" | "unmet" | "not met" | "failure" | "incorrect"
-            | "✗" | "否" | "失败" => &[verdict::FAIL, verdict::NO],
+            "1" | "true" | "t" | "y" | "yes" | "pass" | "passed" | "met" | "success" | "correct" | "ok"
+            | "✓" | "是" | "通过" => &[verdict::PASS, verdict::YES],
+            "0" | "false" | "f" | "n" | "no" | "fail" | "failed" | "unmet" | "not met" | "failure"
+            | "incorrect" | "✗" | "否" | "失败" => &[verdict::FAIL, verdict::NO],
             "0.5" | "partly" | "partially" | "half" => &[verdict::PARTIAL],
             _ => &[],
         };
@@ -141,16 +141,24 @@ impl Question {
         let one_to_five = || Scale::ordered(&["1", "2", "3", "4", "5"]);
         let (about, prompt, scale) = match id {
             OUTCOME => (About::Run, "Did the run solve its task?", Scale::categories(&[FAIL, PASS])),
-            CHECKPOINT => (About::Checkpoint, "Was the checkpoint met?", Scale::ordered(&[FAIL, PARTIAL, PASS])),
-            RESULT => (About::Run, "How much of the reference's answer does this answer give?", five_levels()),
+            CHECKPOINT => {
+                (About::Checkpoint, "Was the checkpoint met?", Scale::ordered(&[FAIL, PARTIAL, PASS]))
+            }
+            RESULT => {
+                (About::Run, "How much of the reference's answer does this answer give?", five_levels())
+            }
             TRAJECTORY => (About::Run, "How sound and complete are the steps taken?", five_levels()),
-            TASK => (About::Task, "Should the task stay in the benchmark?", Scale::categories(&TASK_VERDICTS)),
+            TASK => {
+                (About::Task, "Should the task stay in the benchmark?", Scale::categories(&TASK_VERDICTS))
+            }
             WRONG => (About::Task, "Is this part of the task wrong?", yes_no()),
             "solvability" => (About::Task, "Can the task be solved with these tools?", one_to_five()),
             "usefulness" => (About::Task, "Would a real user ask for this?", one_to_five()),
             _ if id.starts_with(FAILURE) => (About::Run, "Does the run show this failure mode?", yes_no()),
             _ if id.starts_with(TASK_REASON) => (About::Task, "Does the task have this flaw?", yes_no()),
-            _ if id.starts_with(JUDGE_ERROR) => (About::Run, "Why was the judge wrong?", Scale::categories(&JUDGE_ERRORS)),
+            _ if id.starts_with(JUDGE_ERROR) => {
+                (About::Run, "Why was the judge wrong?", Scale::categories(&JUDGE_ERRORS))
+            }
             _ => {
                 let (_, prompt) = DIMENSIONS.iter().find(|(name, _)| *name == id)?;
                 (About::Run, *prompt, Scale::Number { min: 0.0, max: 10.0 })
@@ -169,7 +177,9 @@ impl Codebook {
     /// A question and an answer in their stored spellings. An undeclared question takes any answer.
     pub fn read(&self, question: &str, answer: &str) -> Result<(Name, Name), String> {
         match self.question(question) {
-            Some(known) => Ok((known.id, known.scale.read(answer).map_err(|why| format!("{question}: {why}"))?)),
+            Some(known) => {
+                Ok((known.id, known.scale.read(answer).map_err(|why| format!("{question}: {why}"))?))
+            }
             None => Ok((question.into(), Scale::spelling(answer))),
         }
     }
@@ -205,7 +215,11 @@ mod tests {
             ("grounding", "11", None),
             ("undeclared", "Two ", Some("two")),
         ] {
-            assert_eq!(codebook.read(question, answer).ok().map(|(_, value)| value.as_str()), stored, "{answer}");
+            assert_eq!(
+                codebook.read(question, answer).ok().map(|(_, value)| value.as_str()),
+                stored,
+                "{answer}"
+            );
         }
     }
 }

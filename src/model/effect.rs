@@ -25,7 +25,9 @@ impl Effect {
     /// The first verb decides, unless the name joins a second one on. An unknown tool counts as writing.
     pub fn of_name(tool: Name) -> Self {
         thread_local!(static KNOWN: RefCell<UstrMap<Effect>> = RefCell::default());
-        KNOWN.with_borrow_mut(|known| *known.entry(tool).or_insert_with(|| Self::of_words(split_tool(&tool).1)))
+        KNOWN.with_borrow_mut(|known| {
+            *known.entry(tool).or_insert_with(|| Self::of_words(split_tool(&tool).1))
+        })
     }
 
     fn of_words(name: &str) -> Self {
@@ -34,8 +36,13 @@ impl Effect {
         let is_noun = |word: &&String| ["status", "info", "count", "snapshot"].contains(&word.as_str());
         let mut verbs = words.iter().filter(|word| is_in(READ_VERBS, word) || is_in(WRITE_VERBS, word));
         let first = verbs.clone().find(|word| !is_noun(word)).or_else(|| verbs.next());
-        let also_writes = words.windows(2).any(|pair| ["and", "or"].contains(&&*pair[0]) && is_in(WRITE_VERBS, &pair[1]));
-        if first.is_some_and(|verb| is_in(READ_VERBS, verb)) && !also_writes { Self::Read } else { Self::Write }
+        let also_writes =
+            words.windows(2).any(|pair| ["and", "or"].contains(&&*pair[0]) && is_in(WRITE_VERBS, &pair[1]));
+        if first.is_some_and(|verb| is_in(READ_VERBS, verb)) && !also_writes {
+            Self::Read
+        } else {
+            Self::Write
+        }
     }
 }
 

@@ -72,7 +72,9 @@ impl FromStr for Fingerprint {
             let digest = u128::from_str_radix(digest, 16).ok()?.to_be_bytes();
             Some(Self { sketch: u32::from_str_radix(sketch, 16).ok()?, digest })
         };
-        parse().ok_or_else(|| format!("{text:?} is not a fingerprint that this release writes; remove it or upgrade"))
+        parse().ok_or_else(|| {
+            format!("{text:?} is not a fingerprint that this release writes; remove it or upgrade")
+        })
     }
 }
 

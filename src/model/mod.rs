@@ -16,7 +16,7 @@ pub use fingerprint::{Fingerprint, short_hash};
 pub use plan::{Expected, Matcher, Plan, PlanStep};
 pub use problem::{Problem, Severity};
 pub use rating::{Address, LooseRating, Rater, RaterKind, Rating, verdict};
-pub use run::{Actor, Body, Call, Notice, Role, Run, RunHead, Step, ToolRates, Usage};
+pub use run::{Actor, Body, Call, Role, Run, RunHead, Step, ToolRates, Usage};
 pub use settings::{ArgumentRules, Settings, Split, ToolRules};
 pub use task::{Checkpoint, Fields, Task, TaskKey, Tool};
 

@@ -43,7 +43,11 @@ impl PlanStep {
 
     /// Identifies the step for a mark on it. Stored labels hold it.
     pub fn content_hash(&self) -> u64 {
-        super::Task { plan: Some(vec![Self { optional: false, after: Vec::new(), ..self.clone() }]), ..Default::default() }.revision()
+        super::Task {
+            plan: Some(vec![Self { optional: false, after: Vec::new(), ..self.clone() }]),
+            ..Default::default()
+        }
+        .revision()
     }
 
     pub fn title(&self) -> String {

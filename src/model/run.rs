@@ -177,12 +177,17 @@ impl Call {
 impl RunHead {
     /// The model with its variant: the thing that a leaderboard ranks.
     pub fn system(&self) -> String {
-        if self.variant.is_empty() { self.model.to_string() } else { format!("{}@{}", self.model, self.variant) }
+        if self.variant.is_empty() {
+            self.model.to_string()
+        } else {
+            format!("{}@{}", self.model, self.variant)
+        }
     }
 
     /// `suite/task/system/trial`, without the parts that are not given.
     pub fn id(&self) -> String {
-        let parts = [self.key.to_string(), self.system(), self.trial.map(|n| n.to_string()).unwrap_or_default()];
+        let parts =
+            [self.key.to_string(), self.system(), self.trial.map(|n| n.to_string()).unwrap_or_default()];
         parts.iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("/")
     }
 }

@@ -21,7 +21,11 @@ impl TaskKey {
 
 impl fmt::Display for TaskKey {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.suite.is_empty() { write!(out, "{}", self.id) } else { write!(out, "{}/{}", self.suite, self.id) }
+        if self.suite.is_empty() {
+            write!(out, "{}", self.id)
+        } else {
+            write!(out, "{}/{}", self.suite, self.id)
+        }
     }
 }
 

@@ -9,8 +9,21 @@ use crate::model::Question;
 use crate::text::{self, glob};
 
 /// Fields that are true or false, and so can stand alone as a word.
-const SWITCHES: [&str; 9] = ["labelled", "diverges", "disputed", "stale", "unsure", "noted", "reference", "flagged", "corrected"];
-const NUMBERS: [&str; 11] = ["trial", "calls", "failed_calls", "differences", "tokens", "turns", "cost", "duration", "runs", "passed", "suspicion"];
+const SWITCHES: [&str; 9] =
+    ["labelled", "diverges", "disputed", "stale", "unsure", "noted", "reference", "flagged", "corrected"];
+const NUMBERS: [&str; 11] = [
+    "trial",
+    "calls",
+    "failed_calls",
+    "differences",
+    "tokens",
+    "turns",
+    "cost",
+    "duration",
+    "runs",
+    "passed",
+    "suspicion",
+];
 
 pub trait Filterable {
     /// A field's values: none, one, or several such as the tools used.
@@ -37,7 +50,10 @@ pub(super) fn check_field(field: &str, known: &[&str]) -> Result<()> {
     }
     match text::closest(field, known.iter().copied()) {
         Some(meant) => bail!("there is no field {field:?}; did you mean {meant}?"),
-        None => bail!("there is no field {field:?}; put text to search for in quotes, or use one of {}", known.join(", ")),
+        None => bail!(
+            "there is no field {field:?}; put text to search for in quotes, or use one of {}",
+            known.join(", ")
+        ),
     }
 }
 
@@ -67,23 +83,37 @@ impl Filter {
             let word = &word[usize::from(!wanted)..];
             let switch = bare.to_lowercase().replace("labeled", "labelled");
             // A rater's name may hold a colon, as in @judge:stored:pass.
-            let operator = if bare.starts_with('@') { bare.rfind([':', '=']) } else { bare.find([':', '=', '<', '>', '!']) };
+            let operator = if bare.starts_with('@') {
+                bare.rfind([':', '='])
+            } else {
+                bare.find([':', '=', '<', '>', '!'])
+            };
             match operator.filter(|_| !bare.contains("://")) {
-                Some(at) => filter.add_term(wanted, &word[..at], &word[at..], known).with_context(|| format!("in {word:?}"))?,
+                Some(at) => filter
+                    .add_term(wanted, &word[..at], &word[at..], known)
+                    .with_context(|| format!("in {word:?}"))?,
                 None if quote.is_none() && SWITCHES.contains(&&*switch) && known.contains(&&*switch) => {
                     filter.terms.push((wanted, switch, Test::AnyOf(vec!["true".into()])));
                 }
                 None if quote.is_none() && ["OR", "AND", "NOT"].contains(&word) => {
-                    bail!("{word} is not needed: every term must hold, -term negates, and field:a,b means either");
+                    bail!(
+                        "{word} is not needed: every term must hold, -term negates, and field:a,b means either"
+                    );
                 }
-                None => filter.texts.push((wanted, text::search_pattern(word).context("the text to search for is too long")?)),
+                None => filter.texts.push((
+                    wanted,
+                    text::search_pattern(word).context("the text to search for is too long")?,
+                )),
             }
         }
         Ok(filter)
     }
 
     fn add_term(&mut self, mut wanted: bool, field: &str, rest: &str, known: &[&str]) -> Result<()> {
-        ensure!(!field.is_empty(), "write the field, the sign and the value with no spaces between them, as in calls>10");
+        ensure!(
+            !field.is_empty(),
+            "write the field, the sign and the value with no spaces between them, as in calls>10"
+        );
         check_field(field, known)?;
         let field = if field.starts_with('@') { field.to_owned() } else { field.to_lowercase() };
         let value = rest.trim_start_matches([':', '=', '<', '>', '!']);
@@ -118,7 +148,9 @@ impl Filter {
         self.terms.iter().all(|(wanted, field, test)| {
             let passes = |value: &String| match test {
                 Test::AnyOf(patterns) => patterns.iter().any(|pattern| glob(pattern, value)),
-                Test::Compare(orders, bound) => value.parse::<f64>().is_ok_and(|number| orders.contains(&number.total_cmp(bound))),
+                Test::Compare(orders, bound) => {
+                    value.parse::<f64>().is_ok_and(|number| orders.contains(&number.total_cmp(bound)))
+                }
             };
             subject.values(field).iter().any(passes) == *wanted
         })
@@ -131,12 +163,18 @@ impl Filter {
 
 /// A value as the field spells it. One that the field can never have is a mistake, not an empty result.
 fn spelling(field: &str, value: &str) -> Result<String> {
-    let asked = [("outcome", "outcome"), ("label", "outcome"), ("verdict", "task")].into_iter().find(|(name, _)| *name == field);
+    let asked = [("outcome", "outcome"), ("label", "outcome"), ("verdict", "task")]
+        .into_iter()
+        .find(|(name, _)| *name == field);
     match asked.and_then(|(_, question)| Question::built_in(question)) {
         _ if value.contains('*') => Ok(value.into()),
         Some(question) => Ok(question.scale.read(value).map_err(anyhow::Error::msg)?.to_string()),
-        None if NUMBERS.contains(&field) => Ok(value.parse::<f64>().ok().with_context(|| format!("{value:?} is not a number"))?.to_string()),
-        None if SWITCHES.contains(&field) => Ok(["true", "yes", "1"].contains(&&*value.to_lowercase()).to_string()),
+        None if NUMBERS.contains(&field) => {
+            Ok(value.parse::<f64>().ok().with_context(|| format!("{value:?} is not a number"))?.to_string())
+        }
+        None if SWITCHES.contains(&field) => {
+            Ok(["true", "yes", "1"].contains(&&*value.to_lowercase()).to_string())
+        }
         None => Ok(value.into()),
     }
 }
@@ -175,7 +213,11 @@ mod tests {
             ("labeled", false),
         ] {
             let filter = Filter::parse(source, &KNOWN).unwrap();
-            assert_eq!(filter.accepts(&Example) && filter.accepts_text(|text| text.is_match("a Refund")), accepted, "{source}");
+            assert_eq!(
+                filter.accepts(&Example) && filter.accepts_text(|text| text.is_match("a Refund")),
+                accepted,
+                "{source}"
+            );
         }
     }
 

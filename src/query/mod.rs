@@ -40,7 +40,13 @@ impl Sort {
             let order = match (a.0, b.0) {
                 (Some(x), Some(y)) => x.total_cmp(&y),
                 (None, None) => natural_order(&a.1, &b.1),
-                (number, _) => if number.is_some() { Ordering::Less } else { Ordering::Greater },
+                (number, _) => {
+                    if number.is_some() {
+                        Ordering::Less
+                    } else {
+                        Ordering::Greater
+                    }
+                }
             };
             if self.descending { order.reverse() } else { order }
         });
@@ -60,16 +66,26 @@ pub fn all_runs(ratings: &Ratings, mask: &Mask) -> Vec<RunIndex> {
     let mut order: Vec<_> = (0..runs.len()).collect();
     if mask.blind {
         let shuffled = |&run: &RunIndex| short_hash(|hasher| _ = hasher.update(runs[run].id.as_bytes()));
-        order.chunk_by_mut(|&a, &b| runs[a].task() == runs[b].task()).for_each(|same_task| same_task.sort_by_cached_key(shuffled));
+        order
+            .chunk_by_mut(|&a, &b| runs[a].task() == runs[b].task())
+            .for_each(|same_task| same_task.sort_by_cached_key(shuffled));
     }
     order
 }
 
 /// Hands over the matching runs in order, a stretch at a time with the share searched, until `found` declines.
-pub fn search(ratings: &Ratings, mask: &Mask, mut runs: Vec<RunIndex>, filter: &Filter, sort: Option<&Sort>, mut found: impl FnMut(Vec<RunIndex>, f64) -> bool) {
+pub fn search(
+    ratings: &Ratings,
+    mask: &Mask,
+    mut runs: Vec<RunIndex>,
+    filter: &Filter,
+    sort: Option<&Sort>,
+    mut found: impl FnMut(Vec<RunIndex>, f64) -> bool,
+) {
     let view = |index| RunView::new(ratings, mask, index);
     runs = runs.into_par_iter().filter(|&run| filter.accepts(&view(run))).collect();
-    sort.into_iter().for_each(|sort| sort.apply(&mut runs, |run| view(run).values(&sort.field).into_iter().next()));
+    sort.into_iter()
+        .for_each(|sort| sort.apply(&mut runs, |run| view(run).values(&sort.field).into_iter().next()));
     if !filter.has_text() || runs.is_empty() {
         found(runs, 1.0);
         return;
@@ -79,9 +95,12 @@ pub fn search(ratings: &Ratings, mask: &Mask, mut runs: Vec<RunIndex>, filter: &
         filter.accepts_text(|pattern| {
             let in_body = |body: &Run| {
                 let stated = [body.task.instruction.as_ref(), body.answer.as_ref()].into_iter().flatten();
-                stated.into_iter().any(|text| pattern.is_match(text)) || body.steps.iter().any(|step| step.texts().iter().any(|text| pattern.is_match(text)))
+                stated.into_iter().any(|text| pattern.is_match(text))
+                    || body.steps.iter().any(|step| step.texts().iter().any(|text| pattern.is_match(text)))
             };
-            let in_row = ["id", "note"].iter().any(|field| view(run).values(field).iter().any(|text| pattern.is_match(text)));
+            let in_row = ["id", "note"]
+                .iter()
+                .any(|field| view(run).values(field).iter().any(|text| pattern.is_match(text)));
             in_row || body.get_or_init(|| ratings.catalog.open(run).ok()).as_ref().is_some_and(in_body)
         })
     };

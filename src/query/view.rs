@@ -8,9 +8,36 @@ use crate::model::{Name, RaterKind, Rating, TaskKey, question, short_hash, split
 use crate::ratings::{Item, Label, Ratings, Version};
 
 pub(super) const FIELDS: [&str; 30] = [
-    "id", "suite", "task", "model", "variant", "system", "trial", "format", "outcome", "label", "calls", "failed_calls",
-    "differences", "tokens", "turns", "cost", "duration", "tool", "finding", "failure", "note", "verdict", "split",
-    "labelled", "diverges", "disputed", "stale", "unsure", "noted", "reference",
+    "id",
+    "suite",
+    "task",
+    "model",
+    "variant",
+    "system",
+    "trial",
+    "format",
+    "outcome",
+    "label",
+    "calls",
+    "failed_calls",
+    "differences",
+    "tokens",
+    "turns",
+    "cost",
+    "duration",
+    "tool",
+    "finding",
+    "failure",
+    "note",
+    "verdict",
+    "split",
+    "labelled",
+    "diverges",
+    "disputed",
+    "stale",
+    "unsure",
+    "noted",
+    "reference",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -46,14 +73,21 @@ impl<'a> RunView<'a> {
     }
 
     pub fn id(self) -> String {
-        let alias = || format!("run-{:06x}", short_hash(|hasher| _ = hasher.update(self.run.id.as_bytes())) >> 40);
+        let alias =
+            || format!("run-{:06x}", short_hash(|hasher| _ = hasher.update(self.run.id.as_bytes())) >> 40);
         self.open().map_or_else(alias, |run| run.id.to_string())
     }
 
     /// A task named after its file may carry the model's name.
     pub fn task(self) -> TaskKey {
         let (key, model) = (self.run.task(), self.run.head.model.rsplit('/').next().unwrap_or_default());
-        let scrub = |name: Name| if self.hidden && model.len() > 1 && name.contains(model) { name.replace(model, "…").into() } else { name };
+        let scrub = |name: Name| {
+            if self.hidden && model.len() > 1 && name.contains(model) {
+                name.replace(model, "…").into()
+            } else {
+                name
+            }
+        };
         TaskKey { suite: scrub(key.suite), id: scrub(key.id) }
     }
 
@@ -76,7 +110,8 @@ impl<'a> RunView<'a> {
 
     /// Everyone's ratings but mine.
     pub fn others(self) -> Vec<Rating> {
-        let mut given = if self.hidden { Vec::new() } else { self.ratings.of(Item::Run(self.index), Version::Latest) };
+        let mut given =
+            if self.hidden { Vec::new() } else { self.ratings.of(Item::Run(self.index), Version::Latest) };
         given.retain(|rating| rating.rater.name != self.ratings.me);
         given
     }
@@ -91,24 +126,36 @@ impl<'a> RunView<'a> {
 
     /// How many of the run's checkpoints I have rated, and how many there are.
     pub fn progress(self) -> (usize, usize) {
-        let rated = self.mine().filter(|label| label.slot().part.checkpoint().is_some() && label.value().is_some() && !label.slot().ruling);
+        let rated = self.mine().filter(|label| {
+            label.slot().part.checkpoint().is_some() && label.value().is_some() && !label.slot().ruling
+        });
         (rated.count(), self.run.analysis.checkpoints.len())
     }
 
     pub fn has_stale_label(self) -> bool {
-        self.ratings.labels(Item::Run(self.index)).iter().any(|label| label.stale && label.value().is_some() && label.slot().is_rating())
+        self.ratings
+            .labels(Item::Run(self.index))
+            .iter()
+            .any(|label| label.stale && label.value().is_some() && label.slot().is_rating())
     }
 
     fn is_disputed(self) -> bool {
         let given = self.ratings.of(Item::Run(self.index), Version::Latest);
-        let scored = || given.iter().filter(|rating| !verdict::is_abstention(&rating.value) && !rating.rater.is_stored());
-        let is_verdict = |rating: &&Rating| rating.question == question::OUTCOME || rating.question == question::CHECKPOINT;
-        scored().filter(is_verdict).any(|a| scored().any(|b| (a.question, a.checkpoint) == (b.question, b.checkpoint) && a.value != b.value))
+        let scored = || {
+            given.iter().filter(|rating| !verdict::is_abstention(&rating.value) && !rating.rater.is_stored())
+        };
+        let is_verdict = |rating: &&Rating| {
+            rating.question == question::OUTCOME || rating.question == question::CHECKPOINT
+        };
+        scored().filter(is_verdict).any(|a| {
+            scored().any(|b| (a.question, a.checkpoint) == (b.question, b.checkpoint) && a.value != b.value)
+        })
     }
 
     fn split(self) -> &'static str {
         let split = self.ratings.catalog.settings.split;
-        let hash = short_hash(|hasher| _ = hasher.update(format!("{}:{}", split.seed, self.run.task()).as_bytes()));
+        let hash =
+            short_hash(|hasher| _ = hasher.update(format!("{}:{}", split.seed, self.run.task()).as_bytes()));
         if ((hash % 10_000) as f64) < split.tune * 10_000.0 { "tune" } else { "test" }
     }
 
@@ -124,9 +171,16 @@ impl<'a> RunView<'a> {
             "disputed" => texts([self.is_disputed()]),
             _ => match field.strip_prefix('@') {
                 Some(rater) => {
-                    let is_named = |rating: &Rating| crate::text::glob(rater, &rating.rater.name) || (rater == "judge" && rating.rater.kind == RaterKind::Judge);
+                    let is_named = |rating: &Rating| {
+                        crate::text::glob(rater, &rating.rater.name)
+                            || (rater == "judge" && rating.rater.kind == RaterKind::Judge)
+                    };
                     let given = self.ratings.of(Item::Run(self.index), Version::Latest).into_iter();
-                    texts(given.filter(|rating| rating.question == question::OUTCOME && is_named(rating)).map(|rating| rating.value))
+                    texts(
+                        given
+                            .filter(|rating| rating.question == question::OUTCOME && is_named(rating))
+                            .map(|rating| rating.value),
+                    )
                 }
                 None => texts(self.ratings.groups(self.index, field)),
             },
@@ -152,8 +206,16 @@ impl Filterable for RunView<'_> {
             "diverges" => texts(self.differences().map(|rows| rows > 0)),
             "tool" => texts(run.tools.iter().flat_map(|tool| [tool.as_str(), split_tool(tool.as_str()).1])),
             "finding" => {
-                let found = run.analysis.findings.iter().filter(|_| self.shows_comparison()).map(|kind| kind.name());
-                texts(found.chain(self.open().into_iter().flat_map(|run| &run.head.notices).map(|notice| notice.kind.as_str())))
+                let found =
+                    run.analysis.findings.iter().filter(|_| self.shows_comparison()).map(|kind| kind.name());
+                texts(
+                    found.chain(
+                        self.open()
+                            .into_iter()
+                            .flat_map(|run| &run.head.notices)
+                            .map(|notice| notice.kind.as_str()),
+                    ),
+                )
             }
             "failure" => texts(ratings.modes(self.index, |rater| !self.hidden || rater == ratings.me)),
             "label" => texts(self.label()),

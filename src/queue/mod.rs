@@ -21,7 +21,9 @@ pub struct Progress {
 }
 
 pub fn is_deferred(ratings: &Ratings, reviewer: Name, item: Item) -> bool {
-    [question::OUTCOME, question::TASK].iter().any(|asked| ratings.answer_of(reviewer, item, asked).is_some_and(|value| value == verdict::UNSURE))
+    [question::OUTCOME, question::TASK]
+        .iter()
+        .any(|asked| ratings.answer_of(reviewer, item, asked).is_some_and(|value| value == verdict::UNSURE))
 }
 
 pub fn is_done(ratings: &Ratings, reviewer: Name, item: Item) -> bool {
@@ -31,7 +33,11 @@ pub fn is_done(ratings: &Ratings, reviewer: Name, item: Item) -> bool {
 /// Where to go on from `after`: the next untouched item, and once there is none, the next deferred one.
 pub fn next_open(ratings: &Ratings, items: &[Item], after: Option<usize>) -> Option<usize> {
     let start = after.map_or(0, |at| at + 1);
-    let onward = || (start..items.len()).chain(0..after.unwrap_or(0)).filter(|&at| !is_done(ratings, ratings.me, items[at]));
+    let onward = || {
+        (start..items.len())
+            .chain(0..after.unwrap_or(0))
+            .filter(|&at| !is_done(ratings, ratings.me, items[at]))
+    };
     onward().find(|&at| !is_deferred(ratings, ratings.me, items[at])).or_else(|| onward().next())
 }
 
@@ -40,25 +46,49 @@ impl Progress {
         let touched = || items.iter().copied().filter(|&item| !ratings.labels(item).is_empty());
         let done: Vec<_> = touched().filter(|&item| is_done(ratings, reviewer, item)).collect();
         let finished = |&item: &Item| {
-            let own = ratings.labels(item).iter().filter(|label| label.event.reviewer == reviewer && label.slot().is_rating());
-            Some(own.map(|label| &label.event.time).max()?.parse::<jiff::Timestamp>().ok()?.as_duration().as_secs_f64())
+            let own = ratings
+                .labels(item)
+                .iter()
+                .filter(|label| label.event.reviewer == reviewer && label.slot().is_rating());
+            Some(
+                own.map(|label| &label.event.time)
+                    .max()?
+                    .parse::<jiff::Timestamp>()
+                    .ok()?
+                    .as_duration()
+                    .as_secs_f64(),
+            )
         };
         let mut times: Vec<f64> = done.iter().filter_map(finished).collect();
         times.sort_by(f64::total_cmp);
-        let mut gaps: Vec<f64> = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap < BREAK_SECONDS).collect();
+        let mut gaps: Vec<f64> =
+            times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap < BREAK_SECONDS).collect();
         gaps.sort_by(f64::total_cmp);
         let deferred = touched().filter(|&item| is_deferred(ratings, reviewer, item)).count();
-        Self { done: done.len(), deferred, total: items.len(), seconds_each: gaps.get(gaps.len() / 2).copied() }
+        Self {
+            done: done.len(),
+            deferred,
+            total: items.len(),
+            seconds_each: gaps.get(gaps.len() / 2).copied(),
+        }
     }
 
     /// Everyone's progress: through their assignments, or with no sample through all of these items.
-    pub fn of_team(ratings: &Ratings, assigned: &[(Item, f64, Vec<Name>)], all: &[Item]) -> BTreeMap<Name, Self> {
+    pub fn of_team(
+        ratings: &Ratings,
+        assigned: &[(Item, f64, Vec<Name>)],
+        all: &[Item],
+    ) -> BTreeMap<Name, Self> {
         let mut lists: BTreeMap<Name, Vec<Item>> = BTreeMap::new();
         for (item, _, assignees) in assigned {
             assignees.iter().for_each(|&reviewer| lists.entry(reviewer).or_default().push(*item));
         }
         if assigned.is_empty() {
-            let reviewers = all.iter().flat_map(|&item| ratings.labels(item)).map(|label| label.event.reviewer).chain([ratings.me]);
+            let reviewers = all
+                .iter()
+                .flat_map(|&item| ratings.labels(item))
+                .map(|label| label.event.reviewer)
+                .chain([ratings.me]);
             reviewers.for_each(|reviewer| _ = lists.entry(reviewer).or_insert_with(|| all.to_vec()));
         }
         lists.into_iter().map(|(reviewer, items)| (reviewer, Self::of(ratings, reviewer, &items))).collect()

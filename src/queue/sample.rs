@@ -48,10 +48,20 @@ pub struct Sample {
 
 impl Sample {
     pub fn read(study: Option<&Path>) -> Result<Self> {
-        let Some(path) = study.map(|folder| folder.join(FILE_NAME)).filter(|path| path.exists()) else { return Ok(Self::default()) };
-        let text = crate::source::decode_file(&fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?);
-        let sample: Self = toml::from_str(&text).map_err(|e| crate::study::located(&path, &text, e.span().map_or(0, |span| span.start), e.message()))?;
-        ensure!(sample.version <= VERSION, "{} was written by a newer runjury; upgrade to use it", path.display());
+        let Some(path) = study.map(|folder| folder.join(FILE_NAME)).filter(|path| path.exists()) else {
+            return Ok(Self::default());
+        };
+        let text = crate::source::decode_file(
+            &fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
+        );
+        let sample: Self = toml::from_str(&text).map_err(|e| {
+            crate::study::located(&path, &text, e.span().map_or(0, |span| span.start), e.message())
+        })?;
+        ensure!(
+            sample.version <= VERSION,
+            "{} was written by a newer runjury; upgrade to use it",
+            path.display()
+        );
         Ok(sample)
     }
 
@@ -59,8 +69,14 @@ impl Sample {
         let path = study.join(FILE_NAME);
         let write = || -> Result<()> {
             // Colleagues must be able to read it, which a temporary file's own mode would not allow.
-            let mut file = tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666)).tempfile_in(study)?;
-            write!(file, "# Written by `runjury sample`. Assignees may be edited; the rest keeps the sample fair.\n{}", toml::to_string(self)?)?;
+            let mut file = tempfile::Builder::new()
+                .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
+                .tempfile_in(study)?;
+            write!(
+                file,
+                "# Written by `runjury sample`. Assignees may be edited; the rest keeps the sample fair.\n{}",
+                toml::to_string(self)?
+            )?;
             file.as_file().sync_all()?;
             Ok(file.persist(&path).map(drop)?)
         };
@@ -73,27 +89,49 @@ impl Sample {
 
     /// The drawn items that are loaded, each with its chance of being drawn and its assignees.
     pub fn assigned(&self, ratings: &Ratings, of_tasks: bool) -> Vec<(Item, f64, Vec<Name>)> {
-        let items = if of_tasks { &self.tasks } else { &self.runs }.as_ref().map_or(&[][..], |draw| &draw.items);
+        let items =
+            if of_tasks { &self.tasks } else { &self.runs }.as_ref().map_or(&[][..], |draw| &draw.items);
         let found = ratings.locate(items.iter().map(|drawn| drawn.subject).collect());
-        items.iter().zip(found).filter_map(|(drawn, item)| Some((item?, drawn.probability, drawn.assignees.clone()))).collect()
+        items
+            .iter()
+            .zip(found)
+            .filter_map(|(drawn, item)| Some((item?, drawn.probability, drawn.assignees.clone())))
+            .collect()
     }
 
     pub fn chances(&self, ratings: &Ratings) -> Option<HashMap<Item, f64>> {
-        self.runs.as_ref().map(|_| self.assigned(ratings, false).into_iter().map(|(item, chance, _)| (item, chance)).collect())
+        self.runs.as_ref().map(|_| {
+            self.assigned(ratings, false).into_iter().map(|(item, chance, _)| (item, chance)).collect()
+        })
     }
 
     /// Draws `size` more of the population. The share `overlap` of them goes to `each` reviewers, and the rest to one.
-    pub fn draw(&mut self, ratings: &Ratings, population: &[Item], design: Design, size: usize, reviewers: &[Name], (overlap, each): (f64, usize)) -> Result<usize> {
+    pub fn draw(
+        &mut self,
+        ratings: &Ratings,
+        population: &[Item],
+        design: Design,
+        size: usize,
+        reviewers: &[Name],
+        (overlap, each): (f64, usize),
+    ) -> Result<usize> {
         let of_tasks = matches!(population.first().context("there is nothing to draw from")?, Item::Task(_));
         self.version = VERSION;
-        let draw = if of_tasks { &mut self.tasks } else { &mut self.runs }.get_or_insert_with(|| Draw { design: design.clone(), items: Vec::new() });
-        ensure!(draw.design == design, "a later draw must keep the seed, strata and filter in {FILE_NAME}; leave those options out");
+        let draw = if of_tasks { &mut self.tasks } else { &mut self.runs }
+            .get_or_insert_with(|| Draw { design: design.clone(), items: Vec::new() });
+        ensure!(
+            draw.design == design,
+            "a later draw must keep the seed, strata and filter in {FILE_NAME}; leave those options out"
+        );
         let found = ratings.locate(draw.items.iter().map(|drawn| drawn.subject).collect());
-        let earlier: HashMap<Item, usize> = found.into_iter().zip(0..).filter_map(|(item, at)| Some((item?, at))).collect();
+        let earlier: HashMap<Item, usize> =
+            found.into_iter().zip(0..).filter_map(|(item, at)| Some((item?, at))).collect();
         let stratum = |item: Item| -> Vec<Option<Name>> {
             let value = |field: &String| match item {
                 Item::Run(run) => ratings.groups(run, field).first().copied(),
-                Item::Task(key) => ratings.catalog.task(key)?.fields.get(field).or((field == "suite").then_some(key.suite)),
+                Item::Task(key) => {
+                    ratings.catalog.task(key)?.fields.get(field).or((field == "suite").then_some(key.suite))
+                }
             };
             design.strata.iter().map(value).collect()
         };
@@ -108,27 +146,44 @@ impl Sample {
         let mut strata: BTreeMap<_, Vec<Item>> = BTreeMap::new();
         population.iter().for_each(|&item| strata.entry(stratum(item)).or_default().push(item));
         let strata: Vec<Vec<Item>> = strata.into_values().collect();
-        let had: Vec<usize> = strata.iter().map(|items| items.iter().filter(|item| earlier.contains_key(item)).count()).collect();
+        let had: Vec<usize> = strata
+            .iter()
+            .map(|items| items.iter().filter(|item| earlier.contains_key(item)).count())
+            .collect();
         let quotas = allot(&strata.iter().map(Vec::len).collect::<Vec<_>>(), had.clone(), size);
-        ensure!(!quotas.contains(&0), "a sample of {size} cannot cover all {} strata; draw more, or use fewer strata", strata.len());
+        ensure!(
+            !quotas.contains(&0),
+            "a sample of {size} cannot cover all {} strata; draw more, or use fewer strata",
+            strata.len()
+        );
 
         let mut fresh = Vec::new();
         for ((mut items, quota), had) in strata.into_iter().zip(quotas).zip(had) {
             let probability = quota as f64 / items.len() as f64;
-            items.iter().filter_map(|item| earlier.get(item)).for_each(|&at| draw.items[at].probability = probability);
+            items
+                .iter()
+                .filter_map(|item| earlier.get(item))
+                .for_each(|&at| draw.items[at].probability = probability);
             items.retain(|item| !earlier.contains_key(item));
             items.sort_by_cached_key(lot);
             fresh.extend(items.into_iter().take(quota - had).map(|item| (item, probability)));
         }
         fresh.sort_by_cached_key(|(item, _)| lot(item).rotate_left(32));
         let shared = (fresh.len() as f64 * overlap).round() as usize;
-        let mut load: Vec<usize> = reviewers.iter().map(|name| draw.items.iter().filter(|drawn| drawn.assignees.contains(name)).count()).collect();
+        let mut load: Vec<usize> = reviewers
+            .iter()
+            .map(|name| draw.items.iter().filter(|drawn| drawn.assignees.contains(name)).count())
+            .collect();
         for (at, &(item, probability)) in fresh.iter().enumerate() {
             let mut idlest: Vec<usize> = (0..reviewers.len()).collect();
             idlest.sort_by_key(|&who| (load[who], (who + at) % reviewers.len()));
             idlest.truncate(if at < shared { each } else { 1 });
             idlest.iter().for_each(|&who| load[who] += 1);
-            draw.items.push(Drawn { probability, assignees: idlest.iter().map(|&who| reviewers[who]).collect(), subject: ratings.subject(item)? });
+            draw.items.push(Drawn {
+                probability,
+                assignees: idlest.iter().map(|&who| reviewers[who]).collect(),
+                subject: ratings.subject(item)?,
+            });
         }
         Ok(fresh.len())
     }
@@ -137,7 +192,9 @@ impl Sample {
 /// Adds `more` to the quotas in proportion to the strata's sizes, giving each at least one before any gets two.
 fn allot(sizes: &[usize], mut quotas: Vec<usize>, more: usize) -> Vec<usize> {
     for _ in 0..more {
-        let claim = |at: usize| if quotas[at] == 0 { f64::MAX } else { sizes[at] as f64 / (2 * quotas[at] + 1) as f64 };
+        let claim = |at: usize| {
+            if quotas[at] == 0 { f64::MAX } else { sizes[at] as f64 / (2 * quotas[at] + 1) as f64 }
+        };
         let open = (0..sizes.len()).filter(|&at| quotas[at] < sizes[at]);
         let Some(next) = open.max_by(|&a, &b| claim(a).total_cmp(&claim(b))) else { break };
         quotas[next] += 1;

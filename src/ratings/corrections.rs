@@ -33,15 +33,23 @@ impl Edit {
             ..Task::default()
         };
         let correction = (changes != Task::default()).then(|| native::task_fields(&changes).to_string());
-        Self { slot: Slot::whole(Slot::CORRECTION), answer: Answer { correction, author, ..Answer::default() } }
+        Self {
+            slot: Slot::whole(Slot::CORRECTION),
+            answer: Answer { correction, author, ..Answer::default() },
+        }
     }
 }
 
 impl Ratings {
     /// The latest ruling on a task, else its reviewers' most frequent verdict. A tie gives none.
     pub fn task_verdict(&self, key: TaskKey) -> Option<Name> {
-        let labels = self.labels(Item::Task(key)).iter().filter(|label| label.slot().question == question::TASK && !label.stale);
-        let (rulings, votes): (Vec<_>, Vec<_>) = labels.filter(|l| l.value().is_some_and(|v| !verdict::is_abstention(&v))).partition(|l| l.slot().ruling);
+        let labels = self
+            .labels(Item::Task(key))
+            .iter()
+            .filter(|label| label.slot().question == question::TASK && !label.stale);
+        let (rulings, votes): (Vec<_>, Vec<_>) = labels
+            .filter(|l| l.value().is_some_and(|v| !verdict::is_abstention(&v)))
+            .partition(|l| l.slot().ruling);
         let ruling = rulings.iter().max_by_key(|label| &label.event.time).and_then(|label| label.value());
         ruling.or_else(|| super::sheet::majority(votes.iter().filter_map(|label| label.value())))
     }
@@ -57,10 +65,16 @@ impl Ratings {
     /// The distinct corrections of a task. More than one is a conflict.
     pub fn proposals(&self, key: TaskKey) -> Vec<Proposal> {
         let mut found: Vec<Proposal> = Vec::new();
-        for (label, changes) in self.labels(Item::Task(key)).iter().filter_map(|label| Some((label, changes(label)?))) {
+        for (label, changes) in
+            self.labels(Item::Task(key)).iter().filter_map(|label| Some((label, changes(label)?)))
+        {
             if found.iter().all(|known| known.changes != changes) {
                 let is_in_force = self.catalog.corrections().get(&key) == Some(&changes);
-                found.push(Proposal { author: label.answer().author.unwrap_or(label.event.reviewer), changes, is_in_force });
+                found.push(Proposal {
+                    author: label.answer().author.unwrap_or(label.event.reviewer),
+                    changes,
+                    is_in_force,
+                });
             }
         }
         found

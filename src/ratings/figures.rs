@@ -36,10 +36,12 @@ impl Levels {
             labels.sort_by(|a, b| number(a).partial_cmp(&number(b)).unwrap_or(std::cmp::Ordering::Equal));
         }
         let scores: Option<Vec<f64>> = labels.iter().map(|label| verdict::score(label)).collect();
-        let worth = is_ordered.then(|| scores.unwrap_or_else(|| (0..labels.len()).map(|at| at as f64).collect()));
+        let worth =
+            is_ordered.then(|| scores.unwrap_or_else(|| (0..labels.len()).map(|at| at as f64).collect()));
         let index: UstrMap<usize> = labels.iter().copied().zip(0..).collect();
         let places = scored().filter_map(|value| Some((value, *index.get(&read(value)?)?))).collect();
-        let is_continuous = is_ordered && (matches!(declared, Some(Scale::Number { .. })) || labels.len() > MAX_TABLE_LEVELS);
+        let is_continuous =
+            is_ordered && (matches!(declared, Some(Scale::Number { .. })) || labels.len() > MAX_TABLE_LEVELS);
         Self { labels, worth, is_continuous, places }
     }
 
@@ -49,8 +51,11 @@ impl Levels {
 
     /// The level that counts as positive: the one asked for, or the obvious one of two.
     pub fn positive(&self, asked: Option<Name>) -> Option<usize> {
-        let is_binary = self.labels.len() == 2 && !self.is_continuous && self.labels.iter().all(|l| l == "0" || l == "1" || l.parse::<f64>().is_err());
-        let is_obvious = |label: &Name| is_binary && [verdict::PASS, verdict::YES, "true", "1"].contains(&label.as_str());
+        let is_binary = self.labels.len() == 2
+            && !self.is_continuous
+            && self.labels.iter().all(|l| l == "0" || l == "1" || l.parse::<f64>().is_err());
+        let is_obvious =
+            |label: &Name| is_binary && [verdict::PASS, verdict::YES, "true", "1"].contains(&label.as_str());
         self.labels.iter().position(|label| asked.map_or(is_obvious(label), |asked| *label == asked))
     }
 }
@@ -70,14 +75,23 @@ impl Lead {
         match (self.value, self.interval) {
             (Err(_), _) => "undefined".into(),
             (Ok(value), None) => show(value),
-            (Ok(value), Some((low, high))) => format!("{} [{}, {}]", show(value), show(low).trim_end_matches('%'), show(high).trim_end_matches('%')),
+            (Ok(value), Some((low, high))) => format!(
+                "{} [{}, {}]",
+                show(value),
+                show(low).trim_end_matches('%'),
+                show(high).trim_end_matches('%')
+            ),
         }
     }
 }
 
 impl Agreement {
     fn lead(&mut self, title: &'static str, name: &str, is_share: bool) {
-        let ends = |prefix: String| self.value(&format!("{prefix}_lo")).zip(self.value(&format!("{prefix}_hi"))).filter(|(low, high)| low < high);
+        let ends = |prefix: String| {
+            self.value(&format!("{prefix}_lo"))
+                .zip(self.value(&format!("{prefix}_hi")))
+                .filter(|(low, high)| low < high)
+        };
         // Resampling gives no width when every item agrees, and there Wilson's interval still has some.
         let interval = ends(format!("cluster_bootstrap_{name}")).or_else(|| ends(format!("{name}_wilson")));
         self.leads.extend(self.figure(name).map(|value| Lead { title, value, interval, is_share }));
@@ -90,16 +104,30 @@ impl Agreement {
         self.put(&format!("{name}_wilson_hi"), interval.map(|(_, high)| high));
     }
 
-    fn put_intervals(&mut self, items: &[Rated], slots: usize, add: impl Fn(&[usize]) -> Cluster, names: &[&str], compute: impl Fn(&[f64]) -> Vec<Figure> + Sync) {
+    fn put_intervals(
+        &mut self,
+        items: &[Rated],
+        slots: usize,
+        add: impl Fn(&[usize]) -> Cluster,
+        names: &[&str],
+        compute: impl Fn(&[f64]) -> Vec<Figure> + Sync,
+    ) {
         let mut clusters: HashMap<Name, Cluster> = HashMap::new();
-        items.iter().filter(|(_, given)| given.len() > 1).for_each(|(cluster, given)| clusters.entry(*cluster).or_default().extend(add(given)));
+        items
+            .iter()
+            .filter(|(_, given)| given.len() > 1)
+            .for_each(|(cluster, given)| clusters.entry(*cluster).or_default().extend(add(given)));
         self.put("cluster_count", Ok(clusters.len() as f64));
-        let intervals = stats::resample(clusters.into_values().collect(), slots, |sums| compute(sums).into_iter().map(Result::ok).collect());
+        let intervals = stats::resample(clusters.into_values().collect(), slots, |sums| {
+            compute(sums).into_iter().map(Result::ok).collect()
+        });
         for (name, interval) in names.iter().zip(intervals) {
             let interval = interval.ok_or("there are too few tasks to resample");
             self.put(&format!("cluster_bootstrap_{name}_lo"), interval.map(|interval| interval.low));
             self.put(&format!("cluster_bootstrap_{name}_hi"), interval.map(|interval| interval.high));
-            if let Some(undefined) = interval.ok().map(|interval| interval.undefined).filter(|&undefined| undefined > 0) {
+            if let Some(undefined) =
+                interval.ok().map(|interval| interval.undefined).filter(|&undefined| undefined > 0)
+            {
                 self.put(&format!("cluster_bootstrap_{name}_undefined"), Ok(undefined as f64));
             }
         }
@@ -108,21 +136,33 @@ impl Agreement {
     /// The statistics that hold for any number of raters.
     fn put_shared(&mut self, items: &[Rated], levels: &Levels) {
         let given: Vec<Vec<usize>> = items.iter().map(|(_, given)| given.clone()).collect();
-        let complete: Vec<_> = given.iter().filter(|given| given.len() == self.raters.len()).cloned().collect();
-        let valued = |items: &[Vec<usize>], worth: &dyn Fn(usize) -> f64| -> Vec<Vec<f64>> { items.iter().map(|item| item.iter().map(|&l| worth(l)).collect()).collect() };
+        let complete: Vec<_> =
+            given.iter().filter(|given| given.len() == self.raters.len()).cloned().collect();
+        let valued = |items: &[Vec<usize>], worth: &dyn Fn(usize) -> f64| -> Vec<Vec<f64>> {
+            items.iter().map(|item| item.iter().map(|&l| worth(l)).collect()).collect()
+        };
         let positions = valued(&given, &|level| level as f64);
         self.put("alpha_nominal", stats::alpha(&positions, Distance::Nominal));
         self.put("fleiss_kappa", stats::fleiss_kappa(&complete, levels.labels.len()));
         self.put("gwet_ac1", stats::gwet_ac1(&given, levels.labels.len()));
         if let Some(worth) = &levels.worth {
             self.put("alpha_ordinal", stats::alpha(&positions, Distance::Ordinal));
-            self.put("alpha_interval", stats::alpha(&valued(&given, &|level| worth[level]), Distance::Interval));
+            self.put(
+                "alpha_interval",
+                stats::alpha(&valued(&given, &|level| worth[level]), Distance::Interval),
+            );
             self.put("icc2", stats::icc2(&valued(&complete, &|level| worth[level])));
         }
     }
 }
 
-pub(super) fn of_pair(out: &mut Agreement, items: &[Rated], levels: &Levels, positive: Option<usize>, tests_judge: bool) {
+pub(super) fn of_pair(
+    out: &mut Agreement,
+    items: &[Rated],
+    levels: &Levels,
+    positive: Option<usize>,
+    tests_judge: bool,
+) {
     let pairs = || items.iter().map(|(_, given)| (given[0], given[1]));
     let (size, matches) = (levels.labels.len(), pairs().filter(|(a, b)| a == b).count() as f64);
     out.put("n_agree", Ok(matches));
@@ -132,14 +172,23 @@ pub(super) fn of_pair(out: &mut Agreement, items: &[Rated], levels: &Levels, pos
         let values: Vec<_> = pairs().map(|(a, b)| (worth[a], worth[b])).collect();
         let (first, second): (Vec<_>, Vec<_>) = values.iter().copied().unzip();
         out.put("pearson", Moments::of(values.iter().copied()).pearson());
-        out.put("spearman", Moments::of(stats::ranks(&first).into_iter().zip(stats::ranks(&second))).pearson());
+        out.put(
+            "spearman",
+            Moments::of(stats::ranks(&first).into_iter().zip(stats::ranks(&second))).pearson(),
+        );
         out.put("kendall_tau_b", stats::kendall_tau_b(&values));
         out.put("mae", Moments::of(values).mean_absolute_error());
         if levels.is_continuous {
-            let sums = |given: &[usize]| Moments::of([(worth[given[0]], worth[given[1]])]).0.into_iter().enumerate().collect();
+            let sums = |given: &[usize]| {
+                Moments::of([(worth[given[0]], worth[given[1]])]).0.into_iter().enumerate().collect()
+            };
             let moments = |sums: &[f64]| Moments(sums.try_into().unwrap_or_default());
-            out.put_intervals(items, 7, sums, &["pearson", "mae"], |sums| vec![moments(sums).pearson(), moments(sums).mean_absolute_error()]);
-            [("Pearson r", "pearson"), ("mean error", "mae"), ("ICC(2,1)", "icc2")].into_iter().for_each(|(title, name)| out.lead(title, name, false));
+            out.put_intervals(items, 7, sums, &["pearson", "mae"], |sums| {
+                vec![moments(sums).pearson(), moments(sums).mean_absolute_error()]
+            });
+            [("Pearson r", "pearson"), ("mean error", "mae"), ("ICC(2,1)", "icc2")]
+                .into_iter()
+                .for_each(|(title, name)| out.lead(title, name, false));
             return;
         }
     }
@@ -148,7 +197,11 @@ pub(super) fn of_pair(out: &mut Agreement, items: &[Rated], levels: &Levels, pos
         return out.put("cohen_kappa", Err("there are too many distinct labels for a table"));
     }
     let table = Confusion::of(size, pairs());
-    let weightings = [("cohen_kappa", Weights::Plain), ("cohen_kappa_linear", Weights::Linear), ("cohen_kappa_quadratic", Weights::Quadratic)];
+    let weightings = [
+        ("cohen_kappa", Weights::Plain),
+        ("cohen_kappa_linear", Weights::Linear),
+        ("cohen_kappa_quadratic", Weights::Quadratic),
+    ];
     for (name, weights) in weightings.into_iter().take(if levels.worth.is_some() { 3 } else { 1 }) {
         out.put(name, table.kappa(weights));
         out.put(&format!("{name}_se"), table.kappa_error(weights));
@@ -167,7 +220,13 @@ pub(super) fn of_pair(out: &mut Agreement, items: &[Rated], levels: &Levels, pos
         out.put_share("tpr", tp, tp + fneg, "the reference never gave the positive label");
         out.put_share("tnr", tn, tn + fp, "the reference gave only the positive label");
     }
-    let extra: &[&str] = if positive.is_some() { &["tpr", "tnr"] } else if levels.worth.is_some() { &["cohen_kappa_quadratic"] } else { &[] };
+    let extra: &[&str] = if positive.is_some() {
+        &["tpr", "tnr"]
+    } else if levels.worth.is_some() {
+        &["cohen_kappa_quadratic"]
+    } else {
+        &[]
+    };
     let cell = |given: &[usize]| vec![(given[0] * size + given[1], 1.0)];
     out.put_intervals(items, size * size, cell, &[&["agreement", "cohen_kappa"], extra].concat(), |sums| {
         let table = Confusion { levels: size, counts: sums.to_vec() };
@@ -190,16 +249,29 @@ pub(super) fn of_pair(out: &mut Agreement, items: &[Rated], levels: &Levels, pos
 }
 
 pub(super) fn of_group(out: &mut Agreement, items: &[Rated], levels: &Levels) {
-    out.put("agreement", stats::pairwise_agreement(&items.iter().map(|(_, given)| given.clone()).collect::<Vec<_>>()));
+    out.put(
+        "agreement",
+        stats::pairwise_agreement(&items.iter().map(|(_, given)| given.clone()).collect::<Vec<_>>()),
+    );
     out.put_shared(items, levels);
     let size = levels.labels.len();
-    let (name, distance) = if levels.worth.is_some() { ("alpha_ordinal", Distance::Ordinal) } else { ("alpha_nominal", Distance::Nominal) };
+    let (name, distance) = if levels.worth.is_some() {
+        ("alpha_ordinal", Distance::Ordinal)
+    } else {
+        ("alpha_nominal", Distance::Nominal)
+    };
     if (1..=MAX_TABLE_LEVELS).contains(&size) {
         let coincidences = |given: &[usize]| {
-            let others = |a: usize| (0..given.len()).filter(move |&b| b != a).map(move |b| (given[a] * size + given[b], 1.0 / (given.len() - 1) as f64));
+            let others = |a: usize| {
+                (0..given.len())
+                    .filter(move |&b| b != a)
+                    .map(move |b| (given[a] * size + given[b], 1.0 / (given.len() - 1) as f64))
+            };
             (0..given.len()).flat_map(others).collect()
         };
-        out.put_intervals(items, size * size, coincidences, &[name], |sums| vec![stats::alpha_from_coincidences(sums, size, distance)]);
+        out.put_intervals(items, size * size, coincidences, &[name], |sums| {
+            vec![stats::alpha_from_coincidences(sums, size, distance)]
+        });
     }
     out.lead("agreement", "agreement", true);
     out.lead("alpha", if levels.is_continuous { "alpha_interval" } else { name }, false);

@@ -79,7 +79,12 @@ impl Labels {
     /// Whether a rater from a file was ever asked about failure modes. A harness that passes a run was not.
     pub fn rates_modes(&self, catalog: &Catalog, rater: Rater) -> bool {
         let ratings = || catalog.runs.iter().flat_map(|run| &run.head.ratings);
-        let find = || ratings().filter(|rating| rating.question.starts_with(question::FAILURE)).map(|rating| rating.rater.name).collect();
+        let find = || {
+            ratings()
+                .filter(|rating| rating.question.starts_with(question::FAILURE))
+                .map(|rating| rating.rater.name)
+                .collect()
+        };
         self.mode_raters.get_or_init(find).contains(&rater.name)
     }
 
@@ -97,10 +102,13 @@ impl Labels {
         let mut histories: Vec<(_, Vec<&Arc<Event>>)> = Vec::new();
         for event in events {
             let checkpoint_changed = match (item, event.payload.slot.part) {
-                (Item::Run(run), Part::Checkpoint { id, text }) => !catalog.runs[run].analysis.checkpoints.iter().any(|c| c.id == id && c.text == text),
+                (Item::Run(run), Part::Checkpoint { id, text }) => {
+                    !catalog.runs[run].analysis.checkpoints.iter().any(|c| c.id == id && c.text == text)
+                }
                 _ => false,
             };
-            let stale = checkpoint_changed || self.places.get(&event.payload.subject).copied().flatten().is_some_and(|(_, stale)| stale);
+            let stale = checkpoint_changed
+                || self.places.get(&event.payload.subject).copied().flatten().is_some_and(|(_, stale)| stale);
             let key = (event.reviewer, event.payload.slot, stale);
             match histories.iter_mut().find(|(known, _)| *known == key) {
                 Some((_, history)) => history.push(event),
@@ -108,13 +116,26 @@ impl Labels {
             }
         }
         let label = |((.., stale), history): ((Name, Slot, bool), Vec<&Arc<Event>>)| {
-            let heads: Vec<_> = history.iter().copied().filter(|event| !replaced.contains(&event.id)).collect();
+            let heads: Vec<_> =
+                history.iter().copied().filter(|event| !replaced.contains(&event.id)).collect();
             let event = Arc::clone(heads.last()?);
             // Clocks differ between machines, so what replaces an event is later than it whatever its time.
             let blind = || history.iter().rev().filter(|event| event.payload.circumstances.blind);
-            let last_blind = blind().find(|event| !blind().any(|later| later.supersedes.contains(&event.id))).map(|&event| event.clone());
-            let concurrent = heads.iter().filter(|other| other.payload.answer != event.payload.answer).map(|&other| other.clone()).collect();
-            Some(Label { event, stale, concurrent, last_blind, heads: heads.iter().map(|event| event.id).collect() })
+            let last_blind = blind()
+                .find(|event| !blind().any(|later| later.supersedes.contains(&event.id)))
+                .map(|&event| event.clone());
+            let concurrent = heads
+                .iter()
+                .filter(|other| other.payload.answer != event.payload.answer)
+                .map(|&other| other.clone())
+                .collect();
+            Some(Label {
+                event,
+                stale,
+                concurrent,
+                last_blind,
+                heads: heads.iter().map(|event| event.id).collect(),
+            })
         };
         self.current.insert(item, histories.into_iter().filter_map(label).collect());
     }
@@ -144,14 +165,22 @@ fn locate(subjects: Vec<Subject>, catalog: &Catalog) -> Vec<(Subject, Option<(It
             let runs = &catalog.runs;
             let alike = by_sketch.get(&fingerprint.sketch).map_or(&[][..], Vec::as_slice);
             let is_same = |run: &RunIndex| catalog.fingerprint(*run).is_ok_and(|own| own == fingerprint);
-            let named = |name: &dyn Fn(&str) -> bool| alike.iter().rev().copied().filter(|&run| name(&runs[run].id)).find(is_same);
+            let named = |name: &dyn Fn(&str) -> bool| {
+                alike.iter().rev().copied().filter(|&run| name(&runs[run].id)).find(is_same)
+            };
             let renamed = || {
-                let could_be = |&run: &RunIndex| runs[run].head.trial == trial && system.zip(stated_system(&runs[run])).is_none_or(|(a, b)| a == b);
+                let could_be = |&run: &RunIndex| {
+                    runs[run].head.trial == trial
+                        && system.zip(stated_system(&runs[run])).is_none_or(|(a, b)| a == b)
+                };
                 let mut found = alike.iter().copied().filter(could_be).filter(is_same);
                 found.next().filter(|_| found.next().is_none())
             };
-            let live = named(&|other| other == id).or_else(|| named(&|other| Summary::plain_id(other) == Summary::plain_id(&id))).or_else(renamed);
-            live.map(|run| (Item::Run(run), false)).or_else(|| Some((Item::Run(*by_id.get(&Summary::plain_id(&id).into())?), true)))
+            let live = named(&|other| other == id)
+                .or_else(|| named(&|other| Summary::plain_id(other) == Summary::plain_id(&id)))
+                .or_else(renamed);
+            live.map(|run| (Item::Run(run), false))
+                .or_else(|| Some((Item::Run(*by_id.get(&Summary::plain_id(&id).into())?), true)))
         }
     };
     subjects.into_par_iter().map(|subject| (subject, find(subject))).collect()
@@ -166,23 +195,35 @@ impl Ratings {
             touched.insert(event.payload.subject);
             labels.events.entry(event.payload.subject).or_default().push(Arc::new(event));
         }
-        let unplaced = touched.iter().copied().filter(|subject| !labels.places.contains_key(subject)).collect();
+        let unplaced =
+            touched.iter().copied().filter(|subject| !labels.places.contains_key(subject)).collect();
         locate(unplaced, &self.catalog).into_iter().for_each(|(subject, place)| labels.place(subject, place));
-        let mut items: Vec<_> = touched.iter().filter_map(|subject| Some(labels.places.get(subject)?.as_ref()?.0)).collect();
+        let mut items: Vec<_> =
+            touched.iter().filter_map(|subject| Some(labels.places.get(subject)?.as_ref()?.0)).collect();
         items.iter().for_each(|&item| labels.refresh(item, &self.catalog));
         if items.iter().any(|item| matches!(item, Item::Task(_))) {
             // A correction may reword a checkpoint, which makes its labels stale.
             items.retain(|item| matches!(item, Item::Task(_)));
             self.catalog.correct(self.my_corrections());
-            let tasks = items.iter().filter_map(|item| if let Item::Task(key) = item { self.catalog.task(*key) } else { None });
-            tasks.flat_map(|task| &task.runs).for_each(|&run| self.labels.refresh(Item::Run(run), &self.catalog));
+            let tasks = items
+                .iter()
+                .filter_map(|item| if let Item::Task(key) = item { self.catalog.task(*key) } else { None });
+            tasks
+                .flat_map(|task| &task.runs)
+                .for_each(|&run| self.labels.refresh(Item::Run(run), &self.catalog));
         }
         !touched.is_empty()
     }
 
     /// Every event known, to carry over to a catalog that was loaded again.
     pub fn events_unknown_to(&self, other: &Self) -> Vec<Event> {
-        self.labels.events.values().flatten().filter(|event| !other.labels.seen.contains(&event.id)).map(|event| Event::clone(event)).collect()
+        self.labels
+            .events
+            .values()
+            .flatten()
+            .filter(|event| !other.labels.seen.contains(&event.id))
+            .map(|event| Event::clone(event))
+            .collect()
     }
 
     pub(super) fn labelled_items(&self) -> impl Iterator<Item = Item> {
@@ -193,7 +234,12 @@ impl Ratings {
         Ok(match item {
             Item::Run(index) => {
                 let run = &self.catalog.runs[index];
-                Subject::Run { id: run.id, fingerprint: self.catalog.fingerprint(index)?, trial: run.head.trial, system: stated_system(run) }
+                Subject::Run {
+                    id: run.id,
+                    fingerprint: self.catalog.fingerprint(index)?,
+                    trial: run.head.trial,
+                    system: stated_system(run),
+                }
             }
             Item::Task(key) => {
                 let task = self.catalog.task(key).context("the task is not loaded")?;
@@ -218,7 +264,9 @@ impl Ratings {
 
     /// What I have ever been shown about an item that a blind review hides.
     pub fn revealed(&self, item: Item) -> Vec<Name> {
-        self.mine(item).filter_map(|label| Some(label.slot().question.strip_prefix(Slot::REVEAL)?.into())).collect()
+        self.mine(item)
+            .filter_map(|label| Some(label.slot().question.strip_prefix(Slot::REVEAL)?.into()))
+            .collect()
     }
 
     /// Applies my edits, and returns the events that must now be stored. `masked` says that the screen hides verdicts.
@@ -234,9 +282,16 @@ impl Ratings {
         };
         let mut events = Vec::new();
         for Edit { slot, answer } in edits {
-            let own = self.labels(item).iter().filter(|label| label.event.reviewer == self.me && label.slot() == slot && !label.stale);
+            let own = self
+                .labels(item)
+                .iter()
+                .filter(|label| label.event.reviewer == self.me && label.slot() == slot && !label.stale);
             let supersedes = own.flat_map(|label| label.heads.clone()).collect();
-            let event = Event::new(self.me, supersedes, Payload { subject, slot, answer, circumstances: circumstances.clone() });
+            let event = Event::new(
+                self.me,
+                supersedes,
+                Payload { subject, slot, answer, circumstances: circumstances.clone() },
+            );
             self.add(vec![event.clone()]);
             events.push(event);
         }
@@ -245,6 +300,9 @@ impl Ratings {
 
     /// My current answer in a slot, or an empty one.
     pub fn current(&self, item: Item, slot: Slot) -> Answer {
-        self.mine(item).find(|label| label.slot() == slot).map(|label| label.answer().clone()).unwrap_or_default()
+        self.mine(item)
+            .find(|label| label.slot() == slot)
+            .map(|label| label.answer().clone())
+            .unwrap_or_default()
     }
 }

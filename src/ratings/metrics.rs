@@ -30,7 +30,10 @@ impl Metric {
             name if name.starts_with("mean_") => short_number(value),
             _ => format!("{value:.2}"),
         };
-        let ends = self.interval.filter(|i| with_interval && i.low < i.high).map(|i| format!(" [{}, {}]", show(i.low), show(i.high)).replace('%', ""));
+        let ends = self
+            .interval
+            .filter(|i| with_interval && i.low < i.high)
+            .map(|i| format!(" [{}, {}]", show(i.low), show(i.high)).replace('%', ""));
         show(self.value) + &ends.unwrap_or_default()
     }
 }
@@ -78,9 +81,13 @@ impl Standing {
 
 impl Duel {
     pub fn of(a: &Standing, b: &Standing) -> Self {
-        let mut tasks: Vec<_> = a.by_task.iter().filter_map(|(task, &own)| Some((*task, own, *b.by_task.get(task)?))).collect();
+        let mut tasks: Vec<_> =
+            a.by_task.iter().filter_map(|(task, &own)| Some((*task, own, *b.by_task.get(task)?))).collect();
         tasks.sort_by(|x, y| (y.1 - y.2).abs().total_cmp(&(x.1 - x.2).abs()));
-        let (wins, losses) = (tasks.iter().filter(|task| task.1 > task.2).count(), tasks.iter().filter(|task| task.1 < task.2).count());
+        let (wins, losses) = (
+            tasks.iter().filter(|task| task.1 > task.2).count(),
+            tasks.iter().filter(|task| task.1 < task.2).count(),
+        );
         Self { tasks, wins, losses, p: stats::mcnemar_exact(wins as u64, losses as u64) }
     }
 }
@@ -104,41 +111,86 @@ impl Ratings {
 
 impl Leaderboard {
     pub fn of(ratings: &Ratings, runs: &[RunIndex], rater: Option<Name>, by: Option<&str>) -> Self {
-        let summaries = runs.par_iter().map(|&run| (run, &*ratings.catalog.runs[run])).filter(|(_, run)| !run.head.is_reference);
-        let scored: Vec<Scored<'_>> = summaries.map(|(run, summary)| (run, summary, ratings.of(Item::Run(run), Version::Latest))).collect();
+        let summaries = runs
+            .par_iter()
+            .map(|&run| (run, &*ratings.catalog.runs[run]))
+            .filter(|(_, run)| !run.head.is_reference);
+        let scored: Vec<Scored<'_>> = summaries
+            .map(|(run, summary)| (run, summary, ratings.of(Item::Run(run), Version::Latest)))
+            .collect();
         let mut offered: BTreeMap<(Name, Name), BTreeSet<Rater>> = BTreeMap::new();
         let mut systems: BTreeMap<_, Vec<&Scored<'_>>> = BTreeMap::new();
         for entry @ (run, summary, given) in &scored {
             let suite = summary.task().suite;
             for rating in given {
-                let question = if rating.question.starts_with(question::FAILURE) { question::FAILURE.into() } else { rating.question };
+                let question = if rating.question.starts_with(question::FAILURE) {
+                    question::FAILURE.into()
+                } else {
+                    rating.question
+                };
                 offered.entry((suite, question)).or_default().insert(rating.rater);
             }
-            let mut groups: Vec<_> = by.map(|field| ratings.groups(*run, field)).unwrap_or_default().into_iter().map(Some).collect();
+            let mut groups: Vec<_> = by
+                .map(|field| ratings.groups(*run, field))
+                .unwrap_or_default()
+                .into_iter()
+                .map(Some)
+                .collect();
             groups.extend(groups.is_empty().then(|| by.map(|_| Name::from("(none)"))));
-            groups.into_iter().for_each(|group| systems.entry((suite, group, summary.head.model, summary.head.variant)).or_default().push(entry));
+            groups.into_iter().for_each(|group| {
+                systems
+                    .entry((suite, group, summary.head.model, summary.head.variant))
+                    .or_default()
+                    .push(entry)
+            });
         }
-        let mut board = Self { raters: Vec::from_iter(offered.values().flatten().map(|rater| rater.name).collect::<BTreeSet<_>>()), ..Self::default() };
+        let mut board = Self {
+            raters: Vec::from_iter(
+                offered.values().flatten().map(|rater| rater.name).collect::<BTreeSet<_>>(),
+            ),
+            ..Self::default()
+        };
         let mut chosen = BTreeMap::new();
         for (&(suite, question), raters) in &offered {
             let has = |name: &Name| raters.iter().any(|rater| rater.name == *name);
             match rater.or_else(|| Ratings::default_rater(raters)) {
                 Some(name) => chosen.extend(has(&name).then_some(((suite, question), name))),
-                None if question != question::FAILURE && crate::model::Question::built_in(&question).is_none() => {}
+                None if question != question::FAILURE
+                    && crate::model::Question::built_in(&question).is_none() => {}
                 None => {
                     let names: Vec<_> = raters.iter().map(|rater| rater.name.as_str()).collect();
                     let about = if question == question::FAILURE { "failure modes" } else { &question };
-                    board.notes.push(format!("No figure from {about}{}: choose a rater among {}.", if suite.is_empty() { String::new() } else { format!(" in {suite}") }, names.join(", ")));
+                    board.notes.push(format!(
+                        "No figure from {about}{}: choose a rater among {}.",
+                        if suite.is_empty() { String::new() } else { format!(" in {suite}") },
+                        names.join(", ")
+                    ));
                 }
             }
         }
-        let standing = |((suite, group, model, variant), runs): ((Name, Option<Name>, Name, Name), Vec<&Scored<'_>>)| {
-            let base = Standing { suite, group, model, variant, system: runs[0].1.head.system(), ..Standing::default() };
-            Tally::new(runs).finish(base, &|question| chosen.get(&(suite, question.into())).copied())
-        };
+        let standing =
+            |((suite, group, model, variant), runs): ((Name, Option<Name>, Name, Name), Vec<&Scored<'_>>)| {
+                let base = Standing {
+                    suite,
+                    group,
+                    model,
+                    variant,
+                    system: runs[0].1.head.system(),
+                    ..Standing::default()
+                };
+                Tally::new(runs).finish(base, &|question| chosen.get(&(suite, question.into())).copied())
+            };
         board.standings = systems.into_par_iter().map(standing).collect();
-        let lead = |standing: &Standing| standing.metrics.first().filter(|metric| metric.rater.is_some()).map_or(f64::MIN, |metric| metric.value);
-        board.standings.sort_by(|a, b| (a.suite, a.group).cmp(&(b.suite, b.group)).then(lead(b).total_cmp(&lead(a))));
+        let lead = |standing: &Standing| {
+            standing
+                .metrics
+                .first()
+                .filter(|metric| metric.rater.is_some())
+                .map_or(f64::MIN, |metric| metric.value)
+        };
+        board
+            .standings
+            .sort_by(|a, b| (a.suite, a.group).cmp(&(b.suite, b.group)).then(lead(b).total_cmp(&lead(a))));
         board
     }
 }

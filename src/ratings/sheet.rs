@@ -47,7 +47,9 @@ impl Row {
         if rater != MAJORITY && rater != FINAL {
             return self.values.iter().find(|(own, _)| own.name == rater).map(|&(_, value)| value);
         }
-        let votes = self.values.iter().filter(|(own, value)| own.kind == RaterKind::Human && !others.contains(&own.name) && !verdict::is_abstention(value));
+        let votes = self.values.iter().filter(|(own, value)| {
+            own.kind == RaterKind::Human && !others.contains(&own.name) && !verdict::is_abstention(value)
+        });
         self.ruling.filter(|_| rater == FINAL).or_else(|| majority(votes.map(|&(_, value)| value)))
     }
 }
@@ -55,7 +57,10 @@ impl Row {
 /// The single most frequent value.
 pub(super) fn majority(votes: impl Iterator<Item = Name> + Clone) -> Option<Name> {
     let tally = |value: Name| votes.clone().filter(|&other| other == value).count();
-    votes.clone().max_by_key(|&value| tally(value)).filter(|&top| votes.clone().all(|other| other == top || tally(other) < tally(top)))
+    votes
+        .clone()
+        .max_by_key(|&value| tally(value))
+        .filter(|&top| votes.clone().all(|other| other == top || tally(other) < tally(top)))
 }
 
 #[derive(Default)]
@@ -82,15 +87,27 @@ impl Builder {
     }
 
     fn add(&mut self, name: Name, item: Option<Item>, cluster: Name, rating: &Rating) {
-        let (at, sheet) = self.row(rating.question, name, Row { item, checkpoint: rating.checkpoint, cluster, ..Row::default() });
-        let rater = sheet.raters.iter().copied().find(|known| known.name.eq_ignore_ascii_case(&rating.rater.name)).unwrap_or_else(|| {
-            sheet.raters.push(rating.rater);
-            rating.rater
-        });
+        let (at, sheet) = self.row(
+            rating.question,
+            name,
+            Row { item, checkpoint: rating.checkpoint, cluster, ..Row::default() },
+        );
+        let rater = sheet
+            .raters
+            .iter()
+            .copied()
+            .find(|known| known.name.eq_ignore_ascii_case(&rating.rater.name))
+            .unwrap_or_else(|| {
+                sheet.raters.push(rating.rater);
+                rating.rater
+            });
         match sheet.rows[at].values.iter_mut().find(|(own, _)| *own == rater) {
             // A mode that is pinned to several steps counts once.
             Some((_, value)) if item.is_some() && *value == verdict::YES => {}
-            Some((_, value)) => sheet.overwritten += usize::from(std::mem::replace(value, rating.value) != rating.value && item.is_none()),
+            Some((_, value)) => {
+                sheet.overwritten +=
+                    usize::from(std::mem::replace(value, rating.value) != rating.value && item.is_none())
+            }
             None => sheet.rows[at].values.push((rater, rating.value)),
         }
     }
@@ -110,21 +127,43 @@ impl Sheet {
                 continue;
             }
             let cluster = task.to_string().into();
-            let said = |rater: Rater, test: &dyn Fn(&Rating) -> bool| given.iter().any(|rating| rating.rater == rater && test(rating));
-            let failed = |rater| match given.iter().find(|rating| rating.rater == rater && rating.question == question::OUTCOME) {
-                Some(outcome) => outcome.value == verdict::FAIL,
-                None => said(rater, &|rating| rating.question.starts_with(question::FAILURE) && rating.value == verdict::YES),
+            let said = |rater: Rater, test: &dyn Fn(&Rating) -> bool| {
+                given.iter().any(|rating| rating.rater == rater && test(rating))
             };
-            let counts = |rating: &&Rating| selection.all_runs || !rating.question.starts_with(question::FAILURE) || failed(rating.rater);
-            given.iter().filter(counts).filter(|r| r.question != question::WRONG).for_each(|rating| builder.add(name, Some(item), cluster, rating));
-            let mut labels: Vec<_> = ratings.labels(item).iter().filter(|label| label.slot().is_rating() && label.value().is_some()).collect();
+            let failed = |rater| match given
+                .iter()
+                .find(|rating| rating.rater == rater && rating.question == question::OUTCOME)
+            {
+                Some(outcome) => outcome.value == verdict::FAIL,
+                None => said(rater, &|rating| {
+                    rating.question.starts_with(question::FAILURE) && rating.value == verdict::YES
+                }),
+            };
+            let counts = |rating: &&Rating| {
+                selection.all_runs || !rating.question.starts_with(question::FAILURE) || failed(rating.rater)
+            };
+            given
+                .iter()
+                .filter(counts)
+                .filter(|r| r.question != question::WRONG)
+                .for_each(|rating| builder.add(name, Some(item), cluster, rating));
+            let mut labels: Vec<_> = ratings
+                .labels(item)
+                .iter()
+                .filter(|label| label.slot().is_rating() && label.value().is_some())
+                .collect();
             labels.sort_by_key(|label| &label.event.time);
             for label in labels {
                 let slot = label.slot();
                 if label.stale {
                     builder.sheet(slot.question).1.stale += 1;
                 } else if slot.ruling {
-                    let blank = Row { item: Some(item), checkpoint: slot.part.checkpoint(), cluster, ..Row::default() };
+                    let blank = Row {
+                        item: Some(item),
+                        checkpoint: slot.part.checkpoint(),
+                        cluster,
+                        ..Row::default()
+                    };
                     let (at, sheet) = builder.row(slot.question, name, blank);
                     sheet.rows[at].ruling = label.value();
                 }
@@ -132,16 +171,28 @@ impl Sheet {
         }
         for row in catalog.unmatched.iter().filter(|_| catalog.runs.is_empty()) {
             let name = row.address.name();
-            let cluster = crate::model::given(row.address.task).unwrap_or_else(|| name.split_once('#').map_or(name, |(before, _)| before.into()));
-            if selection.version != Version::BlindOnly || row.rating.rater.kind != RaterKind::Human || row.rating.blind == Some(true) {
+            let cluster = crate::model::given(row.address.task)
+                .unwrap_or_else(|| name.split_once('#').map_or(name, |(before, _)| before.into()));
+            if selection.version != Version::BlindOnly
+                || row.rating.rater.kind != RaterKind::Human
+                || row.rating.blind == Some(true)
+            {
                 builder.add(name, None, cluster, &row.rating);
             }
         }
         let mut sheets: Vec<_> = builder.sheets.into_values().collect();
         for sheet in &mut sheets {
-            sheet.raters.sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| text::natural_order(&a.name, &b.name)));
+            sheet
+                .raters
+                .sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| text::natural_order(&a.name, &b.name)));
         }
-        let rank = |sheet: &Self| (sheet.question != question::OUTCOME, sheet.question != question::CHECKPOINT, sheet.question.starts_with(question::FAILURE));
+        let rank = |sheet: &Self| {
+            (
+                sheet.question != question::OUTCOME,
+                sheet.question != question::CHECKPOINT,
+                sheet.question.starts_with(question::FAILURE),
+            )
+        };
         sheets.sort_by_key(rank);
         sheets
     }
@@ -150,7 +201,11 @@ impl Sheet {
     pub fn rater(&self, name: &str) -> Result<Name> {
         let known = || self.raters.iter().map(|rater| rater.name.as_str()).chain([MAJORITY, FINAL]);
         known().find(|own| own.eq_ignore_ascii_case(name.trim())).map(Name::from).ok_or_else(|| {
-            anyhow!("{name:?} has not rated {}; the choices are {}", self.question, known().collect::<Vec<_>>().join(", "))
+            anyhow!(
+                "{name:?} has not rated {}; the choices are {}",
+                self.question,
+                known().collect::<Vec<_>>().join(", ")
+            )
         })
     }
 
@@ -162,8 +217,13 @@ impl Sheet {
     pub fn usual_comparisons(&self) -> Vec<Vec<Name>> {
         /// With more humans than this, their pairs would bury everything else.
         const PAIRED_HUMANS: usize = 5;
-        let (humans, others): (Vec<Name>, Vec<Name>) = self.raters.iter().map(|r| r.name).partition(|&name| self.kind(name) == RaterKind::Human);
-        let pairs = |names: &[Name]| (0..names.len()).flat_map(|a| (a + 1..names.len()).map(move |b| vec![names[a], names[b]])).collect::<Vec<_>>();
+        let (humans, others): (Vec<Name>, Vec<Name>) =
+            self.raters.iter().map(|r| r.name).partition(|&name| self.kind(name) == RaterKind::Human);
+        let pairs = |names: &[Name]| {
+            (0..names.len())
+                .flat_map(|a| (a + 1..names.len()).map(move |b| vec![names[a], names[b]]))
+                .collect::<Vec<_>>()
+        };
         let mut sets = Vec::from_iter((humans.len() > 2).then(|| humans.clone()));
         sets.extend(pairs(&humans).into_iter().filter(|_| humans.len() <= PAIRED_HUMANS));
         let reference = match humans.as_slice() {
@@ -184,15 +244,21 @@ impl Sheet {
             let mut groups = match row.item {
                 Some(Item::Run(run)) if field == "checkpoint_kind" => {
                     let checkpoints = ratings.catalog.runs[run].analysis.checkpoints.iter();
-                    checkpoints.filter(|c| Some(c.id) == row.checkpoint).filter_map(|c| crate::model::given(c.kind)).collect()
+                    checkpoints
+                        .filter(|c| Some(c.id) == row.checkpoint)
+                        .filter_map(|c| crate::model::given(c.kind))
+                        .collect()
                 }
                 Some(Item::Run(run)) => ratings.groups(run, field),
-                Some(Item::Task(key)) => ratings.catalog.task(key).and_then(|task| task.fields.get(field)).into_iter().collect(),
+                Some(Item::Task(key)) => {
+                    ratings.catalog.task(key).and_then(|task| task.fields.get(field)).into_iter().collect()
+                }
                 None => Vec::new(),
             };
             groups.extend(groups.is_empty().then(|| Name::from("(none)")));
             for group in groups {
-                let blank = || Self { question: self.question, raters: self.raters.clone(), ..Self::default() };
+                let blank =
+                    || Self { question: self.question, raters: self.raters.clone(), ..Self::default() };
                 parts.entry(group).or_insert_with(blank).rows.push(row.clone());
             }
         }

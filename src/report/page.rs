@@ -30,7 +30,8 @@ pub struct Contents<'a> {
 pub fn page(contents: &Contents<'_>) -> Result<String> {
     let suites = contents.leaderboard.standings.chunk_by(|a, b| a.suite == b.suite);
     let agreement = |agreements: &Vec<Agreement>| {
-        let is_detailed = !agreements.iter().any(|agreement| agreement.question.starts_with(question::FAILURE));
+        let is_detailed =
+            !agreements.iter().any(|agreement| agreement.question.starts_with(question::FAILURE));
         let detail = |one: &Agreement| json!({ "raters": tables::raters(one), "confusion": tables::confusion(one), "remarks": tables::remarks(one) });
         json!({ "table": tables::agreement(agreements), "details": agreements.iter().filter(|_| is_detailed).map(detail).collect::<Vec<_>>() })
     };
@@ -45,19 +46,33 @@ pub fn page(contents: &Contents<'_>) -> Result<String> {
     });
     let mut templates = minijinja::Environment::new();
     templates.add_template("page.html", include_str!("page.html"))?;
-    Ok(text::clean(&templates.get_template("page.html")?.render(minijinja::value::Serde(&values))?).into_owned())
+    Ok(text::clean(&templates.get_template("page.html")?.render(minijinja::value::Serde(&values))?)
+        .into_owned())
 }
 
 fn suite(standings: &[Standing], ratings: &Ratings) -> Value {
     let bar = |standing: &Standing| {
         let metric = standing.metrics.first().filter(|metric| metric.rater.is_some())?;
         let scale = if metric.is_share { 100.0 } else { 10.0 };
-        let (low, high) = metric.interval.map_or((metric.value, metric.value), |interval| (interval.low, interval.high));
-        Some(json!({ "name": tables::system_name(standing), "text": format!("{} {}", metric.name, metric.text(true)), "value": metric.value * scale, "low": low * scale, "high": high * scale }))
+        let (low, high) =
+            metric.interval.map_or((metric.value, metric.value), |interval| (interval.low, interval.high));
+        Some(
+            json!({ "name": tables::system_name(standing), "text": format!("{} {}", metric.name, metric.text(true)), "value": metric.value * scale, "low": low * scale, "high": high * scale }),
+        )
     };
-    let most = standings.iter().flat_map(|standing| standing.modes.values().map(Vec::len)).max().unwrap_or(1) as f64;
+    let most =
+        standings.iter().flat_map(|standing| standing.modes.values().map(Vec::len)).max().unwrap_or(1) as f64;
     let modes = |standing: &Standing| {
-        let name = |mode: &Name| ratings.catalog.settings.codebook.failure_modes.iter().find(|known| known.id == *mode).map_or(mode.to_string(), |known| known.name.clone());
+        let name = |mode: &Name| {
+            ratings
+                .catalog
+                .settings
+                .codebook
+                .failure_modes
+                .iter()
+                .find(|known| known.id == *mode)
+                .map_or(mode.to_string(), |known| known.name.clone())
+        };
         let bars = standing.modes.iter().map(|(mode, runs)| json!({ "name": name(mode), "text": count(runs.len(), "run"), "value": 100.0 * runs.len() as f64 / most }));
         json!({ "system": tables::system_name(standing), "bars": bars.collect::<Vec<_>>() })
     };
@@ -73,10 +88,20 @@ fn flagged(contents: &Contents<'_>) -> Table {
     let flagged: Vec<_> = contents.audits.iter().filter(|audit| !audit.flags.is_empty()).collect();
     for audit in flagged.iter().take(MOST_FLAGGED) {
         let verdict = contents.ratings.task_verdict(audit.key).unwrap_or_default();
-        let mut about = [audit.key.to_string(), format!("{} of {}", audit.passed(), audit.runs.len()), verdict.to_string()];
-        audit.flags.iter().for_each(|flag| table.push(std::mem::take(&mut about).into_iter().chain([flag.kind.into(), flag.text()])));
+        let mut about = [
+            audit.key.to_string(),
+            format!("{} of {}", audit.passed(), audit.runs.len()),
+            verdict.to_string(),
+        ];
+        audit.flags.iter().for_each(|flag| {
+            table.push(std::mem::take(&mut about).into_iter().chain([flag.kind.into(), flag.text()]))
+        });
     }
-    table.notes.push(format!("{} of {} tasks are flagged; up to {MOST_FLAGGED} are listed, the most suspect first.", flagged.len(), contents.audits.len()));
+    table.notes.push(format!(
+        "{} of {} tasks are flagged; up to {MOST_FLAGGED} are listed, the most suspect first.",
+        flagged.len(),
+        contents.audits.len()
+    ));
     table.without_empty_columns()
 }
 
@@ -95,14 +120,29 @@ fn example(ratings: &Ratings, index: RunIndex) -> Result<Value> {
 
 fn methods(contents: &Contents<'_>) -> String {
     let (ratings, runs) = (contents.ratings, contents.runs);
-    let labels = || runs.iter().flat_map(|&run| ratings.labels(Item::Run(run))).filter(|label| label.slot().is_rating() && label.value().is_some());
+    let labels = || {
+        runs.iter()
+            .flat_map(|&run| ratings.labels(Item::Run(run)))
+            .filter(|label| label.slot().is_rating() && label.value().is_some())
+    };
     let live = || labels().filter(|label| !label.stale && !label.slot().ruling);
     let reviewers: ustr::UstrSet = live().map(|label| label.event.reviewer).collect();
-    let imported = runs.iter().flat_map(|&run| &ratings.catalog.runs[run].head.ratings).filter(|r| r.rater.kind == crate::model::RaterKind::Human);
+    let imported = runs
+        .iter()
+        .flat_map(|&run| &ratings.catalog.runs[run].head.ratings)
+        .filter(|r| r.rater.kind == crate::model::RaterKind::Human);
     let sample = match contents.sample.design(false) {
         Some(design) => {
-            let strata = if design.strata.is_empty() { "at random".into() } else { format!("stratified by {}", design.strata.join(" and ")) };
-            format!("A sample of {} was drawn {strata}, with seed {}.", count(contents.sample.assigned(ratings, false).len(), "run"), design.seed)
+            let strata = if design.strata.is_empty() {
+                "at random".into()
+            } else {
+                format!("stratified by {}", design.strata.join(" and "))
+            };
+            format!(
+                "A sample of {} was drawn {strata}, with seed {}.",
+                count(contents.sample.assigned(ratings, false).len(), "run"),
+                design.seed
+            )
         }
         None => "No sample was drawn, so the labelled runs may not represent the rest.".into(),
     };

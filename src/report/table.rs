@@ -1,7 +1,8 @@
-//! A table for people, written for a terminal, Markdown or LaTeX. Cells stay text in each.
+//! A table for people, written for a terminal, CSV, Markdown or LaTeX. Cells stay text in each.
 
 use serde::Serialize;
 
+use crate::source::guard_cell;
 use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -14,7 +15,11 @@ pub struct Table {
 
 impl Table {
     pub fn new<T: ToString>(title: impl Into<String>, columns: impl IntoIterator<Item = T>) -> Self {
-        Self { title: title.into(), columns: columns.into_iter().map(|column| column.to_string()).collect(), ..Self::default() }
+        Self {
+            title: title.into(),
+            columns: columns.into_iter().map(|column| column.to_string()).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = String>) {
@@ -22,7 +27,9 @@ impl Table {
     }
 
     pub fn without_empty_columns(mut self) -> Self {
-        let used: Vec<bool> = (0..self.columns.len()).map(|at| self.rows.is_empty() || self.rows.iter().any(|row| !row[at].is_empty())).collect();
+        let used: Vec<bool> = (0..self.columns.len())
+            .map(|at| self.rows.is_empty() || self.rows.iter().any(|row| !row[at].is_empty()))
+            .collect();
         for cells in self.rows.iter_mut().chain([&mut self.columns]) {
             let mut used = used.iter();
             cells.retain(|_| used.next() == Some(&true));
@@ -37,7 +44,9 @@ impl Table {
     /// The header and the rows in straight columns. The widest columns give way until a line fits.
     pub fn lines(&self, most: usize) -> Vec<String> {
         let all = || std::iter::once(&self.columns).chain(&self.rows);
-        let mut widths: Vec<usize> = (0..self.columns.len()).map(|at| all().map(|row| text::width(&row[at])).max().unwrap_or(0)).collect();
+        let mut widths: Vec<usize> = (0..self.columns.len())
+            .map(|at| all().map(|row| text::width(&row[at])).max().unwrap_or(0))
+            .collect();
         while widths.iter().map(|width| width + 2).sum::<usize>() > most.saturating_add(2) {
             let Some(widest) = widths.iter_mut().max().filter(|width| **width > 8) else { break };
             *widest -= 1;
@@ -45,9 +54,15 @@ impl Table {
         let numeric: Vec<bool> = (0..widths.len()).map(|at| self.is_numeric(at)).collect();
         let cell = |(at, cell): (usize, &String)| {
             let cell = text::clean_line(cell, widths[at]);
-            if numeric[at] && text::width(&cell) <= widths[at] { format!("{cell:>0$}", widths[at]) } else { text::pad(&cell, widths[at]) }
+            if numeric[at] && text::width(&cell) <= widths[at] {
+                format!("{cell:>0$}", widths[at])
+            } else {
+                text::pad(&cell, widths[at])
+            }
         };
-        all().map(|row| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned()).collect()
+        all()
+            .map(|row| row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned())
+            .collect()
     }
 
     pub fn plain(&self, most: usize) -> String {
@@ -56,11 +71,31 @@ impl Table {
         title.into_iter().chain(self.lines(most)).chain(notes).map(|line| line + "\n").collect()
     }
 
+    pub fn csv(&self) -> String {
+        // Tabs and line breaks are part of a note; other controls would act on a terminal.
+        let safe = |cell: &String| {
+            let has_control = cell.contains(|c: char| c.is_control() && !"\t\r\n".contains(c));
+            guard_cell(&if has_control { text::clean(cell) } else { cell.into() }).into_owned()
+        };
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        // Writing to memory cannot fail.
+        std::iter::once(&self.columns)
+            .chain(&self.rows)
+            .filter(|row| !row.is_empty())
+            .for_each(|row| _ = writer.write_record(row.iter().map(safe)));
+        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+    }
+
     pub fn markdown(&self) -> String {
         let escape = |cell: &str| escaped(cell, |c| "\\`*_[]<>|&$~".contains(c).then(|| format!("\\{c}")));
-        let line = |cells: &[String]| format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
-        let title = if self.title.is_empty() { String::new() } else { format!("**{}**\n\n", escape(&self.title)) };
-        let rule: String = (0..self.columns.len()).map(|at| if self.is_numeric(at) { " ---: |" } else { " --- |" }).collect();
+        let line = |cells: &[String]| {
+            format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+        };
+        let title =
+            if self.title.is_empty() { String::new() } else { format!("**{}**\n\n", escape(&self.title)) };
+        let rule: String = (0..self.columns.len())
+            .map(|at| if self.is_numeric(at) { " ---: |" } else { " --- |" })
+            .collect();
         let rows: String = self.rows.iter().map(|row| line(row)).collect();
         let notes: String = self.notes.iter().map(|note| format!("\n{}\n", escape(note))).collect();
         format!("{title}{}|{rule}\n{rows}{notes}", line(&self.columns))
@@ -81,10 +116,18 @@ impl Table {
                 _ => None,
             })
         };
-        let line = |cells: &[String]| format!("{} \\\\\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" & "));
-        let alignment: String = (0..self.columns.len()).map(|at| if self.is_numeric(at) { 'r' } else { 'l' }).collect();
+        let line = |cells: &[String]| {
+            format!("{} \\\\\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" & "))
+        };
+        let alignment: String =
+            (0..self.columns.len()).map(|at| if self.is_numeric(at) { 'r' } else { 'l' }).collect();
         let rows: String = self.rows.iter().map(|row| line(row)).collect();
-        let caption: Vec<_> = [format!("{}.", self.title)].iter().filter(|title| title.len() > 1).chain(&self.notes).map(|part| escape(part)).collect();
+        let caption: Vec<_> = [format!("{}.", self.title)]
+            .iter()
+            .filter(|title| title.len() > 1)
+            .chain(&self.notes)
+            .map(|part| escape(part))
+            .collect();
         format!(
             "\\begin{{table}}\n\\centering\n\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{}\\midrule\n{rows}\\bottomrule\n\\end{{tabular}}\n\\caption{{{}}}\n\\end{{table}}\n",
             line(&self.columns),

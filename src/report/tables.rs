@@ -18,7 +18,11 @@ fn metric_names(standings: &[Standing], all: bool) -> Vec<&str> {
     }
     let k_of = |name: &str| name.strip_prefix("pass")?.get(1..)?.parse::<usize>().ok();
     let largest = names.iter().filter_map(|name| k_of(name)).max();
-    names.retain(|&name| name != "pass@1_std" && name != "pass^1" && (all || name == "pass@1" || k_of(name).is_none() || k_of(name) == largest));
+    names.retain(|&name| {
+        name != "pass@1_std"
+            && name != "pass^1"
+            && (all || name == "pass@1" || k_of(name).is_none() || k_of(name) == largest)
+    });
     names
 }
 
@@ -46,7 +50,12 @@ pub fn leaderboard(standings: &[Standing], all: bool) -> Table {
         };
         let counts = [standing.runs.len(), standing.tasks].map(|number| number.to_string());
         let group = standing.group.unwrap_or_default().to_string();
-        table.push([group, system_name(standing)].into_iter().chain(counts).chain(names.iter().enumerate().map(cell)));
+        table.push(
+            [group, system_name(standing)]
+                .into_iter()
+                .chain(counts)
+                .chain(names.iter().enumerate().map(cell)),
+        );
         let mut reported = Vec::new();
         for (metric, rater) in standing.metrics.iter().filter_map(|metric| Some((metric, metric.rater?))) {
             raters.extend((!raters.contains(&rater)).then_some(rater));
@@ -54,26 +63,55 @@ pub fn leaderboard(standings: &[Standing], all: bool) -> Table {
             if unrated > 0 && !reported.contains(&unrated) {
                 reported.push(unrated);
                 let group = standing.group.map(|group| format!(" ({group})")).unwrap_or_default();
-                table.notes.push(format!("{}{group}: {} leaves out {} that {rater} did not rate in full.", system_name(standing), metric.name, count(unrated, "run")));
+                table.notes.push(format!(
+                    "{}{group}: {} leaves out {} that {rater} did not rate in full.",
+                    system_name(standing),
+                    metric.name,
+                    count(unrated, "run")
+                ));
             }
         }
     }
     let raters: Vec<_> = raters.iter().map(Name::as_str).collect();
-    let source = if raters.is_empty() { "No verdicts are used.".into() } else { format!("Verdicts by {}.", raters.join(", ")) };
-    let spread = if table.rows.iter().flatten().any(|cell| cell.contains('±')) { "; ± is the deviation across trials" } else { "" };
+    let source = if raters.is_empty() {
+        "No verdicts are used.".into()
+    } else {
+        format!("Verdicts by {}.", raters.join(", "))
+    };
+    let spread = if table.rows.iter().flatten().any(|cell| cell.contains('±')) {
+        "; ± is the deviation across trials"
+    } else {
+        ""
+    };
     table.notes.insert(0, format!("{source} Brackets are 95% intervals, resampled by task{spread}."));
     table.without_empty_columns()
 }
 
 /// How one suite's standings differ from those `before` the rejected tasks were left out.
 pub fn movement(standings: &[Standing], before: &[Standing]) -> Option<Table> {
-    let mut table = Table::new("Without the rejected tasks", ["group", "system", "tasks", "rank", "leading metric"]);
-    let rank = |all: &[Standing], own: &Standing| 1 + all.iter().filter(|s| (s.suite, s.group) == (own.suite, own.group)).take_while(|s| !s.is_same_row(own)).count();
-    let lead = |standing: &Standing| standing.metrics.first().map(|metric| metric.text(false)).unwrap_or_default();
+    let mut table =
+        Table::new("Without the rejected tasks", ["group", "system", "tasks", "rank", "leading metric"]);
+    let rank = |all: &[Standing], own: &Standing| {
+        1 + all
+            .iter()
+            .filter(|s| (s.suite, s.group) == (own.suite, own.group))
+            .take_while(|s| !s.is_same_row(own))
+            .count()
+    };
+    let lead =
+        |standing: &Standing| standing.metrics.first().map(|metric| metric.text(false)).unwrap_or_default();
     for now in standings {
         let was = before.iter().find(|was| was.is_same_row(now))?;
-        let moves = [(was.tasks.to_string(), now.tasks.to_string()), (rank(before, was).to_string(), rank(standings, now).to_string()), (lead(was), lead(now))];
-        table.push([now.group.unwrap_or_default().to_string(), system_name(now)].into_iter().chain(moves.map(|(was, now)| format!("{was} to {now}"))));
+        let moves = [
+            (was.tasks.to_string(), now.tasks.to_string()),
+            (rank(before, was).to_string(), rank(standings, now).to_string()),
+            (lead(was), lead(now)),
+        ];
+        table.push(
+            [now.group.unwrap_or_default().to_string(), system_name(now)]
+                .into_iter()
+                .chain(moves.map(|(was, now)| format!("{was} to {now}"))),
+        );
     }
     Some(table.without_empty_columns())
 }
@@ -82,9 +120,17 @@ pub fn movement(standings: &[Standing], before: &[Standing]) -> Option<Table> {
 pub fn duel(duel: &Duel, a: &Standing, b: &Standing) -> Table {
     let metric = a.metrics.first().map(|metric| metric.name.as_str()).unwrap_or_default();
     let (first, second) = (system_name(a), system_name(b));
-    let title = format!("{metric}: {first} is ahead on {} tasks and behind on {}, of {} (sign test p = {:.3})", duel.wins, duel.losses, duel.tasks.len(), duel.p);
+    let title = format!(
+        "{metric}: {first} is ahead on {} tasks and behind on {}, of {} (sign test p = {:.3})",
+        duel.wins,
+        duel.losses,
+        duel.tasks.len(),
+        duel.p
+    );
     let mut table = Table::new(title, ["task".into(), first, second]);
-    duel.tasks.iter().for_each(|(task, own, other)| table.push([task.id.to_string(), format!("{own:.2}"), format!("{other:.2}")]));
+    duel.tasks.iter().for_each(|(task, own, other)| {
+        table.push([task.id.to_string(), format!("{own:.2}"), format!("{other:.2}")])
+    });
     table
 }
 
@@ -97,9 +143,20 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
     let title = agreements.first().map(|agreement| agreement.question.to_string()).unwrap_or_default();
     let mut table = Table::new(title, ["group", "raters", "n"].into_iter().chain(titles.iter().copied()));
     for agreement in agreements {
-        let lead = |title: &&str| agreement.leads.iter().find(|lead| lead.title == *title).map(|lead| lead.text()).unwrap_or_default();
+        let lead = |title: &&str| {
+            agreement
+                .leads
+                .iter()
+                .find(|lead| lead.title == *title)
+                .map(|lead| lead.text())
+                .unwrap_or_default()
+        };
         let n = agreement.value("n").unwrap_or_default().to_string();
-        table.push([agreement.group.unwrap_or_default().to_string(), raters(agreement), n].into_iter().chain(titles.iter().map(lead)));
+        table.push(
+            [agreement.group.unwrap_or_default().to_string(), raters(agreement), n]
+                .into_iter()
+                .chain(titles.iter().map(lead)),
+        );
     }
     table.notes.push(format!("Brackets are 95% intervals from {REPEATS} resamples of whole tasks. The first rater is the reference."));
     table.without_empty_columns()
@@ -107,15 +164,23 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
 
 pub fn raters(agreement: &Agreement) -> String {
     let names: Vec<_> = agreement.raters.iter().map(Name::as_str).collect();
-    if names.len() > 4 { count(names.len(), "rater") } else { names.join(if names.len() == 2 { " vs " } else { ", " }) }
+    if names.len() > 4 {
+        count(names.len(), "rater")
+    } else {
+        names.join(if names.len() == 2 { " vs " } else { ", " })
+    }
 }
 
 pub fn confusion(agreement: &Agreement) -> Option<Table> {
     let counts = agreement.confusion.as_ref().filter(|counts| counts.total() > 0.0)?;
     let corner = format!("{} \\ {}", agreement.raters[0], agreement.raters[1]);
-    let mut table = Table::new("", std::iter::once(corner).chain(agreement.labels.iter().map(Name::to_string)));
+    let mut table =
+        Table::new("", std::iter::once(corner).chain(agreement.labels.iter().map(Name::to_string)));
     for (row, label) in agreement.labels.iter().enumerate() {
-        table.push(std::iter::once(label.to_string()).chain((0..counts.levels).map(|column| counts.at(row, column).to_string())));
+        table.push(
+            std::iter::once(label.to_string())
+                .chain((0..counts.levels).map(|column| counts.at(row, column).to_string())),
+        );
     }
     Some(table)
 }
@@ -123,17 +188,40 @@ pub fn confusion(agreement: &Agreement) -> Option<Table> {
 /// What a reader needs beside the leading figures, in sentences.
 pub fn remarks(agreement: &Agreement) -> Vec<String> {
     let number = |name| agreement.value(name).unwrap_or_default();
-    let undefined = agreement.leads.iter().filter_map(|lead| Some(format!("{} is undefined: {}.", lead.title, lead.value.err()?)));
+    let undefined = agreement
+        .leads
+        .iter()
+        .filter_map(|lead| Some(format!("{} is undefined: {}.", lead.title, lead.value.err()?)));
     let left_out = (number("n_left_out") > 0.0).then(|| {
-        let abstained = if number("n_abstained") > 0.0 { format!(" ({} unsure, na or unreadable)", number("n_abstained")) } else { String::new() };
-        format!("{} left out for want of a second rating{abstained}.", count(number("n_left_out") as usize, "item"))
+        let abstained = if number("n_abstained") > 0.0 {
+            format!(" ({} unsure, na or unreadable)", number("n_abstained"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{} left out for want of a second rating{abstained}.",
+            count(number("n_left_out") as usize, "item")
+        )
     });
     let corrected = agreement.value("ppi_tuned").map(|rate| {
-        let (low, high, positive) = (number("ppi_tuned_lo") * 100.0, number("ppi_tuned_hi") * 100.0, agreement.positive.unwrap_or_default());
-        format!("Corrected {positive} rate over all {} judged items: {:.1}% [{low:.1}, {high:.1}].", number("n") + number("n_unlabelled"), rate * 100.0)
+        let (low, high, positive) = (
+            number("ppi_tuned_lo") * 100.0,
+            number("ppi_tuned_hi") * 100.0,
+            agreement.positive.unwrap_or_default(),
+        );
+        format!(
+            "Corrected {positive} rate over all {} judged items: {:.1}% [{low:.1}, {high:.1}].",
+            number("n") + number("n_unlabelled"),
+            rate * 100.0
+        )
     });
     let test = agreement.value("mcnemar_exact_p").map(|p| {
-        format!("Only {} is right on {}, only the other judge on {} (exact McNemar p = {p:.3}).", agreement.raters[1], number("mcnemar_only_a"), number("mcnemar_only_b"))
+        format!(
+            "Only {} is right on {}, only the other judge on {} (exact McNemar p = {p:.3}).",
+            agreement.raters[1],
+            number("mcnemar_only_a"),
+            number("mcnemar_only_b")
+        )
     });
     undefined.chain(corrected).chain(test).chain(left_out).chain(agreement.warnings.iter().cloned()).collect()
 }
@@ -141,7 +229,9 @@ pub fn remarks(agreement: &Agreement) -> Vec<String> {
 pub fn statistics(agreement: &Agreement) -> Table {
     let mut table = Table::new("", ["statistic", "value"]);
     for (name, figure) in &agreement.stats {
-        let show = |value: f64| if value.fract() == 0.0 { format!("{}", value + 0.0) } else { format!("{value:.4}") };
+        let show = |value: f64| {
+            if value.fract() == 0.0 { format!("{}", value + 0.0) } else { format!("{value:.4}") }
+        };
         table.push([name.clone(), figure.map_or_else(|why| format!("undefined: {why}"), show)]);
     }
     table

@@ -14,7 +14,11 @@ pub fn ids_in(arguments: &Value) -> Vec<&str> {
     fn collect<'a>(value: &'a Value, key: &str, found: &mut Vec<&'a str>) {
         match value {
             _ if Matcher::of(value).is_some() => {}
-            Value::String(text) if is_id(key, text) && !found.contains(&text.as_str()) && found.len() < 64 => found.push(text),
+            Value::String(text)
+                if is_id(key, text) && !found.contains(&text.as_str()) && found.len() < 64 =>
+            {
+                found.push(text)
+            }
             Value::Array(items) => items.iter().for_each(|item| collect(item, key, found)),
             Value::Object(members) => members.iter().for_each(|(key, item)| collect(item, key, found)),
             _ => {}
@@ -26,14 +30,19 @@ pub fn ids_in(arguments: &Value) -> Vec<&str> {
 }
 
 fn is_id(key: &str, text: &str) -> bool {
-    if !(5..=80).contains(&text.len()) || !text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-#".contains(&b)) {
+    if !(5..=80).contains(&text.len())
+        || !text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-#".contains(&b))
+    {
         return false;
     }
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
-    let is_date = text.as_bytes()[4] == b'-' && (text.starts_with("19") || text.starts_with("20")) && text.len() <= 13;
+    let is_date =
+        text.as_bytes()[4] == b'-' && (text.starts_with("19") || text.starts_with("20")) && text.len() <= 13;
     let names_id = ["id", "Id", "ID", "ids", "Ids"].iter().any(|ending| key.ends_with(ending));
     // Under other keys, names such as `gpt-4o` or `report_2024` are the agent's to make up or know.
-    let is_code = digits >= 3 && text.bytes().any(|b| b.is_ascii_uppercase()) && !text.bytes().any(|b| b.is_ascii_lowercase());
+    let is_code = digits >= 3
+        && text.bytes().any(|b| b.is_ascii_uppercase())
+        && !text.bytes().any(|b| b.is_ascii_lowercase());
     digits > 0 && !is_date && (names_id || is_code)
 }
 
@@ -49,15 +58,25 @@ fn finder(text: &str) -> Finder<'_> {
 fn holds(value: &Value, finder: &Finder<'_>) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| holds(item, finder)),
-        Value::Object(members) => members.iter().any(|(key, item)| finder.find(key.as_bytes()).is_some() || holds(item, finder)),
+        Value::Object(members) => {
+            members.iter().any(|(key, item)| finder.find(key.as_bytes()).is_some() || holds(item, finder))
+        }
         scalar => finder.find(scalar.text().as_bytes()).is_some(),
     }
 }
 
 /// The part of the task that gives this text to the agent, if any does.
 pub fn given_by_task(task: &Task, text: &str) -> Option<&'static str> {
-    let says = |given: &Option<String>| given.as_ref().is_some_and(|given| given.to_lowercase().contains(&text.trim_start_matches('#').to_lowercase()));
-    let in_tools = || task.tools().iter().any(|tool| says(&tool.description) || tool.schema.iter().any(|schema| mentions(schema, text)));
+    let says = |given: &Option<String>| {
+        given
+            .as_ref()
+            .is_some_and(|given| given.to_lowercase().contains(&text.trim_start_matches('#').to_lowercase()))
+    };
+    let in_tools = || {
+        task.tools()
+            .iter()
+            .any(|tool| says(&tool.description) || tool.schema.iter().any(|schema| mentions(schema, text)))
+    };
     if says(&task.instruction) {
         Some("instruction")
     } else if task.context.iter().any(|context| mentions(context, text)) {
@@ -83,15 +102,23 @@ pub fn origin_of(run: &Run, at: usize, text: &str) -> Option<usize> {
 
 /// Each id that the agent was never given, at its first use.
 pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(usize, &'a str)> {
-    let has_prompt = run.task.instruction.is_some() || run.steps.iter().any(|step| step.said_by(Role::User).is_some());
+    let has_prompt =
+        run.task.instruction.is_some() || run.steps.iter().any(|step| step.said_by(Role::User).is_some());
     let (mut seen, mut found, mut searched) = (std::collections::HashSet::new(), Vec::new(), 0);
     for (at, call) in run.calls().filter(|_| has_prompt) {
         for id in ids_in(&call.arguments).into_iter().filter(|id| seen.insert(*id)) {
             let finder = finder(id);
             let mut earlier = run.steps[..at].iter().rev().inspect(|_| searched += 1);
             // A call that succeeds in creating something may name it freely.
-            let names_new = || !call.failed && call.tool.contains("create") && call.result.iter().any(|result| holds(result, &finder));
-            if !earlier.any(|step| supplies(step, &finder)) && given_by_task(toolbox.task, id).is_none() && !names_new() {
+            let names_new = || {
+                !call.failed
+                    && call.tool.contains("create")
+                    && call.result.iter().any(|result| holds(result, &finder))
+            };
+            if !earlier.any(|step| supplies(step, &finder))
+                && given_by_task(toolbox.task, id).is_none()
+                && !names_new()
+            {
                 found.push((at, id));
             }
             if searched > SEARCH_BUDGET {

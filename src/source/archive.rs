@@ -49,7 +49,8 @@ impl Archive {
         let zip = ZipArchive::new(BufReader::new(SharedFile::new(input.open()?)))?;
         let most = input.stamp.size.saturating_mul(limits.expansion).max(1 << 30);
         if zip.decompressed_size().is_some_and(|size| size > u128::from(most)) {
-            let refusal = format!("it expands past the limit of {} MB; raise that with --max-expansion", most >> 20);
+            let refusal =
+                format!("it expands past the limit of {} MB; raise that with --max-expansion", most >> 20);
             return Err(io::Error::other(refusal));
         }
         Ok(Self { zip, limits })

@@ -101,7 +101,9 @@ impl Content {
                 file.read_exact_at(&mut bytes, offset)?;
                 Ok(bytes)
             }
-            Backing::Decoded(spool) => spool.lock().unwrap_or_else(PoisonError::into_inner).read_at(offset, length),
+            Backing::Decoded(spool) => {
+                spool.lock().unwrap_or_else(PoisonError::into_inner).read_at(offset, length)
+            }
         }
     }
 
@@ -142,9 +144,10 @@ impl Spool {
             chunk.clear();
             self.failure = match stream.take(256 << 10).read_to_end(&mut chunk) {
                 Err(error) => Some(format!("the compressed data is damaged or cut short ({error})")),
-                Ok(_) if self.length > self.most => {
-                    Some(format!("it expands past the limit of {} MB; raise that with --max-expansion", self.most >> 20))
-                }
+                Ok(_) if self.length > self.most => Some(format!(
+                    "it expands past the limit of {} MB; raise that with --max-expansion",
+                    self.most >> 20
+                )),
                 Ok(_) => None,
             };
             if chunk.is_empty() || self.failure.is_some() {
@@ -153,7 +156,9 @@ impl Spool {
             self.copy.seek(SeekFrom::Start(self.length))?;
             self.copy.write_all(&chunk).map_err(|error| {
                 self.stream = None;
-                io::Error::other(format!("cannot unpack to a temporary file ({error}); set TMPDIR to a roomier folder"))
+                io::Error::other(format!(
+                    "cannot unpack to a temporary file ({error}); set TMPDIR to a roomier folder"
+                ))
             })?;
             self.length += chunk.len() as u64;
         }

@@ -27,10 +27,13 @@ impl Layout {
         let head = head.strip_prefix(BOM).unwrap_or(head).trim_ascii();
         let (first, rest) = head.split_at(memchr::memchr(b'\n', head).unwrap_or(head.len()));
         let first = first.trim_ascii_end();
-        let later = || rest.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
+        let later =
+            || rest.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
         match head {
             [b'{' | b'[', ..] if !rest.is_empty() && json::skim(first) == Some(first.len()) => Self::Lines,
-            [b'[', inside @ ..] if matches!(inside.trim_ascii_start(), [] | [b'{' | b'[' | b']', ..]) => Self::List,
+            [b'[', inside @ ..] if matches!(inside.trim_ascii_start(), [] | [b'{' | b'[' | b']', ..]) => {
+                Self::List
+            }
             [b'{', ..] if first.ends_with(b"[") || first.ends_with(b",") => Self::Values,
             _ if later().take(3).any(|line| line.starts_with(b"{\"") && line.ends_with(b"}")) => Self::Lines,
             [b'{', ..] => Self::Values,
@@ -57,7 +60,9 @@ pub struct Batch {
 
 impl Batch {
     pub fn records(&self) -> impl Iterator<Item = (Span, &[u8])> {
-        self.spans.iter().map(|&span| (span, &self.bytes[(span.offset - self.offset) as usize..][..span.length]))
+        self.spans
+            .iter()
+            .map(|&span| (span, &self.bytes[(span.offset - self.offset) as usize..][..span.length]))
     }
 }
 
@@ -77,7 +82,16 @@ pub struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     pub fn new(content: &'a Content, layout: Layout) -> Self {
-        Self { content, layout, offset: 0, line: 1, inside_list: false, nested: false, opening: None, finished: false }
+        Self {
+            content,
+            layout,
+            offset: 0,
+            line: 1,
+            inside_list: false,
+            nested: false,
+            opening: None,
+            finished: false,
+        }
     }
 
     pub(super) fn nested_list(content: &'a Content, offset: u64, line: u64) -> Self {
@@ -149,14 +163,18 @@ impl<'a> Cutter<'a> {
         }
         // A stray quote or bracket throws the count off, so a record is checked against the layout too.
         let next_opening = |within: &[u8]| memchr::memmem::find(within, self.opening.as_deref()?);
-        let Some(length) = json::skim(rest) else { return to_the_end.map(|end| next_opening(rest).unwrap_or(end)) };
+        let Some(length) = json::skim(rest) else {
+            return to_the_end.map(|end| next_opening(rest).unwrap_or(end));
+        };
         let is_valid = || json::Document::parse(String::from_utf8_lossy(&rest[..length])).is_ok();
         match rest[length..].trim_ascii_start() {
             [] if !is_last => None,
             [b',', after @ ..] if rest[0] == b'{' && after.trim_ascii_start().starts_with(b"\"") => {
                 next_opening(rest).or(Some(length))
             }
-            [] | [b',' | b']' | b'{' | b'[', ..] => next_opening(&rest[..length]).filter(|_| !is_valid()).or(Some(length)),
+            [] | [b',' | b']' | b'{' | b'[', ..] => {
+                next_opening(&rest[..length]).filter(|_| !is_valid()).or(Some(length))
+            }
             _ => next_opening(rest).filter(|_| !is_valid()).or(Some(length)),
         }
     }
@@ -190,7 +208,10 @@ impl Iterator for Cutter<'_> {
         (!self.finished).then(|| {
             self.next_batch().unwrap_or_else(|error| {
                 self.finished = true;
-                Batch { fault: Some((self.line, format!("cannot be read from here on: {error}"))), ..Batch::default() }
+                Batch {
+                    fault: Some((self.line, format!("cannot be read from here on: {error}"))),
+                    ..Batch::default()
+                }
             })
         })
     }

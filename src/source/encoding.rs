@@ -75,7 +75,8 @@ mod tests {
 
     #[test]
     fn legacy_encodings_are_recognised() {
-        for (text, encoding) in [("item,评审\n任务1,通过\n", GBK), ("item,Zoë\nrésumé,ok\n", WINDOWS_1252)] {
+        for (text, encoding) in [("item,评审\n任务1,通过\n", GBK), ("item,Zoë\nrésumé,ok\n", WINDOWS_1252)]
+        {
             assert_eq!(decode_file(&encoding.encode(text).0), text);
         }
         assert_eq!(decode_file(b"\xff\xfea\0b\0"), "ab");

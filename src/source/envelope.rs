@@ -24,8 +24,12 @@ impl Envelope {
         let (start, line) = loop {
             let head = content.read_at(0, window)?;
             match list_start(&head, keys) {
-                Search::Found(at) => break (at as u64, 1 + memchr::memchr_iter(b'\n', &head[..at]).count() as u64),
-                Search::Unfinished if head.len() == window && window < content.limits.record_bytes() / 4 => window *= 4,
+                Search::Found(at) => {
+                    break (at as u64, 1 + memchr::memchr_iter(b'\n', &head[..at]).count() as u64);
+                }
+                Search::Unfinished if head.len() == window && window < content.limits.record_bytes() / 4 => {
+                    window *= 4
+                }
                 _ => return Ok(None),
             }
         };

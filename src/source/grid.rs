@@ -23,9 +23,14 @@ impl Grid {
 
     pub fn of_text(text: &str, delimiter: u8) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\x1a', '\0']);
-        let text: Cow<'_, str> = if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() };
+        let text: Cow<'_, str> =
+            if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() };
         let bytes = text.as_bytes();
-        let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(bytes);
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(bytes);
         let mut grid = Self { comma_separated: delimiter == b',', ..Self::default() };
         let (mut line, mut counted) = (1, 0);
         for record in reader.records().flatten() {
@@ -36,7 +41,8 @@ impl Grid {
             counted = at;
             grid.rows.push((line, record.iter().map(unguard_cell).collect()));
         }
-        let swallowed = grid.rows.last().is_some_and(|(_, cells)| cells.iter().any(|cell| cell.trim().contains('\n')));
+        let swallowed =
+            grid.rows.last().is_some_and(|(_, cells)| cells.iter().any(|cell| cell.trim().contains('\n')));
         if swallowed && memchr::memchr_iter(b'"', &bytes[counted..]).count() % 2 == 1 {
             grid.open_quote = grid.rows.pop().map(|(line, _)| line);
         }

@@ -139,12 +139,20 @@ impl Walk {
                     if wanted && self.seen.insert((metadata.dev(), metadata.ino())) {
                         let absolute = root.join(shown.strip_prefix(folder).unwrap_or(&shown));
                         let (root, stamp) = (root.clone(), Stamp::new(&metadata));
-                        self.files.push(InputFile { shown, absolute, root, named: false, stamp, piped: None });
+                        self.files.push(InputFile {
+                            shown,
+                            absolute,
+                            root,
+                            named: false,
+                            stamp,
+                            piped: None,
+                        });
                     }
                 }
                 Err(error) => {
                     // A link loop or a dangling link hides nothing.
-                    let hides_files = error.io_error().is_some_and(|e| e.kind() == io::ErrorKind::PermissionDenied);
+                    let hides_files =
+                        error.io_error().is_some_and(|e| e.kind() == io::ErrorKind::PermissionDenied);
                     let severity = if hides_files { Severity::Skipped } else { Severity::Warning };
                     self.problems.push(Problem::at(severity, folder, 0, error));
                 }

@@ -20,7 +20,11 @@ pub struct Interval {
 }
 
 /// An interval for each statistic that `compute` derives from the sums. The clusters' order has no effect.
-pub fn resample(mut clusters: Vec<Cluster>, slots: usize, compute: impl Fn(&[f64]) -> Vec<Option<f64>> + Sync) -> Vec<Option<Interval>> {
+pub fn resample(
+    mut clusters: Vec<Cluster>,
+    slots: usize,
+    compute: impl Fn(&[f64]) -> Vec<Option<f64>> + Sync,
+) -> Vec<Option<Interval>> {
     let wanted = compute(&vec![0.0; slots]).len();
     if clusters.len() < 2 {
         return vec![None; wanted];
@@ -28,7 +32,8 @@ pub fn resample(mut clusters: Vec<Cluster>, slots: usize, compute: impl Fn(&[f64
     clusters.iter_mut().for_each(merge_slots);
     clusters.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
     let kinds: Vec<&[Cluster]> = clusters.chunk_by(PartialEq::eq).collect();
-    let kind_of: Vec<usize> = kinds.iter().enumerate().flat_map(|(kind, same)| std::iter::repeat_n(kind, same.len())).collect();
+    let kind_of: Vec<usize> =
+        kinds.iter().enumerate().flat_map(|(kind, same)| std::iter::repeat_n(kind, same.len())).collect();
     let repeat = |number: usize| {
         let mut sums = vec![0.0; slots];
         let times = draw(&kinds, &kind_of, &mut Xoshiro256PlusPlus::seed_from_u64(SEED + number as u64));
@@ -38,7 +43,9 @@ pub fn resample(mut clusters: Vec<Cluster>, slots: usize, compute: impl Fn(&[f64
         compute(&sums)
     };
     let repeats: Vec<_> = (0..REPEATS).into_par_iter().map(repeat).collect();
-    (0..wanted).map(|statistic| interval(repeats.iter().filter_map(|values| values[statistic]).collect())).collect()
+    (0..wanted)
+        .map(|statistic| interval(repeats.iter().filter_map(|values| values[statistic]).collect()))
+        .collect()
 }
 
 fn merge_slots(cluster: &mut Cluster) {
@@ -54,12 +61,14 @@ fn merge_slots(cluster: &mut Cluster) {
 fn draw(kinds: &[&[Cluster]], kind_of: &[usize], random: &mut Xoshiro256PlusPlus) -> Vec<u64> {
     if kinds.len() * 16 > kind_of.len() {
         let mut times = vec![0; kinds.len()];
-        (0..kind_of.len()).for_each(|_| times[kind_of[random.random_range(0..kind_of.len() as u32) as usize]] += 1);
+        (0..kind_of.len())
+            .for_each(|_| times[kind_of[random.random_range(0..kind_of.len() as u32) as usize]] += 1);
         return times;
     }
     let (mut draws, mut left) = (kind_of.len() as u64, kind_of.len());
     let times = |same: &&[Cluster]| {
-        let times = Binomial::new(draws, same.len() as f64 / left as f64).map_or(0, |chance| chance.sample(random));
+        let times =
+            Binomial::new(draws, same.len() as f64 / left as f64).map_or(0, |chance| chance.sample(random));
         (draws, left) = (draws - times, left - same.len());
         times
     };

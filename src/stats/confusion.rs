@@ -63,13 +63,18 @@ impl Confusion {
     /// Each level's share for the two raters, and the agreement that chance alone would give.
     fn chance(&self, weights: Weights) -> (Vec<f64>, Vec<f64>, f64) {
         let n = self.total();
-        let (rows, columns): (Vec<_>, Vec<_>) = (0..self.levels).map(|at| (self.row(at) / n, self.column(at) / n)).unzip();
+        let (rows, columns): (Vec<_>, Vec<_>) =
+            (0..self.levels).map(|at| (self.row(at) / n, self.column(at) / n)).unzip();
         let expected = self.sum_over_cells(|i, j| self.weight(weights, i, j) * rows[i] * columns[j]);
         (rows, columns, expected)
     }
 
     pub fn kappa(&self, weights: Weights) -> Figure {
-        let observed = ratio(self.sum_over_cells(|i, j| self.weight(weights, i, j) * self.at(i, j)), self.total(), NO_ITEMS)?;
+        let observed = ratio(
+            self.sum_over_cells(|i, j| self.weight(weights, i, j) * self.at(i, j)),
+            self.total(),
+            NO_ITEMS,
+        )?;
         let (.., expected) = self.chance(weights);
         ratio(observed - expected, 1.0 - expected, "both raters gave one and the same label throughout")
     }
@@ -81,9 +86,13 @@ impl Confusion {
             return Err("there is only one item");
         }
         let (rows, columns, expected) = self.chance(weights);
-        let weighted = |shares: &[f64], level| shares.iter().enumerate().map(|(at, share)| share * self.weight(weights, level, at)).sum::<f64>();
+        let weighted = |shares: &[f64], level| {
+            shares.iter().enumerate().map(|(at, share)| share * self.weight(weights, level, at)).sum::<f64>()
+        };
         let margins = |i, j| weighted(&columns, i) + weighted(&rows, j);
-        let spread = self.sum_over_cells(|i, j| self.at(i, j) / n * (self.weight(weights, i, j) - margins(i, j) * (1.0 - kappa)).powi(2));
+        let spread = self.sum_over_cells(|i, j| {
+            self.at(i, j) / n * (self.weight(weights, i, j) - margins(i, j) * (1.0 - kappa)).powi(2)
+        });
         let excess = spread - (kappa - expected * (1.0 - kappa)).powi(2);
         // Rounding leaves a trace where the exact value is zero.
         Ok(if excess < 1e-14 { 0.0 } else { (excess / (n * (1.0 - expected).powi(2))).sqrt() })

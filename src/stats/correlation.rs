@@ -12,7 +12,9 @@ impl Moments {
     pub fn of(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let mut sums = [0.0; 7];
         for (x, y) in pairs {
-            sums.iter_mut().zip([1.0, x, y, x * x, y * y, x * y, (x - y).abs()]).for_each(|(sum, term)| *sum += term);
+            sums.iter_mut()
+                .zip([1.0, x, y, x * x, y * y, x * y, (x - y).abs()])
+                .for_each(|(sum, term)| *sum += term);
         }
         Self(sums)
     }
@@ -36,7 +38,9 @@ impl Moments {
 pub fn ranks(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    let rank = |value: &f64| (sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value) + 1) as f64 / 2.0;
+    let rank = |value: &f64| {
+        (sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value) + 1) as f64 / 2.0
+    };
     values.iter().map(rank).collect()
 }
 
@@ -73,11 +77,17 @@ pub fn icc2(items: &[Vec<f64>]) -> Figure {
         values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
     };
     let between_items = k * variance(items.iter().map(|item| item.iter().sum::<f64>() / k).collect());
-    let between_raters = n * variance((0..first.len()).map(|rater| items.iter().map(|item| item[rater]).sum::<f64>() / n).collect());
+    let between_raters = n * variance(
+        (0..first.len()).map(|rater| items.iter().map(|item| item[rater]).sum::<f64>() / n).collect(),
+    );
     let within = items.iter().cloned().map(variance).sum::<f64>() / n;
     let error = (n * within - between_raters) / (n - 1.0);
     if between_items < 1e-12 {
         return Err("all items have the same mean");
     }
-    ratio(between_items - error, between_items + (k - 1.0) * error + k * (between_raters - error) / n, CONSTANT)
+    ratio(
+        between_items - error,
+        between_items + (k - 1.0) * error + k * (between_raters - error) / n,
+        CONSTANT,
+    )
 }

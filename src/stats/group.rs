@@ -10,7 +10,10 @@ fn agreeing_pairs<T: PartialEq>(item: &[T]) -> f64 {
 
 /// The mean share of agreeing pairs, over items with two ratings or more.
 pub fn pairwise_agreement(items: &[Vec<usize>]) -> Figure {
-    let shares = items.iter().filter(|item| item.len() > 1).map(|item| agreeing_pairs(item) / (item.len() * (item.len() - 1)) as f64);
+    let shares = items
+        .iter()
+        .filter(|item| item.len() > 1)
+        .map(|item| agreeing_pairs(item) / (item.len() * (item.len() - 1)) as f64);
     mean(shares).ok_or(NO_ITEMS)
 }
 
@@ -59,21 +62,27 @@ pub fn alpha(items: &[Vec<f64>], distance: Distance) -> Figure {
         if distance == Distance::Nominal {
             let mut sorted = values.to_vec();
             sorted.sort_by(f64::total_cmp);
-            return n * n - sorted.chunk_by(PartialEq::eq).map(|same| (same.len() as f64).powi(2)).sum::<f64>();
+            return n * n
+                - sorted.chunk_by(PartialEq::eq).map(|same| (same.len() as f64).powi(2)).sum::<f64>();
         }
         let centre = values.iter().sum::<f64>() / n;
         2.0 * n * values.iter().map(|value| (value - centre).powi(2)).sum::<f64>()
     };
     let mut rest = values.as_slice();
-    let within = items.iter().map(|item| disagreement(rest.split_off(..item.len()).unwrap_or_default()) / (item.len() - 1) as f64);
+    let within = items
+        .iter()
+        .map(|item| disagreement(rest.split_off(..item.len()).unwrap_or_default()) / (item.len() - 1) as f64);
     Ok(1.0 - ratio((values.len() - 1) as f64 * within.sum::<f64>(), disagreement(&values), ONE_LABEL)?)
 }
 
 /// Nominal or ordinal alpha from the coincidence table, which adds up across clusters.
 pub fn alpha_from_coincidences(table: &[f64], levels: usize, distance: Distance) -> Figure {
     let totals: Vec<f64> = table.chunks(levels).map(|row| row.iter().sum()).collect();
-    let rank: Vec<f64> = (0..levels).map(|level| totals[..level].iter().sum::<f64>() + totals[level] / 2.0).collect();
-    let apart = |c: usize, k: usize| if distance == Distance::Nominal { f64::from(c != k) } else { (rank[c] - rank[k]).powi(2) };
+    let rank: Vec<f64> =
+        (0..levels).map(|level| totals[..level].iter().sum::<f64>() + totals[level] / 2.0).collect();
+    let apart = |c: usize, k: usize| {
+        if distance == Distance::Nominal { f64::from(c != k) } else { (rank[c] - rank[k]).powi(2) }
+    };
     let cells = || (0..table.len()).map(|cell| (cell / levels, cell % levels));
     let observed: f64 = cells().map(|(c, k)| table[c * levels + k] * apart(c, k)).sum();
     let expected: f64 = cells().map(|(c, k)| totals[c] * totals[k] * apart(c, k)).sum();

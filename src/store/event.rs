@@ -34,7 +34,11 @@ pub enum Subject {
         /// The model and variant, if the record itself states them.
         system: Option<Name>,
     },
-    Task { suite: Name, id: Name, revision: Name },
+    Task {
+        suite: Name,
+        id: Name,
+        revision: Name,
+    },
 }
 
 /// What about the subject is being answered. A reviewer has one current answer in each slot.
@@ -50,9 +54,15 @@ pub struct Slot {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Whole,
-    Checkpoint { id: Name, text: Name },
+    Checkpoint {
+        id: Name,
+        text: Name,
+    },
     /// A step of the run, or of the plan: the hash of its content, and which of the steps with that hash.
-    Step { hash: Name, occurrence: usize },
+    Step {
+        hash: Name,
+        occurrence: usize,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,14 +113,21 @@ impl Part {
     pub fn step(hashes: impl Iterator<Item = u64>) -> Self {
         let hashes: Vec<u64> = hashes.collect();
         let own = hashes.last().copied().unwrap_or_default();
-        Self::Step { hash: format!("{own:016x}").into(), occurrence: hashes.iter().filter(|&&hash| hash == own).count() }
+        Self::Step {
+            hash: format!("{own:016x}").into(),
+            occurrence: hashes.iter().filter(|&&hash| hash == own).count(),
+        }
     }
 
     /// The index of the step that this identifies.
     pub fn find(self, hashes: impl Iterator<Item = u64>) -> Option<usize> {
         let Self::Step { hash, occurrence } = self else { return None };
         let wanted = u64::from_str_radix(&hash, 16).ok()?;
-        hashes.enumerate().filter(|(_, hash)| *hash == wanted).nth(occurrence.checked_sub(1)?).map(|(at, _)| at)
+        hashes
+            .enumerate()
+            .filter(|(_, hash)| *hash == wanted)
+            .nth(occurrence.checked_sub(1)?)
+            .map(|(at, _)| at)
     }
 
     pub fn checkpoint(self) -> Option<Name> {
@@ -135,6 +152,12 @@ impl Event {
         if getrandom::fill(&mut id).is_err() {
             id = (now.as_nanosecond() ^ (i128::from(std::process::id()) << 96)).to_be_bytes();
         }
-        Self { id: format!("{:032x}", u128::from_be_bytes(id)).into(), reviewer, supersedes, time: format!("{now:.6}"), payload }
+        Self {
+            id: format!("{:032x}", u128::from_be_bytes(id)).into(),
+            reviewer,
+            supersedes,
+            time: format!("{now:.6}"),
+            payload,
+        }
     }
 }

@@ -32,8 +32,12 @@ const MIGRATIONS: [&str; 1] = ["
 /// Zero for a file with nothing in it yet.
 fn version(connection: &Connection) -> Result<usize> {
     let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id";
-    let (version, application, tables): (usize, i64, u64) = connection.query_row(query, [], |row| row.try_into())?;
-    ensure!(application == APPLICATION_ID || tables == 0, "it is another program's database; move it out of the labels folder");
+    let (version, application, tables): (usize, i64, u64) =
+        connection.query_row(query, [], |row| row.try_into())?;
+    ensure!(
+        application == APPLICATION_ID || tables == 0,
+        "it is another program's database; move it out of the labels folder"
+    );
     ensure!(version <= MIGRATIONS.len(), "a newer runjury wrote it (format {version}); upgrade to use it");
     Ok(version)
 }
@@ -61,7 +65,8 @@ pub(super) fn append(path: &Path, name: Name, events: &[Event]) -> Result<()> {
     ensure!(owner == name, "it holds the labels of {owner}; rename it, or pass --reviewer {owner}");
     for event in events {
         let kind = if matches!(event.payload.subject, Subject::Run { .. }) { "run" } else { "task" };
-        let (supersedes, payload) = (serde_json::to_string(&event.supersedes)?, serde_json::to_string(&event.payload)?);
+        let (supersedes, payload) =
+            (serde_json::to_string(&event.supersedes)?, serde_json::to_string(&event.payload)?);
         let row = params![event.id.as_str(), supersedes, event.time, kind, PAYLOAD_VERSION, payload];
         transaction.prepare_cached("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)")?.execute(row)?;
     }
@@ -72,7 +77,9 @@ pub(super) fn append(path: &Path, name: Name, events: &[Event]) -> Result<()> {
 pub(super) fn read(path: &Path, is_own: bool, seen: &mut UstrSet, events: &mut Vec<Event>) -> Result<bool> {
     // After a crash the journal must be rolled back, which takes a connection that may write.
     let access = if is_own { OpenFlags::SQLITE_OPEN_READ_WRITE } else { OpenFlags::SQLITE_OPEN_READ_ONLY };
-    let direct = Connection::open_with_flags(path, access).map_err(Into::into).and_then(|file| read_from(&file, seen, events));
+    let direct = Connection::open_with_flags(path, access)
+        .map_err(Into::into)
+        .and_then(|file| read_from(&file, seen, events));
     let journal = path.with_extension("db-journal");
     if direct.is_ok() || is_own || !journal.exists() {
         return direct;
@@ -94,7 +101,9 @@ fn read_from(connection: &Connection, seen: &mut UstrSet, events: &mut Vec<Event
     while let Some(row) = rows.next().context("the file is damaged or half copied")? {
         let id = Name::from(row.get_ref(0)?.as_str()?);
         let parse = || {
-            let payload = serde_json::from_str(row.get_ref(4).ok()?.as_str().ok()?).ok().filter(|_| row.get(3) == Ok(PAYLOAD_VERSION))?;
+            let payload = serde_json::from_str(row.get_ref(4).ok()?.as_str().ok()?)
+                .ok()
+                .filter(|_| row.get(3) == Ok(PAYLOAD_VERSION))?;
             let supersedes = serde_json::from_str(row.get_ref(1).ok()?.as_str().ok()?).ok()?;
             Some(Event { id, reviewer, supersedes, time: row.get(2).ok()?, payload })
         };

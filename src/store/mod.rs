@@ -54,19 +54,29 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn poll(&mut self) -> Vec<Event> {
-        let listed = fs::read_dir(&self.store.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let listed =
+            fs::read_dir(&self.store.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let paths: Vec<_> = listed.filter(|path| is_label_file(path)).collect();
         self.files.retain(|path, _| paths.contains(path));
         let mut events = Vec::new();
         for path in paths {
             let stamp = Stamp::of(&path).filter(Stamp::is_settled);
-            if self.files.get(&path).is_some_and(|(known, problem)| stamp.is_some() && *known == stamp && problem.is_none()) {
+            if self
+                .files
+                .get(&path)
+                .is_some_and(|(known, problem)| stamp.is_some() && *known == stamp && problem.is_none())
+            {
                 continue;
             }
-            let problem = match file::read(&path, path == self.store.own_file(), &mut self.seen, &mut events) {
+            let problem = match file::read(&path, path == self.store.own_file(), &mut self.seen, &mut events)
+            {
                 Ok(true) => None,
-                Ok(false) => Some(Problem::at(Severity::Warning, &path, 0, "this labels file is still being created")),
-                Err(error) => Some(Problem::at(Severity::Skipped, &path, 0, format!("labels were left out: {error:#}"))),
+                Ok(false) => {
+                    Some(Problem::at(Severity::Warning, &path, 0, "this labels file is still being created"))
+                }
+                Err(error) => {
+                    Some(Problem::at(Severity::Skipped, &path, 0, format!("labels were left out: {error:#}")))
+                }
             };
             self.files.insert(path, (stamp, problem));
         }
@@ -74,9 +84,12 @@ impl Watcher {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let unlisted = fs::read_dir(&self.store.folder).err().filter(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
+        let unlisted = fs::read_dir(&self.store.folder)
+            .err()
+            .filter(|error| error.kind() == std::io::ErrorKind::PermissionDenied);
         let unlisted = unlisted.map(|error| Problem::at(Severity::Skipped, &self.store.folder, 0, error));
-        let mut problems: Vec<_> = self.files.values().filter_map(|(_, problem)| problem.clone()).chain(unlisted).collect();
+        let mut problems: Vec<_> =
+            self.files.values().filter_map(|(_, problem)| problem.clone()).chain(unlisted).collect();
         problems.sort_by(|a, b| a.place.cmp(&b.place));
         problems
     }

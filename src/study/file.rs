@@ -4,7 +4,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::CODEBOOKS;
-use crate::model::{About, ArgumentRules, Codebook, FailureMode, Name, Question, Scale, Settings, Split, ToolRules};
+use crate::model::{
+    About, ArgumentRules, Codebook, FailureMode, Name, Question, Scale, Settings, Split, ToolRules,
+};
 
 const VERSION: i64 = 1;
 const TASK_REASONS: [&str; 7] =
@@ -55,24 +57,31 @@ fn read(text: &str) -> Result<StudyFile, Mistake> {
     if version.is_some_and(|version| version > VERSION) {
         return Err((text.find("version").unwrap_or(0), "this study needs a newer runjury".into()));
     }
-    toml::from_str(text).map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))
+    toml::from_str(text)
+        .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))
 }
 
 pub(super) fn settings(text: &str) -> Result<Settings, Mistake> {
     let own = read(text)?;
     let base = match &own.codebook {
-        Some(name) => match CODEBOOKS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.get_ref().trim())) {
-            Some((_, text)) => read(text)?,
-            None => {
-                let known = CODEBOOKS.map(|(name, _)| name).join(", ");
-                return Err((name.span().start, format!("there is no codebook {:?}; choose from {known}", name.get_ref())));
+        Some(name) => {
+            match CODEBOOKS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.get_ref().trim())) {
+                Some((_, text)) => read(text)?,
+                None => {
+                    let known = CODEBOOKS.map(|(name, _)| name).join(", ");
+                    return Err((
+                        name.span().start,
+                        format!("there is no codebook {:?}; choose from {known}", name.get_ref()),
+                    ));
+                }
             }
-        },
+        }
         None if own.failure_modes.is_empty() => StudyFile { questions: Vec::new(), ..read(CODEBOOKS[0].1)? },
         None => StudyFile::default(),
     };
     let reasons = own.task_reasons.unwrap_or_else(|| TASK_REASONS.map(String::from).to_vec());
-    let mut codebook = Codebook { task_reasons: reasons.iter().map(|r| r.trim().into()).collect(), ..Codebook::default() };
+    let mut codebook =
+        Codebook { task_reasons: reasons.iter().map(|r| r.trim().into()).collect(), ..Codebook::default() };
     for entry in base.failure_modes.into_iter().chain(own.failure_modes) {
         let taken = codebook.failure_modes.iter().map(|mode| mode.id).chain(["none".into()]);
         let id: Name = new_id(&entry.id, taken)?.to_lowercase().into();
@@ -112,7 +121,9 @@ fn question(id: Name, entry: QuestionEntry) -> Result<Question, &'static str> {
     }
     let kind = entry.kind.map(|kind| kind.trim().to_lowercase().replace(['/', '-', ' '], "_"));
     let scale = match (kind.as_deref(), Question::built_in(&id), entry.min.zip(entry.max)) {
-        (None, Some(known), _) => return Ok(Question { prompt: entry.prompt.unwrap_or(known.prompt), ..known }),
+        (None, Some(known), _) => {
+            return Ok(Question { prompt: entry.prompt.unwrap_or(known.prompt), ..known });
+        }
         (Some(_), Some(_), _) => return Err("is built in; remove its kind, or choose another id"),
         (Some("yes_no"), ..) => Scale::categories(&["no", "yes"]),
         (Some("choice" | "scale"), ..) if labels.len() < 2 => return Err("needs two or more labels"),

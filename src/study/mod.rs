@@ -85,7 +85,10 @@ mod tests {
             ("version = 2", "runjury.toml:1: this study needs a newer runjury"),
             ("codebook = 'mest'", "runjury.toml:1: there is no codebook"),
             ("[[questions]]\nid = 'tone'\nkind = 'scale'", "runjury.toml:2: question tone needs"),
-            ("[[failure_modes]]\nid = 'a'\n[[failure_modes]]\nid = 'A'", "runjury.toml:4: the id a is used twice"),
+            (
+                "[[failure_modes]]\nid = 'a'\n[[failure_modes]]\nid = 'A'",
+                "runjury.toml:4: the id a is used twice",
+            ),
         ] {
             let error = read(text).unwrap_err().to_string();
             assert!(error.starts_with(message), "{error}");

@@ -11,8 +11,7 @@ const TAB_STOP: usize = 4;
 
 /// Controls, and the invisible characters that reorder or hide what stands around them.
 fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    c.is_control() || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
 /// Removes escape sequences, expands tabs, and shows other controls as a symbol. Line breaks stay.
@@ -72,16 +71,20 @@ pub fn clean_line(text: &str, columns: usize) -> String {
 /// Replaces long base64 data with a placeholder that gives its kind and size.
 pub fn elide_binary(text: &str) -> Cow<'_, str> {
     const SHORTEST: usize = 512;
-    static BASE64: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)(?:data:([\w/.+-]+);base64,)?[A-Za-z0-9+/]{64}[A-Za-z0-9+/=]*").ok());
+    static BASE64: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)(?:data:([\w/.+-]+);base64,)?[A-Za-z0-9+/]{64}[A-Za-z0-9+/=]*").ok()
+    });
     let is_data = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let has_long_run = text.as_bytes().chunks_exact(SHORTEST / 2).any(|chunk| chunk.iter().all(is_data));
     let Some(pattern) = BASE64.as_ref().filter(|_| has_long_run) else { return text.into() };
     pattern.replace_all(text, |found: &Captures<'_>| {
         let data = &found[0];
-        let mixed = data.contains(|c: char| c.is_ascii_digit()) && data.contains(|c: char| c.is_ascii_uppercase());
+        let mixed =
+            data.contains(|c: char| c.is_ascii_digit()) && data.contains(|c: char| c.is_ascii_uppercase());
         match found.get(1).map(|kind| kind.as_str()).or(mixed.then_some("binary data")) {
-            Some(kind) if data.len() >= SHORTEST => format!("[{kind}, {} KB]", (data.len() * 3 / 4).div_ceil(1024)),
+            Some(kind) if data.len() >= SHORTEST => {
+                format!("[{kind}, {} KB]", (data.len() * 3 / 4).div_ceil(1024))
+            }
             _ => data.to_owned(),
         }
     })

@@ -42,7 +42,9 @@ pub fn compiled(pattern: &str) -> Option<Rc<Regex>> {
 pub fn natural_order(a: &str, b: &str) -> Ordering {
     fn chunks(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
         let same_kind = |a: &u8, b: &u8| a.is_ascii_digit() == b.is_ascii_digit();
-        text.as_bytes().chunk_by(same_kind).map(|c| (if c[0].is_ascii_digit() { c.len() } else { usize::MAX }, c))
+        text.as_bytes()
+            .chunk_by(same_kind)
+            .map(|c| (if c[0].is_ascii_digit() { c.len() } else { usize::MAX }, c))
     }
     chunks(a).cmp(chunks(b))
 }
@@ -50,7 +52,8 @@ pub fn natural_order(a: &str, b: &str) -> Ordering {
 /// The choice that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let scored = choices.into_iter().map(|c| (strsim::normalized_damerau_levenshtein(&word, &c.to_lowercase()), c));
+    let scored =
+        choices.into_iter().map(|c| (strsim::normalized_damerau_levenshtein(&word, &c.to_lowercase()), c));
     scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
 }
 

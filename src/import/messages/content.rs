@@ -30,13 +30,19 @@ pub fn content_text(content: Node<'_>) -> String {
 }
 
 fn is_media(kind: &str) -> bool {
-    matches!(kind.trim_start_matches("input_"), "image" | "image_url" | "audio" | "video" | "document" | "file")
+    matches!(
+        kind.trim_start_matches("input_"),
+        "image" | "image_url" | "audio" | "video" | "document" | "file"
+    )
 }
 
 fn is_block(node: Node<'_>) -> bool {
     let kind = node.get("type").str().unwrap_or_default();
-    let has_data = || ["data", "source", "image", "image_url", "file_data", "audio"].iter().any(|key| node.has(key));
-    (kind.ends_with("text") && node.get("text").is_string()) || (is_media(&kind) && has_data()) || node.at("resource.text").is_some()
+    let has_data =
+        || ["data", "source", "image", "image_url", "file_data", "audio"].iter().any(|key| node.has(key));
+    (kind.ends_with("text") && node.get("text").is_string())
+        || (is_media(&kind) && has_data())
+        || node.at("resource.text").is_some()
 }
 
 /// Arguments as a value, and whether they were text that failed to parse.
@@ -60,12 +66,15 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
     let blocks = result.get("content");
     let is_mcp = || blocks.first().is_some() && blocks.items().all(is_block) && result.members().count() <= 3;
     if blocks.is_array() && (result.has("isError") || is_mcp()) {
-        let (value, failed) = unwrap(if blocks.first().is_some() { blocks } else { result.get("structuredContent") }, depth);
+        let (value, failed) =
+            unwrap(if blocks.first().is_some() { blocks } else { result.get("structuredContent") }, depth);
         return (value, failed || result.get("isError").is_true());
     }
     let text = match result.str() {
         Some(text) => text.into_owned(),
-        None if result.one_or_many().next().is_some() && result.one_or_many().all(is_block) => content_text(result),
+        None if result.one_or_many().next().is_some() && result.one_or_many().all(is_block) => {
+            content_text(result)
+        }
         None if result.is_some() => return (result.to_value(), reports_error(result)),
         None => String::new(),
     };
@@ -84,18 +93,23 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
 fn may_hide_more(text: &str) -> bool {
     let head = &text[..text.floor_char_boundary(48)];
     let first_key = head.strip_prefix(['{', '[']).and_then(|rest| rest.split('"').nth(1));
-    matches!(first_key, Some("type" | "meta" | "_meta" | "content" | "isError" | "error" | "object" | "status"))
+    matches!(
+        first_key,
+        Some("type" | "meta" | "_meta" | "content" | "isError" | "error" | "object" | "status")
+    )
 }
 
 fn reports_error(result: Node<'_>) -> bool {
     let error = result.get("error");
-    let states_error = error.filled().is_some_and(|text| !matches!(text.as_str(), "false" | "0" | "{}" | "[]"));
+    let states_error =
+        error.filled().is_some_and(|text| !matches!(text.as_str(), "false" | "0" | "{}" | "[]"));
     states_error || result.get("object").is("error")
 }
 
 /// Most formats have no error flag, and most tools start a failure with this word.
 pub fn looks_failed(text: &str) -> bool {
     let text = text.trim_start();
-    let after = ["Error", "ERROR", "MCP error", "Unknown action"].iter().find_map(|word| text.strip_prefix(word));
+    let after =
+        ["Error", "ERROR", "MCP error", "Unknown action"].iter().find_map(|word| text.strip_prefix(word));
     after.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }

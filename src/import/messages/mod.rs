@@ -40,7 +40,8 @@ impl Transcript {
 
     pub fn say(&mut self, role: Role, mut text: String) {
         if role == Role::Assistant
-            && let Some((thought, rest)) = text.trim_start().strip_prefix("<think>").and_then(|t| t.split_once("</think>"))
+            && let Some((thought, rest)) =
+                text.trim_start().strip_prefix("<think>").and_then(|t| t.split_once("</think>"))
         {
             self.say(Role::Reasoning, thought.trim().into());
             text = rest.trim().into();
@@ -72,7 +73,8 @@ impl Transcript {
         let latest = latest.or_else(|| self.waiting.iter().rposition(|(own, _)| own.is_empty()))?;
         let batch = |index: usize| self.steps[index].call().and_then(|call| call.batch);
         let (found, index) = &self.waiting[latest];
-        let turn = self.waiting[..=latest].iter().rev().take_while(|(_, other)| batch(*other) == batch(*index));
+        let turn =
+            self.waiting[..=latest].iter().rev().take_while(|(_, other)| batch(*other) == batch(*index));
         turn.filter(|(own, _)| own == found || id.is_empty()).last().map(|(_, index)| *index)
     }
 
@@ -137,10 +139,12 @@ pub fn in_tree_order(steps: Vec<Step>) -> Vec<Step> {
 fn number_batches(steps: &mut [Step]) {
     let mut batches: Vec<u64> = steps.iter().filter_map(|step| step.call()?.batch).collect();
     batches.sort_unstable();
-    let shared: Vec<u64> = batches.chunk_by(PartialEq::eq).filter(|same| same.len() > 1).map(|same| same[0]).collect();
+    let shared: Vec<u64> =
+        batches.chunk_by(PartialEq::eq).filter(|same| same.len() > 1).map(|same| same[0]).collect();
     for step in steps {
         if let Body::Call(call) = &mut step.body {
-            call.batch = call.batch.and_then(|batch| shared.binary_search(&batch).ok()).map(|at| at as u64 + 1);
+            call.batch =
+                call.batch.and_then(|batch| shared.binary_search(&batch).ok()).map(|at| at as u64 + 1);
         }
     }
 }

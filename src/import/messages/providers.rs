@@ -11,13 +11,15 @@ pub fn is_message(node: Node<'_>) -> bool {
 
 pub fn is_responses_item(node: Node<'_>) -> bool {
     let kind = node.get("type").str().unwrap_or_default();
-    let is_call = kind.ends_with("_call") && (node.has("call_id") || node.has("status") || node.has("server_label"));
+    let is_call =
+        kind.ends_with("_call") && (node.has("call_id") || node.has("status") || node.has("server_label"));
     is_call || kind.ends_with("_call_output") || node.get("content").first().get("type").is("output_text")
 }
 
 pub fn is_anthropic(message: Node<'_>) -> bool {
     let mut kinds = message.get("content").items().filter_map(|block| block.get("type").str());
-    message.has("stop_reason") || kinds.any(|kind| kind.ends_with("tool_use") || kind.ends_with("tool_result"))
+    message.has("stop_reason")
+        || kinds.any(|kind| kind.ends_with("tool_use") || kind.ends_with("tool_result"))
 }
 
 impl Transcript {
@@ -41,7 +43,11 @@ impl Transcript {
         self.push_content(role, message.any(&["content", "refusal"]));
         let legacy = message.get("function_call").some().filter(|_| !calls.first().is_some());
         for entry in calls.items().chain(legacy) {
-            let actor = if role == Role::User || entry.get("requestor").is("user") { Actor::User } else { Actor::Agent };
+            let actor = if role == Role::User || entry.get("requestor").is("user") {
+                Actor::User
+            } else {
+                Actor::Agent
+            };
             self.call(entry.get("id").text(), Call { actor, ..chat_call(entry) });
         }
         if let Some(step) = self.steps.get_mut(first).filter(|_| is_new_turn && role == Role::Assistant) {
@@ -104,10 +110,12 @@ impl Transcript {
             self.next_turn();
         } else if let Some(built_in) = kind.strip_suffix("_call") {
             let name = Some(qualified(item, "server_label")).filter(|name| !name.is_empty());
-            let mut call = call(name.as_deref().unwrap_or(built_in), item.any(&["arguments", "action", "input"]));
+            let mut call =
+                call(name.as_deref().unwrap_or(built_in), item.any(&["arguments", "action", "input"]));
             call.malformed &= item.has("arguments");
             call.failed = item.get("error").is_some() || item.get("status").is("failed");
-            call.result = item.any(&["output", "result", "results", "error"]).some().map(|r| tool_result(r).0);
+            call.result =
+                item.any(&["output", "result", "results", "error"]).some().map(|r| tool_result(r).0);
             // The provider runs its own tools one at a time, and sends no result item for them.
             let is_hosted = !item.has("call_id");
             call.result = call.result.or(is_hosted.then(|| Value::from("")));
@@ -125,8 +133,11 @@ fn qualified(node: Node<'_>, server_key: &str) -> String {
 
 fn chat_call(entry: Node<'_>) -> Call {
     let function = entry.any(&["function", "custom"]);
-    let (name, holder) =
-        if function.is_object() { (function.get("name"), function) } else { (function.or(entry.get("name")), entry) };
+    let (name, holder) = if function.is_object() {
+        (function.get("name"), function)
+    } else {
+        (function.or(entry.get("name")), entry)
+    };
     let mut call = call(&name.str().unwrap_or_default(), holder.any(&["arguments", "input", "args"]));
     call.malformed = (call.malformed && !entry.has("custom")) || entry.get("parse_error").is_some();
     call

@@ -6,7 +6,8 @@ use crate::model::Tool;
 /// `None` when nothing is listed, so that another source may supply the tools.
 pub fn tool_list<'a>(definitions: impl IntoIterator<Item = Node<'a>>) -> Option<Vec<Tool>> {
     let mut seen = ustr::UstrSet::default();
-    let tools: Vec<_> = definitions.into_iter().filter_map(tool).filter(|tool| seen.insert(tool.name)).collect();
+    let tools: Vec<_> =
+        definitions.into_iter().filter_map(tool).filter(|tool| seen.insert(tool.name)).collect();
     (!tools.is_empty()).then_some(tools)
 }
 
@@ -40,7 +41,8 @@ pub fn total_tokens(usage: Node<'_>) -> Option<u64> {
 pub fn seconds(time: Node<'_>) -> Option<f64> {
     time.f64().or_else(|| {
         let text = time.str()?;
-        let zoneless = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::UTC).ok();
+        let zoneless =
+            || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::UTC).ok();
         let moment = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(zoneless()?.timestamp()))?;
         Some(moment.as_duration().as_secs_f64())
     })

@@ -16,7 +16,11 @@ pub(super) fn list<'a>(record: Node<'a>, key: &str) -> Result<impl Iterator<Item
     Ok(value.items())
 }
 
-pub(super) fn number<'a, T>(record: Node<'a>, key: &str, read: fn(Node<'a>) -> Option<T>) -> Result<Option<T>> {
+pub(super) fn number<'a, T>(
+    record: Node<'a>,
+    key: &str,
+    read: fn(Node<'a>) -> Option<T>,
+) -> Result<Option<T>> {
     // pandas writes a missing number as NaN.
     let given = record.get(key).some().filter(|value| !matches!(value.raw(), "NaN" | "\"\""));
     given.map(|value| read(value).ok_or_else(|| wrong(key, value, "a plain number"))).transpose()
@@ -35,7 +39,8 @@ pub(super) fn truth(record: Node<'_>, key: &str) -> Result<bool> {
 pub(super) fn misspelt_keys(record: Node<'_>, known: &[&str], out: &mut Harvest) {
     for (key, _) in record.members().filter(|(key, _)| !known.contains(&key.as_ref())) {
         let tidy = key.trim().to_lowercase();
-        let is_near = |known: &&&str| tidy.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(&tidy, known) <= 1;
+        let is_near =
+            |known: &&&str| tidy.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(&tidy, known) <= 1;
         if let Some(meant) = known.iter().filter(is_near).find(|known| !record.has(known)) {
             out.warn(format!("the key {key:?} is not read; did you mean {meant:?}?"));
         }

@@ -7,32 +7,69 @@ mod write;
 use anyhow::{Context, Result, bail, ensure};
 
 use self::fields::{list, misspelt_keys, number, truth};
-pub(super) use self::task::read_task;
 pub use self::task::parse_task;
+pub(super) use self::task::read_task;
 pub use self::write::{run_record, task_fields, task_record};
 use super::messages::{self, Transcript, in_tree_order};
 use super::{Format, Harvest, Input, TaskRecord, ratings_file};
 use crate::json::Node;
-use crate::model::{Actor, Body, Call, Fingerprint, Rater, Rating, Role, Run, Severity, Step, TaskKey, ToolRates, Usage, question};
+use crate::model::{
+    Actor, Body, Call, Fingerprint, Rater, Rating, Role, Run, Severity, Step, TaskKey, ToolRates, Usage,
+    question,
+};
 
 const VERSION: u64 = 1;
 
 /// A record that names the format is native, whatever else it holds.
-pub(super) static MARKED: Format = Format { name: "native", claims: |record, _| record.has("runjury"), read, ..Format::BASE };
+pub(super) static MARKED: Format =
+    Format { name: "native", claims: |record, _| record.has("runjury"), read, ..Format::BASE };
 pub(super) static FORMAT: Format = Format { claims: |record, _| claims(record), ..MARKED };
 
 const RUN_KEYS: [&str; 23] = [
-    "runjury", "suite", "task", "model", "variant", "trial", "reference", "steps", "messages", "answer", "outcome",
-    "ratings", "tokens", "turns", "cost", "duration", "started", "fingerprint", "seal", "run_fields", "notices",
-    "verifier_output", "tool_rates",
+    "runjury",
+    "suite",
+    "task",
+    "model",
+    "variant",
+    "trial",
+    "reference",
+    "steps",
+    "messages",
+    "answer",
+    "outcome",
+    "ratings",
+    "tokens",
+    "turns",
+    "cost",
+    "duration",
+    "started",
+    "fingerprint",
+    "seal",
+    "run_fields",
+    "notices",
+    "verifier_output",
+    "tool_rates",
 ];
-const STEP_KEYS: [&str; 11] =
-    ["role", "text", "tool", "arguments", "result", "error", "batch", "parent", "actor", "duration", "tokens"];
+const STEP_KEYS: [&str; 11] = [
+    "role",
+    "text",
+    "tool",
+    "arguments",
+    "result",
+    "error",
+    "batch",
+    "parent",
+    "actor",
+    "duration",
+    "tokens",
+];
 
 fn claims(record: Node<'_>) -> bool {
     let name = record.get("task");
     let is_ours = |key: &str| task::KEYS.contains(&key) || ["suite", "messages", "outcome"].contains(&key);
-    let described = record.size() == 3 || record.get("steps").is_array() || record.members().any(|(key, _)| is_ours(&key));
+    let described = record.size() == 3
+        || record.get("steps").is_array()
+        || record.members().any(|(key, _)| is_ours(&key));
     let has_calls = || record.get("steps").items().any(|step| step.has("tool") && step.has("arguments"));
     (name.is_some() && !name.is_object() && !name.is_array() && described) || has_calls()
 }
@@ -40,7 +77,10 @@ fn claims(record: Node<'_>) -> bool {
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let record = input.record;
     let version = number(record, "runjury", Node::u64)?.unwrap_or(VERSION);
-    ensure!(version <= VERSION, "this record is version {version} of the native format; upgrade runjury to read it");
+    ensure!(
+        version <= VERSION,
+        "this record is version {version} of the native format; upgrade runjury to read it"
+    );
     misspelt_keys(record, &[RUN_KEYS.as_slice(), &task::KEYS].concat(), out);
     let id = record.get("task").filled().context("the record needs a \"task\"")?;
     let key = TaskKey::new(record.get("suite").text().trim(), id.trim());
@@ -52,7 +92,9 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         out.runs.push(run);
     } else {
         if record.any(&["outcome", "trial"]).is_some() {
-            out.warn("with no \"steps\" this describes a task, not a run; add \"steps\": [] to keep its outcome");
+            out.warn(
+                "with no \"steps\" this describes a task, not a run; add \"steps\": [] to keep its outcome",
+            );
         }
         out.tasks.push(TaskRecord { key, task, is_native: true, instruction_hash: None });
     }
@@ -100,7 +142,8 @@ fn read_head(input: &Input<'_>, run: &mut Run, out: &mut Harvest) -> Result<()> 
         let (question, value) = codebook.read(question::OUTCOME, &value).map_err(anyhow::Error::msg)?;
         Ok(Rating::new(Rater::harness(), &question, &value))
     });
-    let listed = list(record, "ratings")?.map(|rating| ratings_file::rating(&|key| rating.get(key).filled(), codebook));
+    let listed = list(record, "ratings")?
+        .map(|rating| ratings_file::rating(&|key| rating.get(key).filled(), codebook));
     for rating in outcome.into_iter().chain(listed) {
         match rating {
             Ok(rating) => head.ratings.push(rating),
@@ -125,7 +168,8 @@ fn read_steps(record: Node<'_>, out: &mut Harvest) -> Result<Vec<Step>> {
         return Ok(transcript.finish());
     }
     let steps = list(record, "steps")?.enumerate();
-    let steps = steps.map(|(index, step)| read_step(step, index, out).with_context(|| format!("step {}", index + 1)));
+    let steps =
+        steps.map(|(index, step)| read_step(step, index, out).with_context(|| format!("step {}", index + 1)));
     steps.collect::<Result<_>>().map(in_tree_order)
 }
 
@@ -136,7 +180,8 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Harvest) -> Result<Step> {
         call.malformed &= !step.get("free_text").is_true();
         let error = step.get("error");
         let failed = truth(step, "error").unwrap_or_else(|_| error.filled().is_some());
-        let result = step.get("result").some().or(error.some().filter(|error| failed && error.bool().is_none()));
+        let result =
+            step.get("result").some().or(error.some().filter(|error| failed && error.bool().is_none()));
         let (batch, actor) = (number(step, "batch", Node::u64)?, read_actor(step)?);
         Body::Call(Call { result: result.map(Node::to_value), failed, batch, actor, ..call })
     } else {
@@ -152,7 +197,10 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Harvest) -> Result<Step> {
         Body::Message { role, text: messages::content_text(step.any(&["text", "content"])) }
     };
     let parent = number(step, "parent", Node::u64)?.map(|number| number as usize);
-    ensure!(parent.is_none_or(|number| (1..=index).contains(&number)), "\"parent\" must number an earlier step");
+    ensure!(
+        parent.is_none_or(|number| (1..=index).contains(&number)),
+        "\"parent\" must number an earlier step"
+    );
     let (seconds, tokens) = (number(step, "duration", Node::f64)?, number(step, "tokens", Node::u64)?);
     Ok(Step { body, parent: parent.map(|number| number - 1), seconds, tokens })
 }

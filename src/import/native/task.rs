@@ -9,14 +9,23 @@ use crate::json::{Document, Node, Value};
 use crate::model::{Checkpoint, Effect, Expected, Matcher, PlanStep, Task};
 
 pub(super) const KEYS: [&str; 10] = [
-    "instruction", "precise_instruction", "context", "plan", "plan_text", "expected_answer", "checkpoints", "tools",
-    "effects", "fields",
+    "instruction",
+    "precise_instruction",
+    "context",
+    "plan",
+    "plan_text",
+    "expected_answer",
+    "checkpoints",
+    "tools",
+    "effects",
+    "fields",
 ];
 const PLAN_KEYS: [&str; 8] = ["tool", "arguments", "compare", "any_of", "note", "optional", "after", "actor"];
 
 /// Task fields that a reviewer has just typed. Here even a likely misspelling is an error.
 pub fn parse_task(text: &str) -> Result<Task> {
-    let document = Document::parse(text).map_err(|fault| anyhow!("line {}: {fault}", fault.position(text).0 + 1))?;
+    let document =
+        Document::parse(text).map_err(|fault| anyhow!("line {}: {fault}", fault.position(text).0 + 1))?;
     ensure!(document.root().is_object(), "a task must be one JSON object");
     let mut out = Harvest::default();
     misspelt_keys(document.root(), &KEYS, &mut out);
@@ -38,7 +47,8 @@ pub(in crate::import) fn read_task(record: Node<'_>, out: &mut Harvest) -> Resul
         task.plan_text = record.get("plan").filled();
     } else if record.get("plan").is_some() {
         let steps = list(record, "plan")?.enumerate();
-        let steps = steps.map(|(at, step)| plan_step(step, at, out).with_context(|| format!("plan step {}", at + 1)));
+        let steps =
+            steps.map(|(at, step)| plan_step(step, at, out).with_context(|| format!("plan step {}", at + 1)));
         task.plan = Some(steps.collect::<Result<_>>()?);
     }
     if record.get("checkpoints").is_some() {
@@ -52,7 +62,10 @@ pub(in crate::import) fn read_task(record: Node<'_>, out: &mut Harvest) -> Resul
         };
         task.effects.push((tool.as_ref().into(), effect));
     }
-    record.get("fields").members().for_each(|(name, value)| task.fields.set(name.trim(), value.text().trim()));
+    record
+        .get("fields")
+        .members()
+        .for_each(|(name, value)| task.fields.set(name.trim(), value.text().trim()));
     Ok(task)
 }
 
@@ -79,7 +92,8 @@ fn plan_step(step: Node<'_>, index: usize, out: &mut Harvest) -> Result<PlanStep
     let note = step.get("note").filled();
     ensure!(!choices.is_empty() || note.is_some(), "it needs a \"tool\", an \"any_of\" or a \"note\"");
     let earlier = |number: Node<'_>| number.u64().map(|n| n as usize).filter(|n| (1..=index).contains(n));
-    let after = step.get("after").one_or_many().map(|number| Some(earlier(number)? - 1)).collect::<Option<_>>();
+    let after =
+        step.get("after").one_or_many().map(|number| Some(earlier(number)? - 1)).collect::<Option<_>>();
     let after = after.context("\"after\" must list the numbers of earlier steps, counting from 1")?;
     Ok(PlanStep { choices, note, optional: truth(step, "optional")?, after, actor: read_actor(step)? })
 }
@@ -97,10 +111,12 @@ fn expected(choice: Node<'_>) -> Result<Expected> {
 fn check_matchers(value: &Value) -> Result<()> {
     match (Matcher::of(value), value.members()) {
         (Some(Matcher::Regex(pattern)), _) => {
-            crate::text::compiled(pattern).with_context(|| format!("{pattern:?} is not a valid regular expression"))?;
+            crate::text::compiled(pattern)
+                .with_context(|| format!("{pattern:?} is not a valid regular expression"))?;
         }
         (None, [(key, _)]) if key.starts_with('$') => {
-            if let Some(meant) = Matcher::KEYS.iter().find(|known| strsim::osa_distance(&key.to_lowercase(), known) <= 1)
+            if let Some(meant) =
+                Matcher::KEYS.iter().find(|known| strsim::osa_distance(&key.to_lowercase(), known) <= 1)
                 && key != "$and"
             {
                 bail!("{key} is not a valid matcher; {meant} is, with a list for $one_of and $unordered");

@@ -2,7 +2,10 @@
 
 use super::{VERSION, source_parts};
 use crate::json::{Document, Value, object};
-use crate::model::{Actor, Body, Effect, Expected, Fingerprint, PlanStep, Rater, Rating, Run, Step, Task, TaskKey, given, question, verdict};
+use crate::model::{
+    Actor, Body, Effect, Expected, Fingerprint, PlanStep, Rater, Rating, Run, Step, Task, TaskKey, given,
+    question, verdict,
+};
 
 fn list_of<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Option<Value> {
     Some(Value::list(items)).filter(|list| !list.items().is_empty())
@@ -27,7 +30,8 @@ pub fn task_record(key: TaskKey, task: &Task) -> Value {
 
 pub fn task_fields(task: &Task) -> Value {
     let checkpoints = task.checkpoints.as_ref().map(|checkpoints| {
-        let each = checkpoints.iter().map(|c| object! { "id" => c.id, "text" => c.text, "kind" => given(c.kind) });
+        let each =
+            checkpoints.iter().map(|c| object! { "id" => c.id, "text" => c.text, "kind" => given(c.kind) });
         Value::list(each.map(Value::without_nulls))
     });
     let tools = task.tools().iter().map(|tool| {
@@ -38,7 +42,10 @@ pub fn task_fields(task: &Task) -> Value {
             "annotations" => tool.annotations.as_ref(),
         }
     });
-    let effects = task.effects.iter().map(|(tool, effect)| (tool, if *effect == Effect::Read { "read" } else { "write" }));
+    let effects = task
+        .effects
+        .iter()
+        .map(|(tool, effect)| (tool, if *effect == Effect::Read { "read" } else { "write" }));
     object! {
         "instruction" => task.instruction.as_ref(),
         "precise_instruction" => task.precise_instruction.as_ref(),
@@ -57,7 +64,8 @@ pub fn task_fields(task: &Task) -> Value {
 fn plan_step(step: &PlanStep) -> Value {
     let expected = |choice: &Expected| {
         let compare = choice.compare.as_ref().map(Value::list);
-        object! { "tool" => choice.tool, "arguments" => choice.arguments.as_ref(), "compare" => compare }.without_nulls()
+        object! { "tool" => choice.tool, "arguments" => choice.arguments.as_ref(), "compare" => compare }
+            .without_nulls()
     };
     let call = match step.choices.as_slice() {
         [only] => expected(only),
@@ -86,7 +94,8 @@ fn step(step: &Step) -> Value {
         },
     };
     let parent = step.parent.map(|index| index + 1);
-    body.merged(object! { "parent" => parent, "duration" => step.seconds, "tokens" => step.tokens }).without_nulls()
+    body.merged(object! { "parent" => parent, "duration" => step.seconds, "tokens" => step.tokens })
+        .without_nulls()
 }
 
 fn rating(rating: &Rating) -> Value {
@@ -138,7 +147,8 @@ pub fn run_record(run: &Run) -> Value {
         "run_fields" => map_of(head.fields.iter()),
         "fingerprint" => head.fingerprint.map(String::from),
     };
-    let record = identity(head.key).merged(system).merged(task_fields(&run.task)).merged(rest).without_nulls();
+    let record =
+        identity(head.key).merged(system).merged(task_fields(&run.task)).merged(rest).without_nulls();
     let written = Document::parse(record.to_string()).ok();
     let seal = written.map(|written| Fingerprint::of(&source_parts(written.root())).suffix());
     record.merged(object! { "seal" => seal })

@@ -27,8 +27,11 @@ pub fn inputs(span: &Span<'_>) -> Vec<Message> {
 }
 
 pub fn outputs(span: &Span<'_>) -> Vec<Message> {
-    let mut found = read(span, "gen_ai.output.messages", ["gen_ai.completion", "llm.output_messages"], Role::Assistant);
-    if let Some(text) = span.get(&["gen_ai.output"]).filled().filter(|_| span.get(&["gen_ai.output.type"]).is("text")) {
+    let mut found =
+        read(span, "gen_ai.output.messages", ["gen_ai.completion", "llm.output_messages"], Role::Assistant);
+    if let Some(text) =
+        span.get(&["gen_ai.output"]).filled().filter(|_| span.get(&["gen_ai.output.type"]).is("text"))
+    {
         found.push(Message { texts: vec![(Role::Assistant, text)], ..Message::default() });
     }
     found
@@ -47,7 +50,8 @@ fn role(name: Node<'_>, default: Role) -> Role {
 fn read(span: &Span<'_>, whole: &str, flattened: [&str; 2], default: Role) -> Vec<Message> {
     let given = span.get(&[whole]);
     let unpacked = given.str().and_then(|text| Document::parse(text).ok());
-    let listed = unpacked.as_ref().map_or(given, Document::root).items().map(|message| structured(message, default));
+    let listed =
+        unpacked.as_ref().map_or(given, Document::root).items().map(|message| structured(message, default));
     let prefixes = flattened.iter().flat_map(|prefix| span.numbered(prefix));
     listed.chain(prefixes.map(|prefix| from_attributes(span, &prefix, default))).collect()
 }
@@ -58,15 +62,22 @@ fn structured(entry: Node<'_>, default: Role) -> Message {
     for part in entry.get("parts").items() {
         let id = part.get("id").text();
         match part.get("type").text().as_str() {
-            "tool_call" | "server_tool_call" => message.calls.push((id, call(&part.get("name").text(), part.get("arguments")))),
-            "tool_call_response" => message.results.push((id, messages::tool_result(part.any(&["response", "result"])))),
+            "tool_call" | "server_tool_call" => {
+                message.calls.push((id, call(&part.get("name").text(), part.get("arguments"))))
+            }
+            "tool_call_response" => {
+                message.results.push((id, messages::tool_result(part.any(&["response", "result"]))))
+            }
             "reasoning" => message.texts.push((Role::Reasoning, part.get("content").text())),
             "text" => message.texts.push((role, part.get("content").text())),
             other => message.texts.push((role, format!("[{other}]"))),
         }
     }
     for listed in entry.get("tool_calls").items() {
-        message.calls.push((listed.get("id").text(), call(&listed.at("function.name").text(), listed.at("function.arguments"))));
+        message.calls.push((
+            listed.get("id").text(),
+            call(&listed.at("function.name").text(), listed.at("function.arguments")),
+        ));
     }
     message.with_content(role, entry.get("tool_call_id").text(), messages::content_text(entry.get("content")))
 }
@@ -82,9 +93,20 @@ fn from_attributes(span: &Span<'_>, prefix: &str, default: Role) -> Message {
         let arguments = field(&entry, &["arguments", "tool_call.function.arguments"]);
         message.calls.push((field(&entry, &["id", "tool_call.id"]).text(), call(&name, arguments)));
     }
-    let parts = span.numbered(&format!("{own}.contents")).into_iter().map(|part| field(&part, &["message_content.text"]));
-    let texts: Vec<_> = parts.chain([field(&own, &["content"])]).filter_map(Node::filled).filter(|text| text != "null").collect();
-    message.with_content(role(field(&own, &["role"]), default), field(&own, &["tool_call_id"]).text(), texts.join("\n"))
+    let parts = span
+        .numbered(&format!("{own}.contents"))
+        .into_iter()
+        .map(|part| field(&part, &["message_content.text"]));
+    let texts: Vec<_> = parts
+        .chain([field(&own, &["content"])])
+        .filter_map(Node::filled)
+        .filter(|text| text != "null")
+        .collect();
+    message.with_content(
+        role(field(&own, &["role"]), default),
+        field(&own, &["tool_call_id"]).text(),
+        texts.join("\n"),
+    )
 }
 
 impl Message {

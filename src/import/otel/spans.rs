@@ -26,7 +26,8 @@ pub fn is_container(record: Node<'_>) -> bool {
 
 pub fn spans_of(record: Node<'_>) -> impl Iterator<Item = Span<'_>> {
     let resources = record.any(&["resourceSpans", "batches"]).items();
-    let scopes = resources.flat_map(|resource| resource.any(&["scopeSpans", "instrumentationLibrarySpans"]).items());
+    let scopes =
+        resources.flat_map(|resource| resource.any(&["scopeSpans", "instrumentationLibrarySpans"]).items());
     let holders = scopes.chain(record.get("data").items()).chain([record]);
     let lone = record.some().filter(|record| record.has("context"));
     holders.flat_map(|holder| holder.get("spans").items()).chain(lone).map(Span::new)
@@ -45,7 +46,9 @@ impl<'a> Span<'a> {
             Some((entry.get("key").str()?, value.members().next().map_or(value, |(_, typed)| typed)))
         });
         let (start, end) = match source.get("startTime").some() {
-            Some(start) => (nanoseconds(start) * 1000, (nanoseconds(start) + nanoseconds(source.get("duration"))) * 1000),
+            Some(start) => {
+                (nanoseconds(start) * 1000, (nanoseconds(start) + nanoseconds(source.get("duration"))) * 1000)
+            }
             None => (
                 nanoseconds(source.any(&["startTimeUnixNano", "start_time"])),
                 nanoseconds(source.any(&["endTimeUnixNano", "end_time"])),
@@ -70,24 +73,31 @@ impl<'a> Span<'a> {
 
     /// The first of these attributes that the span has.
     pub fn get(&self, keys: &[&str]) -> Node<'a> {
-        let find = |key: &&str| self.attributes.iter().find(|(own, _)| own == key).and_then(|(_, value)| value.some());
+        let find = |key: &&str| {
+            self.attributes.iter().find(|(own, _)| own == key).and_then(|(_, value)| value.some())
+        };
         keys.iter().find_map(find).unwrap_or_default()
     }
 
     /// The prefixes `{prefix}.0`, `{prefix}.1`, … that some attribute has, in numeric order.
     pub fn numbered(&self, prefix: &str) -> Vec<String> {
-        let number = |key: &str| key.strip_prefix(prefix)?.strip_prefix('.')?.split('.').next()?.parse::<usize>().ok();
-        let numbers: std::collections::BTreeSet<_> = self.attributes.iter().filter_map(|(key, _)| number(key)).collect();
+        let number =
+            |key: &str| key.strip_prefix(prefix)?.strip_prefix('.')?.split('.').next()?.parse::<usize>().ok();
+        let numbers: std::collections::BTreeSet<_> =
+            self.attributes.iter().filter_map(|(key, _)| number(key)).collect();
         numbers.into_iter().map(|number| format!("{prefix}.{number}")).collect()
     }
 
     pub fn is_tool(&self) -> bool {
         let kind = self.get(&["gen_ai.operation.name", "openinference.span.kind"]);
         // ADK adds a span that only sums up a parallel batch.
-        (kind.is("execute_tool") || kind.is("TOOL")) && !self.get(&["gen_ai.tool.name"]).text().starts_with("(merged")
+        (kind.is("execute_tool") || kind.is("TOOL"))
+            && !self.get(&["gen_ai.tool.name"]).text().starts_with("(merged")
     }
 
     pub fn is_generative(&self) -> bool {
-        self.attributes.iter().any(|(key, _)| ["gen_ai.", "llm.", "openinference."].iter().any(|start| key.starts_with(start)))
+        self.attributes
+            .iter()
+            .any(|(key, _)| ["gen_ai.", "llm.", "openinference."].iter().any(|start| key.starts_with(start)))
     }
 }

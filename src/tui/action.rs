@@ -1,0 +1,141 @@
+//! Everything that a key can do, declared once. Keymaps, help, hints and the palette derive from this.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Screen {
+    Runs,
+    Review,
+    Tasks,
+    Agreement,
+    Metrics,
+}
+
+impl Screen {
+    pub const ALL: [Self; 5] = [Self::Runs, Self::Review, Self::Tasks, Self::Agreement, Self::Metrics];
+
+    pub fn title(self) -> &'static str {
+        ["Runs", "Review", "Tasks", "Agreement", "Metrics"][self as usize]
+    }
+}
+
+macro_rules! actions {
+    ($($variant:ident $name:literal [$($screen:ident)*] $description:literal;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Action {
+            $($variant,)+
+        }
+
+        impl Action {
+            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            /// As keymap files spell it.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)+ }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $description,)+ }
+            }
+
+            /// The screens that it works on; none means all.
+            pub fn screens(self) -> &'static [Screen] {
+                match self { $(Self::$variant => &[$(Screen::$screen),*],)+ }
+            }
+        }
+    };
+}
+
+actions! {
+    Pass "pass" [Review] "Pass the focused checkpoint, or else the run";
+    Fail "fail" [Review] "Fail the focused checkpoint, or else the run";
+    Partial "partial" [Review] "Mark the focused checkpoint as partly met";
+    Accept "accept" [Tasks] "Accept the task";
+    Revise "revise" [Tasks] "Mark the task for revision";
+    Reject "reject" [Tasks] "Reject the task";
+    Unsure "unsure" [Review Tasks] "Mark as unsure, which defers it in a queue";
+    Clear "clear" [Review Tasks] "Take back the focused label";
+    Choice1 "choice_1" [Review Tasks] "Toggle failure mode or reason 1, or give the focused question that answer; likewise 2 to 9";
+    Choice2 "choice_2" [Review Tasks] "";
+    Choice3 "choice_3" [Review Tasks] "";
+    Choice4 "choice_4" [Review Tasks] "";
+    Choice5 "choice_5" [Review Tasks] "";
+    Choice6 "choice_6" [Review Tasks] "";
+    Choice7 "choice_7" [Review Tasks] "";
+    Choice8 "choice_8" [Review Tasks] "";
+    Choice9 "choice_9" [Review Tasks] "";
+    Choices "choices" [Review Tasks] "Choose among all failure modes, with their definitions, or all reasons";
+    NoneApplies "none_applies" [Review] "Say that no failure mode applies";
+    Primary "primary" [Review] "Choose the primary failure mode";
+    Answer "answer" [Review Tasks] "Answer the next of the study's questions";
+    Note "note" [Review Tasks] "Write a note";
+    Repeat "repeat" [Review Tasks] "Give the labels of the last item again";
+    Finish "finish" [Review Tasks] "Finish this item and go to the next unlabelled one";
+    NextItem "next_item" [Review Tasks] "Next run or task";
+    PreviousItem "previous_item" [Review Tasks] "Previous run or task";
+    NextDifference "next_difference" [Review] "Next difference or finding, or next search match";
+    PreviousDifference "previous_difference" [Review] "Previous difference or finding, or previous search match";
+    NextDetail "next_detail" [Review] "Switch between arguments, result and schema";
+    Zoom "zoom" [Review] "Give the focused pane the whole screen";
+    Origin "origin" [Review] "Jump to where this call's ids came from";
+    Reveal "reveal" [Review] "Reveal the model and the other verdicts; later labels are not blind";
+    HideComparison "hide_comparison" [Review] "Hide or show the plan comparison in a blind review";
+    JudgeError "judge_error" [Review] "Tag the cause of a judge's mistake";
+    OpenTask "open_task" [Review Tasks] "Open the task";
+    AdoptValue "adopt_value" [Review] "Correct the plan to this call";
+    AdoptRun "adopt_run" [Review] "Make this run the task's plan";
+    ToggleOptional "toggle_optional" [Review Tasks] "Make this plan step optional, or required";
+    MarkWrong "mark_wrong" [Tasks] "Mark this plan step or checkpoint as wrong";
+    Edit "edit" [Tasks] "Edit the instruction, plan and checkpoints in $EDITOR";
+    AcceptProposal "accept_proposal" [Tasks] "Accept a colleague's correction, or go back to the original";
+    Disagreements "disagreements" [Agreement] "Adjudicate these raters' mismatches, or the focused cell";
+    WhichLabels "which_labels" [Agreement] "Switch between blind, latest and blind-only labels";
+    Rater "rater" [Metrics] "Choose whose verdicts count";
+    WithoutRejected "without_rejected" [Metrics] "Leave out rejected tasks, or put them back";
+    BreakDown "break_down" [Agreement Metrics] "Break the figures down by a field";
+    Export "export" [Agreement Metrics] "Export the table as CSV, Markdown or LaTeX";
+    Compare "compare" [Review Agreement Metrics] "Compare with another run, judge or system";
+    Expand "expand" [Review Agreement Metrics] "Unfold everything, or show every figure";
+    Sort "sort" [Runs Tasks] "Sort by a field";
+    ReverseSort "reverse_sort" [Runs Tasks] "Reverse the order";
+    Search "search" [] "Filter the list, or search the run";
+    Open "open" [] "Open or unfold";
+    Back "back" [] "Go back, or clear the search";
+    Down "down" [] "Move down";
+    Up "up" [] "Move up";
+    Left "left" [] "Move left, or fold";
+    Right "right" [] "Move right, or unfold";
+    PageDown "page_down" [] "Move down a page";
+    PageUp "page_up" [] "Move up a page";
+    Top "top" [] "Go to the top";
+    Bottom "bottom" [] "Go to the bottom";
+    NextPane "next_pane" [] "Next pane";
+    PreviousPane "previous_pane" [] "Previous pane";
+    ShowRuns "show_runs" [] "Runs screen";
+    ShowReview "show_review" [] "Review screen";
+    ShowTasks "show_tasks" [] "Tasks screen";
+    ShowAgreement "show_agreement" [] "Agreement screen";
+    ShowMetrics "show_metrics" [] "Metrics screen";
+    NextScreen "next_screen" [] "Next screen";
+    PreviousScreen "previous_screen" [] "Previous screen";
+    Copy "copy" [] "Send what is focused to the clipboard (OSC 52)";
+    SaveText "save_text" [] "Write what is focused to a temporary file";
+    Undo "undo" [] "Undo the last label or correction";
+    Redo "redo" [] "Redo";
+    Problems "problems" [] "List the problems in the input";
+    Team "team" [] "Show everyone's progress and pace";
+    Palette "palette" [] "Find a command by name";
+    Help "help" [] "Show the keys";
+    Redraw "redraw" [] "Redraw the screen";
+    Suspend "suspend" [] "Suspend to the shell";
+    Quit "quit" [] "Quit";
+}
+
+impl Action {
+    pub fn works_on(self, screen: Screen) -> bool {
+        self.screens().is_empty() || self.screens().contains(&screen)
+    }
+
+    /// The index that a `choice_N` stands for.
+    pub fn choice(self) -> Option<usize> {
+        (self as usize).checked_sub(Self::Choice1 as usize).filter(|&index| index < 9)
+    }
+}

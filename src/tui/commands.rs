@@ -1,0 +1,279 @@
+//! The actions that work on every screen.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+
+use super::action::{Action, Screen};
+use super::app::{App, Effect, Start};
+use super::overlay::Choice;
+use super::theme::Tone;
+use super::widgets::Outline;
+use crate::model::Severity;
+use crate::queue::Progress;
+use crate::ratings::Item;
+use crate::report::Table;
+use crate::store::Slot;
+use crate::text;
+
+/// Terminals drop longer clipboard requests, or choke on them.
+const MAX_COPY_BYTES: usize = 70_000;
+
+impl App {
+    pub fn perform(&mut self, action: Action) -> Result<()> {
+        let is_handled = action.works_on(self.screen)
+            && match self.screen {
+                Screen::Runs => self.on_runs(action)?,
+                Screen::Review => self.on_review(action)?,
+                Screen::Tasks => self.on_tasks(action)?,
+                Screen::Agreement => self.on_agreement(action)?,
+                Screen::Metrics => self.on_metrics(action)?,
+            };
+        let screens =
+            Screen::ALL.into_iter().filter(|&screen| screen != Screen::Review || self.review.is_some());
+        match action {
+            _ if is_handled => {}
+            Action::ShowRuns => self.show(Screen::Runs),
+            Action::ShowReview => self.show(Screen::Review),
+            Action::ShowTasks => self.show(Screen::Tasks),
+            Action::ShowAgreement => self.show(Screen::Agreement),
+            Action::ShowMetrics => self.show(Screen::Metrics),
+            Action::NextScreen => {
+                self.show(screens.clone().find(|&screen| screen > self.screen).unwrap_or(Screen::Runs))
+            }
+            Action::PreviousScreen => {
+                self.show(screens.clone().rfind(|&screen| screen < self.screen).unwrap_or(Screen::Metrics))
+            }
+            Action::Back => self.back(),
+            Action::Undo | Action::Redo => self.undo(action == Action::Redo)?,
+            Action::Copy => self.copy(self.focused_text())?,
+            Action::SaveText => self.save_text(&self.focused_text(), ".txt")?,
+            Action::Problems => self.show_problems(),
+            Action::Team => self.show_team(),
+            Action::Help => self.show_help(),
+            Action::Palette => self.show_palette(),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::Quit => self.effects.push(Effect::Quit),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn show(&mut self, screen: Screen) {
+        if screen == Screen::Review && self.review.is_none() {
+            return self.attempt(Self::open_listed_run);
+        }
+        self.leave_item();
+        let left = std::mem::replace(&mut self.screen, screen);
+        self.trail.retain(|&earlier| earlier != screen && earlier != left);
+        self.trail.extend((left != screen).then_some(left));
+        if let Some(review) = &self.review {
+            match screen {
+                Screen::Runs => self.runs.select(review.index),
+                Screen::Review => self.note_what_is_shown(),
+                _ => {}
+            }
+        }
+        // The other screens show the verdicts on every finished run.
+        if self.mask.blind && screen != Screen::Review {
+            let finished: Vec<_> =
+                (0..self.ratings.catalog.runs.len()).filter(|&run| !self.view(run).hidden).collect();
+            self.note_revealed(finished, Slot::VERDICTS);
+        }
+        self.tasks.is_outdated |= self.mask.blind || (left == Screen::Review && self.ledger.has_labelled);
+        self.refresh_screen();
+    }
+
+    pub fn back(&mut self) {
+        if let Some(screen) = self.trail.pop() {
+            self.show(screen);
+            self.trail.pop();
+        }
+    }
+
+    /// Starts the work that the screen in view needs, if any.
+    pub fn refresh_screen(&mut self) {
+        match self.screen {
+            _ if self.loading.is_some() => {}
+            Screen::Tasks if self.tasks.is_outdated && self.tasks.page.is_none() => self.compute_tasks(),
+            Screen::Agreement if self.agreement.is_outdated => self.compute_agreement(),
+            Screen::Metrics if self.metrics.is_outdated => self.compute_metrics(),
+            _ => {}
+        }
+    }
+
+    /// The runs that figures may rest on: in a blind review, only the finished ones.
+    pub fn open_runs(&self) -> Vec<usize> {
+        (0..self.ratings.catalog.runs.len()).filter(|&run| !self.view(run).hidden).collect()
+    }
+
+    fn focused_text(&self) -> String {
+        match (self.screen, &self.review, &self.tasks.page) {
+            (Screen::Runs, ..) => self.runs.focused().map(|run| self.view(run).id()).unwrap_or_default(),
+            (Screen::Review, Some(review), _) => review.focused_text(),
+            (Screen::Tasks, _, Some(page)) => page.reader.focused_text(),
+            (Screen::Tasks, ..) => self.tasks.focused().map(|key| key.to_string()).unwrap_or_default(),
+            _ => self.current_table().plain(usize::MAX),
+        }
+    }
+
+    fn current_table(&self) -> Table {
+        if self.screen == Screen::Agreement { self.agreement.table() } else { self.metrics.table(true) }
+    }
+
+    fn copy(&mut self, text: String) -> Result<()> {
+        ensure!(!text.is_empty(), "There is nothing here to copy.");
+        if text.len() > MAX_COPY_BYTES {
+            return self.save_text(&text, ".txt");
+        }
+        // The terminal never answers, so this cannot say "copied".
+        self.say(format!(
+            "Sent {} to the clipboard. If it did not arrive, {} writes a file.",
+            text::count(text.chars().count(), "character"),
+            self.key_for(Action::SaveText)
+        ));
+        self.effects.push(Effect::Copy(text::clean(&text).into_owned()));
+        Ok(())
+    }
+
+    fn save_text(&mut self, text: &str, ending: &str) -> Result<()> {
+        let (mut file, path) = tempfile::Builder::new()
+            .prefix("runjury-")
+            .suffix(ending)
+            .tempfile()
+            .context("cannot make a temporary file")?
+            .keep()?;
+        file.write_all(text::clean(text).as_bytes())?;
+        self.say(format!("Wrote {}", path.display()));
+        Ok(())
+    }
+
+    pub fn export_table(&mut self) {
+        let formats: [(&str, &str, fn(&Table) -> String); 3] = [
+            ("Markdown", ".md", Table::markdown),
+            ("LaTeX", ".tex", Table::latex),
+            ("CSV", ".csv", Table::csv),
+        ];
+        let choice = |(name, ending, render): (&str, &'static str, fn(&Table) -> String)| {
+            Choice::new(name, "to the clipboard and a temporary file", move |app| {
+                let text = render(&app.current_table());
+                app.copy(text.clone())?;
+                app.save_text(&text, ending)
+            })
+        };
+        self.pick("Export as", formats.map(choice).into());
+    }
+
+    fn show_help(&mut self) {
+        let mut outline = Outline::default();
+        for (title, is_global) in [(self.screen.title(), false), ("Everywhere", true)] {
+            outline.section(title, false, |outline| {
+                let listed = Action::ALL.iter().filter(|action| {
+                    action.works_on(self.screen) && action.screens().is_empty() == is_global
+                });
+                for &action in listed.filter(|action| !action.description().is_empty()) {
+                    outline.field(
+                        &text::pad(&self.options.keymap.keys(self.screen, action).join(", "), 18),
+                        Tone::Accent,
+                        action.description(),
+                        Tone::Plain,
+                    );
+                }
+            });
+        }
+        outline.passage("Symbols", Some("= matches the plan   ≠ other arguments   ~ another tool   − missing   + not in the plan\n! matters   ⚑ finding   ├ made in parallel   ✓ pass   ½ partial   ✗ fail"));
+        outline.passage("Filters", Some("model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"\nEvery term must hold. -term negates, field:a,b means either, and other words are searched for."));
+        outline.passage(
+            "Labels",
+            Some(&format!(
+                "You are {}. Labels are saved to {}.",
+                self.ratings.me,
+                self.options.store.own_file().display()
+            )),
+        );
+        self.show_page("Keys", outline);
+    }
+
+    fn show_palette(&mut self) {
+        let usable = Action::ALL.iter().copied().filter(|action| {
+            action.works_on(self.screen) && !action.description().is_empty() && *action != Action::Palette
+        });
+        let choice = |action: Action| {
+            let keys = self.options.keymap.keys(self.screen, action).into_iter().next().unwrap_or_default();
+            Choice::new(
+                action.name(),
+                format!("{} {}", text::pad(&keys, 8), action.description()),
+                move |app| app.perform(action),
+            )
+        };
+        self.pick("Command", usable.map(choice).collect());
+    }
+
+    fn show_problems(&mut self) {
+        let mut outline = Outline::default();
+        let catalog = &self.ratings.catalog;
+        for problem in catalog.problems.iter().chain(&self.label_problems) {
+            let tone = if problem.severity == Severity::Warning { Tone::Warn } else { Tone::Bad };
+            // Paths, ids and messages can all name a model.
+            outline.line(
+                &if self.mask.blind {
+                    "A problem, hidden in a blind review; `runjury list` prints it.".into()
+                } else {
+                    problem.to_string()
+                },
+                tone,
+            );
+        }
+        if !self.mask.blind && !catalog.runs.is_empty() && !catalog.unmatched.is_empty() {
+            outline.section(
+                &format!("{} that fit no run", text::count(catalog.unmatched.len(), "rating")),
+                false,
+                |outline| {
+                    catalog.unmatched.iter().take(1000).for_each(|row| {
+                        _ = outline.line(
+                            &format!(
+                                "line {}: {} by {}",
+                                row.line,
+                                row.address.name(),
+                                row.rating.rater.name
+                            ),
+                            Tone::Plain,
+                        )
+                    });
+                },
+            );
+        }
+        if catalog.problems.is_empty() && self.label_problems.is_empty() {
+            outline.line("All input was read.", Tone::Good);
+        }
+        self.show_page("Problems", outline);
+    }
+
+    fn show_team(&mut self) {
+        let (catalog, of_tasks) = (
+            &self.ratings.catalog,
+            self.screen == Screen::Tasks || matches!(self.options.start, Start::Queue { of_tasks: true, .. }),
+        );
+        let all: Vec<_> = if of_tasks {
+            catalog.tasks.iter().map(|task| Item::Task(task.key)).collect()
+        } else {
+            (0..catalog.runs.len()).map(Item::Run).collect()
+        };
+        let mut table = Table::new("", ["reviewer", "done", "of", "deferred", "each", "to go"]);
+        for (reviewer, progress) in
+            Progress::of_team(&self.ratings, &self.options.sample.assigned(&self.ratings, of_tasks), &all)
+        {
+            let pace = [1, progress.total - progress.done].map(|items| {
+                progress.seconds_each.map(|each| text::duration(each * items as f64)).unwrap_or_default()
+            });
+            table.push(
+                [reviewer.to_string()]
+                    .into_iter()
+                    .chain([progress.done, progress.total, progress.deferred].map(|n| n.to_string()))
+                    .chain(pace),
+            );
+        }
+        self.show_text(if of_tasks { "Team: tasks" } else { "Team: runs" }, &table.plain(usize::MAX));
+    }
+}

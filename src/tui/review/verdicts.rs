@@ -1,0 +1,356 @@
+//! The verdicts pane: what can be said about a run, what I said, and what the others did.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Pane, Review};
+use crate::model::{Name, Question, RaterKind, Rating, Run, question, short_hash, verdict};
+use crate::ratings::{Edit, Item, Label, Version};
+use crate::store::{Answer, Part, Slot};
+use crate::tui::action::Action;
+use crate::tui::app::App;
+use crate::tui::overlay::Choice;
+use crate::tui::theme::Tone;
+use crate::tui::widgets::{Outline, Row};
+
+#[derive(Clone)]
+pub struct Entry {
+    pub question: Name,
+    pub part: Part,
+    pub title: String,
+    /// The question, the checkpoint or the definition in full.
+    pub text: String,
+    /// For a failure mode, its place in the codebook.
+    pub mode: Option<usize>,
+}
+
+impl Review {
+    /// The focused question, or else the run's outcome.
+    fn entry(&self) -> &Entry {
+        &self.entries
+            [if self.pane == Pane::Verdicts { self.verdict_cursor.at.min(self.entries.len() - 1) } else { 0 }]
+    }
+}
+
+impl App {
+    pub(super) fn verdict_entries(&self, item: Item, run: &Run) -> Vec<Entry> {
+        let entry = |question: &str, title: &str, text: &str| Entry {
+            question: question.into(),
+            part: Part::Whole,
+            title: title.into(),
+            text: text.into(),
+            mode: None,
+        };
+        let codebook = &self.ratings.catalog.settings.codebook;
+        let mut entries = vec![entry(question::OUTCOME, "Outcome", "Did the run solve its task?")];
+        entries.extend(run.task.checkpoints().iter().map(|c| Entry {
+            part: Part::Checkpoint { id: c.id, text: c.text },
+            ..entry(question::CHECKPOINT, &c.text, &c.text)
+        }));
+        entries.extend(self.questions(item).iter().map(|asked| entry(&asked.id, &asked.id, &asked.prompt)));
+        // A judge may have answered more than this study asks.
+        for rating in run.head.ratings.iter().filter(|rating| !rating.question.starts_with(question::FAILURE))
+        {
+            if !entries.iter().any(|known| {
+                (known.question, known.part.checkpoint()) == (rating.question, rating.checkpoint)
+            }) {
+                let (title, part) = (
+                    rating.checkpoint.unwrap_or(rating.question),
+                    rating.checkpoint.map_or(Part::Whole, |id| Part::Checkpoint { id, text: id }),
+                );
+                entries.push(Entry {
+                    part,
+                    ..entry(
+                        &rating.question,
+                        &title,
+                        &codebook.question(&rating.question).map_or(title.to_string(), |known| known.prompt),
+                    )
+                });
+            }
+        }
+        entries.extend(codebook.failure_modes.iter().enumerate().map(|(at, mode)| Entry {
+            mode: Some(at),
+            ..entry(&mode.question(), &mode.name, &mode.definition)
+        }));
+        entries
+    }
+
+    fn pins(&self, item: Item, question: Name) -> Vec<&Label> {
+        let is_pin = |label: &&Label| {
+            label.slot().question == question
+                && label.slot().ruling == self.playlist.is_ruling()
+                && label.value().is_some_and(|v| v == verdict::YES)
+        };
+        self.ratings.mine(item).filter(is_pin).collect()
+    }
+
+    /// In an adjudication my own label is one among the others, and nobody is named.
+    pub(super) fn others_on(&self, review: &Review) -> Vec<Rating> {
+        let view = self.view(review.index);
+        if !self.playlist.is_ruling() || view.hidden {
+            return view.others();
+        }
+        let mut given = self.ratings.of(Item::Run(review.index), Version::Blind);
+        given.sort_by_key(|rating| {
+            short_hash(|hasher| _ = hasher.update(format!("{}{}", view.id(), rating.rater.name).as_bytes()))
+        });
+        let mut names: Vec<_> = given.iter().map(|rating| rating.rater.name).collect();
+        names.dedup();
+        let alias =
+            |name| format!("rater {}", names.iter().position(|known| *known == name).unwrap_or(0) + 1).into();
+        given.iter_mut().for_each(|rating| rating.rater.name = alias(rating.rater.name));
+        given
+    }
+
+    pub(super) fn verdict_row(&self, review: &Review, entry: &Entry, others: &[Rating], width: usize) -> Row {
+        let item = Item::Run(review.index);
+        let theirs = others.iter().filter(|rating| {
+            (rating.question, rating.checkpoint) == (entry.question, entry.part.checkpoint())
+                && !rating.rater.is_stored()
+        });
+        let shown = theirs.filter(|rating| entry.mode.is_none() || rating.value == verdict::YES).take(5);
+        let beside =
+            shown.fold(Row::of(" ", Tone::Plain), |row, rating| match Tone::of_verdict(&rating.value) {
+                ("•", tone) if entry.mode.is_none() => {
+                    row.put(format!("{:.4} ", rating.value.as_str()), tone)
+                }
+                (glyph, tone) => row.put(glyph, tone),
+            });
+        let answer = self.ratings.current(item, self.slot(&entry.question, entry.part));
+        let value = answer.value.unwrap_or_default();
+        let (glyph, tone) = Tone::of_verdict(&value);
+        let noted = if answer.note.is_empty() { "" } else { "*" };
+        let Some(mode) = entry.mode else {
+            let stated = if entry.part == Part::Whole { format!(" {value}") } else { String::new() };
+            return Row::of(format!("{glyph}{noted} "), tone)
+                .put(&entry.title, Tone::Plain)
+                .spread(Row::of(stated, tone).join(beside), width);
+        };
+        let pins = self.pins(item, entry.question);
+        let place = |pin: &&Label| {
+            let at = pin.slot().part.find(review.hashes().iter().copied())?;
+            Some(review.numbers[at].map_or_else(|| format!(" @s{}", at + 1), |call| format!(" @{call}")))
+        };
+        let key = Action::ALL
+            .iter()
+            .find(|action| action.choice() == Some(mode))
+            .map_or(" ".into(), |&action| self.key_for(action));
+        let (mark, tone) = if pins.is_empty() { (" ", Tone::Dim) } else { ("✗", Tone::Bad) };
+        Row::of(key, Tone::Accent)
+            .put(format!("{mark}{}", entry.title), tone)
+            .spread(Row::of(pins.iter().filter_map(place).collect::<String>(), tone).join(beside), width)
+    }
+
+    pub(super) fn describe_verdict(&self, outline: &mut Outline, review: &Review) {
+        let (entry, item) = (review.entry(), Item::Run(review.index));
+        outline.line(&entry.text, Tone::Strong);
+        let is_about =
+            |slot: Slot| (slot.question, slot.part.checkpoint()) == (entry.question, entry.part.checkpoint());
+        let is_visible = |label: &&Label| {
+            label.event.reviewer == self.ratings.me
+                || (label.slot().ruling && !self.view(review.index).hidden)
+        };
+        for label in self.ratings.labels(item).iter().filter(is_visible).filter(|label| {
+            is_about(label.slot())
+                && !label.answer().is_empty()
+                && (label.slot().ruling || !self.playlist.is_ruling())
+        }) {
+            let rivals: String = label
+                .concurrent
+                .iter()
+                .map(|other| {
+                    format!(
+                        " (and {} from another machine; answer again to settle it)",
+                        other.payload.answer.value.unwrap_or_default()
+                    )
+                })
+                .collect();
+            let stale = if label.stale { " (stale: what you labelled has changed)" } else { "" };
+            let value = label.value().unwrap_or_default();
+            outline.field(
+                &format!("{} {value}  ", if label.slot().ruling { "ruling:" } else { "you:" }),
+                Tone::of_verdict(&value).1,
+                &format!("{}{stale}{rivals}", label.answer().note),
+                Tone::Plain,
+            );
+        }
+        for rating in self.others_on(review).iter().filter(|rating| {
+            (rating.question, rating.checkpoint) == (entry.question, entry.part.checkpoint())
+        }) {
+            outline.field(
+                &format!("{}: {}  ", rating.rater.name, rating.value),
+                Tone::of_verdict(&rating.value).1,
+                rating.note.as_deref().unwrap_or_default(),
+                Tone::Plain,
+            );
+        }
+    }
+
+    /// Ticks a failure mode at the cursor's step, or unticks it. A ticked mode fails a run that has no verdict yet.
+    fn toggle_mode(&mut self, mode: usize) -> Result<()> {
+        let review = self.review.as_ref().context("No run is open.")?;
+        let mode = self
+            .ratings
+            .catalog
+            .settings
+            .codebook
+            .failure_modes
+            .get(mode)
+            .context("There is no failure mode with that number.")?
+            .clone();
+        let (item, step) =
+            (Item::Run(review.index), review.line().step().filter(|_| !self.playlist.is_ruling()));
+        let slot = self.slot(
+            &mode.question(),
+            step.map_or(Part::Whole, |at| Part::step(review.hashes().iter().copied().take(at + 1))),
+        );
+        let pins: Vec<_> = self
+            .pins(item, slot.question)
+            .iter()
+            .map(|pin| pin.slot())
+            .filter(|&pin| pin == slot || review.pane == Pane::Verdicts)
+            .collect();
+        let mut edits: Vec<_> = pins.iter().map(|&pin| self.edit(item, pin, None)).collect();
+        if edits.is_empty() {
+            edits.push(Edit {
+                slot,
+                answer: Answer { step: step.map(|at| at + 1), ..Answer::of(verdict::YES) },
+            });
+            let outcome = self.slot(question::OUTCOME, Part::Whole);
+            edits.extend(
+                (!slot.ruling && self.ratings.current(item, outcome).value.is_none())
+                    .then(|| self.edit(item, outcome, Some(verdict::FAIL))),
+            );
+            edits.push(self.edit(item, self.slot(question::NO_FAILURE_APPLIES, Part::Whole), None));
+            self.say(format!("{}: {}", mode.name, mode.definition));
+        }
+        self.change(item, edits)
+    }
+
+    pub(super) fn judge_run(&mut self, action: Action) -> Result<bool> {
+        let Some(review) = &mut self.review else { return Ok(false) };
+        let (item, entry, settings) =
+            (Item::Run(review.index), review.entry().clone(), self.ratings.catalog.settings.clone());
+        let is_verdict = matches!(action, Action::Pass | Action::Fail | Action::Partial);
+        // Rating a checkpoint moves to the next, so that a list of them takes one key each.
+        let next_is_checkpoint =
+            review.entries.get(review.verdict_cursor.at + 1).is_some_and(|next| next.part != Part::Whole);
+        review.verdict_cursor.at +=
+            usize::from(is_verdict && entry.part != Part::Whole && next_is_checkpoint);
+        let (slot, outcome) =
+            (self.slot(&entry.question, entry.part), self.slot(question::OUTCOME, Part::Whole));
+        let asked: Option<Question> = settings
+            .codebook
+            .question(&entry.question)
+            .filter(|_| entry.mode.is_none() && entry.part == Part::Whole && slot != outcome);
+        let modes = &settings.codebook.failure_modes;
+        match (action, action.choice(), asked) {
+            (Action::Pass | Action::Fail, ..) if entry.mode.is_some() && slot.ruling => {
+                self.rule(item, slot, if action == Action::Pass { verdict::NO } else { verdict::YES })?
+            }
+            _ if is_verdict && entry.part != Part::Whole => self.rule(item, slot, action.name())?,
+            (Action::Partial, ..) => anyhow::bail!(
+                "Only a checkpoint can be partly met. {} goes to them.",
+                self.key_for(Action::NextPane)
+            ),
+            _ if is_verdict => self.rule(item, outcome, action.name())?,
+            (_, Some(index), Some(asked)) => {
+                let value = asked.scale.labels().get(index).copied().or_else(|| {
+                    asked
+                        .scale
+                        .read(&(index + 1).to_string())
+                        .ok()
+                        .filter(|_| asked.scale.labels().is_empty())
+                });
+                self.rule(item, slot, &value.context("The question has no answer with that number.")?)?;
+            }
+            (_, Some(index), None) => self.toggle_mode(index)?,
+            (Action::Open, _, Some(asked)) => self.ask(item, asked, false),
+            (Action::Open, ..) => entry.mode.map_or(Ok(()), |mode| self.toggle_mode(mode))?,
+            (Action::Clear, ..) if entry.mode.is_some() => self.change(
+                item,
+                self.pins(item, entry.question).iter().map(|pin| self.edit(item, pin.slot(), None)).collect(),
+            )?,
+            (Action::Choices, ..) => self.pick(
+                "Toggle a failure mode at this step",
+                modes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, mode)| {
+                        Choice::new(&mode.name, &mode.definition, move |app| app.toggle_mode(at))
+                    })
+                    .collect(),
+            ),
+            (Action::NoneApplies, ..) => {
+                let pins = modes
+                    .iter()
+                    .flat_map(|mode| self.pins(item, mode.question()))
+                    .map(|pin| self.edit(item, pin.slot(), None));
+                self.change(
+                    item,
+                    pins.chain([self.edit(
+                        item,
+                        self.slot(question::NO_FAILURE_APPLIES, Part::Whole),
+                        Some(verdict::YES),
+                    )])
+                    .collect(),
+                )?;
+                self.say("No failure mode applies.");
+            }
+            (Action::Primary, ..) => {
+                let (slot, primary) = (
+                    Slot::whole(question::PRIMARY_FAILURE),
+                    self.ratings
+                        .primary(self.ratings.me, item)
+                        .context("Tick a failure mode first.")?
+                        .slot()
+                        .question,
+                );
+                let ticked = modes
+                    .iter()
+                    .filter(|mode| !self.pins(item, mode.question()).is_empty())
+                    .map(|mode| (mode.id, &mode.name, mode.question() == primary));
+                self.pick(
+                    "Primary failure mode",
+                    ticked
+                        .map(|(id, name, is_it)| {
+                            Choice::new(name, if is_it { "primary now" } else { "" }, move |app| {
+                                app.set(item, slot, Some(&id))
+                            })
+                        })
+                        .collect(),
+                );
+            }
+            (Action::JudgeError, ..) => self.tag_judge_error(item, &entry)?,
+            _ => return self.label(item, if entry.mode.is_some() { outcome } else { slot }, action),
+        }
+        Ok(true)
+    }
+
+    fn tag_judge_error(&mut self, item: Item, entry: &Entry) -> Result<()> {
+        let Item::Run(run) = item else { return Ok(()) };
+        let mut judges = self.view(run).others();
+        judges.retain(|rating| {
+            rating.rater.kind == RaterKind::Judge
+                && (rating.question, rating.checkpoint) == (entry.question, entry.part.checkpoint())
+        });
+        ensure!(!judges.is_empty(), "No judge's verdict on this is in view.");
+        let choice = |(rating, cause): (&Rating, &'static str)| {
+            let slot = Slot {
+                part: entry.part,
+                ..Slot::whole(&format!("{}{}", question::JUDGE_ERROR, rating.rater.name))
+            };
+            Choice::new(cause, format!("{}, who said {}", rating.rater.name, rating.value), move |app| {
+                app.set(item, slot, Some(cause))
+            })
+        };
+        self.pick(
+            "Why was the judge wrong?",
+            judges
+                .iter()
+                .flat_map(|rating| question::JUDGE_ERRORS.map(|cause| (rating, cause)))
+                .map(choice)
+                .collect(),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Charts made of characters.
+
+use crate::ratings::Standing;
+use crate::text;
+use crate::tui::theme::Tone;
+use crate::tui::widgets::Row;
+
+pub fn bar(label: &str, count: usize, most: usize, width: usize) -> Row {
+    let label_width = (width / 2).min(28);
+    let length = (count * width.saturating_sub(label_width + 8)).div_ceil(most.max(1));
+    Row::of(" ", Tone::Plain)
+        .cell(label, label_width, Tone::Plain)
+        .put("█".repeat(length), Tone::Bad)
+        .put(format!(" {count}"), Tone::Plain)
+}
+
+/// The leading metric against mean tokens. Each system is drawn as its row number in the leaderboard.
+pub fn success_against_tokens(standings: &[(usize, &Standing)], width: usize, height: usize) -> Vec<Row> {
+    let point = |&(row, standing): &(usize, &Standing)| {
+        let lead = standing.metrics.first().filter(|metric| metric.rater.is_some())?;
+        Some((
+            row,
+            standing.metrics.iter().find(|metric| metric.name == "mean_tokens")?.value,
+            lead.value,
+            lead.text(false),
+        ))
+    };
+    let points: Vec<_> = standings.iter().filter_map(point).collect();
+    let Some(best) = points.iter().max_by(|a, b| a.2.total_cmp(&b.2)).filter(|_| width > 20 && height > 3)
+    else {
+        return vec![Row::of(" No verdicts or token counts to plot.", Tone::Dim)];
+    };
+    let (most_tokens, columns, lines) =
+        (points.iter().map(|point| point.1).fold(1.0, f64::max), width - 10, height - 1);
+    let mut grid = vec![vec![' '; columns]; lines];
+    for (row, tokens, value, _) in &points {
+        let cell = &mut grid
+            [((1.0 - value / best.2.max(1e-9)).clamp(0.0, 1.0) * (lines - 1) as f64).round() as usize]
+            [((tokens / most_tokens).max(0.0) * (columns - 1) as f64) as usize];
+        *cell = char::from_digit(*row as u32 + 1, 36).filter(|_| *cell == ' ').unwrap_or('*');
+    }
+    let tick = |line: usize| {
+        if line == 0 {
+            best.3.as_str()
+        } else if line + 1 == lines {
+            "0"
+        } else {
+            ""
+        }
+    };
+    let rows = grid.iter().enumerate().map(|(line, cells)| {
+        Row::of(format!("{:>7}│", tick(line)), Tone::Dim).put(String::from_iter(cells), Tone::Accent)
+    });
+    let axis = format!("       └{:─>columns$}", format!(" {} tokens", text::short_number(most_tokens)));
+    rows.chain([Row::of(axis, Tone::Dim)]).collect()
+}

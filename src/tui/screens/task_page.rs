@@ -1,0 +1,338 @@
+//! One task in full, with what its runs did at each step.
+
+use anyhow::{Context, Result};
+use ratatui::layout::Rect;
+
+use crate::audit::{Auditor, Evidence, Flag, Source};
+use crate::import::native;
+use crate::model::{PlanStep, Task, TaskKey, question, verdict};
+use crate::ratings::Item;
+use crate::store::{Part, Slot};
+use crate::text;
+use crate::tui::action::Action;
+use crate::tui::app::App;
+use crate::tui::theme::Tone;
+use crate::tui::widgets::{Canvas, Outline, Reader, Row};
+
+/// From this width on, the fuzzy and the precise instruction stand side by side.
+const SIDE_BY_SIDE: u16 = 120;
+
+pub struct TaskPage {
+    pub key: TaskKey,
+    pub reader: Reader,
+    evidence: Evidence,
+    flags: Vec<Flag>,
+}
+
+impl TaskPage {
+    /// Lines are tagged with their plan step, and after those with their checkpoint.
+    fn part(&self, tag: usize) -> Option<(Part, Option<usize>)> {
+        let (task, steps) = (&self.evidence.task, self.evidence.steps.len());
+        match tag.checked_sub(steps) {
+            Some(at) => {
+                task.checkpoints().get(at).map(|c| (Part::Checkpoint { id: c.id, text: c.text }, None))
+            }
+            None => Some((
+                Part::step(task.plan.iter().flatten().take(tag + 1).map(PlanStep::content_hash)),
+                Some(tag),
+            )),
+        }
+    }
+}
+
+/// The parts of a task that read the same in Review.
+pub fn describe_task(outline: &mut Outline, task: &Task) {
+    outline.passage("Reference in prose", task.plan_text.as_deref());
+    outline.passage("Reference answer", task.expected_answer.as_deref());
+    task.context
+        .iter()
+        .for_each(|context| outline.section("Context", false, |outline| outline.value("", context)));
+    if !task.tools().is_empty() {
+        outline.section(&format!("Tools ({})", task.tools().len()), true, |outline| {
+            for tool in task.tools() {
+                let described = outline.field(
+                    &format!("{} ", tool.name),
+                    Tone::Accent,
+                    tool.description.as_deref().unwrap_or_default(),
+                    Tone::Plain,
+                );
+                described.nest(true, |outline| {
+                    tool.schema.iter().chain(&tool.annotations).for_each(|value| outline.value("", value))
+                });
+            }
+        });
+    }
+}
+
+fn side_by_side(left: &str, right: &str, width: usize) -> String {
+    let (left, right, column) = (text::clean(left), text::clean(right), width / 2 - 6);
+    let (first, second) = (text::wrap(&left, column), text::wrap(&right, column));
+    let line = |at: usize| {
+        format!(
+            "{} │ {}",
+            text::pad(first.get(at).map_or("", |r| &left[r.clone()]), column),
+            second.get(at).map_or("", |r| &right[r.clone()])
+        )
+    };
+    (0..first.len().max(second.len())).map(line).collect::<Vec<_>>().join("\n")
+}
+
+impl App {
+    pub fn open_task(&mut self, key: TaskKey) -> Result<()> {
+        let entry = self.ratings.catalog.task(key).context("Tasks open once loading has finished.")?;
+        let is_visible = |run| !self.view(run).hidden;
+        let visible: std::collections::HashSet<_> =
+            entry.runs.iter().copied().filter(|&run| is_visible(run)).collect();
+        let (evidence, flags) =
+            Auditor::of_suite(&self.ratings, key.suite, &|run| visible.contains(&run)).one(entry);
+        self.tasks.page = Some(TaskPage { key, reader: Reader::default(), evidence, flags });
+        self.select_task(key);
+        self.rebuild_task_page();
+        Ok(())
+    }
+
+    pub fn rebuild_task_page(&mut self) {
+        let Some(mut page) = self.tasks.page.take() else { return };
+        let catalog = &self.ratings.catalog;
+        let Some(entry) = catalog.task(page.key) else { return };
+        if catalog
+            .definition(entry)
+            .is_ok_and(|task| task.revision() != page.evidence.task.revision() && task.instruction.is_some())
+        {
+            let cursor = page.reader.cursor;
+            let _ = self.open_task(page.key);
+            return self.tasks.page.iter_mut().for_each(|page| page.reader.cursor = cursor);
+        }
+        let cursor = page.reader.cursor;
+        page.reader = self.task_outline(&page).into();
+        page.reader.cursor = cursor;
+        self.tasks.page = Some(page);
+    }
+
+    fn task_outline(&self, page: &TaskPage) -> Outline {
+        let (mut outline, Evidence { task, steps, compared, .. }) = (Outline::default(), &page.evidence);
+        page.flags.iter().chain(self.tasks.duplicate_flag(page.key)).for_each(|flag| {
+            _ = outline.field(&format!("⚑ {} ", flag.kind), Tone::Warn, &flag.text(), Tone::Plain)
+        });
+        self.describe_verdicts(&mut outline, page.key);
+        match task.instruction.as_ref().zip(task.precise_instruction.as_ref()) {
+            Some((fuzzy, precise)) if self.area.width >= SIDE_BY_SIDE => {
+                outline.passage(
+                    "Instruction: as the agent sees it │ precise",
+                    Some(&side_by_side(fuzzy, precise, self.area.width.into())),
+                );
+            }
+            _ => {
+                outline.passage("Instruction", task.instruction.as_deref());
+                outline.passage("Precise instruction", task.precise_instruction.as_deref());
+            }
+        }
+        let marked = |tag: usize| {
+            let is_marked = |(part, _)| {
+                self.ratings
+                    .current(Item::Task(page.key), Slot { part, ..Slot::whole(question::WRONG) })
+                    .value
+                    .is_some()
+            };
+            if page.part(tag).is_some_and(is_marked) { "  ✗ marked wrong" } else { "" }
+        };
+        if let Some(plan) = &task.plan {
+            outline.section(
+                if plan.is_empty() { "Plan: change nothing" } else { "Plan" },
+                false,
+                |outline| {
+                    for (at, (step, seen)) in plan.iter().zip(steps).enumerate() {
+                        let after: Vec<_> =
+                            step.after.iter().map(|before| (before + 1).to_string()).collect();
+                        let about = [
+                            (*compared > 0 && !step.choices.is_empty())
+                                .then(|| format!("matched by {} of {compared} runs", seen.matched)),
+                            step.optional.then(|| "optional".into()),
+                            (!after.is_empty()).then(|| format!("after {}", after.join(", "))),
+                            step.note.clone().filter(|_| !step.choices.is_empty()),
+                        ];
+                        outline.tag = Some(at);
+                        let about = about.into_iter().flatten().collect::<Vec<_>>().join(" · ") + marked(at);
+                        let tone = if *compared > 0 && seen.matched == 0 && step.is_required() {
+                            Tone::Bad
+                        } else {
+                            Tone::Dim
+                        };
+                        outline
+                            .field(
+                                &format!("{} {}  ", at + 1, text::fit(&step.title(), 200)),
+                                Tone::Accent,
+                                &about,
+                                tone,
+                            )
+                            .nest(false, |outline| {
+                                seen.instead.iter().take(4).for_each(|(choice, runs)| {
+                                    _ = outline
+                                        .line(&format!("{runs} of {compared} runs {choice}"), Tone::Warn)
+                                });
+                                for (path, value, source) in &seen.values {
+                                    let source = match source {
+                                        Source::Given(place) => format!("given in the {place}"),
+                                        Source::Discovered => "to be discovered".into(),
+                                        Source::Unknown => "not given; to be worked out or discovered".into(),
+                                    };
+                                    outline.field(
+                                        &format!("{path} = {}  ", text::fit(&value.to_string(), 60)),
+                                        Tone::Plain,
+                                        &source,
+                                        Tone::Dim,
+                                    );
+                                }
+                            });
+                    }
+                },
+            );
+        }
+        outline.tag = None;
+        if !task.checkpoints().is_empty() {
+            outline.section("Checkpoints", false, |outline| {
+                for (at, (checkpoint, &(met, rated))) in
+                    task.checkpoints().iter().zip(&page.evidence.checkpoints).enumerate()
+                {
+                    outline.tag = Some(steps.len() + at);
+                    let rate = if rated > 0 { format!("met {met}/{rated}  ") } else { String::new() };
+                    outline.field(
+                        &format!("{} {rate}", checkpoint.id),
+                        if rated > 0 && met == 0 { Tone::Bad } else { Tone::Accent },
+                        &format!("{}{}", checkpoint.text, marked(steps.len() + at)),
+                        Tone::Plain,
+                    );
+                }
+            });
+        }
+        outline.tag = None;
+        describe_task(&mut outline, task);
+        outline
+    }
+
+    fn describe_verdicts(&self, outline: &mut Outline, key: TaskKey) {
+        let labels = self
+            .ratings
+            .labels(Item::Task(key))
+            .iter()
+            .filter(|label| label.slot().is_rating() && !label.answer().is_empty());
+        for label in
+            labels.filter(|label| label.event.reviewer == self.ratings.me || !self.hides_colleagues(key))
+        {
+            let (slot, answer) = (label.slot(), label.answer());
+            let is_shown_above = label.event.reviewer == self.ratings.me
+                && !label.stale
+                && answer.note.is_empty()
+                && !self.playlist.is_ruling()
+                && (slot.question == question::TASK || slot.question.starts_with(question::TASK_REASON));
+            let who = if self.playlist.is_ruling() { "a reviewer" } else { &label.event.reviewer };
+            let part = slot
+                .part
+                .checkpoint()
+                .map(|id| format!(" {id}"))
+                .or(answer.step.map(|step| format!(" step {step}")))
+                .unwrap_or_default();
+            let said = format!(
+                "{}{part}: {}{}  {}",
+                slot.question,
+                answer.value.unwrap_or_default(),
+                if label.stale { " (stale)" } else { "" },
+                answer.note
+            );
+            if !is_shown_above {
+                outline.field(&format!("{who}  "), Tone::Dim, &said, Tone::Plain);
+            }
+        }
+        let proposals = self.ratings.proposals(key);
+        if proposals.len() > 1 {
+            outline.line(
+                &format!(
+                    "{} corrections conflict. {} chooses one.",
+                    proposals.len(),
+                    self.options.keymap.key(crate::tui::action::Screen::Tasks, Action::AcceptProposal)
+                ),
+                Tone::Warn,
+            );
+        }
+        for proposal in proposals {
+            let title = format!(
+                "Correction by {}, {}",
+                proposal.author,
+                if proposal.is_in_force { "in force for you" } else { "proposed" }
+            );
+            outline
+                .section(&title, true, |outline| outline.value("", &native::task_fields(&proposal.changes)));
+        }
+    }
+
+    pub fn on_task_page(&mut self, action: Action) -> Result<bool> {
+        let Some(page) = &mut self.tasks.page else { return Ok(false) };
+        let (key, part) = (page.key, page.reader.tag().and_then(|tag| page.part(tag)));
+        match action {
+            Action::Back => {
+                self.leave_item();
+                self.tasks.page = None;
+                self.refresh_screen();
+                return Ok(self.trail.last() != Some(&crate::tui::action::Screen::Review));
+            }
+            Action::MarkWrong => {
+                let (part, step) = part.context("Move to a plan step or a checkpoint first.")?;
+                let (item, slot) = (Item::Task(key), Slot { part, ..Slot::whole(question::WRONG) });
+                let mut edit = self.edit(
+                    item,
+                    slot,
+                    self.ratings.current(item, slot).value.is_none().then_some(verdict::YES),
+                );
+                edit.answer.step = step.map(|step| step + 1);
+                self.change(item, vec![edit])?;
+            }
+            Action::ToggleOptional => self.toggle_optional(key, part.and_then(|(_, step)| step))?,
+            Action::Search => self.prompt("search", "", |app, typed| {
+                let reader = &mut app.tasks.page.as_mut().context("The task is closed.")?.reader;
+                reader.highlight = text::search_pattern(typed).filter(|_| !typed.is_empty());
+                anyhow::ensure!(
+                    typed.is_empty() || reader.seek(true) || reader.seek(false),
+                    "That is not in this task."
+                );
+                Ok(())
+            }),
+            Action::Open | Action::OpenTask => _ = page.reader.follow(action),
+            _ => return Ok(page.reader.follow(action)),
+        }
+        Ok(true)
+    }
+
+    pub fn draw_task_page(&self, page: &TaskPage, canvas: &mut Canvas<'_>, body: Rect) {
+        let (item, runs) = (Item::Task(page.key), &page.evidence.runs);
+        let passed = runs.iter().filter(|(_, passed)| *passed == Some(true)).count();
+        let counts = if runs.is_empty() {
+            " · no runs".into()
+        } else {
+            format!(" · {passed} of {} passed", text::count(runs.len(), "run"))
+        };
+        canvas.rule(
+            body,
+            Row::of(page.key.to_string(), Tone::Strong).put(counts + &page.reader.position(), Tone::Dim),
+        );
+        let verdict =
+            self.ratings.current(item, self.slot(question::TASK, Part::Whole)).value.unwrap_or_default();
+        let (glyph, tone) = Tone::of_verdict(&verdict);
+        let mut row = Row::of(
+            format!("  {glyph} {}  ", if verdict.is_empty() { "no verdict" } else { &verdict }),
+            tone,
+        );
+        let reasons = self.ratings.catalog.settings.codebook.task_reasons.iter().zip(1..);
+        let (given, rest): (Vec<_>, Vec<_>) = reasons.partition(|(reason, _)| {
+            self.ratings.my_answer(item, &format!("{}{reason}", question::TASK_REASON)).is_some()
+        });
+        row = given
+            .iter()
+            .fold(row, |row, (reason, number)| row.put(format!("{number} ✓{reason}  "), Tone::Bad));
+        canvas.row(
+            body,
+            1,
+            rest.iter().fold(row, |row, (reason, number)| row.put(format!("{number} {reason}  "), Tone::Dim)),
+        );
+        page.reader.draw(canvas, true);
+    }
+}

@@ -1,0 +1,73 @@
+//! Colours and glyphs. Colour is never the only signal, so the colourless theme loses nothing.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Theme {
+    #[default]
+    Dark,
+    Light,
+    /// No colours at all
+    Mono,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Dim,
+    Strong,
+    Accent,
+    Good,
+    Bad,
+    Warn,
+    /// A search match, or the changed words of a text.
+    Marked,
+}
+
+impl Tone {
+    /// The glyph and tone of a verdict.
+    pub fn of_verdict(value: &str) -> (&'static str, Self) {
+        match value {
+            "pass" | "accept" => ("✓", Self::Good),
+            "fail" | "reject" => ("✗", Self::Bad),
+            "partial" | "revise" => ("½", Self::Warn),
+            "" => ("·", Self::Dim),
+            "unsure" | "na" | "unreadable" => ("?", Self::Warn),
+            _ => ("•", Self::Accent),
+        }
+    }
+}
+
+impl Theme {
+    pub fn style(self, tone: Tone) -> Style {
+        let plain = Style::new();
+        let colour = |dark, light| match self {
+            Self::Dark => plain.fg(dark),
+            Self::Light => plain.fg(light),
+            Self::Mono => plain,
+        };
+        match tone {
+            Tone::Plain => plain,
+            Tone::Dim => plain.dim(),
+            Tone::Strong => plain.bold(),
+            Tone::Accent => colour(Color::Cyan, Color::Blue),
+            Tone::Good => colour(Color::Green, Color::Green),
+            Tone::Bad if self == Self::Mono => plain.bold(),
+            Tone::Bad => colour(Color::LightRed, Color::Red),
+            Tone::Warn => colour(Color::Yellow, Color::Magenta),
+            Tone::Marked => colour(Color::LightYellow, Color::Magenta).bold().underlined(),
+        }
+    }
+}
+
+/// Redraws a finished frame for a terminal that does not speak UTF-8.
+pub fn to_ascii(buffer: &mut Buffer) {
+    const GLYPHS: &str = "─│┌┐└┘├▶▸▾≠−✓✗½·•…█±→⚑κα";
+    const PLAIN: &str = "-|+++++>>v#-+x~.*~#~>!ka";
+    for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+        let known = GLYPHS.chars().zip(PLAIN.chars()).find(|(glyph, _)| cell.symbol().starts_with(*glyph));
+        cell.set_char(known.map_or('?', |(_, plain)| plain));
+    }
+}
