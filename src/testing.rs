@@ -1,1 +1,93 @@
+//! What the unit tests share: small runs written inline, and folders loaded as a user's would be.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proptest::test_runner::{Config, RngSeed};
+use tempfile::TempDir;
+
+use crate::catalog::{Catalog, Loader};
+use crate::json::Value;
+use crate::model::Run;
+use crate::ratings::Ratings;
+use crate::source::Inputs;
+use crate::store::Store;
+use crate::study::Study;
+
+pub fn json(text: &str) -> Value {
+    Value::parse(text).unwrap()
+}
+
+/// The same cases every time. `PROPTEST_CASES` asks for more of them.
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+/// For properties whose cases touch the disk.
+pub fn seeded_few() -> Config {
+    Config { cases: seeded().cases / 8, ..seeded() }
+}
+
+/// A native run of the task `t` with these further fields.
+pub fn run(fields: &str) -> Run {
+    let folder = Folder::with(&[("run.json", &format!(r#"{{"task": "t", {fields}}}"#))]);
+    let catalog = folder.load();
+    assert_eq!(problems(&catalog), "");
+    catalog.open(0).unwrap()
+}
+
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn loader(path: &Path) -> Loader {
+    Loader {
+        inputs: Inputs::new(&[path.into()], &mut std::io::empty()).unwrap(),
+        options: Default::default(),
+        settings: Arc::new(Study::nearest([path]).unwrap().settings),
+        cache: None,
+    }
+}
+
+pub fn load(path: &Path) -> Catalog {
+    loader(path).load(&|_| {})
+}
+
+pub fn problems(catalog: &Catalog) -> String {
+    catalog.problems.iter().map(|problem| format!("{problem}\n")).collect()
+}
+
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::Builder::new().prefix("runjury-test").tempdir().unwrap());
+        files.iter().for_each(|(name, text)| _ = folder.write(name, text));
+        folder
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    pub fn load(&self) -> Catalog {
+        load(self.path())
+    }
+
+    pub fn store(&self, reviewer: &str) -> Store {
+        Store { folder: self.path().join("labels"), reviewer: reviewer.into() }
+    }
+
+    /// The runs with everything that is in the labels folder, as this reviewer sees them.
+    pub fn ratings(&self, reviewer: &str) -> Ratings {
+        Ratings::new(self.load(), reviewer.into(), self.store(reviewer).watcher().poll())
+    }
+}

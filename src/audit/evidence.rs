@@ -154,11 +154,9 @@ impl Evidence {
             extras.dedup();
             extras.into_iter().for_each(|extra| *unplanned.entry(extra).or_default() += 1);
             let diverges = comparison.consequential() > 0;
-            let misses_checkpoint = summary.head.ratings.iter().any(|r| {
-                r.rater == crate::model::Rater::harness()
-                    && r.checkpoint.is_some()
-                    && r.value == verdict::FAIL
-            });
+            // A missed checkpoint, such as a wrong answer, explains a failure that the calls do not.
+            let misses_checkpoint =
+                summary.head.ratings.iter().any(|r| r.checkpoint.is_some() && r.value == verdict::FAIL);
             evidence.compared += 1;
             evidence.passed_idle += usize::from(
                 passed == Some(true) && run.steps.iter().all(|step| step.call().is_none()) && diverges,

@@ -111,7 +111,10 @@ fn in_runs(evidence: &Evidence, add: &mut impl FnMut(&'static str, Option<usize>
             ),
         );
     }
-    if evidence.passed_diverging > evidence.passed_idle && evidence.passed_diverging * 2 >= passed {
+    if compared > 1
+        && evidence.passed_diverging > evidence.passed_idle
+        && evidence.passed_diverging * 2 >= passed
+    {
         add(
             "passes_despite_divergence",
             None,
@@ -121,10 +124,7 @@ fn in_runs(evidence: &Evidence, add: &mut impl FnMut(&'static str, Option<usize>
             ),
         );
     }
-    if evidence.failed_matching > 0
-        && evidence.failed_matching * 2 >= rated - passed
-        && evidence.failed_matching >= compared.min(2)
-    {
+    if evidence.failed_matching > 1 && evidence.failed_matching * 2 >= rated - passed {
         add(
             "fails_despite_match",
             None,

@@ -162,3 +162,6 @@ impl Catalog {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

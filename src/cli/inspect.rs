@@ -12,7 +12,7 @@ use crate::catalog::{Examined, RunIndex};
 use crate::compare::{self, Comparison, Reads, Row, Toolbox};
 use crate::import::native;
 use crate::json::{Value, object};
-use crate::model::{Run, given, verdict};
+use crate::model::{Run, given, question, verdict};
 use crate::query::{Filterable, Mask, RunView};
 use crate::ratings::{Item, Version};
 use crate::report::{Table, runs};
@@ -114,6 +114,8 @@ impl Show {
                 rating.note.unwrap_or_default()
             )
         };
+        let mut given = ratings.of(Item::Run(index), Version::Latest);
+        given.retain(|rating| !rating.question.starts_with(question::FAILURE) || rating.value != verdict::NO);
         let opening = [
             (
                 catalog.runs[index].id.to_string(),
@@ -136,10 +138,7 @@ impl Show {
             ("answer".into(), run.answer.clone().unwrap_or_default()),
             ("reference answer".into(), run.task.expected_answer.clone().unwrap_or_default()),
             ("verifier".into(), run.verifier_output.clone().unwrap_or_default()),
-            (
-                "ratings".into(),
-                lines(ratings.of(Item::Run(index), Version::Latest).into_iter().map(rating).collect()),
-            ),
+            ("ratings".into(), lines(given.into_iter().map(rating).collect())),
         ];
         for (heading, body) in opening
             .into_iter()

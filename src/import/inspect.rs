@@ -122,7 +122,7 @@ fn transcript(messages: Node<'_>, events: Node<'_>) -> Transcript {
     let mut pending: Vec<_> = events.items().map(|event| (event, None)).collect();
     pending.reverse();
     while let Some((event, nested_in)) = pending.pop() {
-        let above = |key| nested_in.or(*owner.get(&event.get(key).text())?);
+        let above = |key| nested_in.or_else(|| *owner.get(&event.get(key).text())?);
         if event.get("event").is("span_begin") {
             let (id, parent) = (event.get("id").text(), above("parent_id"));
             opened = if event.get("type").is("tool") { Some((id.clone(), parent)) } else { opened };

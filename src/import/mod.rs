@@ -162,3 +162,6 @@ pub fn describe(record: Node<'_>) -> String {
         keys => format!("a JSON object with the keys {}", keys.join(", ")),
     }
 }
+
+#[cfg(test)]
+mod tests;

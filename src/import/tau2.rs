@@ -179,7 +179,12 @@ pub(super) fn task(entry: Node<'_>, solo: bool) -> Task {
     let scenario = entry.at("user_scenario.instructions");
     let parts = ["reason_for_call", "known_info", "unknown_info", "task_instructions"];
     let parts: Vec<_> = parts.iter().filter_map(|part| scenario.get(part).filled()).collect();
-    let context = object! { "purpose" => entry.at("description.purpose").filled(), "ticket" => entry.get("ticket").filled() };
+    let context = object! {
+        "purpose" => entry.at("description.purpose").filled(),
+        "ticket" => entry.get("ticket").filled(),
+        // Telecom tasks share their instructions, and differ only in this.
+        "set_up" => entry.at("initial_state.initialization_actions").some().map(Node::to_value),
+    };
     let mut task = Task {
         instruction: Some(scenario.str().map_or_else(|| parts.join("\n\n"), Into::into)),
         context: Some(context.without_nulls()).filter(|context| !context.members().is_empty()),

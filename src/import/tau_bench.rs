@@ -15,7 +15,7 @@ pub static FORMAT: Format = Format {
 };
 
 /// Tools of tau-bench and tau2 that change nothing, though their names do not all say so.
-const HARMLESS: [&str; 4] = ["think", "calculate", "transfer_to_human_agents", "done"];
+const HARMLESS: [&str; 5] = ["think", "calculate", "transfer_to_human_agents", "done", "run_speed_test"];
 const STRATEGIES: [&str; 4] = ["tool-calling", "few-shot", "react", "act"];
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {

@@ -221,6 +221,21 @@ mod tests {
         }
     }
 
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_filter_parses_or_says_why(source in r#"([-!:=<>@*," “退1a]|model|calls|outcome|labelled){0,10}"#) {
+            match Filter::parse(&source, &KNOWN) {
+                Ok(filter) => {
+                    let again = Filter::parse(&filter.source, &KNOWN).unwrap();
+                    assert_eq!(again.accepts(&Example), filter.accepts(&Example));
+                }
+                Err(error) => assert!(format!("{error:#}").contains(' ')),
+            }
+        }
+    }
+
     #[test]
     fn mistakes_get_help() {
         for (source, help) in [

@@ -181,10 +181,10 @@ impl Agreement {
             self.value("n").unwrap_or_default() as usize,
             self.value("cluster_count").unwrap_or_default() as usize,
         );
-        let commonest = self.confusion.iter().flat_map(|table| {
+        let mut shares = self.confusion.iter().flat_map(|table| {
             (0..table.levels).map(|at| ((table.row(at) + table.column(at)) / 2.0 / table.total(), at))
         });
-        let dominant = commonest.filter(|(share, _)| *share >= DOMINANT).next();
+        let dominant = shares.find(|(share, _)| *share >= DOMINANT);
         let scored = |values: &Vec<Name>| {
             values.iter().copied().filter(|value| !verdict::is_abstention(value)).collect::<Vec<_>>()
         };

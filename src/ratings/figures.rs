@@ -71,7 +71,9 @@ pub struct Lead {
 
 impl Lead {
     pub fn text(&self) -> String {
-        let show = |value: f64| if self.is_share { percent(value) } else { format!("{:.2}", value + 0.0) };
+        let show = |value: f64| {
+            if self.is_share { percent(value) } else { format!("{value:.2}").replace("-0.00", "0.00") }
+        };
         match (self.value, self.interval) {
             (Err(_), _) => "undefined".into(),
             (Ok(value), None) => show(value),

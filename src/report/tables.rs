@@ -23,6 +23,8 @@ fn metric_names(standings: &[Standing], all: bool) -> Vec<&str> {
             && name != "pass^1"
             && (all || name == "pass@1" || k_of(name).is_none() || k_of(name) == largest)
     });
+    // A narrow screen drops the last columns, and these are the least missed.
+    names.sort_by_key(|name| name.ends_with("_rate") || *name == "schema_compliance");
     names
 }
 

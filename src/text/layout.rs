@@ -31,6 +31,20 @@ pub fn fit(text: &str, columns: usize) -> String {
     }
 }
 
+/// Cuts the middle out of a name, since names that start alike differ at their ends.
+pub fn fit_name(name: &str, columns: usize) -> String {
+    if width(name) <= columns || columns < 6 {
+        return fit(name, columns);
+    }
+    let mut used = 0;
+    let tail = name.grapheme_indices(true).rev().take_while(|(_, grapheme)| {
+        used += grapheme.width();
+        used <= columns / 2
+    });
+    let tail = tail.last().map_or("", |(at, _)| &name[at..]);
+    fit(name, columns - width(tail)) + tail
+}
+
 /// Cuts or fills a line to exactly this width.
 pub fn pad(text: &str, columns: usize) -> String {
     let mut fitted = fit(text, columns);
@@ -74,6 +88,7 @@ mod tests {
         assert_eq!(pad("退款订单", 6), "退款… ");
         assert_eq!(pad("ab", 4), "ab  ");
         assert_eq!(fit("abc", 0), "");
+        assert_eq!(fit_name("judge-version-12", 9), "judg…n-12");
     }
 
     #[test]

@@ -6,6 +6,6 @@ mod matching;
 mod phrases;
 
 pub use clean::{clean, clean_line, elide_binary};
-pub use layout::{fit, pad, width, wrap};
+pub use layout::{fit, fit_name, pad, width, wrap};
 pub use matching::{closest, compiled, glob, natural_order, search_pattern, words};
 pub use phrases::{count, duration, percent, short_number};

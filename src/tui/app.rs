@@ -36,7 +36,7 @@ pub struct Options {
     pub start: Start,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
     Browse,
     Run(String),
@@ -131,6 +131,12 @@ impl App {
         self.options.keymap.key(self.screen, action)
     }
 
+    /// The key that picks the failure mode or reason with this index; past the ninth there is none.
+    pub fn key_for_choice(&self, index: usize) -> String {
+        let action = Action::ALL.iter().find(|action| action.choice() == Some(index));
+        action.map_or(" ".into(), |&action| self.key_for(action))
+    }
+
     /// Whether what a key would act on is still being worked out.
     pub fn is_waiting(&self) -> bool {
         match (self.loading, self.screen) {
@@ -167,6 +173,11 @@ impl App {
             }
             Message::Input(event) => self.held.push_back(event),
         }
+        self.catch_up();
+    }
+
+    /// Applies what was typed, as far as that is safe yet.
+    pub(super) fn catch_up(&mut self) {
         while self.effects.is_empty() && (!self.is_waiting() || self.overlay.is_some()) {
             self.apply_reload();
             let Some(event) = self.held.pop_front() else { break };

@@ -89,30 +89,28 @@ impl App {
                 playlist.items.len()
             ),
         };
-        let title = self
-            .review
-            .as_ref()
-            .filter(|_| self.screen == Screen::Review)
-            .map(|review| self.run_title(review.index))
-            .unwrap_or_default();
         let room = usize::from(self.area.width).saturating_sub(tabs.width() + text::width(&place) + 3);
-        let right = Row::of(text::fit(&text::clean_line(&title, room), room), Tone::Plain)
-            .put(format!("  {place}"), Tone::Accent);
+        let open = self.review.as_ref().filter(|_| self.screen == Screen::Review);
+        let title = open.map(|review| self.run_title(review.index, room)).unwrap_or_default();
+        let right = Row::of(title, Tone::Plain).put(format!("  {place}"), Tone::Accent);
         tabs.spread(right, self.area.width.into())
     }
 
-    fn run_title(&self, run: usize) -> String {
+    fn run_title(&self, run: usize, room: usize) -> String {
         let view = self.view(run);
-        let Some(head) = view.open().map(|run| &run.head) else {
-            return format!("blind · {}", view.task().id);
+        let (system, trial) =
+            view.open().map_or(("blind".into(), None), |run| (run.head.system(), run.head.trial));
+        let titled = |room_each: usize, trial_word: &str| {
+            let names = [view.task().id.as_str(), &system]
+                .map(|name| text::fit_name(&text::clean_line(name, 200), room_each));
+            let parts = names.into_iter().chain(trial.map(|trial| format!("{trial_word}{trial}")));
+            parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
         };
-        // The task's id can be very long, and the instruction below says more than it does.
-        let parts = [
-            text::fit(&view.task().id, usize::from(self.area.width / 8).max(10)),
-            head.system(),
-            head.trial.map(|trial| format!("trial {trial}")).unwrap_or_default(),
-        ];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+        let shorter = (0..room).rev().map(|room_each| titled(room_each, "#"));
+        std::iter::once(titled(room, "trial "))
+            .chain(shorter)
+            .find(|title| text::width(title) <= room)
+            .unwrap_or_default()
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {
@@ -209,7 +207,8 @@ impl App {
             let mut row = Row::default();
             for (action, name) in self.hints() {
                 let keys = if action == Action::Choice1 {
-                    format!("{}-{}", self.key_for(action), self.key_for(Action::Choice9))
+                    let modes = self.ratings.catalog.settings.codebook.failure_modes.len();
+                    format!("{}-{}", self.key_for(action), self.key_for_choice(modes.clamp(1, 9) - 1))
                 } else {
                     self.key_for(action)
                 };

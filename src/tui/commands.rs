@@ -150,19 +150,19 @@ impl App {
     }
 
     pub fn export_table(&mut self) {
-        let formats: [(&str, &str, fn(&Table) -> String); 3] = [
-            ("Markdown", ".md", Table::markdown),
-            ("LaTeX", ".tex", Table::latex),
-            ("CSV", ".csv", Table::csv),
-        ];
-        let choice = |(name, ending, render): (&str, &'static str, fn(&Table) -> String)| {
+        let choice = |name: &str, ending: &'static str, render: fn(&Table) -> String| {
             Choice::new(name, "to the clipboard and a temporary file", move |app| {
                 let text = render(&app.current_table());
                 app.copy(text.clone())?;
                 app.save_text(&text, ending)
             })
         };
-        self.pick("Export as", formats.map(choice).into());
+        let formats = [
+            choice("Markdown", ".md", Table::markdown),
+            choice("LaTeX", ".tex", Table::latex),
+            choice("CSV", ".csv", Table::csv),
+        ];
+        self.pick("Export as", formats.into());
     }
 
     fn show_help(&mut self) {

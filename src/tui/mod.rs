@@ -116,6 +116,10 @@ fn take_turns(
                 }
             }
         }
+        app.catch_up();
+        if !app.effects.is_empty() {
+            continue;
+        }
         terminal.draw(|frame| {
             app.lay_out(frame.area());
             app.draw(frame.buffer_mut());

@@ -52,7 +52,12 @@ impl Reporter {
     pub fn report(&self, update: impl FnOnce(&mut App) + Send + 'static) -> bool {
         let (newest, own) = (self.newest.clone(), self.own);
         let is_wanted = move || newest.load(Ordering::SeqCst) == own;
-        is_wanted() && post(&self.messages, move |app| is_wanted().then(|| update(app)).unwrap_or_default())
+        is_wanted()
+            && post(&self.messages, move |app| {
+                if is_wanted() {
+                    update(app)
+                }
+            })
     }
 }
 

@@ -93,3 +93,19 @@ impl fmt::Display for Key {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_key_that_parses_prints_as_itself(text in "([-+_aG7/退]|ctrl-|Alt\\+|shift-|tab|Page_Up|f1){0,4}") {
+            if let Ok(key) = Key::parse(&text) {
+                assert_eq!(Key::parse(&key.to_string()), Ok(key));
+            }
+        }
+    }
+}

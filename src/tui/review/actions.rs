@@ -142,7 +142,10 @@ impl App {
                     &Toolbox::new(&self.ratings.catalog.settings, &review.run.task),
                     Reads::Optional,
                 );
-                self.correct(key, None, |task, _| Ok(_ = task.plan.replace(plan)))?;
+                self.correct(key, None, |task, _| {
+                    task.plan = Some(plan);
+                    Ok(())
+                })?;
             }
             _ => return self.judge_run(action),
         }
@@ -209,7 +212,10 @@ impl App {
                 origins
                     .into_iter()
                     .map(|(id, place, line)| {
-                        Choice::new(id.clone(), place, move |app| Ok(jump(app, &id, line)))
+                        Choice::new(id.clone(), place, move |app| {
+                            jump(app, &id, line);
+                            Ok(())
+                        })
                     })
                     .collect(),
             ),

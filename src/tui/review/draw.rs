@@ -25,7 +25,7 @@ impl Review {
             .map(|step| text::width(split_tool(&step.title()).1) + 3)
             .max()
             .unwrap_or(0)
-            .max(8);
+            .max(10);
         if self.examined.comparison.is_some() { widest.min(usize::from(self.areas[0].width) / 3) } else { 0 }
     }
 
@@ -64,7 +64,16 @@ impl Review {
         let remarks =
             row.map(|row| runs::row_remarks(row, self.plan(), &self.run).join(", ")).unwrap_or_default();
         out.join(match (line, line.step().map(|at| &self.run.steps[at])) {
-            (Line::Task, _) => said("task", Tone::Accent, self.run.instruction()),
+            (Line::Task, _) => {
+                let task = &self.run.task;
+                let parts = [
+                    Some("instruction".into()),
+                    task.context.as_ref().map(|_| "context".into()),
+                    task.plan_text.as_ref().map(|_| "reference in prose".into()),
+                    task.tools.as_ref().map(|tools| text::count(tools.len(), "tool")),
+                ];
+                said("task", Tone::Accent, &parts.into_iter().flatten().collect::<Vec<String>>().join(", "))
+            }
             (Line::Answer, _) => said("answer", Tone::Accent, self.run.final_answer().unwrap_or_default()),
             (Line::Verifier, _) => {
                 let printed = self
@@ -284,10 +293,10 @@ impl App {
         let below = split_top(list, review.entries.len().min(500) as u16 + 1).1;
         let named =
             others.iter().filter(|rating| rating.question == crate::model::question::OUTCOME).map(|rating| {
-                Row::of(rating.rater.name, Tone::Dim).spread(
-                    Row::of(format!(" {}", rating.value), Tone::of_verdict(&rating.value).1),
-                    below.width.into(),
-                )
+                let room = usize::from(below.width).saturating_sub(text::width(&rating.value) + 1);
+                Row::default()
+                    .name(rating.rater.name, room, Tone::Dim)
+                    .put(rating.value, Tone::of_verdict(&rating.value).1)
             });
         let notes = view
             .mine()

@@ -110,9 +110,8 @@ impl App {
         let shown = theirs.filter(|rating| entry.mode.is_none() || rating.value == verdict::YES).take(5);
         let beside =
             shown.fold(Row::of(" ", Tone::Plain), |row, rating| match Tone::of_verdict(&rating.value) {
-                ("•", tone) if entry.mode.is_none() => {
-                    row.put(format!("{:.4} ", rating.value.as_str()), tone)
-                }
+                _ if entry.mode.is_some() => row.put("✗", Tone::Bad),
+                ("•", tone) => row.put(format!("{:.4} ", rating.value.as_str()), tone),
                 (glyph, tone) => row.put(glyph, tone),
             });
         let answer = self.ratings.current(item, self.slot(&entry.question, entry.part));
@@ -130,12 +129,8 @@ impl App {
             let at = pin.slot().part.find(review.hashes().iter().copied())?;
             Some(review.numbers[at].map_or_else(|| format!(" @s{}", at + 1), |call| format!(" @{call}")))
         };
-        let key = Action::ALL
-            .iter()
-            .find(|action| action.choice() == Some(mode))
-            .map_or(" ".into(), |&action| self.key_for(action));
         let (mark, tone) = if pins.is_empty() { (" ", Tone::Dim) } else { ("✗", Tone::Bad) };
-        Row::of(key, Tone::Accent)
+        Row::of(self.key_for_choice(mode), Tone::Accent)
             .put(format!("{mark}{}", entry.title), tone)
             .spread(Row::of(pins.iter().filter_map(place).collect::<String>(), tone).join(beside), width)
     }

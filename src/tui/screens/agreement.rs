@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use ratatui::layout::Rect;
 
 use crate::model::Name;
-use crate::ratings::{Agreement, Item, Request, Selection, Sheet, Version};
+use crate::ratings::{Agreement, Item, Lead, Request, Selection, Sheet, Version};
 use crate::report::{Table, tables};
 use crate::text;
 use crate::tui::action::Action;
@@ -222,7 +222,6 @@ impl App {
             };
             return canvas.row(body, 2, Row::of(format!("  {why}"), Tone::Dim));
         };
-        let flexible = usize::from(body.width).saturating_sub(52);
         let widest = |cell: &dyn Fn(&Agreement) -> String| {
             screen.rows.iter().take(300).map(|row| text::width(&cell(row))).max().unwrap_or(0).max(8)
         };
@@ -231,13 +230,18 @@ impl App {
                 .trim()
                 .to_owned()
         };
-        let about_width = widest(&about).min((flexible * 2 / 5).max(8));
-        let raters_width = widest(&tables::raters).min(flexible.saturating_sub(about_width).max(12));
+        // The names come first, since the focused row's intervals are repeated below.
+        let (about_width, raters_width) =
+            (widest(&about).min(usize::from(body.width / 4)), widest(&tables::raters));
+        let spare = usize::from(body.width).saturating_sub(about_width + raters_width + 11);
+        let figure_widths = [[20, 22], [9, 22]].into_iter().find(|[a, b]| a + b <= spare).unwrap_or([9, 13]);
+        let raters_width = raters_width.min(usize::from(body.width).saturating_sub(about_width + 33));
         let line = |cells: [String; 5], tone| {
+            let widths = [about_width, raters_width, 5, figure_widths[0], figure_widths[1]];
             cells
                 .into_iter()
-                .zip([about_width, raters_width, 5, 19, 40])
-                .fold(Row::of(" ", tone), |row, (cell, width)| row.cell(cell, width, tone))
+                .zip(widths)
+                .fold(Row::of(" ", tone), |row, (cell, width)| row.name(cell, width, tone))
         };
         canvas.row(
             body,
@@ -261,6 +265,7 @@ impl App {
             let lead = |at: usize| {
                 row.leads
                     .get(at)
+                    .map(|lead| Lead { interval: lead.interval.filter(|_| figure_widths[at] >= 20), ..*lead })
                     .map(|lead| format!("{}{}", symbol(lead.title), lead.text()))
                     .unwrap_or_default()
             };

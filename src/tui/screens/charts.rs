@@ -1,22 +1,37 @@
 //! Charts made of characters.
 
+use crate::model::Name;
 use crate::ratings::Standing;
+use crate::report::tables;
 use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::Row;
 
-pub fn bar(label: &str, count: usize, most: usize, width: usize) -> Row {
-    let label_width = (width / 2).min(28);
-    let length = (count * width.saturating_sub(label_width + 8)).div_ceil(most.max(1));
-    Row::of(" ", Tone::Plain)
-        .cell(label, label_width, Tone::Plain)
-        .put("█".repeat(length), Tone::Bad)
-        .put(format!(" {count}"), Tone::Plain)
+/// A bar for each mode of each system, all on one scale.
+pub fn failure_modes(standings: &[&Standing], width: usize) -> Vec<Row> {
+    let Some(most) = standings.iter().flat_map(|standing| standing.modes.values().map(Vec::len)).max() else {
+        return vec![Row::of(" None by the chosen rater.", Tone::Dim)];
+    };
+    let label_width = (width * 3 / 5).min(28);
+    let bar = |(mode, runs): (&Name, &Vec<usize>)| {
+        let length = (runs.len() * width.saturating_sub(label_width + 10)).div_ceil(most.max(1));
+        Row::of("   ", Tone::Plain)
+            .cell(mode.replace('_', " "), label_width, Tone::Plain)
+            .put("█".repeat(length), Tone::Bad)
+            .put(format!(" {}", runs.len()), Tone::Plain)
+    };
+    let mut rows = Vec::new();
+    for standing in standings.iter().filter(|standing| !standing.modes.is_empty()) {
+        let name = format!(" {} {}", tables::system_name(standing), standing.group.unwrap_or_default());
+        rows.push(Row::of(name, Tone::Accent));
+        rows.extend(standing.modes.iter().map(bar));
+    }
+    rows
 }
 
 /// The leading metric against mean tokens. Each system is drawn as its row number in the leaderboard.
-pub fn success_against_tokens(standings: &[(usize, &Standing)], width: usize, height: usize) -> Vec<Row> {
-    let point = |&(row, standing): &(usize, &Standing)| {
+pub fn success_against_tokens(standings: &[Standing], width: usize, height: usize) -> Vec<Row> {
+    let point = |(row, standing): (usize, &Standing)| {
         let lead = standing.metrics.first().filter(|metric| metric.rater.is_some())?;
         Some((
             row,
@@ -25,7 +40,7 @@ pub fn success_against_tokens(standings: &[(usize, &Standing)], width: usize, he
             lead.text(false),
         ))
     };
-    let points: Vec<_> = standings.iter().filter_map(point).collect();
+    let points: Vec<_> = standings.iter().enumerate().filter_map(point).collect();
     let Some(best) = points.iter().max_by(|a, b| a.2.total_cmp(&b.2)).filter(|_| width > 20 && height > 3)
     else {
         return vec![Row::of(" No verdicts or token counts to plot.", Tone::Dim)];

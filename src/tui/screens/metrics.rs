@@ -130,7 +130,8 @@ impl App {
                     .map(|other| (own.clone(), other))
                     .map(|(own, other)| {
                         Choice::new(tables::system_name(&other), "", move |app| {
-                            Ok(app.show_duel(&own, &other))
+                            app.show_duel(&own, &other);
+                            Ok(())
                         })
                     })
                     .collect();
@@ -141,7 +142,8 @@ impl App {
                 let choice = |rater: Option<Name>| {
                     Choice::new(rater.unwrap_or("the default".into()), "", move |app| {
                         app.metrics.rater = rater;
-                        Ok(app.compute_metrics())
+                        app.compute_metrics();
+                        Ok(())
                     })
                 };
                 let choices =
@@ -247,27 +249,14 @@ impl App {
             split_top(split_top(body, 2 + screen.cursor.area.height).1, notes.len().min(8) as u16);
         canvas.rows(above, notes.into_iter().map(|line| Row::of(format!(" {}", &said[line]), Tone::Dim)));
         let (left, right) = split_left(below, below.width / 2);
-        canvas
-            .rule(left, Row::of(format!("Failure modes of {}", tables::system_name(focused)), Tone::Strong));
-        let most =
-            standings.iter().flat_map(|standing| standing.modes.values().map(Vec::len)).max().unwrap_or(0);
-        let bars = focused
-            .modes
-            .iter()
-            .map(|(mode, runs)| charts::bar(&mode.replace('_', " "), runs.len(), most, left.width.into()));
-        canvas.rows(
-            split_top(left, 1).1,
-            bars.chain(focused.modes.is_empty().then(|| Row::of(" None by the chosen rater.", Tone::Dim))),
-        );
+        canvas.rule(left, Row::of("Runs by failure mode", Tone::Strong));
+        let (bars, plot) = (split_top(left, 1).1, split_top(right, 1).1);
+        let from_focused = standings.iter().cycle().skip(screen.cursor.at - start).take(standings.len());
+        canvas.rows(bars, charts::failure_modes(&Vec::from_iter(from_focused), bars.width.into()));
         canvas.rule(right, Row::of("Success against tokens", Tone::Strong));
-        let plot = split_top(right, 1).1;
         canvas.rows(
             plot,
-            charts::success_against_tokens(
-                &standings.iter().enumerate().collect::<Vec<_>>(),
-                plot.width.into(),
-                usize::from(plot.height).min(16),
-            ),
+            charts::success_against_tokens(standings, plot.width.into(), usize::from(plot.height).min(16)),
         );
     }
 }

@@ -247,22 +247,16 @@ impl App {
                 .for_each(|widest| *widest -= 1);
         }
         let widths = [suite, task, system, 5, 7, 4, 7, judges, 10];
+        let has_room = usize::from(body.width) > widths.iter().sum::<usize>() + 21;
         let line = |cells: [(String, Tone); 9], rest: &str| {
             cells
                 .into_iter()
                 .zip(widths)
-                .fold(Row::of(" ", Tone::Plain), |row, ((text, tone), width)| row.cell(text, width, tone))
-                .put(rest, Tone::Dim)
+                .fold(Row::of(" ", Tone::Plain), |row, ((text, tone), width)| row.name(text, width, tone))
+                .put(if has_room { rest } else { "" }, Tone::Dim)
         };
         let titles = ["suite", "task", "system", "trial", "outcome", "plan", "calls", "judges", "label"];
-        canvas.row(
-            body,
-            1,
-            line(
-                titles.map(|title| (title.into(), Tone::Dim)),
-                if usize::from(body.width) > widths.iter().sum::<usize>() + 21 { "instruction" } else { "" },
-            ),
-        );
+        canvas.row(body, 1, line(titles.map(|title| (title.into(), Tone::Dim)), "instruction"));
         canvas.list(&screen.cursor, true, |at| {
             let view = self.view(screen.rows[at]);
             let verdict =

@@ -12,7 +12,7 @@ use crate::text;
 use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Canvas, Outline, Reader, Row};
+use crate::tui::widgets::{Canvas, Outline, Reader, Row, split_top};
 
 /// From this width on, the fuzzy and the precise instruction stand side by side.
 const SIDE_BY_SIDE: u16 = 120;
@@ -195,7 +195,8 @@ impl App {
                     task.checkpoints().iter().zip(&page.evidence.checkpoints).enumerate()
                 {
                     outline.tag = Some(steps.len() + at);
-                    let rate = if rated > 0 { format!("met {met}/{rated}  ") } else { String::new() };
+                    let rate =
+                        if rated > 0 { format!("met in {met} of {rated} verdicts  ") } else { String::new() };
                     outline.field(
                         &format!("{} {rate}", checkpoint.id),
                         if rated > 0 && met == 0 { Tone::Bad } else { Tone::Accent },
@@ -317,22 +318,21 @@ impl App {
         let verdict =
             self.ratings.current(item, self.slot(question::TASK, Part::Whole)).value.unwrap_or_default();
         let (glyph, tone) = Tone::of_verdict(&verdict);
-        let mut row = Row::of(
+        let mut rows = vec![Row::of(
             format!("  {glyph} {}  ", if verdict.is_empty() { "no verdict" } else { &verdict }),
             tone,
-        );
-        let reasons = self.ratings.catalog.settings.codebook.task_reasons.iter().zip(1..);
-        let (given, rest): (Vec<_>, Vec<_>) = reasons.partition(|(reason, _)| {
-            self.ratings.my_answer(item, &format!("{}{reason}", question::TASK_REASON)).is_some()
-        });
-        row = given
-            .iter()
-            .fold(row, |row, (reason, number)| row.put(format!("{number} ✓{reason}  "), Tone::Bad));
-        canvas.row(
-            body,
-            1,
-            rest.iter().fold(row, |row, (reason, number)| row.put(format!("{number} {reason}  "), Tone::Dim)),
-        );
+        )];
+        for (at, reason) in self.ratings.catalog.settings.codebook.task_reasons.iter().enumerate() {
+            let is_given =
+                self.ratings.my_answer(item, &format!("{}{reason}", question::TASK_REASON)).is_some();
+            let (mark, tone) = if is_given { ("✗", Tone::Bad) } else { (" ", Tone::Dim) };
+            let next = Row::of(self.key_for_choice(at), Tone::Accent).put(format!("{mark}{reason}  "), tone);
+            match rows.pop_if(|row| row.width() + next.width() <= usize::from(body.width) + 2) {
+                Some(row) => rows.push(row.join(next)),
+                None => rows.push(Row::of("  ", Tone::Plain).join(next)),
+            }
+        }
+        canvas.rows(split_top(split_top(body, 1).1, 2).0, rows);
         page.reader.draw(canvas, true);
     }
 }

@@ -1,6 +1,6 @@
 //! The grid of tasks by systems, and the keys that give a task its verdict.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -10,7 +10,7 @@ use super::task_page::TaskPage;
 use crate::audit::{Audit, Auditor, Flag, TaskView};
 use crate::model::{Name, TaskKey, question, verdict};
 use crate::query::{Filter, Filterable, RunView, Sort};
-use crate::ratings::Item;
+use crate::ratings::{Item, Ratings};
 use crate::store::Part;
 use crate::text;
 use crate::tui::action::Action;
@@ -25,7 +25,8 @@ const EVIDENCE_LINES: u16 = 6;
 
 pub struct TasksScreen {
     rows: Vec<Audit>,
-    systems: Vec<String>,
+    /// Each suite's systems, those with the most runs first.
+    systems: HashMap<Name, Vec<String>>,
     pub cursor: Cursor,
     /// Zero for the task itself, and then the systems.
     column: usize,
@@ -63,6 +64,11 @@ impl TasksScreen {
         self.page.as_ref().map(|page| page.key).or(self.rows.get(self.cursor.at).map(|audit| audit.key))
     }
 
+    /// Suites have systems of their own, so the grid shows those of the focused task's.
+    fn systems(&self) -> &[String] {
+        self.focused().and_then(|key| self.systems.get(&key.suite)).map_or(&[], Vec::as_slice)
+    }
+
     /// The one flag that takes all tasks to find, if the grid has been computed.
     pub fn duplicate_flag(&self, key: TaskKey) -> Option<&Flag> {
         self.rows
@@ -86,12 +92,25 @@ impl TasksScreen {
 
     pub fn lay_out(&mut self, body: Rect) {
         let list = split_top(body, 2).1;
-        self.cursor.fit(
-            split_top(list, list.height.saturating_sub(EVIDENCE_LINES).max(list.height / 2)).0,
-            self.rows.len(),
-        );
-        self.page.iter_mut().for_each(|page| page.reader.fit(split_top(body, 2).1));
+        let most = list.height.saturating_sub(EVIDENCE_LINES).max(list.height / 2);
+        self.cursor.fit(split_top(list, most.min(self.rows.len().min(500) as u16 + 1)).0, self.rows.len());
+        self.column = self.column.min(self.systems().len());
+        self.page.iter_mut().for_each(|page| page.reader.fit(split_top(body, 3).1));
     }
+}
+
+fn systems_by_suite(audits: &[Audit], ratings: &Ratings) -> HashMap<Name, Vec<String>> {
+    let mut counts: HashMap<(Name, String), usize> = HashMap::new();
+    for audit in audits {
+        for &(run, _) in &audit.runs {
+            *counts.entry((audit.key.suite, ratings.catalog.runs[run].head.system())).or_default() += 1;
+        }
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    let mut systems: HashMap<Name, Vec<String>> = HashMap::new();
+    counts.into_iter().for_each(|((suite, system), _)| systems.entry(suite).or_default().push(system));
+    systems
 }
 
 impl App {
@@ -111,16 +130,11 @@ impl App {
                 });
                 rows = order.into_iter().cloned().collect();
             }
-            let systems: BTreeSet<_> = rows
-                .iter()
-                .flat_map(|audit| &audit.runs)
-                .map(|&(run, _)| ratings.catalog.runs[run].head.system())
-                .collect();
+            let systems = systems_by_suite(&rows, &ratings);
             reporter.report(move |app| {
                 let screen = &mut app.tasks;
                 screen.cursor.at = rows.iter().position(|audit| Some(audit.key) == focused).unwrap_or(0);
-                (screen.column, screen.is_computing) = (screen.column.min(systems.len()), false);
-                (screen.rows, screen.systems) = (rows, Vec::from_iter(systems));
+                (screen.rows, screen.systems, screen.is_computing) = (rows, systems, false);
             });
         });
     }
@@ -174,9 +188,9 @@ impl App {
                 self.compute_tasks();
             }
             (Action::Left, _) => screen.column = screen.column.saturating_sub(1),
-            (Action::Right, _) => screen.column = (screen.column + 1).min(screen.systems.len()),
+            (Action::Right, _) => screen.column = (screen.column + 1).min(screen.systems().len()),
             (Action::Open, Some(key)) if screen.column > 0 => {
-                let system = screen.systems[screen.column - 1].clone();
+                let system = screen.systems()[screen.column - 1].clone();
                 let runs = self.cell_runs(&self.tasks.rows[self.tasks.cursor.at], &system);
                 self.show_runs(format!("{key} by {system}"), runs.into_iter().map(|(run, _)| run).collect())?;
             }
@@ -248,42 +262,37 @@ impl App {
         canvas.rule(
             body,
             Row::of(title, Tone::Strong)
-                .put(format!(" · {order} "), Tone::Dim)
-                .put(&screen.filter.source, Tone::Accent),
+                .put(format!(" · {order}"), Tone::Dim)
+                .put(format!(" {}", screen.filter.source).trim_end(), Tone::Accent),
         );
 
         let width = usize::from(body.width);
-        let name_width = screen
-            .rows
-            .iter()
-            .take(500)
-            .map(|audit| text::width(&audit.key.id))
-            .max()
-            .unwrap_or(0)
-            .clamp(4, (width / 4).max(4));
-        let cell_width = screen
-            .systems
-            .iter()
-            .map(|system| text::width(system))
-            .max()
-            .unwrap_or(0)
-            .clamp(6, (width / 10).max(8));
-        let fitting = (width.saturating_sub(name_width + 28) / (cell_width + 2)).max(1);
-        let columns =
-            || screen.systems.iter().zip(1..).skip(screen.column.saturating_sub(fitting)).take(fitting);
+        let (systems, has_suites) = (screen.systems(), screen.systems.len() > 1);
+        let name = |audit: &Audit| if has_suites { audit.key.to_string() } else { audit.key.id.to_string() };
+        let widest = screen.rows.iter().take(500).map(|audit| text::width(&name(audit))).max();
+        let name_width = widest.unwrap_or(0).clamp(4, (width / 4).max(4));
+        let room = width.saturating_sub(name_width + 22 + width / 8);
+        let widest = systems.iter().map(|system| text::width(system)).max();
+        let cell_width =
+            widest.unwrap_or(0).clamp(6, (room / systems.len().clamp(1, 6)).saturating_sub(2).max(6));
+        let fitting = (room / (cell_width + 2)).max(1);
+        let columns = || systems.iter().zip(1..).skip(screen.column.saturating_sub(fitting)).take(fitting);
+        let titles =
+            Row::of("  ", Tone::Plain).cell("task", name_width, Tone::Dim).cell("passed", 7, Tone::Dim);
         let heading = columns()
-            .fold(Row::of("  ", Tone::Plain).cell("task", name_width, Tone::Dim), |row, (system, _)| {
-                row.put(" ", Tone::Plain).cell(system, cell_width, Tone::Dim)
-            });
-        let more = if screen.systems.len() > fitting { "→" } else { " " };
+            .fold(titles, |row, (system, _)| row.put(" ", Tone::Plain).name(system, cell_width, Tone::Dim));
+        let more = if systems.len() > fitting { "→" } else { " " };
         canvas.row(body, 1, heading.put(format!("{more}verdict  flags"), Tone::Dim));
         canvas.list(&screen.cursor, screen.column == 0, |at| {
             let (audit, is_current) = (&screen.rows[at], at == screen.cursor.at);
-            let mut row = Row::of(if is_current { "▶ " } else { "  " }, Tone::Accent).cell(
-                audit.key.id,
-                name_width,
-                Tone::Plain,
-            );
+            let rated = audit.runs.iter().filter(|(_, passed)| passed.is_some()).count();
+            let mut row = Row::of(if is_current { "▶ " } else { "  " }, Tone::Accent)
+                .name(name(audit), name_width, Tone::Plain)
+                .cell(
+                    if rated > 0 { format!("{}/{rated}", audit.passed()) } else { String::new() },
+                    7,
+                    Tone::Plain,
+                );
             for (system, column) in columns() {
                 let (runs, is_focused) =
                     (self.cell_runs(audit, system), is_current && column == screen.column);
@@ -312,7 +321,7 @@ impl App {
             let system = screen
                 .column
                 .checked_sub(1)
-                .map(|column| format!(" · {}", screen.systems[column]))
+                .map(|column| format!(" · {}", screen.systems()[column]))
                 .unwrap_or_default();
             canvas.rule(below, Row::of(format!("{}{system}", audit.key), Tone::Strong));
             let headline = self

@@ -30,6 +30,11 @@ impl Row {
         }
     }
 
+    /// A cell for a name, which keeps both of its ends.
+    pub fn name(self, name: impl AsRef<str>, width: usize, tone: Tone) -> Self {
+        self.cell(text::fit_name(&text::clean_line(name.as_ref(), 200), width), width, tone)
+    }
+
     pub fn join(mut self, other: Self) -> Self {
         self.0.extend(other.0);
         self
@@ -43,7 +48,9 @@ impl Row {
     pub fn sized(mut self, width: usize) -> Self {
         let mut left = width;
         for (text, _) in &mut self.0 {
-            *text = text::fit(text, left);
+            let is_only_padding_lost = text::width(text.trim_end()) <= left && text::width(text) > left;
+            *text =
+                if is_only_padding_lost { text::pad(text.trim_end(), left) } else { text::fit(text, left) };
             left -= text::width(text).min(left);
         }
         self.put(" ".repeat(left), Tone::Plain)

@@ -1,0 +1,51 @@
+use super::*;
+
+fn with(task: &str, fields: &str) -> String {
+    record(task).replacen(',', &format!(", {fields},"), 1)
+}
+
+#[test]
+fn a_run_recorded_twice_counts_once_and_only_clashing_ids_get_suffixes() {
+    let other = record("a").replace("pay", "buy");
+    let folder =
+        Folder::with(&[("1.json", &record("a")), ("2.json", &record("a")), ("3.json", &record("b"))]);
+    assert_eq!(ids(&folder.load()), "a b");
+    folder.write("4.json", other);
+    let catalog = folder.load();
+    let suffixed = |run: RunIndex| format!("a~{}", catalog.fingerprint(run).unwrap().suffix());
+    assert_eq!(ids(&catalog), format!("{} {} b", suffixed(0), suffixed(1)));
+}
+
+#[test]
+fn a_task_record_overrides_the_run_whatever_the_order() {
+    let (run, task) = (with("a", r#""plan": ["buy"]"#), r#"{"task": "a", "plan": ["pay"]}"#);
+    for text in [format!("{run}\n{task}"), format!("{task}\n{run}")] {
+        assert_eq!(Folder::with(&[("a.jsonl", &text)]).load().runs[0].diverges(), Some(false));
+    }
+}
+
+#[test]
+fn differing_definitions_are_reported_and_never_settled_by_order() {
+    let tasks = "{\"task\": \"a\", \"plan\": [\"pay\"]}\n{\"task\": \"a\", \"plan\": [\"buy\"]}";
+    let catalog = Folder::with(&[("a.json", &record("a")), ("tasks.jsonl", tasks)]).load();
+    assert_eq!(catalog.runs[0].diverges(), None);
+    assert!(problems(&catalog).contains("its definitions differ in plan"));
+}
+
+#[test]
+fn a_task_record_that_fits_two_suites_is_an_error() {
+    let runs =
+        [with("a", r#""suite": "x""#), with("a", r#""suite": "y""#), r#"{"task": "a", "plan": []}"#.into()];
+    let catalog = Folder::with(&[("a.jsonl", &runs.join("\n"))]).load();
+    assert!(problems(&catalog).contains("error: its record fits the suites x and y"));
+}
+
+#[test]
+fn a_reference_run_is_the_plan_and_gives_the_answer() {
+    let reference = with("a", r#""model": "ref", "reference": true, "answer": "Paid.""#);
+    let tested = with("a", r#""model": "m""#).replace("pay", "get_bill");
+    let folder = Folder::with(&[("a.jsonl", &format!("{tested}\n{reference}"))]);
+    let catalog = folder.load();
+    assert_eq!(catalog.runs[0].diverges(), Some(true));
+    assert_eq!(catalog.open(0).unwrap().task.expected_answer.as_deref(), Some("Paid."));
+}

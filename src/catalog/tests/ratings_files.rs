@@ -1,0 +1,49 @@
+use std::fs;
+
+use super::*;
+use crate::testing::in_project;
+
+const CLEAN: &str = "item,rater,kind,question,value\na,评审,human,result,0.5\nb,评审,human,result,1\n";
+
+/// What the runs `a` and `b` were given, and the problems.
+fn read(bytes: impl AsRef<[u8]>) -> (String, String) {
+    let folder = Folder::with(&[("runs.jsonl", &[record("a"), record("b")].join("\n"))]);
+    folder.write("ratings.csv", bytes);
+    let catalog = folder.load();
+    let ratings = catalog.runs.iter().flat_map(|run| &run.head.ratings);
+    let said: Vec<_> = ratings.map(|r| format!("{} {}={}", r.rater.name, r.question, r.value)).collect();
+    (said.join(", "), problems(&catalog))
+}
+
+#[test]
+fn a_table_as_people_save_it_reads_as_the_clean_one() {
+    let forms: [Vec<u8>; 9] = [
+        CLEAN.into(),
+        CLEAN.replace(',', ";").replace('.', ",").into(),
+        format!("\u{feff}{}", CLEAN.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        encoding_rs::GBK.encode(CLEAN).0.into(),
+        format!("Round 1,,,,\n\n{}", CLEAN.replace('\n', "\r\n,,,,\r\n")).into(),
+        CLEAN.replace("item", " Item ").replace("human", "HUMAN ").replace("result", " Result").into(),
+        "task,rater,question,value\na,评审,result,.5\nb,评审,result,1.0".into(),
+        "item,question,评审\na,result,0.5\nb,result,1".into(),
+        fs::read(in_project("tests/fixtures/ratings.xlsx")).unwrap(),
+    ];
+    for (number, form) in forms.iter().enumerate() {
+        let (ratings, problems) = read(form);
+        assert_eq!(ratings, "评审 result=0.5, 评审 result=1", "form {number}");
+        assert!(!problems.contains("skipped"), "{problems}");
+    }
+}
+
+#[test]
+fn an_ambiguous_table_names_the_cause() {
+    for (text, cause) in [
+        (CLEAN.replace("0.5", "0,5"), "ratings.csv:2: skipped: the row has more cells than the header"),
+        (CLEAN.replace("0.5", "\"1,250\""), "could be a decimal or a thousand"),
+        (CLEAN.replace("kind", "label"), "two columns both mean \"value\""),
+        (CLEAN.replace("0.5", "0.6"), "\"0.6\" is not one of 0, 0.25"),
+        (CLEAN.replace("\nb,", "\nz,"), "1 rating fit no single loaded run"),
+    ] {
+        assert!(read(&text).1.contains(cause), "{}", read(&text).1);
+    }
+}

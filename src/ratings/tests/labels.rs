@@ -1,0 +1,121 @@
+use std::fs;
+
+use super::*;
+use crate::model::{PlanStep, TaskKey};
+use crate::testing::in_project;
+
+const RECORD: &str =
+    r#"{"task": "t", "checkpoints": ["Pays"], "steps": [{"tool": "pay", "arguments": {"a": 1, "b": 2}}]}"#;
+
+fn values(ratings: &Ratings, question: &str, version: Version) -> Vec<Name> {
+    ratings.of(RUN, version).iter().filter(|rating| rating.question == question).map(|r| r.value).collect()
+}
+
+#[test]
+fn a_label_follows_its_run_and_goes_stale_when_the_run_changes() {
+    let folder = Folder::with(&[("a.json", RECORD)]);
+    label(&folder, "r1", RUN, "outcome=fail", false);
+    fs::remove_file(folder.path().join("a.json")).unwrap();
+    let respelt = RECORD
+        .replace(r#""a": 1, "b": 2"#, "\"b\":2,\n\"a\":1.0")
+        .replace("\"steps", "\"plan\": [], \"steps");
+    folder.write("moved/b.json.zst", zstd::encode_all(respelt.as_bytes(), 1).unwrap());
+    assert_eq!(values(&folder.ratings("r2"), "outcome", Version::Latest), ["fail"]);
+
+    folder.write("moved/b.json.zst", RECORD.replace('2', "3"));
+    let ratings = folder.ratings("r2");
+    assert!(ratings.labels(RUN)[0].stale && ratings.of(RUN, Version::Latest).is_empty());
+}
+
+#[test]
+fn a_checkpoint_label_holds_its_text_and_not_its_place() {
+    let folder = Folder::with(&[("a.json", RECORD)]);
+    let part = Part::Checkpoint { id: "c1".into(), text: "Pays".into() };
+    save(&folder, "r1", RUN, vec![edit(Slot { part, ..Slot::whole("checkpoint") }, "pass")], false);
+    assert_eq!(values(&folder.ratings("r1"), "checkpoint", Version::Latest), ["pass"]);
+    folder.write("a.json", RECORD.replace("\"Pays\"", "\"Greets\", \"Pays\""));
+    assert!(folder.ratings("r1").labels(RUN)[0].stale);
+}
+
+#[test]
+fn the_blind_label_is_kept_after_a_reveal() {
+    let folder = runs(1);
+    label(&folder, "r1", RUN, "outcome=pass", true);
+    label(&folder, "r1", RUN, "@reveal:verdicts=yes", true);
+    label(&folder, "r1", RUN, "outcome=fail failure:semantic_error=yes", true);
+    label(&folder, "r2", RUN, "outcome=fail", false);
+    let ratings = folder.ratings("r1");
+    assert_eq!(values(&ratings, "outcome", Version::Latest), ["fail", "fail"]);
+    assert_eq!(values(&ratings, "outcome", Version::Blind), ["pass", "fail"]);
+    assert_eq!(values(&ratings, "outcome", Version::BlindOnly), ["pass"]);
+    assert_eq!(values(&ratings, "failure:semantic_error", Version::Blind), ["no"]);
+}
+
+#[test]
+fn an_unticked_mode_is_no_only_once_modes_were_considered() {
+    for (answers, expected) in [
+        ("outcome=fail", ""),
+        ("outcome=pass", "no"),
+        ("failure:none=yes", "no"),
+        ("failure:semantic_error=yes", "no"),
+    ] {
+        let folder = runs(1);
+        label(&folder, "r1", RUN, answers, false);
+        folder.write("runjury.toml", "codebook = 'livemcp-101'\n[[failure_modes]]\nid = 'added_later'");
+        let ratings = folder.ratings("r1");
+        let given = values(&ratings, "failure:syntactic_error", Version::Latest);
+        assert_eq!(given.first().copied().unwrap_or_default(), expected, "{answers}");
+        assert!(values(&ratings, "failure:added_later", Version::Latest).is_empty());
+    }
+}
+
+#[test]
+fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
+    let (here, there) = (runs(1), runs(1));
+    label(&here, "r1", RUN, "outcome=pass", false);
+    label(&there, "r1", RUN, "outcome=fail", false);
+    fs::copy(there.store("r1").own_file(), here.path().join("labels/laptop.db")).unwrap();
+    assert_eq!(here.ratings("r1").labels(RUN)[0].concurrent.len(), 1);
+    assert_eq!(values(&here.ratings("r1"), "outcome", Version::Latest), ["fail"]);
+    label(&here, "r1", RUN, "outcome=pass", false);
+    assert!(here.ratings("r1").labels(RUN)[0].concurrent.is_empty());
+}
+
+#[test]
+fn a_correction_is_in_force_for_its_author_and_a_proposal_for_others() {
+    let folder = Folder::with(&[("a.json", &RECORD.replace("\"steps", "\"plan\": [], \"steps"))]);
+    let (key, original) = (TaskKey::new("", "t"), folder.load().open(0).unwrap().task);
+    let corrected = crate::model::Task { plan: Some(vec![PlanStep::call("pay", None)]), ..original.clone() };
+    save(&folder, "r1", Item::Task(key), vec![Edit::correction(&original, &corrected, None)], false);
+    for (reviewer, is_in_force) in [("r1", true), ("r2", false)] {
+        let ratings = folder.ratings(reviewer);
+        assert_eq!(ratings.catalog.runs[0].diverges(), Some(!is_in_force));
+        assert_eq!(ratings.proposals(key)[0].is_in_force, is_in_force);
+    }
+}
+
+/// The fixture holds every kind of event. It pins the store, the fingerprint and the hashes of steps and tasks.
+#[test]
+fn version_1_opens_whole() {
+    let folder = Folder::with(&[]);
+    for name in ["runs.jsonl", "labels/r1.db"] {
+        folder.write(name, fs::read(in_project("tests/fixtures/v1").join(name)).unwrap());
+    }
+    let (ratings, key) = (folder.ratings("r1"), TaskKey::new("shop", "refund"));
+    let run = ratings.catalog.open(0).unwrap();
+    let said = |label: &Label| {
+        let step = label.slot().part.find(run.steps.iter().map(crate::model::Step::content_hash));
+        let (question, value) = (label.slot().question, label.value().unwrap_or_default());
+        format!(
+            "{question}={value} step={step:?} ruling={} stale={} {}",
+            label.slot().ruling,
+            label.stale,
+            label.answer().note
+        )
+    };
+    let all = [RUN, Item::Task(key)].into_iter().flat_map(|item| ratings.labels(item));
+    insta::assert_snapshot!(all.map(said).collect::<Vec<_>>().join("\n"));
+    let outcome = ratings.mine(RUN).find(|label| label.is_whole("outcome")).unwrap();
+    assert_eq!(outcome.blind_answer().unwrap().payload.answer, Answer::of("pass"));
+    assert!(ratings.proposals(key)[0].is_in_force);
+}

@@ -1,0 +1,71 @@
+use super::*;
+
+/// Each run as its task and further fields.
+fn board(runs: &[(&str, String)], rater: Option<&str>) -> Leaderboard {
+    let record =
+        |(task, fields): &(&str, String)| format!("{{\"task\": \"{task}\", \"steps\": [], {fields}}}\n");
+    let folder = Folder::with(&[("runs.jsonl", &runs.iter().map(record).collect::<String>())]);
+    Leaderboard::of(&folder.ratings("me"), &Vec::from_iter(0..runs.len()), rater.map(Name::from), None)
+}
+
+fn figures<const N: usize>(board: &Leaderboard, names: [&str; N]) -> [Option<f64>; N] {
+    names.map(|name| Some(board.standings[0].metrics.iter().find(|metric| metric.name == name)?.value))
+}
+
+fn rated(rater: &str, answers: &[(&str, &str, f64)]) -> String {
+    let rating = |(question, checkpoint, value): &(&str, &str, f64)| {
+        format!(
+            r#"{{"rater": "{rater}", "kind": "judge", "question": "{question}", "checkpoint": "{checkpoint}", "value": {value}}}"#
+        )
+    };
+    answers.iter().map(rating).collect::<Vec<_>>().join(",")
+}
+
+#[test]
+fn trials_give_pass_at_k_and_its_deviation() {
+    let trial = |task, trial, passed| (task, format!(r#""trial": {trial}, "outcome": {passed}"#));
+    let board =
+        board(&[trial("a", 1, true), trial("a", 2, true), trial("b", 1, true), trial("b", 2, false)], None);
+    let names = ["pass@1", "pass@1_std", "pass@2", "pass^2", "pass@3"];
+    assert_eq!(figures(&board, names), [Some(0.75), Some(0.25), Some(1.0), Some(0.5), None]);
+}
+
+#[test]
+fn variants_are_never_pooled_and_references_never_ranked() {
+    let runs =
+        [r#""variant": "x""#, r#""variant": "y""#, r#""reference": true"#].map(|fields| ("a", fields.into()));
+    assert_eq!(
+        board(&runs, None).standings.iter().map(|standing| standing.variant).collect::<Vec<_>>(),
+        ["x", "y"]
+    );
+}
+
+#[test]
+fn a_run_with_unrated_checkpoints_is_left_out_and_counted() {
+    let run = |task, answers: &[_]| {
+        (task, format!(r#""checkpoints": ["x", "y"], "ratings": [{}]"#, rated("j", answers)))
+    };
+    let (first, second) = (("checkpoint", "c1", 1.0), ("checkpoint", "c2", 0.5));
+    let board = board(&[run("a", &[first, second]), run("b", &[first])], None);
+    assert_eq!(figures(&board, ["acc", "sr_0.8"]), [Some(0.75), Some(0.0)]);
+    assert_eq!((board.standings[0].metrics[0].runs, board.standings[0].runs.len()), (1, 2));
+}
+
+#[test]
+fn with_two_judges_there_is_no_figure_until_one_is_chosen() {
+    let run = |task, result| {
+        let (one, other) = (
+            rated("j1", &[("result", "", result), ("trajectory", "", 0.25)]),
+            rated("j2", &[("result", "", 0.0)]),
+        );
+        (task, format!(r#""ratings": [{one}, {other}]"#))
+    };
+    let runs = [run("a", 1.0), run("b", 0.5)];
+    assert_eq!(figures(&board(&runs, None), ["tsr"]), [None]);
+    assert!(board(&runs, None).notes[0].contains("j1, j2"));
+    assert_eq!(
+        figures(&board(&runs, Some("j1")), ["tsr", "ars", "ats"]),
+        [Some(0.5), Some(0.75), Some(0.25)]
+    );
+    assert_eq!(figures(&board(&runs, Some("j2")), ["ars", "ats"]), [Some(0.0), None]);
+}

@@ -1,0 +1,102 @@
+use super::*;
+use crate::ratings::Version;
+
+#[test]
+fn a_failure_takes_one_key_and_undo_works_across_runs() {
+    let mut session = Session::on_refund();
+    let refund = session.item();
+    assert_eq!(session.press("6").stored(refund), "failure:semantic_error=yes outcome=fail");
+    let next = session.press("J p").item();
+    session.press("u u");
+    assert_eq!(
+        (session.item(), session.stored(refund), session.stored(next)),
+        (refund, "".into(), "".into())
+    );
+    assert_eq!(session.press("U U").stored(next), "outcome=pass");
+}
+
+#[test]
+fn checkpoints_take_a_key_each() {
+    let mut session = Session::on_refund();
+    let stored = session.press("tab j p r f").stored(Item::Run(54));
+    assert_eq!(stored, "checkpoint=pass checkpoint=partial checkpoint=fail");
+}
+
+#[test]
+fn pasted_text_is_a_note_and_never_keys() {
+    let mut session = Session::on_refund();
+    let item = session.item();
+    assert_eq!(session.paste("pf6q").stored(item), "");
+    session.press("c").paste("退款错了\r\nsecond line\x1b[2J").press("esc").shows("退款错了");
+    let note = session.app.ratings.current(item, crate::store::Slot::whole("outcome")).note;
+    assert_eq!(note, "退款错了\nsecond line");
+}
+
+#[test]
+fn a_blind_review_names_no_model_and_no_rater_anywhere() {
+    let mut session = Session::samples(BLIND);
+    session.area = Rect::new(0, 0, 160, 50);
+    for keys in ["", "g g", "tab", "esc =", "esc t", "g r", "g t", "g a", "g m", "!"] {
+        session.press(keys);
+        for secret in ["heron", "wren", "finch", "judge-", "example-", "harness", "✓"] {
+            session.hides(secret);
+        }
+    }
+    session.press("esc g r /").paste("outcome:pass").press("enter").shows("0 of 72 runs");
+}
+
+#[test]
+fn a_pass_moves_on_and_a_fail_waits_for_its_modes() {
+    let mut session = Session::samples(BLIND);
+    let (first, second) = (session.item(), session.press("p").item());
+    assert!(first != second && session.press("f 2").item() == second);
+    let third = session.press("space .").item();
+    assert_eq!(session.stored(third), "failure:overconfident_self_solving=yes outcome=fail");
+    session.press("space s").shows("3/72 done");
+}
+
+#[test]
+fn a_change_of_mind_after_a_reveal_keeps_the_blind_label() {
+    let mut session = Session::samples(BLIND);
+    let item = session.item();
+    session.press("f v").shows("harness").press("p");
+    let mine =
+        |version| session.app.ratings.of(item, version).into_iter().find(|r| r.rater.name == "me").unwrap();
+    assert_eq!([Version::Blind, Version::Latest].map(|version| mine(version).value), ["fail", "pass"]);
+}
+
+#[test]
+fn adjudication_names_nobody_and_rules_without_rating() {
+    let mut session = Session::samples(Start::Browse);
+    session.press("g a d").shows("ruling 1/6").shows("rater 1").hides("example-").hides("judge-");
+    let item = session.item();
+    session.press("f").shows("ruling 2/6");
+    assert!(session.app.ratings.mine(item).any(|label| label.slot().ruling));
+    assert!(session.app.ratings.of(item, Version::Latest).iter().all(|rating| rating.rater.name != "me"));
+}
+
+#[test]
+fn a_label_that_cannot_be_saved_is_kept_and_retried() {
+    let mut session = Session::samples(Start::Browse);
+    let obstacle = session.labels.write("labels", "a file where the folder should be");
+    let item = session.press("enter f").shows("NOT SAVED").item();
+    std::fs::remove_file(obstacle).unwrap();
+    while session.app.ledger.error.is_some() {
+        session.take_message();
+    }
+    assert_eq!(session.stored(item), "outcome=fail");
+}
+
+#[test]
+fn runs_that_arrive_never_move_a_label_to_another_run() {
+    let folder = Folder::with(&[("b.json", r#"{"task": "b", "steps": []}"#)]);
+    let mut session = Session::open(folder.path(), Start::Run("b".into()));
+    session.press("c").paste("about b");
+    folder.write("a.json", r#"{"task": "a", "steps": []}"#);
+    session.reload(Ratings::new(folder.load(), "me".into(), Vec::new()));
+    session.press("esc f").shows("about b");
+    assert_eq!(
+        (session.stored(Item::Run(0)), session.stored(Item::Run(1))),
+        ("".into(), "outcome=fail".into())
+    );
+}

@@ -1,0 +1,122 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{in_project, seeded_few};
+
+const VIEWS: [(&str, &str); 9] = [
+    ("review", "6"),
+    ("verdicts", "tab j j"),
+    ("runs", "g r g g"),
+    ("tasks", "g t"),
+    ("task", "g t enter r 4"),
+    ("agreement", "g a j tab l"),
+    ("metrics", "g m"),
+    ("help", "?"),
+    ("modes", "m"),
+];
+
+#[test]
+fn every_view_at_two_sizes() {
+    for ((name, keys), (width, height)) in
+        VIEWS.into_iter().flat_map(|view| [(view, (80, 24)), (view, (120, 32))])
+    {
+        let mut session = Session::on_refund();
+        session.area = Rect::new(0, 0, width, height);
+        insta::assert_snapshot!(format!("{name}_{width}x{height}"), session.press(keys).screen());
+    }
+}
+
+#[test]
+fn the_readme_pictures_the_real_screen() {
+    let mut session = Session::on_refund();
+    session.area = Rect::new(0, 0, 100, 24);
+    let screen = session.press("6 ctrl-l").screen();
+    assert!(
+        std::fs::read_to_string(in_project("README.md")).unwrap().contains(&screen),
+        "paste in:\n{screen}"
+    );
+}
+
+#[test]
+fn no_window_is_too_small() {
+    for keys in VIEWS.map(|(_, keys)| keys).into_iter().chain(["c", "/", ":", "z"]) {
+        let mut session = Session::on_refund();
+        session.press(keys);
+        for (width, height) in
+            [0, 1, 2, 5, 9, 21, 45].into_iter().flat_map(|w| [0, 1, 2, 3, 7].map(|h| (w, h)))
+        {
+            session.area = Rect::new(0, 0, width, height);
+            assert_eq!(session.draw().area, session.area);
+        }
+    }
+}
+
+#[test]
+fn a_plain_locale_gets_plain_glyphs() {
+    let mut session = Session::on_refund();
+    session.app.options.ascii = true;
+    assert!(session.screen().is_ascii() && session.press("g m").screen().is_ascii());
+}
+
+#[test]
+fn filters_sort_and_explain_their_mistakes() {
+    let mut session = Session::samples(Start::Browse);
+    session.press("/").paste("modle:wren*").press("enter").shows("did you mean model?");
+    session.press("ctrl-u").paste("model:wren* outcome:fail 发布").press("enter").shows("1 of 72 runs");
+    session.press("esc s c a l l s enter S enter").shows("refund-l").shows("6 calls");
+}
+
+#[test]
+fn search_finds_folded_text() {
+    let read =
+        |n| format!(r#"{{"tool": "get_page", "result": "{{\"deep\": [{{\"text\": \"needle-{n}\"}}]}}"}}"#);
+    let run = format!(r#"{{"task": "t", "plan": [], "steps": [{}]}}"#, [1, 2, 3].map(read).join(","));
+    let folder = Folder::with(&[("run.json", &run)]);
+    let mut session = Session::open(folder.path(), Start::Run("t".into()));
+    session
+        .shows("3 reads")
+        .hides("needle")
+        .press("/")
+        .paste("NEEDLE-2")
+        .press("enter")
+        .shows("text: \"needle-2\"");
+}
+
+#[test]
+fn every_figure_opens_its_runs() {
+    let mut session = Session::samples(Start::Browse);
+    session.press("g a tab l enter").shows("6 of 72 runs · outcome: example-a fail, example-b pass");
+    session.press("g m enter").shows("24 of 72 runs · heron-large");
+    session.press("g t l enter").shows("2 of 72 runs · office/cancel-duplicate by finch-small");
+}
+
+#[test]
+fn a_run_can_be_compared_with_another_and_its_ids_traced() {
+    let mut session = Session::on_refund();
+    session.press("o 1").shows("orders:list_orders · Arguments").shows("O-2291");
+    session.press("= 1").shows("─ heron-larg").shows("2 differences");
+}
+
+const KEYS: &str = "j j k h l enter enter enter esc esc tab backtab G pagedown g g r v t a m > > < / s S e b = u U ! T : ? \
+                    n N J K space p f x 1 6 9 0 * i c . d z o H w O R P X";
+
+proptest! {
+    #![proptest_config(seeded_few())]
+
+    #[test]
+    fn no_keys_at_any_size_panic_or_lose_a_label(
+        start in prop::sample::select(vec![Start::Browse, BLIND, Start::Queue { of_tasks: true, blind: true, hides_comparison: false }]),
+        keys in prop::collection::vec((prop::sample::select(Vec::from_iter(KEYS.split_whitespace())), 0..140u16, 0..40u16), 60),
+    ) {
+        let mut session = Session::samples(start);
+        for (key, width, height) in keys {
+            session.area = Rect::new(0, 0, width, height);
+            session.press(key).draw();
+            session.app.effects.clear();
+            if width == 7 {
+                session.reload(Ratings::new(load(Path::new("sample-runs")), "me".into(), Vec::new()));
+            }
+        }
+        prop_assert_eq!(session.app.close(), []);
+    }
+}

@@ -1,0 +1,108 @@
+use rustix::process::Signal;
+
+use crate::sandbox::{REFUND, Sandbox};
+use crate::terminal::Terminal;
+
+fn on_refund(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Terminal {
+    let mut terminal = Terminal::open(sandbox, &format!("--run {REFUND}"), variables);
+    terminal.wait_for("items[0].qty");
+    terminal
+}
+
+#[test]
+fn a_whole_review_from_sample_to_agreement() {
+    let sandbox = Sandbox::new();
+    sandbox.run("sample --size 3 --reviewers r1,r2 --overlap 1");
+    let mut first = Terminal::open(&sandbox, "review", &[]);
+    first.wait_for("0/3 done").send("p").wait_for("1/3 done").send("q");
+    assert_eq!(first.exit_code(), 0);
+
+    let mut resumed = Terminal::open(&sandbox, "review", &[]);
+    resumed.wait_for("1/3 done").send("f6 f0 ").wait_for("That was the last one");
+    // All of this is typed ahead of the loading.
+    let mut colleague = Terminal::open(&sandbox, "review --reviewer r2", &[]);
+    colleague.wait_for("Review").send("ppfq");
+    assert_eq!(colleague.exit_code(), 0);
+    resumed.send("ga").wait_for("r1, r2").send("q");
+
+    let agreement = &sandbox.json("agree --question outcome --raters r1,r2 --use blind-only")[0];
+    assert_eq!(agreement["confusion"], serde_json::json!([[1, 1], [0, 1]]));
+}
+
+#[test]
+fn the_terminal_is_given_back_however_it_ends() {
+    let sandbox = Sandbox::new();
+    let endings: [fn(&mut Terminal) -> &mut Terminal; 3] = [
+        |terminal| terminal.send("q"),
+        |terminal| terminal.send("\x03"),
+        |terminal| terminal.signal(Signal::TERM),
+    ];
+    for end in endings {
+        let mut terminal = on_refund(&sandbox, &[]);
+        let raw = terminal.master.get_termios();
+        assert_eq!(end(&mut terminal).exit_code(), 0);
+        let screen = terminal.screen.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_ne!(terminal.master.get_termios(), raw);
+    }
+}
+
+#[test]
+fn pastes_and_split_keys_change_no_label() {
+    let sandbox = Sandbox::new();
+    let mut terminal = on_refund(&sandbox, &[]);
+    terminal.send("\x1b[200~pf6q\x1b[201~").wait_for("Pasted text goes only");
+    // The lone Esc only leaves the verdicts pane, so the 5 that follows would still tick a failure mode.
+    terminal.send("\t").wait_for("Who said what").send("\x1b").wait_for("n difference").send("[5~q");
+    assert_eq!(terminal.exit_code(), 0);
+    assert_eq!(sandbox.json("export labels").len(), 0);
+}
+
+#[test]
+fn files_and_sizes_that_change_show_at_once() {
+    let sandbox = Sandbox::new();
+    let mut terminal = Terminal::open(&sandbox, "", &[]);
+    terminal.wait_for("72 runs");
+    sandbox
+        .write("late.json", r#"{"task": "late", "instruction": "\u001b]0;title\u0007shown", "steps": []}"#);
+    terminal.wait_for("73 runs").wait_for("shown");
+    assert!(!terminal.sent.contains("]0;"));
+    terminal.resize(50).wait_for("meeting-hours");
+}
+
+#[test]
+fn the_mouse_the_clipboard_and_the_editor_work() {
+    let sandbox = Sandbox::new();
+    let mut terminal =
+        Terminal::open(&sandbox, "", &[("EDITOR", "sed -i.bak s/O-3107/O-3170/"), ("TMPDIR", "..")]);
+    terminal.wait_for("72 runs").send("y").wait_for("to the clipboard");
+    assert!(terminal.sent.contains("\x1b]52;c;"));
+    terminal
+        .send("\x1b[<0;18;1M")
+        .wait_for("most suspect first")
+        .send("\rE")
+        .wait_for("Correction by r1")
+        .send("q");
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(!sandbox.run("export tasks").contains("O-3107"));
+    assert!(sandbox.run("export tasks --reviewer r2").contains("O-3107"));
+}
+
+#[test]
+fn plain_terminals_get_no_colour_and_no_glyphs() {
+    let sandbox = Sandbox::new();
+    let terminal = on_refund(&sandbox, &[("NO_COLOR", "1"), ("LANG", "C")]);
+    assert!(
+        terminal.sent.is_ascii() && terminal.sent.contains("\x1b[7m") && !terminal.sent.contains("\x1b[36")
+    );
+    let coloured = on_refund(&sandbox, &[]);
+    assert!(coloured.sent.contains("\x1b[36") && !coloured.sent.contains("38;5"));
+}
+
+#[test]
+fn a_keymap_changes_the_keys_and_their_hints() {
+    let sandbox = Sandbox::new();
+    let mut terminal = on_refund(&sandbox, &[("RUNJURY_KEYMAP", "one-handed")]);
+    terminal.wait_for("r pass").send("r").wait_for("saved");
+    assert_eq!(sandbox.json("export labels")[0]["value"], "pass");
+}

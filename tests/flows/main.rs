@@ -1,0 +1,9 @@
+//! The main flows, through the real binary.
+
+mod commands;
+mod durability;
+mod explorer;
+mod judge;
+mod sandbox;
+mod server;
+mod terminal;

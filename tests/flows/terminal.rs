@@ -1,0 +1,104 @@
+//! The explorer in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use rustix::process::{Pid, Signal};
+
+use crate::sandbox::{BINARY, Sandbox};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const COLUMNS: u16 = 120;
+
+fn size(rows: u16) -> PtySize {
+    PtySize { rows, cols: COLUMNS, ..PtySize::default() }
+}
+
+pub struct Terminal {
+    pub master: Box<dyn MasterPty + Send>,
+    child: Box<dyn Child + Send + Sync>,
+    keys: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    pub screen: vt100::Parser,
+    /// Everything that the program has sent.
+    pub sent: String,
+}
+
+impl Terminal {
+    pub fn open(sandbox: &Sandbox, arguments: &str, variables: &[(&str, &str)]) -> Self {
+        let pair = portable_pty::native_pty_system().openpty(size(32)).unwrap();
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(arguments.split_whitespace());
+        command.cwd(sandbox.path(""));
+        command.env_clear();
+        sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        variables.iter().for_each(|(name, value)| command.env(name, value));
+        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), mpsc::channel());
+        let child = pair.slave.spawn_command(command).unwrap();
+        std::thread::spawn(move || {
+            let mut chunk = [0; 1 << 14];
+            while let Ok(length @ 1..) = reader.read(&mut chunk) {
+                let _ = sender.send(chunk[..length].to_vec());
+            }
+        });
+        let (keys, screen) = (pair.master.take_writer().unwrap(), vt100::Parser::default());
+        let mut terminal = Self { master: pair.master, child, keys, output, screen, sent: String::new() };
+        terminal.resize(32);
+        terminal
+    }
+
+    pub fn resize(&mut self, rows: u16) -> &mut Self {
+        self.screen.screen_mut().set_size(rows.try_into().unwrap(), COLUMNS.try_into().unwrap());
+        self.master.resize(size(rows)).unwrap();
+        self
+    }
+
+    pub fn send(&mut self, keys: &str) -> &mut Self {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Returns false once the program has ended.
+    fn read(&mut self) -> bool {
+        let chunk = self.output.recv_timeout(PATIENCE);
+        assert!(chunk != Err(mpsc::RecvTimeoutError::Timeout), "stuck on:\n{}", self.text());
+        chunk.iter().for_each(|chunk| {
+            self.screen.process(chunk);
+            self.sent += &String::from_utf8_lossy(chunk);
+        });
+        chunk.is_ok()
+    }
+
+    pub fn text(&self) -> String {
+        self.screen.screen().contents()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&mut self, text: &str) -> &mut Self {
+        while !self.text().contains(text) {
+            assert!(self.read(), "it ended without showing {text:?}:\n{}", self.text());
+        }
+        self
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> &mut Self {
+        let pid = Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap();
+        rustix::process::kill_process(pid, signal).unwrap();
+        self
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
+        while self.read() {}
+        self.child.wait().unwrap().exit_code()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            self.signal(Signal::KILL).child.wait().unwrap();
+        }
+    }
+}
