@@ -1,6 +1,7 @@
 //! The command line: a thin front end over the same calls as the explorer.
 
 mod agree;
+mod diff;
 mod explore;
 mod export;
 mod inspect;
@@ -56,7 +57,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  runjury diff results/ --filter diverges\n  runjury diff results/ --run t/a/1 --against t/b/1"
     )]
-    Diff(inspect::Diff),
+    Diff(diff::Diff),
     /// Label a run or a task from a script
     #[command(
         after_help = "Examples:\n  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'\n  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes\n  runjury label results/ --task t task=revise reason:wrong_plan=yes"

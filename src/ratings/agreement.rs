@@ -1,19 +1,16 @@
-//! Agreement among some raters on one question: which items count, and what a reader should be warned of.
+//! Agreement among some raters on one question, and which items count for it.
 
 use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::figures::{self, Levels};
+use super::figures;
+use super::levels::Levels;
 use super::sheet::{Row, Sheet};
 use super::{Item, Lead, Ratings};
 use crate::model::{Codebook, Name, RaterKind, Scale, verdict};
 use crate::stats::{self, Confusion, Figure, Labelled};
-use crate::text::{count, percent};
-
-const FEW_ITEMS: usize = 30;
-const FEW_TASKS: usize = 20;
-const DOMINANT: f64 = 0.85;
+use crate::text::count;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request<'a> {
@@ -174,59 +171,6 @@ impl Agreement {
                 count(undrawn, "label")
             ));
         }
-    }
-
-    fn warn(&mut self, sheet: &Sheet, used: &[Vec<Name>], off_scale: usize, is_declared: bool) {
-        let (n, tasks) = (
-            self.value("n").unwrap_or_default() as usize,
-            self.value("cluster_count").unwrap_or_default() as usize,
-        );
-        let mut shares = self.confusion.iter().flat_map(|table| {
-            (0..table.levels).map(|at| ((table.row(at) + table.column(at)) / 2.0 / table.total(), at))
-        });
-        let dominant = shares.find(|(share, _)| *share >= DOMINANT);
-        let scored = |values: &Vec<Name>| {
-            values.iter().copied().filter(|value| !verdict::is_abstention(value)).collect::<Vec<_>>()
-        };
-        let sets: Vec<_> = used.iter().map(scored).collect();
-        let lacks_some_of = |a: &Vec<Name>, b: &Vec<Name>| b.iter().any(|value| !a.contains(value));
-        let mismatched = !is_declared
-            && self.confusion.is_some()
-            && matches!(sets.as_slice(), [a, b] if lacks_some_of(a, b) && lacks_some_of(b, a));
-        let listed = |set: &Vec<Name>| set.iter().take(6).map(Name::as_str).collect::<Vec<_>>().join(", ");
-        let warnings = [
-            (1..FEW_ITEMS)
-                .contains(&n)
-                .then(|| format!("With only {}, these figures could move a long way.", count(n, "item"))),
-            (n >= FEW_ITEMS && tasks < FEW_TASKS).then(|| {
-                format!("The items come from only {}, so the intervals are rough.", count(tasks, "task"))
-            }),
-            dominant.map(|(share, at)| {
-                format!(
-                    "{} of the labels are {}, so agreement is high by chance; read kappa and the table.",
-                    percent(share),
-                    self.labels[at]
-                )
-            }),
-            mismatched.then(|| {
-                format!("The raters use different labels: {} against {}.", listed(&sets[0]), listed(&sets[1]))
-            }),
-            (off_scale > 0)
-                .then(|| format!("{} off the question's scale were left out.", count(off_scale, "rating"))),
-            (sheet.stale > 0).then(|| {
-                format!(
-                    "{} left out, since what was labelled has changed.",
-                    count(sheet.stale, "stale label")
-                )
-            }),
-            (sheet.overwritten > 0).then(|| {
-                format!(
-                    "{} contradicted by a later row of the same rater; the later counts.",
-                    count(sheet.overwritten, "row")
-                )
-            }),
-        ];
-        self.warnings.extend(warnings.into_iter().flatten());
     }
 
     /// The comparisons that a request asks for, or with no raters the usual ones, for each value of a field.

@@ -11,7 +11,7 @@ use ratatui::layout::{Position, Rect};
 use super::Message;
 use super::action::{Action, Screen};
 use super::keymap::{Key, Keymap, Lookup};
-use super::labelling::Ledger;
+use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::playlist::Playlist;
 use super::review::Review;

@@ -1,7 +1,7 @@
 //! The explorer in a pseudo-terminal.
 
 use std::io::{Read, Write};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
@@ -60,15 +60,19 @@ impl Terminal {
         self
     }
 
+    /// Takes in the next output, and returns its length.
+    pub fn receive(&mut self, patience: Duration) -> Result<usize, RecvTimeoutError> {
+        let chunk = self.output.recv_timeout(patience)?;
+        self.screen.process(&chunk);
+        self.sent += &String::from_utf8_lossy(&chunk);
+        Ok(chunk.len())
+    }
+
     /// Returns false once the program has ended.
     fn read(&mut self) -> bool {
-        let chunk = self.output.recv_timeout(PATIENCE);
-        assert!(chunk != Err(mpsc::RecvTimeoutError::Timeout), "stuck on:\n{}", self.text());
-        chunk.iter().for_each(|chunk| {
-            self.screen.process(chunk);
-            self.sent += &String::from_utf8_lossy(chunk);
-        });
-        chunk.is_ok()
+        let received = self.receive(PATIENCE);
+        assert!(received != Err(RecvTimeoutError::Timeout), "stuck on:\n{}", self.text());
+        received.is_ok()
     }
 
     pub fn text(&self) -> String {

@@ -3,7 +3,7 @@ mod labels;
 mod metrics;
 
 use super::*;
-use crate::store::{Answer, Slot};
+use crate::store::{Answer, Part, Slot};
 use crate::testing::Folder;
 
 const RUN: Item = Item::Run(0);

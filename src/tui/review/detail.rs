@@ -1,102 +1,15 @@
 //! The detail pane: the line under the cursor in full.
 
-use std::borrow::Cow;
-use std::time::Duration;
-
-use similar::{ChangeTag, TextDiff};
-
+use super::changes::describe_changes;
 use super::timeline::Line;
 use super::{Pane, Review, Tab};
-use crate::compare::{Change, ChangeKind, Comparison, Toolbox};
-use crate::json::Value;
+use crate::compare::{Comparison, Toolbox};
 use crate::model::{Body, Role};
 use crate::report::runs;
-use crate::text;
-use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::screens::describe_task;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Outline, Reader};
-
-impl Review {
-    pub(super) fn searched_texts(&self, line: Line) -> Vec<Cow<'_, str>> {
-        let task = &self.run.task;
-        let stated = match line {
-            Line::Step(at, _) => return self.run.steps[at].texts(),
-            Line::Missing(_) => {
-                let choices = self
-                    .row(line)
-                    .and_then(|row| row.step)
-                    .into_iter()
-                    .flat_map(|step| &self.plan()[step].choices);
-                return choices
-                    .flat_map(|choice| {
-                        choice.arguments.iter().map(Value::text).chain([choice.tool.as_str().into()])
-                    })
-                    .collect();
-            }
-            Line::Task => vec![&task.instruction, &task.precise_instruction, &task.plan_text],
-            Line::Answer => vec![&self.run.answer, &task.expected_answer],
-            Line::Verifier => vec![&self.run.verifier_output],
-            Line::Fold(_) => Vec::new(),
-        };
-        stated
-            .into_iter()
-            .flatten()
-            .map(Cow::from)
-            .chain(task.context.iter().filter(|_| line == Line::Task).map(Value::text))
-            .collect()
-    }
-}
-
-/// Short values stand in columns. Long ones go below each other, with the words that differ marked.
-fn describe_changes(outline: &mut Outline, changes: &[Change], width: usize) {
-    let shown = |value: &Option<Value>| value.as_ref().map_or("(absent)".into(), Value::to_string);
-    let path_width = changes.iter().map(|change| text::width(&change.path)).max().unwrap_or(0).min(width / 2);
-    let column = (width.saturating_sub(path_width + 8) / 2).clamp(6, 40);
-    outline.line(&format!("  {}  {} run", text::pad("", path_width), text::pad("plan", column)), Tone::Dim);
-    for change in changes.iter().take(500) {
-        let (expected, actual) = (shown(&change.expected), shown(&change.actual));
-        if text::width(&expected).max(text::width(&actual)) <= column
-            && text::width(&change.path) <= path_width
-        {
-            outline.field(
-                &format!("≠ {}  {} ", text::pad(&change.path, path_width), text::pad(&expected, column)),
-                Tone::Warn,
-                &actual,
-                Tone::Bad,
-            );
-            continue;
-        }
-        outline
-            .line(
-                &format!(
-                    "≠ {}{}",
-                    change.path,
-                    if change.kind == ChangeKind::Order { " (reordered)" } else { "" }
-                ),
-                Tone::Warn,
-            )
-            .nest(false, |outline| {
-                let texts = [&change.expected, &change.actual]
-                    .map(|value| value.as_ref().map_or("(absent)".into(), Value::text));
-                let [before, after] = texts
-                    .each_ref()
-                    .map(|text| text::elide_binary(&text[..text.floor_char_boundary(200_000)]));
-                let diff = TextDiff::configure()
-                    .timeout(Duration::from_millis(10))
-                    .diff_unicode_words(&*before, &*after);
-                for (label, other_side) in [("plan ", ChangeTag::Insert), ("run  ", ChangeTag::Delete)] {
-                    let own = diff.iter_all_changes().filter(|piece| piece.tag() != other_side);
-                    outline.marked(
-                        label,
-                        &own.map(|piece| (piece.value().to_owned(), piece.tag() != ChangeTag::Equal))
-                            .collect::<Vec<_>>(),
-                    );
-                }
-            });
-    }
-}
 
 impl App {
     pub(super) fn refresh_detail(&mut self, width: usize) {
@@ -245,58 +158,6 @@ impl App {
                     })
                 });
             }
-        }
-    }
-
-    pub fn review_hints(&self) -> Vec<(Action, &'static str)> {
-        use Action::*;
-        let Some(review) = &self.review else { return Vec::new() };
-        let has_passing = || {
-            self.ratings.catalog.task(review.run.head.key).is_some_and(|task| {
-                task.runs.iter().any(|&run| {
-                    run != review.index
-                        && self.ratings.catalog.runs[run].has_steps
-                        && self.view(run).outcome().is_some_and(|o| o == "pass")
-                })
-            })
-        };
-        let first = if review.examined.comparison.is_none() && has_passing() {
-            (Compare, "compare with a pass")
-        } else {
-            (NextDifference, "difference")
-        };
-        match review.pane {
-            Pane::Detail => vec![
-                (Back, "timeline"),
-                (Open, "fold"),
-                (Zoom, "zoom"),
-                (NextDetail, "tab"),
-                (Search, "search"),
-                (Copy, "copy"),
-            ],
-            Pane::Verdicts => vec![
-                (Pass, "pass"),
-                (Partial, "partial"),
-                (Fail, "fail"),
-                (Note, "note"),
-                (Clear, "clear"),
-                (Finish, "next"),
-                (Back, "timeline"),
-                (Undo, "undo"),
-            ],
-            Pane::Timeline => vec![
-                first,
-                (Pass, "pass"),
-                (Fail, "fail"),
-                (Choice1, "mode"),
-                (Note, "note"),
-                (Finish, "next"),
-                (Undo, "undo"),
-                (NextPane, "verdicts"),
-                (Open, "read"),
-                (Choices, "definitions"),
-                (OpenTask, "task"),
-            ],
         }
     }
 }

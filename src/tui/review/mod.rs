@@ -1,8 +1,12 @@
 //! One run beside its plan, with the verdicts on it.
 
 mod actions;
+mod changes;
 mod detail;
 mod draw;
+mod judging;
+mod rows;
+mod search;
 mod timeline;
 mod verdicts;
 

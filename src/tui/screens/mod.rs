@@ -1,17 +1,14 @@
-//! The screens around Review. Each keeps its state, its actions and its drawing in one file.
+//! The screens around Review. Each has a folder, with its state and actions in `mod.rs`.
 
 mod agreement;
-mod charts;
 mod metrics;
 mod runs;
-mod task_page;
 mod tasks;
 
 pub use self::agreement::AgreementScreen;
 pub use self::metrics::MetricsScreen;
 pub use self::runs::RunsScreen;
-pub use self::task_page::describe_task;
-pub use self::tasks::TasksScreen;
+pub use self::tasks::{TasksScreen, describe_task};
 use super::app::App;
 use super::overlay::Choice;
 use crate::ratings::Ratings;

@@ -1,0 +1,188 @@
+//! Measures the release binary on a corpus of its own, and prints the table in `docs/performance.md`.
+//!
+//! `cargo bench -- load scale` runs only those parts. It needs Linux and 4 GB in the temporary folder.
+
+mod corpus;
+#[path = "../../tests/flows/sandbox.rs"]
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
+mod sandbox;
+#[path = "../../tests/flows/terminal.rs"]
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
+mod terminal;
+
+use std::fmt::Display;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use self::sandbox::Sandbox;
+use self::terminal::Terminal;
+
+const BASELINE: &str = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)";
+const RUNS: &str = "../20k/m-retail.jsonl";
+/// A frame is over once nothing has come for this long.
+const QUIET: Duration = Duration::from_millis(15);
+
+fn main() {
+    let parts: [(_, fn(&Sandbox)); 5] =
+        [("load", load), ("scale", scale), ("keys", keys), ("large", large_runs), ("agree", agreement)];
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    println!("| Work | Measured |\n| --- | --- |");
+    for (_, part) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name)) {
+        part(&Sandbox::new());
+    }
+}
+
+fn row(work: &str, measured: impl Display) {
+    println!("| {work} | {measured} |");
+}
+
+fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    let _kept_until_timed = work();
+    start.elapsed().as_secs_f64()
+}
+
+fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share).round() as usize]
+}
+
+fn median_of_three(mut measure: impl FnMut() -> f64) -> f64 {
+    percentile(vec![measure(), measure(), measure()], 0.5)
+}
+
+/// The median time of a command, and its peak memory in MB.
+fn timed(sandbox: &Sandbox, arguments: &str) -> (f64, u64) {
+    let mut peak = 0;
+    let mut run = || {
+        let mut child = sandbox.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+        while let Some(kilobytes) = peak_memory(child.id()) {
+            peak = peak.max(kilobytes / 1024);
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        assert!(child.wait().unwrap().success());
+    };
+    (median_of_three(|| seconds(&mut run)), peak)
+}
+
+/// `None` once the process has ended.
+fn peak_memory(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
+}
+
+fn time_to_screen(sandbox: &Sandbox, arguments: &str, text: &str) -> f64 {
+    median_of_three(|| {
+        seconds(|| {
+            let mut terminal = Terminal::open(sandbox, arguments, &[]);
+            terminal.wait_for(text);
+            terminal
+        })
+    })
+}
+
+fn load(sandbox: &Sandbox) {
+    corpus::write(&sandbox.path(RUNS), corpus::lines(20_000));
+    let mut python = Command::new("python3");
+    python.args(["-c", BASELINE]).arg(sandbox.path(RUNS));
+    let baseline =
+        median_of_three(|| seconds(|| assert!(python.status().unwrap().success(), "pip install orjson")));
+    let size = std::fs::metadata(sandbox.path(RUNS)).unwrap().len() / 1_000_000;
+    row(&format!("Baseline: orjson parses 20,000 runs ({size} MB)"), format_args!("{baseline:.2} s"));
+    let relative = |time: f64| format!("{time:.2} s, {:.2} of the baseline", time / baseline);
+    let (cold, memory) = timed(sandbox, &format!("list {RUNS} --json --no-cache"));
+    row("`list`, cold", format_args!("{}, {memory} MB", relative(cold)));
+    sandbox.run(&format!("list {RUNS}"));
+    row("`list`, cached", relative(timed(sandbox, &format!("list {RUNS} --json")).0));
+    row(
+        "First rows on screen, cold",
+        relative(time_to_screen(sandbox, &format!("{RUNS} --no-cache"), " 777")),
+    );
+
+    corpus::write(&sandbox.path("../array/m-retail.json"), corpus::array(20_000));
+    for (number, line) in corpus::lines(20_000).enumerate() {
+        corpus::write(&sandbox.path(&format!("../files/{number}/m-retail.json")), [line]);
+    }
+    for (work, folder) in
+        [("The same runs as one JSON array", "array"), ("The same runs as 20,000 files", "files")]
+    {
+        let (time, memory) = timed(sandbox, &format!("list ../{folder} --json --no-cache"));
+        row(work, format_args!("{:.2} times as long, {memory} MB", time / cold));
+    }
+}
+
+fn scale(sandbox: &Sandbox) {
+    let growth = |work: &str, command: &str, runs: usize| {
+        let [(small, _), (large, memory)] = [runs / 10, runs].map(|runs| {
+            corpus::write(&sandbox.path(RUNS), corpus::lines(runs));
+            timed(sandbox, &format!("{command} {RUNS} --json --no-cache"))
+        });
+        row(work, format_args!("{large:.1} s, {:.1} times a tenth of them, {memory} MB", large / small));
+    };
+    growth("`list`, cold, 200,000 runs", "list", 200_000);
+    growth("`tasks`, cold, 10,000 tasks with 100,000 runs", "tasks", 10_000 * corpus::TRIALS);
+}
+
+/// For each key, the milliseconds until its frame starts and the bytes of that frame.
+fn press<'a>(terminal: &mut Terminal, keys: impl IntoIterator<Item = &'a str>) -> (Vec<f64>, Vec<f64>) {
+    while terminal.receive(QUIET * 20).is_ok() {}
+    let frame = |key| {
+        let (start, first) = (Instant::now(), terminal.send(key).receive(Duration::from_secs(30)).unwrap());
+        let waited = start.elapsed().as_secs_f64() * 1e3;
+        (waited, (first + std::iter::from_fn(|| terminal.receive(QUIET).ok()).sum::<usize>()) as f64)
+    };
+    keys.into_iter().map(frame).unzip()
+}
+
+fn latency(times: Vec<f64>) -> String {
+    format!("median {:.1} ms, 99% under {:.1} ms", percentile(times.clone(), 0.5), percentile(times, 0.99))
+}
+
+fn keys(sandbox: &Sandbox) {
+    corpus::write(&sandbox.path(RUNS), corpus::lines(100_000));
+    let mut terminal = Terminal::open(sandbox, RUNS, &[]);
+    terminal.wait_for("100000 runs");
+    while terminal.receive(Duration::from_secs(3)).is_ok() {}
+    let (times, bytes) = press(&mut terminal, ["j"; 300]);
+    row("Key to frame, 100,000 runs: moving", latency(times));
+    row("Opening a run", latency(press(&mut terminal, ["\r"].into_iter().chain(["J"; 200])).0));
+    row("Labelling", latency(press(&mut terminal, ["f", "J"].repeat(100)).0));
+    let listing = ["/outcome:fail\r", "/\x15\r", "scalls\r", "S"];
+    row(
+        "Filtering and sorting",
+        latency(press(&mut terminal, ["gr"].into_iter().chain(listing.repeat(50))).0),
+    );
+    while terminal.receive(Duration::from_secs(2)).is_ok() {}
+    let filtered = seconds(|| _ = terminal.send("/outcome:fail\r").wait_for("33334 of 100000"));
+    row("Until the filtered and sorted rows are there", format_args!("{:.0} ms", filtered * 1e3));
+    press(&mut terminal, []);
+    let idle = terminal.receive(Duration::from_secs(3)).unwrap_or(0);
+    row(
+        "Bytes sent at 120x32",
+        format_args!("{idle} while idle, median {} for a move", percentile(bytes, 0.5)),
+    );
+}
+
+fn large_runs(sandbox: &Sandbox) {
+    for (work, id, record, reading) in [
+        ("10,000 steps against a 500-step plan", "long", corpus::long_run(10_000, 500), "z"),
+        ("One 50 MB result", "large", corpus::large_result(50_000_000), "\r"),
+    ] {
+        corpus::write(&sandbox.path("../one/run.json"), [record]);
+        let arguments = format!("../one --run {id} --no-cache");
+        let opening = time_to_screen(sandbox, &arguments, "Arguments");
+        let mut terminal = Terminal::open(sandbox, &arguments, &[]);
+        let entering = press(terminal.wait_for("Arguments"), [reading]).0[0];
+        let scrolling = latency(press(&mut terminal, ["\x04"; 100]).0);
+        row(
+            work,
+            format_args!("opens in {opening:.2} s, and in full {entering:.0} ms later; paging {scrolling}"),
+        );
+    }
+}
+
+fn agreement(sandbox: &Sandbox) {
+    corpus::write(&sandbox.path("../ratings.csv"), corpus::ratings(100_000));
+    let (time, _) = timed(sandbox, "agree ../ratings.csv --json --no-cache");
+    row("`agree` with intervals, 100,000 ratings by five raters", format_args!("{time:.2} s"));
+}

@@ -1,0 +1,113 @@
+//! Files of JSON records: one on each line, in a list, inside an object, or as one log.
+
+use std::io;
+
+use rayon::prelude::*;
+
+use super::{Scan, Scanner};
+use crate::catalog::reader::{self};
+use crate::catalog::summary::Unit;
+use crate::import::{FORMATS, Format};
+use crate::json::{Document, Node};
+use crate::model::Severity;
+use crate::source::{self, Batch, Content, Cutter, Envelope, Layout, Span};
+
+impl Scanner<'_> {
+    fn batch(&self, batch: &Batch, header: Node<'_>, unit: impl Fn(Span) -> Unit) -> Scan {
+        let mut scan = Scan::default();
+        for (span, bytes) in batch.records() {
+            if let Some(document) = reader::parse(bytes, span.line, &mut scan.notes) {
+                scan = scan.join(self.harvest(
+                    document.root(),
+                    header,
+                    self.locator(unit(span), bytes, false),
+                    span.line,
+                ));
+            }
+        }
+        self.finish_batch(batch, scan)
+    }
+
+    fn finish_batch(&self, batch: &Batch, mut scan: Scan) -> Scan {
+        scan.notes.extend(batch.fault.clone().map(|(line, message)| (line, Severity::Skipped, message)));
+        (self.report)(&scan.runs, batch.spans.iter().map(|span| span.length as u64).sum());
+        scan
+    }
+
+    fn in_parallel(
+        &self,
+        batches: impl Iterator<Item = Batch> + Send,
+        header: Node<'_>,
+        unit: impl Fn(Span) -> Unit + Sync,
+    ) -> Scan {
+        let mut parts: Vec<_> = batches
+            .enumerate()
+            .par_bridge()
+            .map(|(at, batch)| (at, self.batch(&batch, header, &unit)))
+            .collect();
+        parts.sort_unstable_by_key(|(at, _)| *at);
+        parts.into_iter().map(|(_, part)| part).fold(Scan::default(), Scan::join)
+    }
+
+    pub(super) fn records(&self, content: &Content, layout: Layout) -> Scan {
+        let mut batches = Cutter::new(content, layout)
+            .skip_while(|batch| batch.spans.is_empty() && batch.fault.is_none())
+            .peekable();
+        let Some(first) = batches.next() else { return Scan { recognised: true, ..Scan::default() } };
+        let mut scan = Scan::default();
+        let parsed: Vec<_> = first
+            .records()
+            .filter_map(|(span, bytes)| {
+                Some((span, bytes, reader::parse(bytes, span.line, &mut scan.notes)?))
+            })
+            .collect();
+        let roots: Vec<_> = parsed.iter().take(200).map(|(.., document)| document.root()).collect();
+        if Format::is_log(&roots, &self.origin(true)) {
+            return self.log(content);
+        }
+        let alone = first.spans.len() == 1 && batches.peek().is_none_or(|next| next.spans.is_empty());
+        for (span, bytes, document) in &parsed {
+            scan = scan.join(self.harvest(
+                document.root(),
+                Node::default(),
+                self.locator(Unit::Record(*span), bytes, alone),
+                span.line,
+            ));
+        }
+        let scan = self.finish_batch(&first, scan);
+        // A folder may hold large files of other data, which are not worth reading to the end.
+        let is_unrelated = !scan.recognised && roots.len() >= 50;
+        if is_unrelated || batches.peek().is_none() {
+            scan
+        } else {
+            scan.join(self.in_parallel(batches, Node::default(), Unit::Record))
+        }
+    }
+
+    pub(super) fn log(&self, content: &Content) -> Scan {
+        let mut notes = Vec::new();
+        let Some((text, count)) = reader::gather(content, usize::MAX, &mut notes) else {
+            return Scan { notes, recognised: true, ..Scan::default() };
+        };
+        let locator = self.locator(Unit::Log(count), text.as_bytes(), true);
+        let scan = reader::parse(text.as_bytes(), 0, &mut notes)
+            .map(|log| self.harvest(log.root(), Node::default(), locator, 0));
+        let scan = Scan { notes, ..Scan::default() }.join(scan.unwrap_or_default());
+        (self.report)(&scan.runs, text.len() as u64);
+        scan
+    }
+
+    pub(super) fn envelope(&self, content: &Content) -> io::Result<Option<Scan>> {
+        let keys: Vec<_> = FORMATS.iter().filter_map(|format| format.list).collect();
+        let Some(envelope) = Envelope::find(content, &keys)? else { return Ok(None) };
+        let header = envelope.header(content)?;
+        let header =
+            Document::parse(source::decode(header.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&header)).0).ok();
+        let listing = header.filter(|header| {
+            Format::detect(header.root(), &self.origin(false)).is_some_and(|format| format.list.is_some())
+        });
+        Ok(listing.map(|header| {
+            self.in_parallel(envelope.items(content), header.root(), |span| Unit::Listed(envelope, span))
+        }))
+    }
+}
