@@ -98,7 +98,7 @@ fn a_correction_is_in_force_for_its_author_and_a_proposal_for_others() {
 #[test]
 fn version_1_opens_whole() {
     let folder = Folder::with(&[]);
-    for name in ["runs.jsonl", "labels/r1.db"] {
+    for name in ["runs.jsonl", "labels/r1.db", "runjury.toml", "sample.toml"] {
         folder.write(name, fs::read(in_project("tests/fixtures/v1").join(name)).unwrap());
     }
     let (ratings, key) = (folder.ratings("r1"), TaskKey::new("shop", "refund"));
@@ -118,4 +118,9 @@ fn version_1_opens_whole() {
     let outcome = ratings.mine(RUN).find(|label| label.is_whole("outcome")).unwrap();
     assert_eq!(outcome.blind_answer().unwrap().payload.answer, Answer::of("pass"));
     assert!(ratings.proposals(key)[0].is_in_force);
+assert_eq!(ratings.catalog.settings.codebook.failure_modes.len(), 15);
+let sample = crate::queue::Sample::read(Some(folder.path())).unwrap();
+for (item, of_tasks) in [(RUN, false), (Item::Task(key), true)] {
+    assert_eq!(sample.assigned(&ratings, of_tasks), [(item, 1.0, vec!["r1".into()])]);
+}
 }
