@@ -81,6 +81,10 @@ impl Definitions {
         self.benchmark.keys().chain(self.native.keys()).copied()
     }
 
+    pub fn is_native(&self, key: TaskKey) -> bool {
+        self.native.contains_key(&key)
+    }
+
     /// The run's task, and the layers under and over what the run embeds.
     fn stack(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
         // A run that joins by instruction never joins by its id, which may number another list.

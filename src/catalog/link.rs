@@ -10,7 +10,7 @@ use super::scan::Scan;
 use super::summary::{self, Summary};
 use super::{Catalog, TaskEntry, attach};
 use crate::model::{Fingerprint, Name, Problem, Severity, TaskKey};
-use crate::text::{count, natural_order};
+use crate::text::{count, keyword, natural_order};
 
 pub(super) fn link(catalog: &mut Catalog, mut scans: Vec<Scan>, problems: &mut Vec<Problem>) {
     drop_absorbed(catalog, &mut scans);
@@ -27,6 +27,7 @@ pub(super) fn link(catalog: &mut Catalog, mut scans: Vec<Scan>, problems: &mut V
     });
     report_repeats(&catalog.runs, problems);
     group_tasks(catalog, problems);
+    report_near_misses(catalog, problems);
     attach::attach_ratings(catalog, scans, problems);
     attach::settle_ratings(&mut catalog.runs, problems);
 }
@@ -115,6 +116,25 @@ fn report_repeats(runs: &[Arc<Summary>], problems: &mut Vec<Problem>) {
             format_args!("run {}", Summary::plain_id(&first.id)),
             message,
         ));
+    }
+}
+
+/// A task record whose name is slightly off would leave its runs without their plan, and without a word.
+fn report_near_misses(catalog: &Catalog, problems: &mut Vec<Problem>) {
+    let is_bare = |task: &&TaskEntry| {
+        let first = task.runs.first().map(|&run| &catalog.runs[run].analysis);
+        first.is_some_and(|analysis| analysis.basis == 0 && analysis.consequential.is_none())
+    };
+    let rough = |task: &TaskEntry| keyword(&task.key.id).replace(|c: char| !c.is_alphanumeric(), "");
+    let idle =
+        catalog.tasks.iter().filter(|task| task.runs.is_empty() && catalog.definitions.is_native(task.key));
+    let idle: HashMap<_, _> = idle.map(|task| (rough(task), task.key)).collect();
+    let bare = catalog.tasks.iter().filter(|_| !idle.is_empty()).filter(is_bare);
+    let mut misses = bare.filter_map(|task| Some((idle.get(&rough(task))?, task.key)));
+    if let Some((record, meant)) = misses.next() {
+        let message =
+            format!("its record joins no run; did you mean {meant}? ({} like this)", 1 + misses.count());
+        problems.push(Problem::new(Severity::Warning, format_args!("task {record}"), message));
     }
 }
 

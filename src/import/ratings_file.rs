@@ -1,10 +1,15 @@
 //! Verdicts from an outside judge or a spreadsheet: JSON Lines, and tables in the long or wide layout.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Format, Harvest, Input};
-use crate::model::{Address, Codebook, LooseRating, Rater, RaterKind, Rating, Severity, question};
+use crate::model::{
+    Address, Codebook, LooseRating, Name, Rater, RaterKind, Rating, Scale, Severity, question, verdict,
+};
 use crate::source::Grid;
+use crate::text::keyword;
 
 pub(super) static FORMAT: Format = Format {
     name: "ratings",
@@ -45,7 +50,15 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
 }
 
 fn truth(field: Option<String>) -> Option<bool> {
-    field.and_then(|text| text.trim().to_lowercase().parse().ok())
+    Some(Scale::categories(&[verdict::NO, verdict::YES]).read(&field?).ok()? == verdict::YES)
+}
+
+/// pandas and spreadsheets write 4 as 4.0.
+fn whole<T: FromStr>(field: Field<'_>, key: &str) -> Result<Option<T>> {
+    let given = field(key).map(|text| Scale::spelling(&text)).filter(|text| text != "nan");
+    let parse =
+        |text: Name| text.parse().ok().with_context(|| format!("the {key} \"{text}\" is not a whole number"));
+    given.map(parse).transpose()
 }
 
 /// Where a file gives no kind, a rater named like a model is taken for a judge.
@@ -76,7 +89,7 @@ pub(super) fn rating(field: Field<'_>, codebook: &Codebook) -> Result<Rating> {
         .map_err(anyhow::Error::msg)?;
     Ok(Rating {
         checkpoint: checkpoint.map(Into::into),
-        step: trimmed("step").and_then(|step| step.parse().ok()),
+        step: whole(field, "step")?,
         blind: truth(field("blind")),
         ..Rating::new(Rater { kind, name: name.into() }, &question, &value).noted(field("note"))
     })
@@ -88,13 +101,6 @@ fn loose(field: Field<'_>, codebook: &Codebook, line: u64) -> Result<Option<Loos
         return Ok(None);
     }
     let name = |key| field(key).unwrap_or_default().trim().into();
-    let whole = |trial: String| {
-        trial
-            .trim()
-            .trim_end_matches(".0")
-            .parse()
-            .with_context(|| format!("the trial {trial:?} is not a whole number"))
-    };
     let address = Address {
         item: name("item"),
         fingerprint: field("fingerprint")
@@ -104,10 +110,19 @@ fn loose(field: Field<'_>, codebook: &Codebook, line: u64) -> Result<Option<Loos
         suite: name("suite"),
         task: name("task"),
         model: name("model"),
-        trial: field("trial").map(whole).transpose()?,
+        trial: whole(field, "trial")?,
     };
     ensure!(!address.item.is_empty() || !address.task.is_empty(), "the row names no item and no task");
     Ok(Some(LooseRating { address, rating: rating(field, codebook)?, line }))
+}
+
+/// Whether values are passes and fails. A few slips among such words are errors, and not a scale of their own.
+fn are_verdicts<'a>(values: impl Iterator<Item = &'a String>, codebook: &Codebook) -> bool {
+    let is_verdict = |value: &&String| codebook.read(question::CHECKPOINT, &value.replace(',', ".")).is_ok();
+    let (verdicts, others): (Vec<_>, Vec<_>) =
+        values.filter(|value| !value.trim().is_empty()).partition(is_verdict);
+    others.is_empty()
+        || verdicts.iter().filter(|value| value.contains(char::is_alphabetic)).count() > others.len()
 }
 
 /// A table's header: for each column, the name that it goes by here, or `None` for a rater's own.
@@ -127,7 +142,7 @@ impl Header {
     pub fn find(grid: &Grid, named: bool) -> Option<Self> {
         grid.rows.iter().take(TITLE_ROWS).enumerate().find_map(|(row, (_, cells))| {
             let known = |cell: &String| {
-                let cell = cell.trim().trim_matches('"').to_lowercase().replace(' ', "_");
+                let cell = keyword(cell).trim_matches('"').replace(' ', "_");
                 COLUMNS.iter().find(|names| names.contains(&cell.as_str())).map(|names| names[0])
             };
             let header = Self { row, columns: cells.iter().map(known).collect() };
@@ -171,10 +186,12 @@ impl Header {
         };
         let rows = || grid.rows[self.row + 1..].iter().filter(|(_, cells)| cells != titles);
         let values = || rows().flat_map(|(_, cells)| value_columns.iter().filter_map(|&at| cells.get(at)));
-        let is_verdict = |value: &String| {
-            value.trim().is_empty() || codebook.read(question::CHECKPOINT, &value.replace(',', ".")).is_ok()
-        };
-        let unnamed_question = (!self.has("question") && !values().all(is_verdict)).then_some("rating");
+        let unnamed_question =
+            (!self.has("question") && !are_verdicts(values(), codebook)).then_some("rating");
+        if unnamed_question.is_some() {
+            let message = "with no question column, these values answer a question called \"rating\"";
+            out.notes.push((*header_line, Severity::Warning, message.into()));
+        }
         for (line, cells) in rows() {
             for &at in &value_columns {
                 let read = self.cell(grid, cells, at).and_then(|value| {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Name, short_hash, verdict};
-use crate::json;
+use crate::{json, text};
 
 /// Names of the built-in questions.
 pub mod question {
@@ -94,7 +94,7 @@ impl Scale {
 
     /// A value in the one spelling that is stored, before any scale is known.
     pub fn spelling(text: &str) -> Name {
-        let text = text.trim().to_lowercase();
+        let text = text::keyword(text);
         match (text.as_str(), text.parse::<f64>()) {
             ("n/a" | "not applicable", _) => verdict::NOT_APPLICABLE.into(),
             ("?" | "not sure", _) => verdict::UNSURE.into(),
@@ -171,7 +171,7 @@ impl Question {
 impl Codebook {
     pub fn question(&self, id: &str) -> Option<Question> {
         let own = self.questions.iter().find(|question| question.id.eq_ignore_ascii_case(id));
-        own.cloned().or_else(|| Question::built_in(id)).or_else(|| Question::built_in(&id.to_lowercase()))
+        own.cloned().or_else(|| Question::built_in(id)).or_else(|| Question::built_in(&text::keyword(id)))
     }
 
     /// A question and an answer in their stored spellings. An undeclared question takes any answer.
@@ -210,6 +210,7 @@ mod tests {
             ("checkpoint", "met", Some("pass")),
             ("failure:loop", "TRUE", Some("yes")),
             ("result", ".75", Some("0.75")),
+            ("ｒｅｓｕｌｔ", "０．５", Some("0.5")),
             ("outcome", "N/A", Some("na")),
             ("outcome", "0.5", None),
             ("grounding", "11", None),

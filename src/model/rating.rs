@@ -54,7 +54,7 @@ impl RaterKind {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        match text.trim().to_lowercase().as_str() {
+        match crate::text::keyword(text).as_str() {
             "human" | "person" | "reviewer" | "annotator" => Some(Self::Human),
             "script" | "harness" | "code" => Some(Self::Script),
             "judge" | "llm" | "model" => Some(Self::Judge),

@@ -85,7 +85,7 @@ pub(super) fn settings(text: &str) -> Result<Settings, Mistake> {
     for entry in base.failure_modes.into_iter().chain(own.failure_modes) {
         let taken = codebook.failure_modes.iter().map(|mode| mode.id).chain(["none".into()]);
         let id: Name = new_id(&entry.id, taken)?.to_lowercase().into();
-        let name = entry.name.unwrap_or_else(|| id.replace('_', " "));
+        let name = entry.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.replace('_', " "));
         codebook.failure_modes.push(FailureMode { id, name, definition: entry.definition });
     }
     for entry in base.questions.into_iter().chain(own.questions) {

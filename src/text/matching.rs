@@ -38,6 +38,16 @@ pub fn compiled(pattern: &str) -> Option<Rc<Regex>> {
     })
 }
 
+/// A typed keyword in its plain form: trimmed, in lower case, and without the full-width letters and digits
+/// of an East Asian keyboard.
+pub fn keyword(typed: &str) -> String {
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
+        _ => c,
+    };
+    typed.trim().chars().map(narrow).flat_map(char::to_lowercase).collect()
+}
+
 /// Orders `task-2` before `task-10`.
 pub fn natural_order(a: &str, b: &str) -> Ordering {
     fn chunks(text: &str) -> impl Iterator<Item = (usize, &[u8])> {

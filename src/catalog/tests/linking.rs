@@ -41,6 +41,13 @@ fn a_task_record_that_fits_two_suites_is_an_error() {
 }
 
 #[test]
+fn a_task_record_that_just_misses_its_runs_is_reported() {
+    let catalog =
+        Folder::with(&[("a.json", &record("t_1")), ("task.json", r#"{"task": "T-1", "plan": []}"#)]).load();
+    assert!(problems(&catalog).contains("task T-1: warning: its record joins no run; did you mean t_1?"));
+}
+
+#[test]
 fn a_reference_run_is_the_plan_and_gives_the_answer() {
     let reference = with("a", r#""model": "ref", "reference": true, "answer": "Paid.""#);
     let tested = with("a", r#""model": "m""#).replace("pay", "get_bill");

@@ -42,6 +42,11 @@ fn an_ambiguous_table_names_the_cause() {
         (CLEAN.replace("0.5", "\"1,250\""), "could be a decimal or a thousand"),
         (CLEAN.replace("kind", "label"), "two columns both mean \"value\""),
         (CLEAN.replace("0.5", "0.6"), "\"0.6\" is not one of 0, 0.25"),
+        ("item,r1,r2\na,pass,pas\nb,fail,fail".into(), "\"pas\" is not one of fail, pass"),
+        (
+            "item,rater,value,step\na,r1,pass,4.0\nb,r1,pass,4.5".into(),
+            "csv:3: skipped: the step \"4.5\" is not a whole",
+        ),
         (CLEAN.replace("\nb,", "\nz,"), "1 rating fit no single loaded run"),
     ] {
         assert!(read(&text).1.contains(cause), "{}", read(&text).1);

@@ -118,9 +118,9 @@ fn version_1_opens_whole() {
     let outcome = ratings.mine(RUN).find(|label| label.is_whole("outcome")).unwrap();
     assert_eq!(outcome.blind_answer().unwrap().payload.answer, Answer::of("pass"));
     assert!(ratings.proposals(key)[0].is_in_force);
-assert_eq!(ratings.catalog.settings.codebook.failure_modes.len(), 15);
-let sample = crate::queue::Sample::read(Some(folder.path())).unwrap();
-for (item, of_tasks) in [(RUN, false), (Item::Task(key), true)] {
-    assert_eq!(sample.assigned(&ratings, of_tasks), [(item, 1.0, vec!["r1".into()])]);
-}
+    assert_eq!(ratings.catalog.settings.codebook.failure_modes.len(), 15);
+    let sample = crate::queue::Sample::read(Some(folder.path())).unwrap();
+    for (item, of_tasks) in [(RUN, false), (Item::Task(key), true)] {
+        assert_eq!(sample.assigned(&ratings, of_tasks), [(item, 1.0, vec!["r1".into()])]);
+    }
 }
