@@ -24,6 +24,10 @@ mod testing;
 mod text;
 mod tui;
 
+/// A scan makes many small allocations, on which the system's allocator spends a fifth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

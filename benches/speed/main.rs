@@ -101,12 +101,12 @@ fn load(sandbox: &Sandbox) {
 
     corpus::write(&sandbox.path("../array/m-retail.json"), corpus::array(20_000));
     for (number, line) in corpus::lines(20_000).enumerate() {
-        corpus::write(&sandbox.path(&format!("../files/{number}/m-retail.json")), [line]);
+        corpus::write(&sandbox.path(&format!("../files/{number}.json")), [line]);
     }
     for (work, folder) in
         [("The same runs as one JSON array", "array"), ("The same runs as 20,000 files", "files")]
     {
-        let (time, memory) = timed(sandbox, &format!("list ../{folder} --json --no-cache"));
+        let (time, memory) = timed(sandbox, &format!("list ../{folder} --model m --json --no-cache"));
         row(work, format_args!("{:.2} times as long, {memory} MB", time / cold));
     }
 }

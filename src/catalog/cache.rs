@@ -6,14 +6,21 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rayon::prelude::*;
 use rusqlite::{Connection, ErrorCode, params};
 
 use super::reader::Reader;
 use super::scan::Scan;
+use super::summary::Summary;
 use crate::model::short_hash;
 use crate::source::{InputFile, Stamp};
 
 const KEPT_DAYS: u32 = 30;
+/// A large scan is kept in parts, which decode in parallel and are never all in memory as bytes.
+const RUNS_PER_PART: usize = 512;
+
+/// How many runs the whole scan has, some of them, and in the first part everything else.
+type Part = (usize, Vec<Arc<Summary>>, Option<Scan>);
 
 pub(super) struct Cache {
     connection: Mutex<Connection>,
@@ -29,7 +36,9 @@ impl Cache {
             connection.busy_timeout(Duration::from_millis(200))?;
             connection.execute_batch(
                 "PRAGMA synchronous = OFF; PRAGMA page_size = 16384;
-                 CREATE TABLE IF NOT EXISTS scans (path BLOB PRIMARY KEY, key INTEGER, saved REAL, checksum INTEGER, scan BLOB);",
+                 CREATE TABLE IF NOT EXISTS parts (
+                     path BLOB, number INTEGER, key INTEGER, saved REAL, checksum INTEGER, bytes BLOB,
+                     PRIMARY KEY (path, number));",
             )?;
             Ok(connection)
         };
@@ -50,17 +59,22 @@ impl Cache {
         short_hash(|hasher| drop(postcard::to_io(&identity, hasher))) as i64
     }
 
-    pub fn get(&self, file: &InputFile, index: usize) -> Option<Scan> {
+    fn part(&self, file: &InputFile, number: usize) -> Option<Part> {
         let (checksum, bytes): (u32, Vec<u8>) = {
-            let connection = self.connection.lock().ok().filter(|_| file.piped.is_none())?;
-            let mut query = connection
-                .prepare_cached("SELECT checksum, scan FROM scans WHERE path = ? AND key = ?")
-                .ok()?;
-            let wanted = params![file.absolute.as_os_str().as_encoded_bytes(), self.key(file)];
-            query.query_row(wanted, |row| Ok((row.get(0)?, row.get(1)?))).ok()?
+            let connection = self.connection.lock().ok()?;
+            let query = "SELECT checksum, bytes FROM parts WHERE path = ? AND number = ? AND key = ?";
+            let wanted = params![file.absolute.as_os_str().as_encoded_bytes(), number, self.key(file)];
+            connection.prepare_cached(query).ok()?.query_row(wanted, |row| row.try_into()).ok()?
         };
-        let mut scan: Scan =
-            postcard::from_bytes(Some(&bytes).filter(|bytes| crc32fast::hash(bytes) == checksum)?).ok()?;
+        (crc32fast::hash(&bytes) == checksum).then(|| postcard::from_bytes(&bytes).ok())?
+    }
+
+    pub fn get(&self, file: &InputFile, index: usize) -> Option<Scan> {
+        let (count, first, scan) = file.piped.is_none().then(|| self.part(file, 0))??;
+        let later =
+            (1..count.div_ceil(RUNS_PER_PART)).into_par_iter().map(|number| Some(self.part(file, number)?.1));
+        let (mut scan, later) = (scan?, later.collect::<Option<Vec<_>>>()?);
+        scan.runs = first.into_iter().chain(later.into_iter().flatten()).collect();
         scan.runs.iter_mut().for_each(|run| Arc::make_mut(run).locator.file = index);
         scan.siblings.iter().all(|sibling| Stamp::of(&sibling.path) == sibling.stamp).then_some(scan)
     }
@@ -79,18 +93,21 @@ impl Cache {
         let (Some(_), Ok(connection)) = (scans.peek(), self.connection.lock()) else { return };
         let write = || {
             let transaction = connection.unchecked_transaction()?;
-            transaction.execute("DELETE FROM scans WHERE saved < julianday() - ?", [KEPT_DAYS])?;
+            transaction.execute("DELETE FROM parts WHERE saved < julianday() - ?", [KEPT_DAYS])?;
             for (file, scan) in scans {
-                let Ok(bytes) = postcard::to_stdvec(scan) else { continue };
-                let row = params![
-                    file.absolute.as_os_str().as_encoded_bytes(),
-                    self.key(file),
-                    crc32fast::hash(&bytes),
-                    bytes
-                ];
-                transaction
-                    .prepare_cached("REPLACE INTO scans VALUES (?, ?, julianday(), ?, ?)")?
-                    .execute(row)?;
+                let (path, key) = (file.absolute.as_os_str().as_encoded_bytes(), self.key(file));
+                transaction.prepare_cached("DELETE FROM parts WHERE path = ?")?.execute([path])?;
+                let parts = scan.runs.chunks(RUNS_PER_PART).chain(scan.runs.is_empty().then_some(&[][..]));
+                for (number, runs) in parts.enumerate() {
+                    let Ok(bytes) =
+                        postcard::to_stdvec(&(scan.runs.len(), runs, (number == 0).then_some(scan)))
+                    else {
+                        break;
+                    };
+                    let mut insert = transaction
+                        .prepare_cached("INSERT INTO parts VALUES (?, ?, ?, julianday(), ?, ?)")?;
+                    insert.execute(params![path, number, key, crc32fast::hash(&bytes), bytes])?;
+                }
             }
             transaction.commit()
         };

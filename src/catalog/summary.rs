@@ -82,7 +82,8 @@ impl Examined {
 }
 
 pub(super) fn headline(instruction: &str) -> Name {
-    text::fit(&text::clean_line(instruction, HEADLINE_COLUMNS / 4), HEADLINE_COLUMNS).into()
+    // Screens clean it when they show it, which spares the scan.
+    text::fit(instruction.trim_start(), HEADLINE_COLUMNS).into()
 }
 
 impl Analysis {

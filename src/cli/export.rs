@@ -1,12 +1,10 @@
 //! `export`: labels and ratings as rows, runs and tasks as native records.
 
-use std::io::Write;
-
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 
-use super::output::{Format, Output, flatten, stdout};
+use super::output::{Format, Output, flatten, write_lines};
 use super::session::{Loaded, Source};
 use super::{Finish, Session, agree, tasks, usage};
 use crate::import::native;
@@ -46,7 +44,7 @@ impl Export {
         let Loaded { ratings, finish } = session.load()?;
         let catalog = &ratings.catalog;
         match self.what {
-            What::Runs => write_lines(&session.runs(&ratings, None)?, |&run| {
+            What::Runs => write_lines(&session.runs(&ratings, None)?, 64, |&run| {
                 Ok(native::run_record(&catalog.open_identified(run)?))
             })?,
             What::Tasks => {
@@ -60,7 +58,7 @@ impl Export {
                     .iter()
                     .filter(|entry| kept.as_ref().is_none_or(|kept| kept.contains(&entry.key)))
                     .collect();
-                write_lines(&entries, |entry| {
+                write_lines(&entries, 64, |entry| {
                     Ok(native::task_record(entry.key, &catalog.definition(entry)?)
                         .merged(review(&ratings, entry.key)))
                 })?;
@@ -93,17 +91,6 @@ impl Export {
         }
         Ok(finish)
     }
-}
-
-/// Made in parallel a stretch at a time, so that memory stays bounded.
-fn write_lines<T: Sync>(items: &[T], record: impl Fn(&T) -> Result<Value> + Sync) -> Result<()> {
-    let mut out = stdout();
-    for stretch in items.chunks(64) {
-        let lines: Vec<String> =
-            stretch.par_iter().map(|item| Ok(format!("{}\n", record(item)?))).collect::<Result<_>>()?;
-        lines.iter().try_for_each(|line| out.write_all(line.as_bytes()))?;
-    }
-    Ok(out.flush()?)
 }
 
 fn review(ratings: &Ratings, key: crate::model::TaskKey) -> Value {

@@ -5,10 +5,11 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{Output, stdout};
+use super::output::{Format, Output, stdout, write_lines};
 use super::session::{Loaded, Source};
 use super::{Finish, Session};
 use crate::catalog::Examined;
+use crate::catalog::RunIndex;
 use crate::import::native;
 use crate::json::{Value, object};
 use crate::model::{given, question, verdict};
@@ -33,9 +34,9 @@ impl List {
         let session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         let (runs, mask) = (session.runs(&ratings, self.sort.as_deref())?, Mask::default());
-        let views =
-            || runs.iter().map(|&run| (&ratings.catalog.runs[run], RunView::new(&ratings, &mask, run)));
-        let records = views().map(|(run, view)| {
+        let view = |run: RunIndex| RunView::new(&ratings, &mask, run);
+        let record = |&index: &RunIndex| {
+            let (run, view) = (&ratings.catalog.runs[index], view(index));
             object! {
                 "id" => run.id,
                 "suite" => given(run.task().suite),
@@ -54,15 +55,19 @@ impl List {
                 "cost" => run.head.usage.cost,
                 "duration" => run.head.usage.seconds,
             }
-        });
-        self.output.write(records, || {
+        };
+        let tables = || {
             let mut table =
                 Table::new("", ["id", "outcome", "differences", "calls", "failed", "label", "findings"]);
             let fields = ["id", "outcome", "differences", "calls", "failed_calls", "label", "finding"];
-            views().for_each(|(_, view)| table.push(fields.map(|field| view.values(field).join(" "))));
+            runs.iter().for_each(|&run| table.push(fields.map(|field| view(run).values(field).join(" "))));
             table.notes.push(text::count(runs.len(), "run"));
             vec![table.without_empty_columns()]
-        })?;
+        };
+        match self.output.format() {
+            Some(Format::Jsonl) => write_lines(&runs, 2048, |run| Ok(record(run)))?,
+            _ => self.output.write(runs.iter().map(record), tables)?,
+        }
         // Freeing every summary one by one would take as long as a cached listing does.
         std::mem::forget(ratings);
         Ok(finish)

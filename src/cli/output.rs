@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use rayon::prelude::*;
 
 use crate::json::Value;
 use crate::report::Table;
@@ -29,6 +30,21 @@ pub struct Output {
 
 pub fn stdout() -> BufWriter<io::StdoutLock<'static>> {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
+}
+
+/// JSON Lines, made in parallel so many `at_once`, which bounds the memory.
+pub fn write_lines<T: Sync>(
+    items: &[T],
+    at_once: usize,
+    record: impl Fn(&T) -> Result<Value> + Sync,
+) -> Result<()> {
+    let mut out = stdout();
+    for stretch in items.chunks(at_once) {
+        let lines: Vec<String> =
+            stretch.par_iter().map(|item| Ok(format!("{}\n", record(item)?))).collect::<Result<_>>()?;
+        lines.iter().try_for_each(|line| out.write_all(line.as_bytes()))?;
+    }
+    Ok(out.flush()?)
 }
 
 impl Output {

@@ -125,8 +125,8 @@ impl Differ<'_> {
             (Some(Matcher::Unordered(_)), ..) => report(ChangeKind::Type),
             (None, Value::Object(members), Value::Object(given_members)) => {
                 let child =
-                    |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
-                for (key, value) in members {
+                    |key: &str| if path.is_empty() { key.to_owned() } else { [path, ".", key].concat() };
+                for (key, value) in members.iter().filter(|(key, value)| given.get(key) != Some(value)) {
                     self.walk(Some(value), given.get(key), &child(key), found);
                 }
                 for (key, value) in given_members.iter().filter(|(key, _)| wanted.get(key).is_none()) {
@@ -138,7 +138,10 @@ impl Differ<'_> {
                 let mut in_order = Vec::new();
                 self.report_list(items, given, &self.in_order(items, given, path), path, &mut in_order);
                 let mut any_order = Vec::new();
-                if !in_order.is_empty() && (unordered || items.len() == given.len()) && !is_deep(path) {
+                let is_found = |item| given.iter().any(|other| self.is_alike(item, other, path));
+                let may_be_reordered =
+                    || items.len() == given.len() && (items.len() > 8 || items.iter().all(is_found));
+                if !in_order.is_empty() && !is_deep(path) && (unordered || may_be_reordered()) {
                     self.report_list(items, given, &self.any_order(items, given, path), path, &mut any_order);
                     if !unordered && any_order.is_empty() {
                         return report(ChangeKind::Order);
@@ -151,14 +154,18 @@ impl Differ<'_> {
         }
     }
 
-    /// Any two items can be paired, alike ones rather than others, and equal ones above all.
-    fn likeness(&self, expected: &Value, actual: &Value, path: &str) -> i64 {
-        const EQUAL: i64 = 1 << 20;
+    /// Whether two items of the list at `path` have no differences.
+    fn is_alike(&self, expected: &Value, actual: &Value, path: &str) -> bool {
         let rules = &self.toolbox.settings.arguments;
         let may_match = || has_matcher(expected) || !rules.ignore.is_empty() || !rules.unordered.is_empty();
-        if expected == actual
+        expected == actual
             || (may_match() && self.between(expected, actual, &format!("{path}[0]")).is_empty())
-        {
+    }
+
+    /// Any two items can be paired, similar ones rather than others, and equal ones above all.
+    fn likeness(&self, expected: &Value, actual: &Value, path: &str) -> i64 {
+        const EQUAL: i64 = 1 << 20;
+        if self.is_alike(expected, actual, path) {
             return EQUAL;
         }
         1 + expected.members().iter().filter(|(key, value)| actual.get(key) == Some(value)).count() as i64
@@ -203,7 +210,7 @@ impl Differ<'_> {
         for &(i, j) in pairs {
             (partner[i], taken[j]) = (Some(&given[j]), true);
         }
-        for (at, item) in items.iter().enumerate() {
+        for (at, item) in items.iter().enumerate().filter(|&(at, item)| partner[at] != Some(item)) {
             self.walk(Some(item), partner[at], &format!("{path}[{at}]"), found);
         }
         for (at, item) in given.iter().enumerate().filter(|(at, _)| !taken[*at]) {

@@ -64,14 +64,28 @@ pub fn pair(plan: &[PlanStep], run: &Run, toolbox: &Toolbox<'_>) -> (Vec<Option<
         .filter(|(_, call)| planned.binary_search(&toolbox.identity(call.tool).1).is_ok())
         .collect();
     let simplified = plan.len() * calls.len() > MAX_CANDIDATES;
-    let chosen = if simplified { in_order(plan, &calls, toolbox) } else { optimal(plan, &calls, toolbox) };
     let mut pairs = vec![None; plan.len()];
-    for (step, (at, call)) in chosen.into_iter().map(|(step, call)| (step, calls[call])) {
-        pairs[step] = closest(&plan[step], call, toolbox).map(|(choice, differences)| Pair {
-            at,
+    let mut record = |step: usize, call: usize, nearest: Option<(usize, usize)>| {
+        pairs[step] = nearest.map(|(choice, differences)| Pair {
+            at: calls[call].0,
             choice,
             status: if differences == 0 { Status::Match } else { Status::Changed },
         });
+    };
+    if simplified {
+        for (step, call) in in_order(plan, &calls, toolbox) {
+            record(step, call, closest(&plan[step], calls[call].1, toolbox));
+        }
+    } else {
+        let cells = plan.iter().flat_map(|step| calls.iter().map(|(_, call)| closest(step, call, toolbox)));
+        let nearest: Vec<_> = cells.collect();
+        let cell = |step: usize, call: usize| nearest[step * calls.len() + call];
+        let gain_of = |step, call| {
+            cell(step, call).map_or(0, |(_, differences)| gain(&plan[step], calls[call].1, differences))
+        };
+        for (step, call) in optimal(plan.len(), calls.len(), gain_of) {
+            record(step, call, cell(step, call));
+        }
     }
     add_substitutes(plan, &all, &mut pairs, toolbox);
     (pairs, simplified)
@@ -92,24 +106,19 @@ fn assign(rows: usize, columns: usize, gain: impl Fn(usize, usize) -> i128) -> V
     kuhn_munkres(&gains).1.into_iter().enumerate().filter(|&cell| gains[cell] > 0).map(orient).collect()
 }
 
-fn optimal(plan: &[PlanStep], calls: &[(usize, &Call)], toolbox: &Toolbox<'_>) -> Vec<(usize, usize)> {
-    let gain_of = |step: &PlanStep, call| {
-        closest(step, call, toolbox).map_or(0, |(_, differences)| gain(step, call, differences))
-    };
-    let gains: Vec<Vec<i128>> =
-        plan.iter().map(|step| calls.iter().map(|(_, call)| gain_of(step, call)).collect()).collect();
-    let best: Vec<i128> = gains.iter().map(|row| row.iter().copied().max().unwrap_or(0).max(1)).collect();
-    let mut keeps_order = vec![None; plan.len()];
-    for (step, call) in
-        best_alignment(plan.len(), calls.len(), |step, call| i64::from(gains[step][call] == best[step]))
-    {
+/// As [`assign`], with ties going to the pairing that keeps the order.
+fn optimal(steps: usize, calls: usize, gain: impl Fn(usize, usize) -> i128) -> Vec<(usize, usize)> {
+    let best: Vec<i128> =
+        (0..steps).map(|step| (0..calls).map(|call| gain(step, call)).fold(1, i128::max)).collect();
+    let mut keeps_order = vec![None; steps];
+    for (step, call) in best_alignment(steps, calls, |step, call| i64::from(gain(step, call) == best[step])) {
         keeps_order[step] = Some(call);
     }
-    assign(plan.len(), calls.len(), |step, call| {
+    assign(steps, calls, |step, call| {
         // Squared, so that of two otherwise equal pairings the one that does not cross wins.
-        let distance = (step * 1000 / plan.len()).abs_diff(call * 1000 / calls.len()) as i128;
+        let distance = (step * 1000 / steps).abs_diff(call * 1000 / calls) as i128;
         let order = (i128::from(keeps_order[step] == Some(call)) << 30) + (1_000_000 - distance * distance);
-        if gains[step][call] > 0 { (gains[step][call] << 40) + order } else { 0 }
+        if gain(step, call) > 0 { (gain(step, call) << 40) + order } else { 0 }
     })
 }
 
@@ -181,13 +190,12 @@ fn resemblance(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> f64 {
             / (a.len() + b.len()).max(1) as f64
     }
     fn values(arguments: &Value) -> Vec<&Value> {
-        arguments
-            .leaves()
-            .into_iter()
-            .map(|(_, value)| value)
-            .filter(|value| !matches!(value, Value::Null | Value::Bool(_)))
-            .take(200)
-            .collect()
+        let mut values = Vec::new();
+        arguments.any_scalar(&mut |value| {
+            values.extend((!matches!(value, Value::Null | Value::Bool(_))).then_some(value));
+            values.len() == 200
+        });
+        values
     }
     if toolbox.effect(expected.tool) != toolbox.effect(call.tool) {
         return 0.0;

@@ -27,10 +27,12 @@ impl<'a> Toolbox<'a> {
         // A server is `Paper Search` in one place and `paper_search` in another.
         let letters =
             |server: &'a str| server.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
-        a == b || {
-            let ((server_a, a), (server_b, b)) = (self.identity(a), self.identity(b));
-            a == b && server_a.zip(server_b).is_none_or(|(a, b)| letters(a).eq(letters(b)))
-        }
+        let may_be_same = !self.settings.tools.aliases.is_empty() || a.bytes().last() == b.bytes().last();
+        a == b
+            || may_be_same && {
+                let ((server_a, a), (server_b, b)) = (self.identity(a), self.identity(b));
+                a == b && server_a.zip(server_b).is_none_or(|(a, b)| letters(a).eq(letters(b)))
+            }
     }
 
     pub fn is_listed(patterns: &[String], tool: Name) -> bool {

@@ -1,5 +1,7 @@
 //! tau-bench result files.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
 
 use super::messages::{self, Transcript};
@@ -16,6 +18,8 @@ pub static FORMAT: Format = Format {
 
 /// Tools of tau-bench and tau2 that change nothing, though their names do not all say so.
 const HARMLESS: [&str; 5] = ["think", "calculate", "transfer_to_human_agents", "done", "run_speed_test"];
+static EFFECTS: LazyLock<[(Name, Effect); 5]> =
+    LazyLock::new(|| HARMLESS.map(|tool| (tool.into(), Effect::Read)));
 const STRATEGIES: [&str; 4] = ["tool-calling", "few-shot", "react", "act"];
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
@@ -101,7 +105,7 @@ pub(super) fn scored_on_final_state(mut plan: Option<Plan>) -> Task {
         let reads = |tool: Name| HARMLESS.contains(&tool.as_str()) || Effect::of_name(tool) == Effect::Read;
         step.optional = step.choices.iter().all(|choice| reads(choice.tool));
     }
-    Task { plan, effects: HARMLESS.map(|tool| (tool.into(), Effect::Read)).to_vec(), ..Task::default() }
+    Task { plan, effects: EFFECTS.to_vec(), ..Task::default() }
 }
 
 fn transcript(messages: Node<'_>) -> Transcript {

@@ -89,7 +89,18 @@ impl<'a> Node<'a> {
 
     /// Of repeated keys the last counts, as in Python and JavaScript.
     pub fn get(self, key: &str) -> Self {
-        self.pairs().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value).unwrap_or_default()
+        let (mut rest, mut found) = (if self.is_object() { &self.tokens[1..] } else { &[] }, &[][..]);
+        while let [name, value, ..] = rest {
+            let (member, after) = rest.split_at(1 + value.size as usize);
+            // The length alone rules out most keys, and this is the importers' innermost loop.
+            let may_be =
+                name.kind == Kind::EscapedString || (name.end - name.start) as usize == key.len() + 2;
+            if may_be && Self::new(self.text, member).is(key) {
+                found = &member[1..];
+            }
+            rest = after;
+        }
+        Self::new(self.text, found)
     }
 
     /// Follows keys joined by dots.
@@ -104,7 +115,7 @@ impl<'a> Node<'a> {
 
     /// Whether the key is present, even with null.
     pub fn has(self, key: &str) -> bool {
-        self.pairs().any(|(name, _)| name.is(key))
+        self.get(key).size() > 0
     }
 
     /// Whether this is exactly that string.

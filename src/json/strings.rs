@@ -2,44 +2,70 @@
 
 use std::fmt::{self, Write};
 
+use wide::u8x32;
+
 pub(super) struct StringEnd {
     pub end: usize,
     pub escaped: bool,
     pub bad_escape: Option<usize>,
 }
 
-/// The position of the next quote or backslash. Results often hold JSON, with an escape every few
-/// bytes, so the first word is tested in place before paying for a vectorised search.
+/// Results often hold JSON, with an escape every few bytes, so text is examined this much at a time.
+const BLOCK: usize = 32;
+
+/// The block that a text starts with, filled up with zeros.
 #[inline]
-fn next_special(bytes: &[u8], from: usize) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 255;
-    let rest = bytes.get(from..)?;
-    let Some((head, tail)) = rest.split_first_chunk::<16>() else {
-        return rest.iter().position(|b| matches!(b, b'"' | b'\\')).map(|at| from + at);
-    };
-    let word = u128::from_le_bytes(*head);
-    let zero_bytes = |word: u128| word.wrapping_sub(ONES) & !word & (ONES << 7);
-    match zero_bytes(word ^ (ONES * u128::from(b'"'))) | zero_bytes(word ^ (ONES * u128::from(b'\\'))) {
-        0 => memchr::memchr2(b'"', b'\\', tail).map(|at| from + 16 + at),
-        hits => Some(from + hits.trailing_zeros() as usize / 8),
-    }
+fn block(bytes: &[u8]) -> [u8; BLOCK] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut block = [0; BLOCK];
+        block[..bytes.len()].copy_from_slice(bytes);
+        block
+    })
+}
+
+/// One bit for each place where the byte occurs.
+#[inline]
+fn places(block: [u8; BLOCK], byte: u8) -> u32 {
+    u8x32::new(block).simd_eq(u8x32::splat(byte)).to_bitmask()
+}
+
+/// The places that a backslash escapes, and whether one escapes the start of the next block. Adding a run
+/// of backslashes to its own first bit carries to its end, which tells whether its length is odd.
+#[inline]
+fn escaped_places(backslashes: u32, first_is_escaped: bool) -> (u32, bool) {
+    const EVEN: u32 = u32::MAX / 3;
+    let backslashes = backslashes & !u32::from(first_is_escaped);
+    let followers = (backslashes << 1) | u32::from(first_is_escaped);
+    let (even_runs, spills) = (backslashes & !EVEN & !followers).overflowing_add(backslashes);
+    ((EVEN ^ (even_runs << 1)) & followers, spills)
 }
 
 #[inline]
 pub(super) fn closing_quote(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
-    let (mut escaped, mut bad_escape) = (false, None);
+    let (mut any_escaped, mut bad_escape, mut first_is_escaped) = (0, None, false);
     loop {
-        at = next_special(bytes, at)?;
-        if bytes[at] == b'"' {
-            return Some(StringEnd { end: at, escaped, bad_escape });
+        let block = block(bytes.get(at..)?);
+        let (quotes, backslashes) = (places(block, b'"'), places(block, b'\\'));
+        let escaped;
+        (escaped, first_is_escaped) = escaped_places(backslashes, first_is_escaped);
+        let closers = quotes & !escaped;
+        let inside = escaped & closers.wrapping_sub(1) & !closers;
+        any_escaped |= inside;
+        let mut unusual = inside & !quotes & !backslashes;
+        while unusual != 0 {
+            let place = at + unusual.trailing_zeros() as usize;
+            match bytes.get(place)? {
+                b'/' | b'b' | b'f' | b'n' | b'r' | b't' => {}
+                b'u' if code_unit(bytes, place - 1).is_some() => {}
+                _ => bad_escape = bad_escape.or(Some(place - 1)),
+            }
+            unusual &= unusual - 1;
         }
-        escaped = true;
-        match bytes.get(at + 1)? {
-            b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => {}
-            b'u' if code_unit(bytes, at).is_some() => {}
-            _ => bad_escape = bad_escape.or(Some(at)),
+        if closers != 0 {
+            let end = at + closers.trailing_zeros() as usize;
+            return Some(StringEnd { end, escaped: any_escaped != 0, bad_escape });
         }
-        at += 2;
+        at += BLOCK;
     }
 }
 
@@ -51,17 +77,26 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
 /// Decodes the inside of a string that [`closing_quote`] accepted. A lone surrogate becomes U+FFFD.
 pub(super) fn unescape(raw: &str) -> String {
     let bytes = raw.as_bytes();
-    let mut out = String::with_capacity(raw.len());
+    let mut out = Vec::with_capacity(raw.len() + BLOCK);
     let mut from = 0;
-    while let Some(at) = next_special(bytes, from) {
-        out.push_str(&raw[from..at]);
+    while from < bytes.len() {
+        // Copying a whole block and cutting back is much quicker than copying a few bytes exactly.
+        let (block, length) = (block(&bytes[from..]), out.len());
+        let plain = (places(block, b'\\').trailing_zeros() as usize).min(bytes.len() - from);
+        out.extend_from_slice(&block);
+        out.truncate(length + plain);
+        let at = from + plain;
+        if plain == BLOCK || at == bytes.len() {
+            from = at;
+            continue;
+        }
         from = at + 2;
-        out.push(match bytes[at + 1] {
-            b'n' => '\n',
-            b't' => '\t',
-            b'r' => '\r',
-            b'b' => '\u{8}',
-            b'f' => '\u{c}',
+        match bytes[at + 1] {
+            b'n' => out.push(b'\n'),
+            b't' => out.push(b'\t'),
+            b'r' => out.push(b'\r'),
+            b'b' => out.push(0x08),
+            b'f' => out.push(0x0C),
             b'u' => {
                 let mut point = code_unit(bytes, at).unwrap_or(0xFFFD);
                 from = at + 6;
@@ -69,20 +104,25 @@ pub(super) fn unescape(raw: &str) -> String {
                     point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00);
                     from += 6;
                 }
-                char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER)
+                let decoded = char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER);
+                out.extend_from_slice(decoded.encode_utf8(&mut [0; 4]).as_bytes());
             }
-            other => char::from(other),
-        });
+            other => out.push(other),
+        }
     }
-    out.push_str(&raw[from..]);
-    out
+    // Only whole characters were copied.
+    String::from_utf8(out).unwrap_or_default()
 }
 
 /// Writes a JSON string. Every control character is escaped, so the output is safe on a terminal.
 pub(super) fn write_quoted(out: &mut impl Write, text: &str) -> fmt::Result {
     out.write_char('"')?;
     let mut from = 0;
-    for (at, c) in text.char_indices().filter(|&(_, c)| c == '"' || c == '\\' || c.is_control()) {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\');
+    for (at, c) in if is_plain { "" } else { text }
+        .char_indices()
+        .filter(|&(_, c)| c == '"' || c == '\\' || c.is_control())
+    {
         out.write_str(&text[from..at])?;
         from = at + c.len_utf8();
         match c {

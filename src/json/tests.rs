@@ -53,6 +53,8 @@ fn any_json() -> impl Strategy<Value = serde_json::Value> {
         any::<i64>().prop_map(serde_json::Value::from),
         any::<bool>().prop_map(serde_json::Value::from),
         "[\\PC\"\\\\\n]{0,40}".prop_map(serde_json::Value::from),
+        // Runs of backslashes that cross the blocks in which strings are examined.
+        r#"([a"\n\x01]|\\{1,40}){0,20}"#.prop_map(serde_json::Value::from),
     ];
     leaf.prop_recursive(3, 24, 4, |inner| {
         prop_oneof![

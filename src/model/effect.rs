@@ -49,6 +49,10 @@ impl Effect {
 /// A tool's server, if its name has one (`s:t`, `s.t`, `s__t`, `mcp__s__t`), and the bare name.
 pub fn split_tool(name: &str) -> (Option<&str>, &str) {
     let name = name.strip_prefix("mcp__").unwrap_or(name);
+    // Most names are bare, and comparing a run asks about each of them many times.
+    if memchr::memchr2(b':', b'.', name.as_bytes()).is_none() && !name.contains("__") {
+        return (None, name);
+    }
     let parts = name.split_once(':').or_else(|| name.split_once("__")).or_else(|| name.rsplit_once('.'));
     match parts {
         Some((server, tool)) if !server.is_empty() && !tool.is_empty() => (Some(server), tool),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Problem, Severity};
@@ -132,8 +133,11 @@ impl Walk {
         let mut builder = ignore::WalkBuilder::new(folder);
         builder.standard_filters(false).hidden(true).follow_links(true);
         builder.sort_by_file_name(|a, b| text::natural_order(&a.to_string_lossy(), &b.to_string_lossy()));
-        for entry in builder.build() {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
+        let is_folder = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+        let entries: Vec<_> = builder.build().filter(|entry| !entry.as_ref().is_ok_and(is_folder)).collect();
+        let examine = |entry: ignore::DirEntry| Ok((entry.metadata()?, entry.into_path()));
+        for entry in entries.into_par_iter().map(|entry| entry.and_then(examine)).collect::<Vec<_>>() {
+            match entry {
                 Ok((metadata, shown)) => {
                     let wanted = metadata.is_file() && !is_label_store(&shown) && !is_office_lock(&shown);
                     if wanted && self.seen.insert((metadata.dev(), metadata.ino())) {

@@ -16,7 +16,9 @@ fn is_unsafe(c: char) -> bool {
 
 /// Removes escape sequences, expands tabs, and shows other controls as a symbol. Line breaks stay.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(|c| c != '\n' && is_unsafe(c)) {
+    // Without a way out of the loop, the first test runs on many bytes at once.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n'));
+    if is_plain || !text.chars().any(|c| c != '\n' && is_unsafe(c)) {
         return text.into();
     }
     let mut out = String::with_capacity(text.len());

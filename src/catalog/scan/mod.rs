@@ -23,6 +23,8 @@ pub(super) type Note = (u64, Severity, String);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Scan {
+    /// The cache keeps these apart.
+    #[serde(skip)]
     pub runs: Vec<Arc<Summary>>,
     pub tasks: Vec<TaskRecord>,
     pub ratings: Vec<LooseRating>,
@@ -101,6 +103,9 @@ impl<'a> Scanner<'a> {
             Layout::Text => self.text(&content, &head)?,
             Layout::Values if head.len() == HEAD_BYTES && json::skim(head.trim_ascii_start()).is_none() => {
                 self.envelope(&content)?.unwrap_or_else(|| self.records(&content, Layout::Values))
+            }
+            Layout::Values if head.len() < HEAD_BYTES => {
+                self.lone_record(&head).unwrap_or_else(|| self.records(&content, Layout::Values))
             }
             layout => self.records(&content, layout),
         };

@@ -49,6 +49,21 @@ impl Scanner<'_> {
         parts.into_iter().map(|(_, part)| part).fold(Scan::default(), Scan::join)
     }
 
+    /// A small file that is one sound object needs no cutting, which matters when there are thousands.
+    pub(super) fn lone_record(&self, bytes: &[u8]) -> Option<Scan> {
+        let mut notes = Vec::new();
+        let document =
+            reader::parse(bytes, 1, &mut notes).filter(|_| bytes.starts_with(b"{") && notes.is_empty())?;
+        if Format::is_log(&[document.root()], &self.origin(true)) {
+            return None;
+        }
+        let locator =
+            self.locator(Unit::Record(Span { offset: 0, length: bytes.len(), line: 1 }), bytes, true);
+        let scan = self.harvest(document.root(), Node::default(), locator, 1);
+        (self.report)(&scan.runs, bytes.len() as u64);
+        Some(scan)
+    }
+
     pub(super) fn records(&self, content: &Content, layout: Layout) -> Scan {
         let mut batches = Cutter::new(content, layout)
             .skip_while(|batch| batch.spans.is_empty() && batch.fault.is_none())

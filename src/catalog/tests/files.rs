@@ -88,7 +88,7 @@ fn write_settled(folder: &Folder, name: &str, text: &str) {
 fn cached_files(cache: &Path) -> usize {
     rusqlite::Connection::open(cache)
         .unwrap()
-        .query_row("SELECT count(*) FROM scans", [], |row| row.get(0))
+        .query_row("SELECT count(DISTINCT path) FROM parts", [], |row| row.get(0))
         .unwrap()
 }
 
@@ -113,4 +113,13 @@ fn the_cache_never_serves_a_stale_answer() {
     assert_eq!(diverges(), None);
     fs::write(&cache, [7; 5000]).unwrap();
     assert_eq!((diverges(), cached_files(&cache)), (None, 2));
+}
+
+#[test]
+fn a_large_file_comes_back_from_the_cache_whole() {
+    let (folder, home) = (Folder::with(&[]), Folder::with(&[]));
+    write_settled(&folder, "a.jsonl", &(0..1200).map(|n| record(&n.to_string()) + "\n").collect::<String>());
+    let loader = Loader { cache: Some(home.path().join("scans.db")), ..loader(folder.path()) };
+    let (cold, cached) = (loader.load(&|_| {}), loader.load(&|_| {}));
+    assert_eq!((ids(&cached), cached.open(1199).unwrap().head.key.id), (ids(&cold), "1199".into()));
 }

@@ -128,7 +128,7 @@ impl App {
                 (if has_judges { judged(view) } else { String::new() }, Tone::Plain),
                 (format!("{label} {progress}"), label_tone),
             ];
-            line(cells, &view.headline())
+            line(cells, &text::clean_line(&view.headline(), body.width.into()))
         });
         if screen.rows.is_empty() && self.loading.is_none() && screen.searching.is_none() {
             let advice = if total == 0 {
