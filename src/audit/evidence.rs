@@ -166,6 +166,9 @@ impl Evidence {
                 passed == Some(false) && !diverges && !misses_checkpoint && summary.head.notices.is_empty(),
             );
         }
+        // Hidden runs give no evidence, but may still be the only source of the instruction.
+        let any_run = || catalog.open(*entry.runs.iter().find(|&&run| catalog.runs[run].has_steps)?).ok();
+        task.instruction = task.instruction.or_else(|| Some(any_run()?.instruction().into()));
         evidence
             .steps
             .iter_mut()

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 pub use self::evidence::{Evidence, Source, StepEvidence};
 use crate::catalog::{RunIndex, TaskEntry};
 use crate::model::{Name, Rater, TaskKey, question, verdict};
-use crate::query::Filterable;
+use crate::query::{Filterable, Mask};
 use crate::ratings::{Item, Ratings, Version};
 
 /// Each flag, and how much it adds to a task's suspicion.
@@ -128,7 +128,7 @@ impl<'a> Auditor<'a> {
     fn outcome(&self, run: RunIndex) -> Option<bool> {
         let rater =
             *self.raters.get(&(self.ratings.catalog.runs[run].task().suite, question::OUTCOME.into()))?;
-        let given = self.ratings.of(Item::Run(run), Version::Latest);
+        let given = self.ratings.with_consensus(Item::Run(run), Some(rater));
         let rating =
             given.iter().find(|rating| rating.rater.name == rater && rating.question == question::OUTCOME)?;
         verdict::score(&rating.value).map(|score| score >= 1.0)
@@ -167,7 +167,7 @@ impl<'a> Auditor<'a> {
 }
 
 /// A task as filters and sorting see it.
-pub struct TaskView<'a>(pub &'a Ratings, pub &'a Audit);
+pub struct TaskView<'a>(pub &'a Ratings, pub &'a Mask, pub &'a Audit);
 
 impl TaskView<'_> {
     pub fn fields(ratings: &Ratings) -> Vec<&'static str> {
@@ -187,7 +187,7 @@ impl TaskView<'_> {
     }
 
     pub fn matches(&self, filter: &crate::query::Filter) -> bool {
-        let Self(ratings, audit) = self;
+        let Self(ratings, _, audit) = self;
         let instruction = || ratings.catalog.definition(ratings.catalog.task(audit.key)?).ok()?.instruction;
         filter.accepts(self)
             && filter.accepts_text(|pattern| {
@@ -198,13 +198,13 @@ impl TaskView<'_> {
 
 impl Filterable for TaskView<'_> {
     fn values(&self, field: &str) -> Vec<String> {
-        let Self(ratings, audit) = self;
+        let Self(ratings, mask, audit) = self;
         let one = |value: &dyn ToString| vec![value.to_string()];
         match field {
             "task" => one(&audit.key.id),
             "suite" => one(&audit.key.suite),
             "flag" => audit.kinds().into_iter().map(String::from).collect(),
-            "verdict" => ratings.task_verdict(audit.key).iter().map(Name::to_string).collect(),
+            "verdict" => mask.task_verdict(ratings, audit.key).iter().map(Name::to_string).collect(),
             "runs" => one(&audit.runs.len()),
             "passed" => one(&audit.passed()),
             "suspicion" => one(&audit.suspicion()),

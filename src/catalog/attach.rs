@@ -7,7 +7,7 @@ use ustr::{UstrMap, UstrSet};
 
 use super::scan::Scan;
 use super::{Catalog, RunIndex, Summary};
-use crate::model::{LooseRating, Name, Problem, Rating, Severity};
+use crate::model::{About, LooseRating, Name, Problem, Rating, Severity};
 use crate::text::count;
 
 struct Directory<'a> {
@@ -29,20 +29,32 @@ impl Directory<'_> {
         };
         let named = self.by_id.get(&id).copied();
         let only = |found: Vec<RunIndex>| Some(*found.first().filter(|_| found.len() == 1)?);
+        let is_of_model = |run: RunIndex| {
+            address.model == runs[run].head.model || address.model == runs[run].head.system().as_str()
+        };
         let run = match address.fingerprint {
             Some(wanted) => {
                 let is_it = |run: &RunIndex| self.catalog.fingerprint(*run).is_ok_and(|own| own == wanted);
                 named.filter(is_it).or_else(|| {
-                    only(self.by_sketch.get(&wanted.sketch)?.iter().copied().filter(is_it).collect())
+                    let could_be = |&run: &RunIndex| {
+                        address.model.is_empty() || runs[run].head.model_inferred || is_of_model(run)
+                    };
+                    only(
+                        self.by_sketch
+                            .get(&wanted.sketch)?
+                            .iter()
+                            .copied()
+                            .filter(could_be)
+                            .filter(is_it)
+                            .collect(),
+                    )
                 })
             }
             None => named.or_else(|| {
                 let fits = |&run: &RunIndex| {
                     let head = &runs[run].head;
                     (address.suite.is_empty() || address.suite == runs[run].task().suite)
-                        && (address.model.is_empty()
-                            || address.model == head.model
-                            || address.model == head.system().as_str())
+                        && (address.model.is_empty() || is_of_model(run))
                         && address.trial.is_none_or(|trial| head.trial == Some(trial))
                         && !head.is_reference
                 };
@@ -83,7 +95,9 @@ pub(super) fn attach_ratings(catalog: &mut Catalog, scans: Vec<Scan>, problems: 
                 let listed = &catalog.runs[run].analysis.checkpoints;
                 checkpoint.is_none_or(|id| listed.is_empty() || listed.iter().any(|known| known.id == id))
             };
-            match directory.resolve(&row).filter(is_known) {
+            let asked = catalog.settings.codebook.question(&row.rating.question);
+            let is_about_run = asked.is_none_or(|asked| asked.about != About::Task);
+            match directory.resolve(&row).filter(is_known).filter(|_| is_about_run) {
                 Some((run, checkpoint)) => matched.push((run, Rating { checkpoint, ..row.rating })),
                 None => unmatched.push(row),
             }

@@ -107,6 +107,11 @@ impl Catalog {
         }
     }
 
+    /// A task as its own files give it, leaving out what its runs embed.
+    pub fn without_runs(&self, key: TaskKey) -> Task {
+        self.definitions.alone(key)
+    }
+
     /// A task with the reviewer's correction, if there is one.
     pub fn definition(&self, entry: &TaskEntry) -> Result<Task> {
         let mut task = self.original(entry)?;

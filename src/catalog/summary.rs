@@ -122,7 +122,7 @@ impl Summary {
             id: head.id().into(),
             format: format.into(),
             head,
-            has_steps: !run.steps.is_empty(),
+            has_steps: !run.steps.is_empty() || run.answer.is_some(),
             calls,
             failed_calls,
             tools: tools.into(),

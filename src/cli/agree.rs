@@ -1,5 +1,7 @@
 //! `agree`: agreement between raters.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 
@@ -57,8 +59,7 @@ pub struct Agree {
 
 /// These runs, and the tasks that they belong to or that have no runs.
 pub fn items(ratings: &Ratings, runs: &[usize]) -> Vec<Item> {
-    let kept: std::collections::HashSet<_> =
-        runs.iter().map(|&run| ratings.catalog.runs[run].task()).collect();
+    let kept: HashSet<_> = runs.iter().map(|&run| ratings.catalog.runs[run].task()).collect();
     let tasks = ratings.catalog.tasks.iter().filter(|task| task.runs.is_empty() || kept.contains(&task.key));
     runs.iter().copied().map(Item::Run).chain(tasks.map(|task| Item::Task(task.key))).collect()
 }
@@ -146,8 +147,13 @@ impl Agree {
                 }
             })
         };
+        let raters: Vec<Name> = self.raters.iter().map(rater).collect::<Result<_>>()?;
+        ensure!(
+            raters.iter().collect::<HashSet<_>>().len() == raters.len(),
+            "two of --raters are one rater, since capitals do not count"
+        );
         Ok(Request {
-            raters: self.raters.iter().map(rater).collect::<Result<_>>()?,
+            raters,
             versus: self.versus.as_ref().map(rater).transpose()?,
             positive: self.positive.as_ref().map(positive).transpose()?,
             scale,

@@ -11,6 +11,7 @@ use crate::import::native;
 use crate::json::{Value, object};
 use crate::model::{Name, Rater, Rating, question};
 use crate::ratings::{Item, Label, Ratings, Version};
+use crate::store::Subject;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum What {
@@ -73,13 +74,17 @@ impl Export {
                     .unmatched
                     .iter()
                     .filter(|_| self.what == What::Ratings && catalog.runs.is_empty());
-                rows.extend(
-                    loose.map(|loose| row(loose.address.name().as_str(), &loose.rating, Value::Null, None)),
-                );
+                rows.extend(loose.map(|loose| row(loose.address.name().as_str(), &loose.rating, None, None)));
                 self.output.write(rows.iter().cloned(), || {
                     let short = |row: &Value| {
                         Value::Object(
-                            row.members().iter().filter(|(key, _)| key != "fingerprint").cloned().collect(),
+                            row.members()
+                                .iter()
+                                .filter(|(key, _)| {
+                                    !["about", "model", "fingerprint", "codebook"].contains(&key.as_str())
+                                })
+                                .cloned()
+                                .collect(),
                         )
                     };
                     let flat = flatten(rows.iter().map(short));
@@ -108,8 +113,15 @@ fn review(ratings: &Ratings, key: crate::model::TaskKey) -> Value {
     object! { "verdict" => ratings.task_verdict(key), "reasons" => (!reasons.is_empty()).then(|| Value::list(reasons)), "corrected_by" => author }.without_nulls()
 }
 
-fn row(name: &str, rating: &Rating, fingerprint: Value, stored: Option<(&Label, bool)>) -> Value {
+fn row(name: &str, rating: &Rating, source: Option<Subject>, stored: Option<(&Label, bool)>) -> Value {
     let label = stored.map(|(label, _)| label);
+    let (about, model, fingerprint) = match source {
+        Some(Subject::Run { system, fingerprint, .. }) => {
+            (Some("run"), system, Some(String::from(fingerprint)))
+        }
+        Some(Subject::Task { .. }) => (Some("task"), None, None),
+        None => (None, None, None),
+    };
     object! {
         "item" => rating.checkpoint.map_or_else(|| name.to_owned(), |checkpoint| format!("{name}#{checkpoint}")),
         "rater" => rating.rater.name,
@@ -119,13 +131,17 @@ fn row(name: &str, rating: &Rating, fingerprint: Value, stored: Option<(&Label, 
         "note" => rating.note.as_deref(),
         "step" => rating.step,
         "primary" => stored.filter(|_| rating.question.starts_with(question::FAILURE)).map(|(_, is_primary)| is_primary),
-        "fingerprint" => fingerprint,
+        "about" => about,
+    "model" => model,
+    "fingerprint" => fingerprint,
         "blind" => rating.blind,
-        "blind_value" => label.and_then(|label| label.blind_answer()?.payload.answer.value),
+        "blind_value" => label.and_then(|label| label.blind_answer()?.payload.answer.value).or(rating.blind_value),
         "ruling" => label.is_some_and(|label| label.slot().ruling),
         "stale" => label.is_some_and(|label| label.stale),
         "concurrent" => label.is_some_and(|label| !label.concurrent.is_empty()),
-        "time" => label.map(|label| &label.event.time),
+        "picked" => label.map(|label| label.event.payload.circumstances.picked),
+    "codebook" => label.map(|label| label.event.payload.circumstances.codebook),
+    "time" => label.map(|label| &label.event.time),
     }
 }
 
@@ -137,7 +153,9 @@ fn rows(ratings: &Ratings, item: Item, with_others: bool) -> Vec<Value> {
     let labels: Vec<_> = ratings
         .labels(item)
         .iter()
-        .filter(|label| label.slot().is_rating() && !label.answer().is_empty())
+        .filter(|label| {
+            label.slot().is_rating() && (!label.answer().is_empty() || label.blind_answer().is_some())
+        })
         .collect();
     let stored = labels.iter().map(|&label| {
         let (event, slot, answer) = (&label.event, label.slot(), label.answer());
@@ -148,14 +166,9 @@ fn rows(ratings: &Ratings, item: Item, with_others: bool) -> Vec<Value> {
             ..Rating::new(Rater::human(&event.reviewer), &slot.question, &answer.value.unwrap_or_default())
                 .noted(Some(answer.note.clone()))
         };
-        let fingerprint = if let crate::store::Subject::Run { fingerprint, .. } = event.payload.subject {
-            Some(String::from(fingerprint))
-        } else {
-            None
-        };
         let is_primary =
             ratings.primary(event.reviewer, item).is_some_and(|primary| primary.event.id == event.id);
-        row(&name, &rating, fingerprint.into(), Some((label, is_primary)))
+        row(&name, &rating, Some(event.payload.subject), Some((label, is_primary)))
     });
     let is_stored = |rating: &Rating| {
         let is_it = |label: &&Label| {
@@ -165,15 +178,12 @@ fn rows(ratings: &Ratings, item: Item, with_others: bool) -> Vec<Value> {
         labels.iter().any(|label| is_it(label) && !label.stale && !label.slot().ruling)
     };
     let others = if with_others { ratings.of(item, Version::Latest) } else { Vec::new() };
-    let fingerprint = || {
-        if let Item::Run(run) = item { ratings.catalog.fingerprint(run).ok().map(String::from) } else { None }
-    };
     stored
         .chain(
             others
                 .iter()
                 .filter(|rating| !is_stored(rating))
-                .map(|rating| row(&name, rating, fingerprint().into(), None)),
+                .map(|rating| row(&name, rating, ratings.subject(item).ok(), None)),
         )
         .collect()
 }

@@ -88,8 +88,18 @@ impl Metrics {
         duels
             .first()
             .with_context(|| format!("no suite has both of those; the systems are {}", systems.join(", ")))?;
-        let records = duels.iter().flat_map(|(duel, ..)| &duel.tasks).map(|(task, own, other)| {
-            object! { "suite" => given(task.suite), "task" => task.id, "first" => *own, "second" => *other }
+        let records = duels.iter().flat_map(|(duel, a, b)| {
+            duel.tasks.iter().map(|(task, own, other)| {
+                object! {
+                    "suite" => given(task.suite),
+                    "task" => task.id,
+                    "metric" => a.metrics.first().map(|metric| &metric.name),
+                    "first_system" => &a.system,
+                    "first" => *own,
+                    "second_system" => &b.system,
+                    "second" => *other,
+                }
+            })
         });
         self.output.write(records, || duels.iter().map(|(duel, a, b)| tables::duel(duel, a, b)).collect())
     }
@@ -139,6 +149,7 @@ fn record(standing: &Standing, before: &[Standing]) -> Value {
         "group" => standing.group,
         "runs" => standing.runs.len(),
         "tasks" => standing.tasks,
+    "corrected_tasks" => standing.corrected_tasks,
         "metrics" => values(standing),
         "failure_modes" => Value::Object(standing.modes.iter().map(|(mode, runs)| (mode.to_string(), runs.len().into())).collect()),
         "basis" => Value::list(standing.metrics.iter().map(basis)),

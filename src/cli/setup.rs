@@ -1,5 +1,6 @@
 //! `init` and `sample`: setting a study up.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use super::session::{Loaded, Source, grouping};
 use super::{Finish, Session, tasks, tell, usage};
 use crate::json::object;
 use crate::model::Name;
-use crate::queue::{Design, Progress};
+use crate::queue::{self, Design, Progress, Team};
 use crate::ratings::Item;
 use crate::study::{self, CODEBOOKS};
 use crate::text::count;
@@ -47,15 +48,15 @@ pub struct Draw {
     /// How many to draw, on top of any earlier draw. Without it, only progress is shown
     #[arg(long, short = 'n', value_name = "N")]
     size: Option<usize>,
-    /// Who to assign them to [default: you]
+    /// Who to assign them to [default: as in the last draw, else you]
     #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "size")]
     reviewers: Vec<String>,
-    /// The share of the draw, from 0 to 1, that goes to several reviewers
-    #[arg(long, value_name = "SHARE", default_value_t = 0.25)]
-    overlap: f64,
-    /// How many reviewers each shared item goes to
-    #[arg(long, value_name = "N", default_value_t = 2)]
-    per_item: usize,
+    /// The share of the draw, from 0 to 1, that goes to several reviewers [default: as before, else 0.25]
+    #[arg(long, value_name = "SHARE")]
+    overlap: Option<f64>,
+    /// How many reviewers each shared item goes to [default: as before, else 2]
+    #[arg(long, value_name = "N")]
+    per_item: Option<usize>,
     /// Fields to keep in proportion, such as model or difficulty
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', requires = "size")]
     strata: Vec<String>,
@@ -72,24 +73,22 @@ pub struct Draw {
 impl Draw {
     pub fn run(self) -> Result<Finish> {
         ensure!(
-            (0.0..=1.0).contains(&self.overlap) && self.per_item > 0,
+            self.overlap.is_none_or(|share| (0.0..=1.0).contains(&share)) && self.per_item != Some(0),
             usage(anyhow!("--overlap is a share from 0 to 1, and --per-item at least 1"))
         );
         let mut session = Session::new(&self.source)?;
         let Loaded { ratings, finish } = session.load()?;
         let mut sample = session.sample()?;
-        let earlier = sample.design(self.tasks).cloned().unwrap_or_default();
+        let alone = Team { reviewers: vec![ratings.me], overlap: 0.25, per_item: 2 };
+        let (earlier, team) = sample
+            .of(self.tasks)
+            .map_or((Design::default(), alone), |draw| (draw.design.clone(), draw.team.clone()));
         let strata = if self.strata.is_empty() { earlier.strata } else { self.strata };
         session.filter = self.source.filter.unwrap_or(earlier.filter);
         let population: Vec<Item> = if self.tasks {
             tasks::audits(&session, &ratings, None)?.iter().map(|audit| Item::Task(audit.key)).collect()
         } else {
-            session
-                .runs(&ratings, None)?
-                .into_iter()
-                .filter(|&run| !ratings.catalog.runs[run].head.is_reference)
-                .map(Item::Run)
-                .collect()
+            queue::reviewable(&ratings, session.runs(&ratings, None)?).into_iter().map(Item::Run).collect()
         };
         if let Some(size) = self.size {
             let folder = session
@@ -98,27 +97,18 @@ impl Draw {
                 .as_deref()
                 .context("a sample is kept in a study; run `runjury init` in the folder of runs first")?;
             strata.iter().try_for_each(|field| grouping(&ratings, field, &[]))?;
-            let mut reviewers: Vec<Name> = self
-                .reviewers
-                .iter()
-                .map(|name| name.trim().into())
-                .chain(self.reviewers.is_empty().then_some(ratings.me))
-                .collect();
-            reviewers.sort_unstable();
-            reviewers.dedup();
+            let reviewers: BTreeSet<Name> = self.reviewers.iter().map(|name| name.trim().into()).collect();
+            let team = Team {
+                reviewers: if reviewers.is_empty() { team.reviewers } else { Vec::from_iter(reviewers) },
+                overlap: self.overlap.unwrap_or(team.overlap),
+                per_item: self.per_item.unwrap_or(team.per_item),
+            };
             let design = Design {
                 seed: self.seed.map_or(earlier.seed, u64::from),
                 strata,
                 filter: session.filter.clone(),
             };
-            let drawn = sample.draw(
-                &ratings,
-                &population,
-                design,
-                size,
-                &reviewers,
-                (self.overlap, self.per_item),
-            )?;
+            let drawn = sample.draw(&ratings, &population, design, size, team)?;
             sample.write(folder)?;
             tell(format_args!(
                 "Drew {drawn} of {} into sample.toml.",

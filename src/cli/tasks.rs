@@ -9,7 +9,7 @@ use super::{Finish, Session, usage};
 use crate::audit::{Audit, Auditor, Flag, TaskView};
 use crate::json::{Value, object};
 use crate::model::{Name, given};
-use crate::query::{Filterable, Sort};
+use crate::query::{Filterable, Mask, Sort};
 use crate::ratings::Ratings;
 use crate::report::Table;
 
@@ -31,7 +31,7 @@ pub struct Tasks {
 pub fn audits(session: &Session, ratings: &Ratings, rater: Option<Name>) -> Result<Vec<Audit>> {
     let filter = session.filter(&TaskView::fields(ratings))?;
     let mut audits = Auditor::new(ratings, rater, &|_| true).all();
-    audits.retain(|audit| TaskView(ratings, audit).matches(&filter));
+    audits.retain(|audit| TaskView(ratings, &Mask::default(), audit).matches(&filter));
     Ok(audits)
 }
 
@@ -47,7 +47,9 @@ impl Tasks {
         let mut audits: Vec<&Audit> = audits.iter().collect();
         if let Some(sort) = &self.sort {
             let sort = Sort::parse(sort, &TaskView::fields(&ratings)).context("--sort").map_err(usage)?;
-            sort.apply(&mut audits, |audit| TaskView(&ratings, audit).values(&sort.field).into_iter().next());
+            sort.apply(&mut audits, |audit| {
+                TaskView(&ratings, &Mask::default(), audit).values(&sort.field).into_iter().next()
+            });
         }
         let flag = |flag: &Flag| object! { "kind" => flag.kind, "step" => flag.step.map(|step| step + 1), "evidence" => &flag.evidence };
         let records = audits.iter().map(|audit| {

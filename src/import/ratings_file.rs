@@ -21,7 +21,7 @@ pub(super) static FORMAT: Format = Format {
 /// A header further down than this is not looked for.
 const TITLE_ROWS: usize = 30;
 /// Each column's name, followed by others that people give it.
-const COLUMNS: [&[&str]; 18] = [
+const COLUMNS: [&[&str]; 19] = [
     &["item", "item_id", "run", "run_id"],
     &["rater", "annotator", "reviewer"],
     &["kind", "rater_kind"],
@@ -36,6 +36,7 @@ const COLUMNS: [&[&str]; 18] = [
     &["step"],
     &["fingerprint"],
     &["blind"],
+    &["blind_value"],
     &["stale"],
     &["time", "date"],
     &["primary"],
@@ -91,6 +92,7 @@ pub(super) fn rating(field: Field<'_>, codebook: &Codebook) -> Result<Rating> {
         checkpoint: checkpoint.map(Into::into),
         step: whole(field, "step")?,
         blind: truth(field("blind")),
+        blind_value: field("blind_value").and_then(|value| Some(codebook.read(&asked, &value).ok()?.1)),
         ..Rating::new(Rater { kind, name: name.into() }, &question, &value).noted(field("note"))
     })
 }

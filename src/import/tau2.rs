@@ -7,7 +7,8 @@ use super::tau_bench::{is_success, says, scored_on_final_state};
 use super::{Format, Harvest, Input, TaskRecord};
 use crate::json::{Document, Node, object};
 use crate::model::{
-    Actor, Call, Checkpoint, Expected, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, question, verdict,
+    Actor, Call, Checkpoint, Expected, Plan, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, question,
+    verdict,
 };
 
 pub static FORMAT: Format = Format {
@@ -50,11 +51,12 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     } else {
         input.origin.document(&input.origin.beside(2, "results.json"))?
     };
-    out.runs.push(simulation(input, beside.as_ref().map_or(input.header, Document::root)));
+    let run = simulation(input, beside.as_ref().map_or(input.header, Document::root), out);
+    out.runs.push(run);
     Ok(())
 }
 
-fn simulation(input: &Input<'_>, header: Node<'_>) -> Run {
+fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Harvest) -> Run {
     let (record, info) = (input.record, header.get("info"));
     let id = record.get("task_id");
     let mut run = Run::default();
@@ -67,7 +69,16 @@ fn simulation(input: &Input<'_>, header: Node<'_>) -> Run {
         .get("tasks")
         .items()
         .find(|task| task.get("id").is(&run.head.key.id) || task.get("id").raw() == id.raw());
-    run.task = embedded.map(|entry| task(entry, implementation.contains("solo"))).unwrap_or_default();
+    let solo = implementation.contains("solo");
+    run.task = embedded.map(|entry| task(entry, solo)).unwrap_or_default();
+    let checked: Plan =
+        record.at("reward_info.action_checks").items().map(|check| step(check.get("action"), solo)).collect();
+    let is_listed =
+        |step: &PlanStep| run.task.plan.iter().flatten().any(|listed| listed.choices == step.choices);
+    if embedded.is_some() && !checked.iter().all(is_listed) {
+        out.warn("a simulation was scored on other actions than the task of its id lists; those are used as its plan");
+        run.task = scored_on_final_state(Some(checked));
+    }
     run.task.tools =
         messages::tool_list(info.at("environment_info.tool_defs").members().map(|(_, tool)| tool));
 
@@ -159,9 +170,8 @@ fn assertion(entry: Node<'_>) -> String {
 }
 
 /// In a solo run the agent also makes the calls that the task gives to the user.
-pub(super) fn task(entry: Node<'_>, solo: bool) -> Task {
-    let criteria = entry.get("evaluation_criteria");
-    let plan = criteria.get("actions").items().map(|action| PlanStep {
+fn step(action: Node<'_>, solo: bool) -> PlanStep {
+    PlanStep {
         choices: vec![Expected {
             tool: action.get("name").text().into(),
             arguments: action.get("arguments").some().map(Node::to_value),
@@ -169,7 +179,12 @@ pub(super) fn task(entry: Node<'_>, solo: bool) -> Task {
         }],
         actor: if action.get("requestor").is("user") && !solo { Actor::User } else { Actor::Agent },
         ..PlanStep::default()
-    });
+    }
+}
+
+pub(super) fn task(entry: Node<'_>, solo: bool) -> Task {
+    let criteria = entry.get("evaluation_criteria");
+    let plan = criteria.get("actions").items().map(|action| step(action, solo));
     let numbered = |key| criteria.get(key).items().zip(1..);
     let judged = numbered("nl_assertions")
         .map(|(text, n)| Checkpoint::new(&format!("nl{n}"), &text.text(), "assertion"));

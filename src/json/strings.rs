@@ -26,7 +26,7 @@ fn block(bytes: &[u8]) -> [u8; BLOCK] {
 /// One bit for each place where the byte occurs.
 #[inline]
 fn places(block: [u8; BLOCK], byte: u8) -> u32 {
-    u8x32::new(block).simd_eq(u8x32::splat(byte)).to_bitmask()
+    u8x32::from_array(block).simd_eq(u8x32::splat(byte)).to_bitmask()
 }
 
 /// The places that a backslash escapes, and whether one escapes the start of the next block. Adding a run

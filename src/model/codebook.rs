@@ -16,7 +16,8 @@ pub mod question {
     pub const PRIMARY_FAILURE: &str = "primary_failure";
     /// Followed by a judge's name; the answer is why that judge was wrong.
     pub const JUDGE_ERROR: &str = "judge_error:";
-    pub const JUDGE_ERRORS: [&str; 4] = ["too_strict", "missed_evidence", "unreadable_reply", "flawed_task"];
+    pub const JUDGE_ERRORS: [&str; 5] =
+        ["too_strict", "too_lenient", "missed_evidence", "unreadable_reply", "flawed_task"];
     pub const TASK: &str = "task";
     pub const TASK_VERDICTS: [&str; 3] = ["accept", "revise", "reject"];
     pub const TASK_REASON: &str = "reason:";

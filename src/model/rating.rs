@@ -106,12 +106,23 @@ pub struct Rating {
     pub note: Option<Arc<str>>,
     /// `None` when the source does not say.
     pub blind: Option<bool>,
+    /// What the rater said before a reveal, where an export has it.
+    pub blind_value: Option<Name>,
 }
 
 impl Rating {
     pub fn new(rater: Rater, question: &str, value: &str) -> Self {
         let (question, value) = (question.into(), value.into());
-        Self { rater, question, checkpoint: None, step: None, value, note: None, blind: None }
+        Self {
+            rater,
+            question,
+            checkpoint: None,
+            step: None,
+            value,
+            note: None,
+            blind: None,
+            blind_value: None,
+        }
     }
 
     pub fn outcome(rater: Rater, passed: bool) -> Self {

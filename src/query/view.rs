@@ -1,5 +1,7 @@
 //! A run as a reviewer may see it. Screens, filters and sorting read runs only through this.
 
+use std::collections::HashSet;
+
 use ustr::UstrSet;
 
 use super::Filterable;
@@ -46,6 +48,24 @@ pub struct Mask {
     pub hides_comparison: bool,
     /// The ids of the runs that were finished or revealed.
     pub lifted: UstrSet,
+    /// Hides the verdicts on tasks, apart from the lifted ones.
+    pub blind_to_colleagues: bool,
+    pub lifted_tasks: HashSet<TaskKey>,
+}
+
+impl Mask {
+    pub fn hides_verdicts_on(&self, task: TaskKey) -> bool {
+        self.blind_to_colleagues && !self.lifted_tasks.contains(&task)
+    }
+
+    /// The verdict on a task, or only my own while the others' are hidden.
+    pub fn task_verdict(&self, ratings: &Ratings, task: TaskKey) -> Option<Name> {
+        if self.hides_verdicts_on(task) {
+            ratings.my_answer(Item::Task(task), question::TASK)
+        } else {
+            ratings.task_verdict(task)
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -95,8 +115,9 @@ impl<'a> RunView<'a> {
         self.run.analysis.headline
     }
 
-    pub fn calls(self) -> (usize, usize) {
-        (self.run.calls, self.run.failed_calls)
+    /// The calls and how many of them failed, unless only the outcome was recorded.
+    pub fn calls(self) -> Option<(usize, usize)> {
+        self.run.has_steps.then_some((self.run.calls, self.run.failed_calls))
     }
 
     pub fn differences(self) -> Option<usize> {
@@ -224,7 +245,7 @@ impl Filterable for RunView<'_> {
             "stale" => texts([self.has_stale_label()]),
             "note" => texts(notes()),
             "noted" => texts([notes().next().is_some()]),
-            "verdict" => texts(ratings.task_verdict(run.task())),
+            "verdict" => texts(self.mask.task_verdict(ratings, run.task())),
             "split" => texts([self.split()]),
             _ => match (run.analysis.fields.get(field), ratings.my_answer(item, field)) {
                 (Some(value), _) | (_, Some(value)) if field != question::OUTCOME => texts([value]),

@@ -4,7 +4,8 @@ mod sample;
 
 use std::collections::BTreeMap;
 
-pub use self::sample::{Design, Sample};
+pub use self::sample::{Design, Sample, Team};
+use crate::catalog::RunIndex;
 use crate::model::{Name, question, verdict};
 use crate::ratings::{Item, Ratings};
 
@@ -18,6 +19,14 @@ pub struct Progress {
     pub total: usize,
     /// The median time from one item to the next.
     pub seconds_each: Option<f64>,
+}
+
+/// Leaves out reference runs, and those that kept only their outcome unless all did.
+pub fn reviewable(ratings: &Ratings, mut runs: Vec<RunIndex>) -> Vec<RunIndex> {
+    let all = &ratings.catalog.runs;
+    let any_has_steps = runs.iter().any(|&run| all[run].has_steps);
+    runs.retain(|&run| !all[run].head.is_reference && all[run].has_steps == any_has_steps);
+    runs
 }
 
 pub fn is_deferred(ratings: &Ratings, reviewer: Name, item: Item) -> bool {

@@ -24,9 +24,21 @@ pub struct Design {
     pub filter: String,
 }
 
+/// Who the drawn items go to: the share `overlap` of them to `per_item` reviewers each, and the rest to one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Team {
+    pub reviewers: Vec<Name>,
+    pub overlap: f64,
+    pub per_item: usize,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Draw {
     pub design: Design,
+    pub team: Team,
+    /// For each draw, the items that were new to it, as eight digits of each one's lot. Items that arrive later
+    /// have missed the earlier draws, so each cohort is a stratum of its own.
+    cohorts: Vec<String>,
     #[serde(default)]
     items: Vec<Drawn>,
 }
@@ -44,6 +56,34 @@ pub struct Sample {
     version: u32,
     runs: Option<Draw>,
     tasks: Option<Draw>,
+}
+
+impl Design {
+    /// A hash of the seed and the id orders the items, so that the draw outlives any random generator.
+    fn lot(&self, ratings: &Ratings, item: Item) -> u64 {
+        let name = match item {
+            Item::Run(run) => ratings.catalog.runs[run].id.to_string(),
+            Item::Task(key) => key.to_string(),
+        };
+        short_hash(|hasher| _ = hasher.update(format!("{}:{name}", self.seed).as_bytes()))
+    }
+}
+
+fn mark(lot: u64) -> String {
+    format!("{:08x}", lot as u32)
+}
+
+impl Draw {
+    /// The cohort of each mark.
+    fn cohorts(&self) -> HashMap<String, usize> {
+        let mut cohorts = HashMap::new();
+        for (cohort, marks) in self.cohorts.iter().enumerate() {
+            cohorts.extend(
+                marks.as_bytes().chunks(8).map(|mark| (String::from_utf8_lossy(mark).into(), cohort)),
+            );
+        }
+        cohorts
+    }
 }
 
 impl Sample {
@@ -83,14 +123,13 @@ impl Sample {
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
-    pub fn design(&self, of_tasks: bool) -> Option<&Design> {
-        if of_tasks { &self.tasks } else { &self.runs }.as_ref().map(|draw| &draw.design)
+    pub fn of(&self, of_tasks: bool) -> Option<&Draw> {
+        if of_tasks { &self.tasks } else { &self.runs }.as_ref()
     }
 
     /// The drawn items that are loaded, each with its chance of being drawn and its assignees.
     pub fn assigned(&self, ratings: &Ratings, of_tasks: bool) -> Vec<(Item, f64, Vec<Name>)> {
-        let items =
-            if of_tasks { &self.tasks } else { &self.runs }.as_ref().map_or(&[][..], |draw| &draw.items);
+        let items = self.of(of_tasks).map_or(&[][..], |draw| &draw.items);
         let found = ratings.locate(items.iter().map(|drawn| drawn.subject).collect());
         items
             .iter()
@@ -99,26 +138,28 @@ impl Sample {
             .collect()
     }
 
+    /// The runs that could have been drawn, each with its chance if it was, and otherwise with zero.
     pub fn chances(&self, ratings: &Ratings) -> Option<HashMap<Item, f64>> {
-        self.runs.as_ref().map(|_| {
-            self.assigned(ratings, false).into_iter().map(|(item, chance, _)| (item, chance)).collect()
-        })
+        let draw = self.runs.as_ref()?;
+        let (cohorts, runs) = (draw.cohorts(), (0..ratings.catalog.runs.len()).map(Item::Run));
+        let eligible = runs.filter(|&item| cohorts.contains_key(&mark(draw.design.lot(ratings, item))));
+        let drawn = self.assigned(ratings, false).into_iter().map(|(item, chance, _)| (item, chance));
+        Some(eligible.map(|item| (item, 0.0)).chain(drawn).collect())
     }
 
-    /// Draws `size` more of the population. The share `overlap` of them goes to `each` reviewers, and the rest to one.
+    /// Draws `size` more of the population.
     pub fn draw(
         &mut self,
         ratings: &Ratings,
         population: &[Item],
         design: Design,
         size: usize,
-        reviewers: &[Name],
-        (overlap, each): (f64, usize),
+        team: Team,
     ) -> Result<usize> {
         let of_tasks = matches!(population.first().context("there is nothing to draw from")?, Item::Task(_));
         self.version = VERSION;
         let draw = if of_tasks { &mut self.tasks } else { &mut self.runs }
-            .get_or_insert_with(|| Draw { design: design.clone(), items: Vec::new() });
+            .get_or_insert_with(|| Draw { design: design.clone(), ..Draw::default() });
         ensure!(
             draw.design == design,
             "a later draw must keep the seed, strata and filter in {FILE_NAME}; leave those options out"
@@ -135,16 +176,17 @@ impl Sample {
             };
             design.strata.iter().map(value).collect()
         };
-        // A hash of the seed and the id orders the items, so that the draw outlives any random generator.
-        let lot = |item: &Item| {
-            let name = match *item {
-                Item::Run(run) => ratings.catalog.runs[run].id.to_string(),
-                Item::Task(key) => key.to_string(),
-            };
-            short_hash(|hasher| _ = hasher.update(format!("{}:{name}", design.seed).as_bytes()))
-        };
+        let lot = |item: &Item| design.lot(ratings, *item);
+        let (cohorts, mut newcomers) = (draw.cohorts(), String::new());
         let mut strata: BTreeMap<_, Vec<Item>> = BTreeMap::new();
-        population.iter().for_each(|&item| strata.entry(stratum(item)).or_default().push(item));
+        for &item in population {
+            let cohort = cohorts.get(&mark(lot(&item))).copied().unwrap_or_else(|| {
+                newcomers += &mark(lot(&item));
+                draw.cohorts.len()
+            });
+            strata.entry((stratum(item), cohort)).or_default().push(item);
+        }
+        draw.cohorts.extend((!newcomers.is_empty()).then_some(newcomers));
         let strata: Vec<Vec<Item>> = strata.into_values().collect();
         let had: Vec<usize> = strata
             .iter()
@@ -169,6 +211,8 @@ impl Sample {
             fresh.extend(items.into_iter().take(quota - had).map(|item| (item, probability)));
         }
         fresh.sort_by_cached_key(|(item, _)| lot(item).rotate_left(32));
+        draw.team = team.clone();
+        let Team { reviewers, overlap, per_item } = team;
         let shared = (fresh.len() as f64 * overlap).round() as usize;
         let mut load: Vec<usize> = reviewers
             .iter()
@@ -177,7 +221,7 @@ impl Sample {
         for (at, &(item, probability)) in fresh.iter().enumerate() {
             let mut idlest: Vec<usize> = (0..reviewers.len()).collect();
             idlest.sort_by_key(|&who| (load[who], (who + at) % reviewers.len()));
-            idlest.truncate(if at < shared { each } else { 1 });
+            idlest.truncate(if at < shared { per_item } else { 1 });
             idlest.iter().for_each(|&who| load[who] += 1);
             draw.items.push(Drawn {
                 probability,

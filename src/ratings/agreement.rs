@@ -20,7 +20,7 @@ pub struct Request<'a> {
     /// For a question that the codebook does not declare.
     pub scale: Option<Scale>,
     pub positive: Option<Name>,
-    /// Each drawn item's chance of being drawn, where a sample exists.
+    /// Where a sample exists, the items that it was drawn from: each with its chance if drawn, else with zero.
     pub sample: Option<&'a HashMap<Item, f64>>,
 }
 
@@ -107,6 +107,7 @@ impl Agreement {
                 - counted.len();
         for (name, number) in [
             ("n_left_out", unpaired),
+            ("n_tied", sheet.rows.iter().filter(|row| row.is_tied(&involved)).count()),
             ("n_abstained", abstained),
             ("n_off_scale", off_scale),
             ("n_stale", sheet.stale),
@@ -145,23 +146,33 @@ impl Agreement {
         verdicts: impl Iterator<Item = (Option<Item>, Option<f64>, f64)>,
         sample: Option<&HashMap<Item, f64>>,
     ) {
-        let (mut labelled, mut unlabelled, mut undrawn) = (Vec::new(), Vec::new(), 0);
+        let (mut labelled, mut unlabelled, mut undrawn, mut outside) = (Vec::new(), Vec::new(), 0, 0);
         for (item, human, judge) in verdicts {
-            let chance = sample.map_or(Some(1.0), |sample| sample.get(&item?).copied());
-            undrawn += usize::from(human.is_some() && chance.is_none());
-            match human.zip(chance) {
+            let Some(chance) = sample.map_or(Some(1.0), |sample| sample.get(&item?).copied()) else {
+                outside += 1;
+                continue;
+            };
+            undrawn += usize::from(human.is_some() && chance == 0.0);
+            match human.zip((chance > 0.0).then_some(chance)) {
                 Some((human, chance)) => labelled.push(Labelled { human, judge, weight: 1.0 / chance }),
                 None => unlabelled.push(judge),
             }
         }
         let Some((estimate, low, high)) = stats::prediction_powered(&labelled, &unlabelled) else { return };
         for (name, value) in [
+            ("n_labelled", labelled.len() as f64),
             ("n_unlabelled", unlabelled.len() as f64),
             ("ppi_tuned", estimate),
             ("ppi_tuned_lo", low),
             ("ppi_tuned_hi", high),
         ] {
             self.put(name, Ok(value));
+        }
+        if outside > 0 {
+            self.warnings.push(format!(
+                "The corrected rate leaves out {} that the sample was not drawn from.",
+                count(outside, "item")
+            ));
         }
         if sample.is_none() {
             self.warnings.push("The labelled runs are not a drawn sample, so these figures and the corrected rate may not hold for the rest.".into());

@@ -47,7 +47,8 @@ impl Agreement {
             mismatched.then(|| {
                 format!("The raters use different labels: {} against {}.", listed(&sets[0]), listed(&sets[1]))
             }),
-            (off_scale > 0)
+            self.value("n_tied").filter(|&ties| ties > 0.0).map(|ties| format!("The humans are split on {} of those left out, which are likely the hardest; adjudicate them.", ties)),
+(off_scale > 0)
                 .then(|| format!("{} off the question's scale were left out.", count(off_scale, "rating"))),
             (sheet.stale > 0).then(|| {
                 format!(

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::subjects::revision_name;
 use super::{Edit, Item, Label, Ratings};
 use crate::import::native;
 use crate::model::{Name, Task, TaskKey, question, verdict};
@@ -13,10 +14,12 @@ pub struct Proposal {
     /// Only the parts that it changes.
     pub changes: Task,
     pub is_in_force: bool,
+    /// The task has changed in its files since, so the correction waits to be accepted again.
+    pub is_stale: bool,
 }
 
 fn changes(label: &Label) -> Option<Task> {
-    native::parse_task(label.answer().correction.as_deref().filter(|_| !label.stale)?).ok()
+    native::parse_task(label.answer().correction.as_deref()?).ok()
 }
 
 impl Edit {
@@ -41,7 +44,8 @@ impl Edit {
 }
 
 impl Ratings {
-    /// The latest ruling on a task, else its reviewers' most frequent verdict. A tie gives none.
+    /// The latest ruling on a task, else its reviewers' most frequent verdict, else the one that it was
+    /// exported with. A tie gives none.
     pub fn task_verdict(&self, key: TaskKey) -> Option<Name> {
         let labels = self
             .labels(Item::Task(key))
@@ -50,8 +54,26 @@ impl Ratings {
         let (rulings, votes): (Vec<_>, Vec<_>) = labels
             .filter(|l| l.value().is_some_and(|v| !verdict::is_abstention(&v)))
             .partition(|l| l.slot().ruling);
-        let ruling = rulings.iter().max_by_key(|label| &label.event.time).and_then(|label| label.value());
-        ruling.or_else(|| super::sheet::majority(votes.iter().filter_map(|label| label.value())))
+        // Accepting a task after correcting it says, to those without that correction, that it needs revising.
+        let value = |label: &&Label| match (label.value()?, label.event.payload.circumstances.corrected) {
+            (value, Some(revision))
+                if value == "accept" && Some(revision) != self.effective_revision(key) =>
+            {
+                Some("revise".into())
+            }
+            (value, _) => Some(value),
+        };
+        let exported = || self.catalog.task(key)?.fields.get(native::VERDICT).filter(|_| votes.is_empty());
+        let ruling = rulings.iter().max_by_key(|label| &label.event.time).and_then(value);
+        ruling.or_else(|| super::sheet::majority(votes.iter().filter_map(value))).or_else(exported)
+    }
+
+    fn effective_revision(&self, key: TaskKey) -> Option<Name> {
+        Some(revision_name(self.catalog.definition(self.catalog.task(key)?).ok()?.revision()))
+    }
+
+    pub(super) fn corrected_revision(&self, key: TaskKey) -> Option<Name> {
+        self.catalog.corrections().get(&key).and_then(|_| self.effective_revision(key))
     }
 
     pub(super) fn my_corrections(&self) -> HashMap<TaskKey, Task> {
@@ -65,15 +87,16 @@ impl Ratings {
     /// The distinct corrections of a task. More than one is a conflict.
     pub fn proposals(&self, key: TaskKey) -> Vec<Proposal> {
         let mut found: Vec<Proposal> = Vec::new();
-        for (label, changes) in
-            self.labels(Item::Task(key)).iter().filter_map(|label| Some((label, changes(label)?)))
-        {
+        let mut labels = Vec::from_iter(self.labels(Item::Task(key)));
+        labels.sort_by_key(|label| label.stale);
+        for (label, changes) in labels.into_iter().filter_map(|label| Some((label, changes(label)?))) {
             if found.iter().all(|known| known.changes != changes) {
                 let is_in_force = self.catalog.corrections().get(&key) == Some(&changes);
                 found.push(Proposal {
                     author: label.answer().author.unwrap_or(label.event.reviewer),
                     changes,
                     is_in_force,
+                    is_stale: label.stale,
                 });
             }
         }

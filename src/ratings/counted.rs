@@ -1,11 +1,28 @@
 //! Which ratings of an item count, and the failure modes that follow from them.
 
+use std::collections::BTreeMap;
+
 use ustr::UstrSet;
 
+use super::sheet::{FINAL, MAJORITY, majority};
 use super::{Item, Label, Ratings, Version};
 use crate::catalog::RunIndex;
 use crate::model::{Name, Rater, RaterKind, Rating, question, verdict};
 use crate::store::{Event, Part};
+
+impl Version {
+    /// A rating from a file as this version counts it, if it does.
+    pub(super) fn of(self, rating: &Rating) -> Option<Rating> {
+        let is_blind = rating.rater.kind != RaterKind::Human || rating.blind == Some(true);
+        match (self, rating.blind_value) {
+            (Self::Blind | Self::BlindOnly, Some(value)) => {
+                Some(Rating { value, blind: Some(true), ..rating.clone() })
+            }
+            (Self::BlindOnly, None) if !is_blind => None,
+            _ => Some(rating.clone()),
+        }
+    }
+}
 
 impl Ratings {
     /// Everything that may be counted for an item: what its files say, the reviewers' labels, and the
@@ -16,14 +33,10 @@ impl Ratings {
                 .iter()
                 .filter(|label| !label.stale && !label.slot().ruling && label.slot().is_rating())
         };
-        let settles_modes =
-            |question: Name| question == question::OUTCOME || question.starts_with(question::FAILURE);
         // A mode that was ticked only after a reveal must not overturn the blind "no".
-        let judged_blind: UstrSet = labels()
-            .filter(|label| settles_modes(label.slot().question))
-            .filter_map(|label| label.blind_answer())
-            .map(|e| e.reviewer)
-            .collect();
+        let blind_ratings = labels().filter_map(|label| as_rating(label.blind_answer()?));
+        let judged_blind: UstrSet =
+            blind_ratings.filter(closes_modes).map(|rating| rating.rater.name).collect();
         let mut ratings = Vec::new();
         let mut modes_offered: Vec<(Rater, Name)> = Vec::new();
         for label in labels() {
@@ -44,11 +57,6 @@ impl Ratings {
             ratings.push(rating);
         }
         if let Item::Run(run) = item {
-            let counts = |rating: &&Rating| {
-                version != Version::BlindOnly
-                    || rating.rater.kind != RaterKind::Human
-                    || rating.blind == Some(true)
-            };
             // An export of a label may lie among the inputs; the store has the last word.
             let is_superseded = |rating: &Rating| {
                 labels().any(|label| {
@@ -61,8 +69,8 @@ impl Ratings {
                 .head
                 .ratings
                 .iter()
-                .filter(counts)
                 .filter(|rating| !is_superseded(rating))
+                .filter_map(|rating| version.of(rating))
                 .collect();
             for rating in imported
                 .iter()
@@ -72,7 +80,7 @@ impl Ratings {
                     self.catalog.settings.codebook.failure_modes.iter().map(|mode| (rating.rater, mode.id)),
                 );
             }
-            ratings.extend(imported.into_iter().cloned());
+            ratings.extend(imported);
         }
         for (rater, mode) in modes_offered {
             let question = Name::from(&format!("{}{mode}", question::FAILURE));
@@ -84,6 +92,40 @@ impl Ratings {
                 ratings.push(Rating { blind, ..Rating::new(rater, &question, verdict::NO) });
             }
         }
+        ratings
+    }
+
+    /// The latest ratings, with those of `@majority` or `@final` where that is the rater asked for.
+    pub fn with_consensus(&self, item: Item, rater: Option<Name>) -> Vec<Rating> {
+        let mut ratings = self.of(item, Version::Latest);
+        let Some(rater) = rater.filter(|&rater| rater == MAJORITY || rater == FINAL) else { return ratings };
+        let mut votes: BTreeMap<_, BTreeMap<Name, Name>> = BTreeMap::new();
+        for rating in
+            ratings.iter().filter(|r| r.rater.kind == RaterKind::Human && !verdict::is_abstention(&r.value))
+        {
+            votes
+                .entry((rating.question, rating.checkpoint))
+                .or_default()
+                .insert(rating.rater.name, rating.value);
+        }
+        let mut settled: BTreeMap<_, _> = votes
+            .iter()
+            .filter_map(|(&about, votes)| Some((about, majority(votes.values().copied())?)))
+            .collect();
+        let mut rulings: Vec<_> = self
+            .labels(item)
+            .iter()
+            .filter(|label| rater == FINAL && label.slot().ruling && !label.stale)
+            .collect();
+        rulings.sort_by_key(|label| &label.event.time);
+        settled.extend(rulings.iter().filter_map(|label| {
+            Some(((label.slot().question, label.slot().part.checkpoint()), label.value()?))
+        }));
+        let rating = |((question, checkpoint), value): ((Name, Option<Name>), Name)| Rating {
+            checkpoint,
+            ..Rating::new(Rater::human(&rater), &question, &value)
+        };
+        ratings.extend(settled.into_iter().map(rating));
         ratings
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ustr::UstrSet;
 
 use super::Ratings;
-use super::subjects::locate;
+use super::subjects::{locate, revision_name};
 use crate::catalog::{Catalog, RunIndex};
 use crate::model::{Name, Rater, TaskKey, question};
 use crate::store::{Answer, Circumstances, Event, Part, Payload, Slot, Subject};
@@ -101,14 +101,21 @@ impl Labels {
         let replaced: UstrSet = events.iter().flat_map(|event| event.supersedes.iter().copied()).collect();
         let mut histories: Vec<(_, Vec<&Arc<Event>>)> = Vec::new();
         for event in events {
-            let checkpoint_changed = match (item, event.payload.slot.part) {
+            let is_stale_subject =
+                self.places.get(&event.payload.subject).copied().flatten().is_some_and(|(_, stale)| stale);
+            let stale = match (item, event.payload.slot.part) {
                 (Item::Run(run), Part::Checkpoint { id, text }) => {
-                    !catalog.runs[run].analysis.checkpoints.iter().any(|c| c.id == id && c.text == text)
+                    // A checkpoint that only a judge's verdict names has its id for its text.
+                    let listed = catalog.runs[run].analysis.checkpoints.iter().find(|c| c.id == id);
+                    is_stale_subject || listed.map_or(id, |checkpoint| checkpoint.text) != text
                 }
-                _ => false,
+                // A verdict on a corrected task holds for the export of that correction too.
+                (Item::Task(key), _) if event.payload.slot.is_rating() => {
+                    let revision = catalog.task(key).map(|task| revision_name(task.revision));
+                    is_stale_subject && event.payload.circumstances.corrected != revision
+                }
+                _ => is_stale_subject,
             };
-            let stale = checkpoint_changed
-                || self.places.get(&event.payload.subject).copied().flatten().is_some_and(|(_, stale)| stale);
             let key = (event.reviewer, event.payload.slot, stale);
             match histories.iter_mut().find(|(known, _)| *known == key) {
                 Some((_, history)) => history.push(event),
@@ -210,6 +217,7 @@ impl Ratings {
             picked: picked.into(),
             codebook: codebook.version().into(),
             modes: codebook.failure_modes.iter().map(|mode| mode.id).collect(),
+            corrected: if let Item::Task(key) = item { self.corrected_revision(key) } else { None },
         };
         let mut events = Vec::new();
         for Edit { slot, answer } in edits {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
+use super::sheet::{FINAL, MAJORITY};
 use super::tally::{Scored, Tally};
-use super::{Item, Ratings, Version};
+use super::{Item, Ratings};
 use crate::catalog::RunIndex;
 use crate::model::{Name, Rater, RaterKind, TaskKey, question};
 use crate::stats::{self, Interval};
@@ -47,6 +48,8 @@ pub struct Standing {
     pub group: Option<Name>,
     pub runs: Vec<RunIndex>,
     pub tasks: usize,
+    /// How many of them are under the reviewer's corrections.
+    pub corrected_tasks: usize,
     /// The first is the one to rank by.
     pub metrics: Vec<Metric>,
     /// Each failure mode with its runs, by the rater of modes.
@@ -116,7 +119,7 @@ impl Leaderboard {
             .map(|&run| (run, &*ratings.catalog.runs[run]))
             .filter(|(_, run)| !run.head.is_reference);
         let scored: Vec<Scored<'_>> = summaries
-            .map(|(run, summary)| (run, summary, ratings.of(Item::Run(run), Version::Latest)))
+            .map(|(run, summary)| (run, summary, ratings.with_consensus(Item::Run(run), rater)))
             .collect();
         let mut offered: BTreeMap<(Name, Name), BTreeSet<Rater>> = BTreeMap::new();
         let mut systems: BTreeMap<_, Vec<&Scored<'_>>> = BTreeMap::new();
@@ -144,12 +147,11 @@ impl Leaderboard {
                     .push(entry)
             });
         }
-        let mut board = Self {
-            raters: Vec::from_iter(
-                offered.values().flatten().map(|rater| rater.name).collect::<BTreeSet<_>>(),
-            ),
-            ..Self::default()
-        };
+        let mut names: BTreeSet<_> = offered.values().flatten().map(|rater| rater.name).collect();
+        if offered.values().flatten().any(|rater| rater.kind == RaterKind::Human) {
+            names.extend([MAJORITY, FINAL].map(Name::from));
+        }
+        let mut board = Self { raters: Vec::from_iter(names), ..Self::default() };
         let mut chosen = BTreeMap::new();
         for (&(suite, question), raters) in &offered {
             let has = |name: &Name| raters.iter().any(|rater| rater.name == *name);
@@ -158,7 +160,12 @@ impl Leaderboard {
                 None if question != question::FAILURE
                     && crate::model::Question::built_in(&question).is_none() => {}
                 None => {
-                    let names: Vec<_> = raters.iter().map(|rater| rater.name.as_str()).collect();
+                    let has_team = raters.iter().filter(|rater| rater.kind == RaterKind::Human).count() > 1;
+                    let names: Vec<_> = has_team
+                        .then_some(FINAL)
+                        .into_iter()
+                        .chain(raters.iter().map(|rater| rater.name.as_str()))
+                        .collect();
                     let about = if question == question::FAILURE { "failure modes" } else { &question };
                     board.notes.push(format!(
                         "No figure from {about}{}: choose a rater among {}.",
@@ -170,12 +177,18 @@ impl Leaderboard {
         }
         let standing =
             |((suite, group, model, variant), runs): ((Name, Option<Name>, Name, Name), Vec<&Scored<'_>>)| {
+                let corrected = ratings
+                    .catalog
+                    .corrections()
+                    .keys()
+                    .filter(|&&key| runs.iter().any(|run| run.1.task() == key));
                 let base = Standing {
                     suite,
                     group,
                     model,
                     variant,
                     system: runs[0].1.head.system(),
+                    corrected_tasks: corrected.count(),
                     ..Standing::default()
                 };
                 Tally::new(runs).finish(base, &|question| chosen.get(&(suite, question.into())).copied())

@@ -110,6 +110,7 @@ impl Ratings {
         let reviewers =
             self.labelled_items().flat_map(|item| self.labels(item)).map(|label| label.event.reviewer);
         imported.map(|rating| rating.rater.name).chain(reviewers).any(|own| own == name)
+            || [sheet::MAJORITY, sheet::FINAL].contains(&name)
     }
 
     /// The names that runs can be grouped by, besides their free fields.
@@ -141,6 +142,7 @@ impl Ratings {
         let names: UstrSet = of_runs
             .chain(self.catalog.tasks.iter().flat_map(|task| task.fields.iter()))
             .map(|(name, _)| name)
+            .filter(|name| name != crate::import::native::VERDICT)
             .collect();
         let mut names = Vec::from_iter(names);
         names.sort_unstable();

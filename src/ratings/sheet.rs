@@ -1,12 +1,12 @@
 //! One question's ratings as items by raters.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
 use ustr::UstrMap;
 
 use super::{Item, Ratings, Version};
-use crate::model::{Name, Rater, RaterKind, Rating, question, verdict};
+use crate::model::{LooseRating, Name, Rater, RaterKind, Rating, given, question, verdict};
 use crate::text;
 
 pub const MAJORITY: &str = "@majority";
@@ -47,10 +47,20 @@ impl Row {
         if rater != MAJORITY && rater != FINAL {
             return self.values.iter().find(|(own, _)| own.name == rater).map(|&(_, value)| value);
         }
-        let votes = self.values.iter().filter(|(own, value)| {
+        self.ruling.filter(|_| rater == FINAL).or_else(|| majority(self.votes(others)))
+    }
+
+    fn votes(&self, others: &[Name]) -> impl Iterator<Item = Name> + Clone {
+        let counts = |(own, value): &&(Rater, Name)| {
             own.kind == RaterKind::Human && !others.contains(&own.name) && !verdict::is_abstention(value)
-        });
-        self.ruling.filter(|_| rater == FINAL).or_else(|| majority(votes.map(|&(_, value)| value)))
+        };
+        self.values.iter().filter(counts).map(|&(_, value)| value)
+    }
+
+    /// Whether one of these raters stands for the humans, and has no value because they are split.
+    pub fn is_tied(&self, raters: &[Name]) -> bool {
+        raters.iter().any(|&rater| rater.starts_with('@') && self.value(rater, raters).is_none())
+            && self.votes(raters).next().is_some()
     }
 }
 
@@ -111,6 +121,26 @@ impl Builder {
             None => sheet.rows[at].values.push((rater, rating.value)),
         }
     }
+
+    /// Ratings of items that are only names.
+    fn add_loose(&mut self, rows: &[LooseRating], selection: Selection) {
+        let counted =
+            || rows.iter().filter_map(|row| Some((&row.address, selection.version.of(&row.rating)?)));
+        let passes = counted()
+            .filter(|(_, rating)| rating.question == question::OUTCOME && rating.value != verdict::FAIL);
+        let not_failed: HashSet<_> = passes.map(|(address, rating)| (address.name(), rating.rater)).collect();
+        for (address, rating) in counted() {
+            let name = address.name();
+            let cluster = given(address.task)
+                .unwrap_or_else(|| name.split_once('#').map_or(name, |(before, _)| before.into()));
+            if selection.all_runs
+                || !rating.question.starts_with(question::FAILURE)
+                || !not_failed.contains(&(name, rating.rater))
+            {
+                self.add(name, None, cluster, &rating);
+            }
+        }
+    }
 }
 
 impl Sheet {
@@ -169,16 +199,8 @@ impl Sheet {
                 }
             }
         }
-        for row in catalog.unmatched.iter().filter(|_| catalog.runs.is_empty()) {
-            let name = row.address.name();
-            let cluster = crate::model::given(row.address.task)
-                .unwrap_or_else(|| name.split_once('#').map_or(name, |(before, _)| before.into()));
-            if selection.version != Version::BlindOnly
-                || row.rating.rater.kind != RaterKind::Human
-                || row.rating.blind == Some(true)
-            {
-                builder.add(name, None, cluster, &row.rating);
-            }
+        if catalog.runs.is_empty() {
+            builder.add_loose(&catalog.unmatched, selection);
         }
         let mut sheets: Vec<_> = builder.sheets.into_values().collect();
         for sheet in &mut sheets {
@@ -246,7 +268,7 @@ impl Sheet {
                     let checkpoints = ratings.catalog.runs[run].analysis.checkpoints.iter();
                     checkpoints
                         .filter(|c| Some(c.id) == row.checkpoint)
-                        .filter_map(|c| crate::model::given(c.kind))
+                        .filter_map(|c| given(c.kind))
                         .collect()
                 }
                 Some(Item::Run(run)) => ratings.groups(run, field),

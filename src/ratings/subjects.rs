@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, RunIndex, Summary};
 use crate::model::{Name, TaskKey};
 use crate::store::Subject;
 
-fn revision_name(revision: u64) -> Name {
+pub(super) fn revision_name(revision: u64) -> Name {
     format!("{revision:016x}").into()
 }
 
@@ -30,7 +30,10 @@ pub(super) fn locate(subjects: Vec<Subject>, catalog: &Catalog) -> Vec<(Subject,
     let find = |subject: Subject| match subject {
         Subject::Task { suite, id, revision } => {
             let task = catalog.task(TaskKey { suite, id })?;
-            Some((Item::Task(task.key), revision_name(task.revision) != revision))
+            // Runs that arrive later may add parts that the task's own files never gave.
+            let is_same = revision_name(task.revision) == revision
+                || revision_name(catalog.without_runs(task.key).revision()) == revision;
+            Some((Item::Task(task.key), !is_same))
         }
         Subject::Run { id, fingerprint, trial, system } => {
             let runs = &catalog.runs;

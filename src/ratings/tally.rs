@@ -36,8 +36,9 @@ fn checkpoint_mean((_, run, given): &Scored<'_>, rater: Name, execution: bool) -
     };
     let own =
         given.iter().filter(|rating| rating.rater.name == rater && rating.question == question::CHECKPOINT);
-    let own: Vec<_> =
-        own.filter(|rating| rating.checkpoint.is_some_and(|id| is_execution(id) == execution)).collect();
+    let counts =
+        |id: Name| is_execution(id) == execution && (listed.is_empty() || listed.iter().any(|c| c.id == id));
+    let own: Vec<_> = own.filter(|rating| rating.checkpoint.is_some_and(counts)).collect();
     let is_rated =
         |c: &Checkpoint| c.is_execution() || own.iter().any(|rating| rating.checkpoint == Some(c.id));
     let is_complete = execution || listed.iter().all(is_rated);
@@ -186,6 +187,7 @@ impl<'a> Tally<'a> {
                 rating.value == verdict::YES && Some(rating.rater.name) == rater_of(question::FAILURE)
             });
             let modes: BTreeSet<_> = ticked
+                .filter(|rating| rating.question != question::NO_FAILURE_APPLIES)
                 .filter_map(|rating| rating.question.as_str().strip_prefix(question::FAILURE))
                 .collect();
             modes.into_iter().for_each(|mode| standing.modes.entry(mode.into()).or_default().push(*run));

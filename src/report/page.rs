@@ -124,6 +124,7 @@ fn methods(contents: &Contents<'_>) -> String {
         runs.iter()
             .flat_map(|&run| ratings.labels(Item::Run(run)))
             .filter(|label| label.slot().is_rating() && label.value().is_some())
+            .filter(|label| !label.slot().question.starts_with(question::JUDGE_ERROR))
     };
     let live = || labels().filter(|label| !label.stale && !label.slot().ruling);
     let reviewers: ustr::UstrSet = live().map(|label| label.event.reviewer).collect();
@@ -131,7 +132,7 @@ fn methods(contents: &Contents<'_>) -> String {
         .iter()
         .flat_map(|&run| &ratings.catalog.runs[run].head.ratings)
         .filter(|r| r.rater.kind == crate::model::RaterKind::Human);
-    let sample = match contents.sample.design(false) {
+    let sample = match contents.sample.of(false).map(|draw| &draw.design) {
         Some(design) => {
             let strata = if design.strata.is_empty() {
                 "at random".into()
@@ -146,19 +147,29 @@ fn methods(contents: &Contents<'_>) -> String {
         }
         None => "No sample was drawn, so the labelled runs may not represent the rest.".into(),
     };
+    let own = (!reviewers.is_empty()).then(|| format!(
+    "{} gave {} in runjury, {} of them blind to the model and to every other verdict. Agreement uses each \
+     reviewer's last blind label where there is one. Disagreements were settled by {}, and the figures leave out {}. ",
+    count(reviewers.len(), "reviewer"),
+    count(live().count(), "label"),
+    live().filter(|label| label.blind_answer().is_some()).count(),
+    count(labels().filter(|label| label.slot().ruling).count(), "ruling"),
+    count(labels().filter(|label| label.stale).count(), "stale label"),
+));
+    let imported = Some(imported.count()).filter(|&labels| labels > 0).map(|labels| {
+        format!(
+            "Files supplied {} by raters marked as human, which may not have been blind. ",
+            count(labels, "label")
+        )
+    });
     format!(
-        "This report covers {} of {} by {}. {sample} {} gave {} in runjury, {} of them blind to the model and to every other verdict; \
-         {} settled disagreements and {} left out. Files supplied {} more from raters marked as human. Agreement uses each reviewer's last \
-         blind label where there is one. Intervals are 95% percentile intervals from {REPEATS} resamples of whole tasks. Made with runjury {}.",
+        "This report covers {} of {} by {}. {sample} {}{}Intervals are 95% percentile intervals from {REPEATS} \
+     resamples of whole tasks. Made with runjury {}.",
         count(runs.len(), "run"),
         count(contents.audits.len(), "task"),
         count(contents.leaderboard.standings.len(), "system"),
-        count(reviewers.len(), "reviewer"),
-        count(live().count(), "label"),
-        live().filter(|label| label.blind_answer().is_some()).count(),
-        count(labels().filter(|label| label.slot().ruling).count(), "ruling"),
-        count(labels().filter(|label| label.stale).count(), "stale label"),
-        imported.count(),
+        own.unwrap_or_default(),
+        imported.unwrap_or_default(),
         env!("CARGO_PKG_VERSION"),
     )
 }

@@ -74,6 +74,11 @@ pub fn leaderboard(standings: &[Standing], all: bool) -> Table {
             }
         }
     }
+    let corrected =
+        standings.iter().map(|standing| standing.corrected_tasks).max().filter(|&tasks| tasks > 0);
+    table
+        .notes
+        .extend(corrected.map(|tasks| format!("Your corrections to {} are in force.", count(tasks, "task"))));
     let raters: Vec<_> = raters.iter().map(Name::as_str).collect();
     let source = if raters.is_empty() {
         "No verdicts are used.".into()
@@ -212,8 +217,8 @@ pub fn remarks(agreement: &Agreement) -> Vec<String> {
             agreement.positive.unwrap_or_default(),
         );
         format!(
-            "Corrected {positive} rate over all {} judged items: {:.1}% [{low:.1}, {high:.1}].",
-            number("n") + number("n_unlabelled"),
+            "Corrected {positive} rate over {} judged items: {:.1}% [{low:.1}, {high:.1}].",
+            number("n_labelled") + number("n_unlabelled"),
             rate * 100.0
         )
     });

@@ -90,6 +90,8 @@ pub struct Circumstances {
     pub codebook: Name,
     /// The failure modes on offer, which decide what an unticked one means.
     pub modes: Vec<Name>,
+    /// The revision that a task had for this reviewer, where their correction had changed it.
+    pub corrected: Option<Name>,
 }
 
 impl Slot {

@@ -72,6 +72,8 @@ pub struct App {
     pub metrics: MetricsScreen,
     pub overlay: Option<Overlay>,
     pub playlist: Playlist,
+    /// My queue, while another list is being gone through.
+    pub paused_queue: Option<Playlist>,
     pub ledger: Ledger,
 
     pub status: Option<(String, Tone)>,
@@ -87,9 +89,12 @@ pub struct App {
 impl App {
     pub(super) fn new(options: Options, catalog: Catalog, messages: Sender<Message>) -> Self {
         let mask = match options.start {
-            Start::Queue { of_tasks: false, blind, hides_comparison } => {
-                Mask { blind, hides_comparison, ..Mask::default() }
-            }
+            Start::Queue { of_tasks, blind, hides_comparison } => Mask {
+                blind: blind && !of_tasks,
+                blind_to_colleagues: blind,
+                hides_comparison,
+                ..Mask::default()
+            },
             _ => Mask::default(),
         };
         Self {
@@ -109,6 +114,7 @@ impl App {
             metrics: MetricsScreen::default(),
             overlay: None,
             playlist: Playlist::default(),
+            paused_queue: None,
             status: None,
             pending_keys: Vec::new(),
             held: VecDeque::new(),

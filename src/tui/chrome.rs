@@ -77,6 +77,7 @@ impl App {
             (_, Purpose::Queue { .. }) => {
                 let pace = progress
                     .seconds_each
+                    .filter(|_| self.area.width >= 100)
                     .map(|each| format!(" · {} each", text::duration(each)))
                     .unwrap_or_default();
                 format!("{}/{} done{pace}", progress.done, progress.total)

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::action::{Action, Screen};
 use super::app::{App, Effect};
 use super::overlay::Choice;
+use crate::ratings::Item;
 use crate::report::Table;
-use crate::store::Slot;
 use crate::text;
 
 /// Terminals drop longer clipboard requests, or choke on them.
@@ -63,18 +63,22 @@ impl App {
         let left = std::mem::replace(&mut self.screen, screen);
         self.trail.retain(|&earlier| earlier != screen && earlier != left);
         self.trail.extend((left != screen).then_some(left));
-        if let Some(review) = &self.review {
-            match screen {
-                Screen::Runs => self.runs.select(review.index),
-                Screen::Review => self.note_what_is_shown(),
-                _ => {}
+        match (screen, self.review.as_ref().map(|review| review.index)) {
+            (Screen::Runs, Some(run)) => self.runs.select(run),
+            (Screen::Review, Some(run)) => {
+                if !self.playlist.items.contains(&Item::Run(run)) {
+                    self.rejoin_queue(Item::Run(run));
+                }
+                self.note_what_is_shown();
             }
+            _ => {}
         }
-        // The other screens show the verdicts on every finished run.
-        if self.mask.blind && screen != Screen::Review {
-            let finished: Vec<_> =
-                (0..self.ratings.catalog.runs.len()).filter(|&run| !self.view(run).hidden).collect();
-            self.note_revealed(finished, Slot::VERDICTS);
+        if screen == Screen::Agreement {
+            self.note_tasks_shown(self.mask.lifted_tasks.iter().copied().collect());
+        }
+        // A task's page has noted its own runs.
+        if screen != Screen::Review && (screen != Screen::Tasks || self.tasks.page.is_none()) {
+            self.note_finished_runs_shown(0..self.ratings.catalog.runs.len());
         }
         self.tasks.is_outdated |= self.mask.blind || (left == Screen::Review && self.ledger.has_labelled);
         self.refresh_screen();

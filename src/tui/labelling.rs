@@ -12,7 +12,7 @@ use crate::store::{Answer, Part, Slot};
 
 impl App {
     pub fn slot(&self, question: &str, part: Part) -> Slot {
-        Slot { question: question.into(), part, ruling: self.playlist.is_ruling() }
+        Slot { question: question.into(), part, ruling: self.is_ruling() }
     }
 
     /// A new value that keeps the slot's note.
@@ -29,12 +29,10 @@ impl App {
         self.set(item, slot, Some(value))?;
         let is_whole_verdict =
             slot.part == Part::Whole && [verdict::PASS, verdict::UNSURE, "accept"].contains(&value);
-        match self.playlist.purpose {
+        match self.purpose() {
             Purpose::Adjudicate(question) if question == slot.question => self.finish(),
             Purpose::Queue { .. }
-                if is_whole_verdict
-                    && self.playlist.items.get(self.playlist.at) == Some(&item)
-                    && self.unanswered(item).is_none_or(|_| value != verdict::PASS) =>
+                if is_whole_verdict && self.unanswered(item).is_none_or(|_| value != verdict::PASS) =>
             {
                 self.finish()
             }
@@ -73,14 +71,19 @@ impl App {
                     give(app, question.scale.read(text).map_err(anyhow::Error::msg)?)
                 })
             }
-            scale => self.pick(
-                &title,
-                scale
-                    .labels()
-                    .iter()
-                    .map(|&label| Choice::new(label, "", move |app| give(app, label)))
-                    .collect(),
-            ),
+            scale => {
+                let labels = scale.labels();
+                let choice = |&label: &Name| {
+                    let ends = [(labels.first(), "the lowest"), (labels.last(), "the highest")];
+                    let end = ends
+                        .into_iter()
+                        .find(|(end, _)| *end == Some(&label) && matches!(scale, Scale::Ordered(_)));
+                    Choice::new(format!("→ {label}"), end.map_or("", |(_, end)| end), move |app| {
+                        give(app, label)
+                    })
+                };
+                self.pick(&title, labels.iter().map(choice).collect());
+            }
         }
     }
 

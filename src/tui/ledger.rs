@@ -45,11 +45,8 @@ impl Ledger {
 
 impl App {
     pub fn store_edits(&mut self, item: Item, edits: Vec<Edit>) -> Result<()> {
-        let masked = match item {
-            Item::Run(run) => self.view(run).hidden,
-            Item::Task(key) => self.hides_colleagues(key),
-        };
-        let events = Arc::make_mut(&mut self.ratings).record(item, edits, self.playlist.picked(), masked)?;
+        let (picked, masked) = (self.purpose().picked(), self.is_masked(item));
+        let events = Arc::make_mut(&mut self.ratings).record(item, edits, picked, masked)?;
         self.ledger.unsaved += events.len();
         self.ledger.saver.iter().for_each(|saver| saver.save(events.clone()));
         Ok(())
@@ -123,11 +120,9 @@ impl App {
             edits.iter().rev().map(|edit| edit.slot.question.as_str().trim_start_matches('@')).collect();
         let reversal = self.apply(item, edits)?;
         if forward { &mut self.ledger.undo } else { &mut self.ledger.redo }.push(reversal);
-        if let Item::Run(run) = item {
-            // Going back to mend a slip must not unmask the run.
-            if !self.ratings.revealed(item).iter().any(|shown| shown == Slot::VERDICTS) {
-                self.mask.lifted.remove(&self.ratings.catalog.runs[run].id);
-            }
+        // Going back to mend a slip must not unmask the item.
+        if !self.ratings.revealed(item).iter().any(|shown| shown == Slot::VERDICTS) {
+            self.set_masked(item, true);
         }
         let stays =
             self.item() == Some(item) || (self.screen == Screen::Review && matches!(item, Item::Task(_)));

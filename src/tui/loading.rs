@@ -64,14 +64,24 @@ impl App {
         };
         let moved =
             |old: usize| places.get(&before.catalog.runs[old].id).copied().or_else(|| by_content(old));
-        self.playlist.follow(&moved);
+        self.paused_queue.iter_mut().chain([&mut self.playlist]).for_each(|playlist| playlist.follow(&moved));
+        // A run that was rewritten under its old id has none of my labels, and is masked again.
+        let is_mine = |run: &usize| self.ratings.mine(Item::Run(*run)).next().is_some();
+        self.mask.lifted.retain(|id| places.get(id).is_some_and(is_mine));
         self.runs.follow(&moved);
         self.agreement.forget();
         self.metrics.forget();
         self.tasks.forget();
         if let Some(open) = self.review.take() {
-            match moved(open.index).map(|index| self.reopen(open, index)) {
-                Some(Ok(())) => {}
+            let (was, now) = (before.catalog.fingerprint(open.index).ok(), moved(open.index));
+            match now.map(|index| self.reopen(open, index).and_then(|()| catalog.fingerprint(index))) {
+                Some(Ok(fingerprint)) if Some(fingerprint) != was && self.screen == Screen::Review => {
+                    self.say(
+                        "This run has just changed in its file. Labels on the old version are kept as stale.",
+                    );
+                    self.note_what_is_shown();
+                }
+                Some(Ok(_)) => {}
                 _ if self.screen == Screen::Review => {
                     self.screen = Screen::Runs;
                     self.say("The run that was open is gone from its file.");

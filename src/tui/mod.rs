@@ -2,6 +2,7 @@
 
 mod action;
 mod app;
+mod blinding;
 mod chrome;
 mod commands;
 mod correcting;

@@ -12,7 +12,6 @@ use crate::model::Name;
 use crate::query;
 use crate::queue::{self, Progress};
 use crate::ratings::Item;
-use crate::store::Slot;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
@@ -31,8 +30,22 @@ pub struct Playlist {
     pub items: Vec<Item>,
     /// For each item of an adjudication, the checkpoint in dispute.
     pub checkpoints: Vec<Option<Name>>,
+    /// The raters whose dispute it is.
+    pub raters: Vec<Name>,
     pub at: usize,
     pub progress: Progress,
+}
+
+impl Purpose {
+    /// Stored with each label, since only a random draw supports an estimate.
+    pub fn picked(self) -> &'static str {
+        match self {
+            Self::Browse => "explorer",
+            Self::Queue { is_sample: true } => "sample",
+            Self::Queue { is_sample: false } => "queue",
+            Self::Adjudicate(_) => "disagreement",
+        }
+    }
 }
 
 impl Playlist {
@@ -40,18 +53,12 @@ impl Playlist {
         Self { purpose, items: items.into_iter().collect(), ..Self::default() }
     }
 
-    pub fn is_ruling(&self) -> bool {
-        matches!(self.purpose, Purpose::Adjudicate(_))
+    fn is_queue(&self) -> bool {
+        matches!(self.purpose, Purpose::Queue { .. })
     }
 
-    /// Stored with each label, since only a random draw supports an estimate.
-    pub fn picked(&self) -> &'static str {
-        match self.purpose {
-            Purpose::Browse => "explorer",
-            Purpose::Queue { is_sample: true } => "sample",
-            Purpose::Queue { is_sample: false } => "queue",
-            Purpose::Adjudicate(_) => "disagreement",
-        }
+    fn place_of(&self, item: Item) -> Option<usize> {
+        self.items.iter().position(|&listed| listed == item)
     }
 
     /// Keeps up with runs that have new indexes after a reload.
@@ -72,10 +79,40 @@ impl Playlist {
 }
 
 impl App {
+    /// Why the item in view is there. One that was reached by some other way is only being browsed.
+    pub fn purpose(&self) -> Purpose {
+        let is_open = self.screen != Screen::Tasks || self.tasks.page.is_some();
+        let is_current =
+            self.item().is_some() && self.playlist.items.get(self.playlist.at).copied() == self.item();
+        if is_open && is_current { self.playlist.purpose } else { Purpose::Browse }
+    }
+
+    pub fn is_ruling(&self) -> bool {
+        matches!(self.purpose(), Purpose::Adjudicate(_))
+    }
+
     pub fn play(&mut self, playlist: Playlist, at: usize) -> Result<()> {
         ensure!(!playlist.items.is_empty(), "There is nothing here to open.");
         let before = std::mem::replace(&mut self.playlist, playlist);
-        self.go_to(at).inspect_err(|_| self.playlist = before)
+        match self.go_to(at) {
+            Ok(()) if before.is_queue() => self.paused_queue = Some(before),
+            Ok(()) => {}
+            Err(error) => {
+                self.playlist = before;
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes back to my queue if this item is in it, and returns the item's place there.
+    pub fn rejoin_queue(&mut self, item: Item) -> Option<usize> {
+        if let Some(queue) = self.paused_queue.take_if(|queue| queue.place_of(item).is_some()) {
+            self.playlist = queue;
+            self.playlist.progress = Progress::of(&self.ratings, self.ratings.me, &self.playlist.items);
+        }
+        self.playlist.at = self.playlist.place_of(item).filter(|_| self.playlist.is_queue())?;
+        Some(self.playlist.at)
     }
 
     pub fn go_to(&mut self, at: usize) -> Result<()> {
@@ -90,6 +127,11 @@ impl App {
 
     pub fn open_item(&mut self, item: Item) -> Result<()> {
         self.leave_item();
+        self.visit(item)
+    }
+
+    /// Opens an item without being done with the one in view.
+    pub fn visit(&mut self, item: Item) -> Result<()> {
         let screen = match item {
             Item::Run(run) => self.open_run(run).map(|()| Screen::Review)?,
             Item::Task(key) => self.open_task(key).map(|()| Screen::Tasks)?,
@@ -98,17 +140,6 @@ impl App {
             self.trail.push(std::mem::replace(&mut self.screen, screen));
         }
         Ok(())
-    }
-
-    /// A run is unmasked only once it is left, so that failure modes are ticked as blind as the verdict.
-    pub fn leave_item(&mut self) {
-        let Some(item) = self.item() else { return };
-        self.remember_labels(item);
-        if let Item::Run(run) = item
-            && queue::is_done(&self.ratings, self.ratings.me, item)
-        {
-            self.mask.lifted.insert(self.ratings.catalog.runs[run].id);
-        }
     }
 
     /// What a label would be about.
@@ -132,7 +163,7 @@ impl App {
 
     pub fn finish(&mut self) -> Result<()> {
         let playlist = &self.playlist;
-        let next = if playlist.is_ruling() {
+        let next = if matches!(playlist.purpose, Purpose::Adjudicate(_)) {
             Some(playlist.at + 1).filter(|&next| next < playlist.items.len())
         } else {
             queue::next_open(&self.ratings, &playlist.items, Some(playlist.at))
@@ -152,38 +183,25 @@ impl App {
     /// My assignments where there is a sample, and otherwise everything, with the runs of a task together.
     pub fn start_queue(&mut self, of_tasks: bool) -> Result<()> {
         let ratings = self.ratings.clone();
+        let runs = (0..ratings.catalog.runs.len()).map(Item::Run);
+        runs.chain(ratings.catalog.tasks.iter().map(|task| Item::Task(task.key)))
+            .for_each(|item| self.lift_if_done(item));
         let mut items = Vec::new();
         if of_tasks {
             let audits = Auditor::new(&ratings, None, &|_| true).all();
-            items.extend(
-                audits
-                    .iter()
-                    .filter(|audit| TaskView(&ratings, audit).matches(&self.tasks.filter))
-                    .map(|audit| Item::Task(audit.key)),
-            );
+            let kept = audits
+                .iter()
+                .filter(|audit| TaskView(&ratings, &self.mask, audit).matches(&self.tasks.filter));
+            items.extend(kept.map(|audit| Item::Task(audit.key)));
             self.tasks.set_rows(audits);
         } else {
-            let done = (0..ratings.catalog.runs.len())
-                .filter(|&run| queue::is_done(&ratings, ratings.me, Item::Run(run)));
-            self.mask.lifted = done.map(|run| ratings.catalog.runs[run].id).collect();
-            query::search(
-                &ratings,
-                &self.mask,
-                query::all_runs(&ratings, &self.mask),
-                &self.runs.filter,
-                None,
-                |found, _| {
-                    items.extend(
-                        found
-                            .into_iter()
-                            .filter(|&run| !ratings.catalog.runs[run].head.is_reference)
-                            .map(Item::Run),
-                    );
-                    true
-                },
-            );
+            let all = queue::reviewable(&ratings, query::all_runs(&ratings, &self.mask));
+            query::search(&ratings, &self.mask, all, &self.runs.filter, None, |found, _| {
+                items.extend(found.into_iter().map(Item::Run));
+                true
+            });
         }
-        let is_sample = self.options.sample.design(of_tasks).is_some();
+        let is_sample = self.options.sample.of(of_tasks).is_some();
         if is_sample {
             let assigned = self.options.sample.assigned(&ratings, of_tasks);
             let mine: HashSet<_> = assigned
@@ -205,22 +223,9 @@ impl App {
         let resume = queue::next_open(&ratings, &items, None);
         self.playlist = Playlist::new(Purpose::Queue { is_sample }, items);
         if resume.is_none() {
-            self.screen = if of_tasks { Screen::Tasks } else { Screen::Runs };
+            self.show(if of_tasks { Screen::Tasks } else { Screen::Runs });
             self.say("Your queue is finished.");
         }
         resume.map_or(Ok(()), |at| self.go_to(at))
-    }
-
-    /// Records that these runs' verdicts are now in view, so that later labels on them are not called blind.
-    pub fn note_revealed(&mut self, runs: impl IntoIterator<Item = RunIndex>, what: &str) {
-        for item in runs.into_iter().map(Item::Run) {
-            if !self.ratings.revealed(item).iter().any(|shown| shown == what) {
-                let edit = crate::ratings::Edit {
-                    slot: Slot::whole(&format!("{}{what}", Slot::REVEAL)),
-                    answer: crate::store::Answer::of("yes"),
-                };
-                let _ = self.store_edits(item, vec![edit]);
-            }
-        }
     }
 }

@@ -19,6 +19,8 @@ use crate::model::{
 };
 
 const VERSION: u64 = 1;
+/// The key under which an exported task carries its verdict, and the field that it becomes.
+pub const VERDICT: &str = "verdict";
 
 /// A record that names the format is native, whatever else it holds.
 pub(super) static MARKED: Format =
@@ -84,7 +86,7 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     misspelt_keys(record, &[RUN_KEYS.as_slice(), &task::KEYS].concat(), out);
     let id = record.get("task").filled().context("the record needs a \"task\"")?;
     let key = TaskKey::new(record.get("suite").text().trim(), id.trim());
-    let task = read_task(record, out)?;
+    let mut task = read_task(record, out)?;
     if record.any(&["steps", "messages"]).is_some() {
         let mut run = Run { task, steps: read_steps(record, out)?, ..Run::new(&key.suite, &key.id) };
         read_head(input, &mut run, out)?;
@@ -96,6 +98,8 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
                 "with no \"steps\" this describes a task, not a run; add \"steps\": [] to keep its outcome",
             );
         }
+        let verdict = question::TASK_VERDICTS.into_iter().find(|verdict| record.get(VERDICT).is(verdict));
+        task.fields.set(VERDICT, verdict.unwrap_or_default());
         out.tasks.push(TaskRecord { key, task, is_native: true, instruction_hash: None });
     }
     Ok(())

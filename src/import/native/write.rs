@@ -108,6 +108,7 @@ fn rating(rating: &Rating) -> Value {
         "value" => rating.value,
         "note" => rating.note.as_deref(),
         "blind" => rating.blind,
+    "blind_value" => rating.blind_value,
     }
     .without_nulls()
 }

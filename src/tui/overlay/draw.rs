@@ -45,6 +45,11 @@ impl Overlay {
 
     pub fn draw(&self, canvas: &mut Canvas<'_>) {
         Clear.render(self.frame, canvas.buffer);
+        // A wide character just outside would cover the border.
+        for y in self.frame.top()..self.frame.bottom() {
+            let beside = self.frame.x.checked_sub(1).and_then(|x| canvas.buffer.cell_mut((x, y)));
+            beside.into_iter().filter(|cell| text::width(cell.symbol()) > 1).for_each(|cell| cell.reset());
+        }
         let mut border = |title: String| {
             Block::bordered()
                 .title(format!(" {title} "))

@@ -104,7 +104,7 @@ impl App {
                 self.note_what_is_shown();
             }
             Action::Compare => self.choose_other_run(index)?,
-            Action::OpenTask => self.open_item(Item::Task(key))?,
+            Action::OpenTask => self.visit(Item::Task(key))?,
             Action::ToggleOptional => self.toggle_optional(key, step)?,
             Action::AdoptValue => {
                 let (call, choice) = (
@@ -190,13 +190,19 @@ impl App {
             choice(
                 Some(view.index),
                 name(view),
-                format!("{} {}", view.outcome().unwrap_or_default(), text::count(view.calls().0, "call")),
+                format!(
+                    "{} {}",
+                    view.outcome().unwrap_or_default(),
+                    text::count(view.calls().unwrap_or_default().0, "call")
+                ),
             )
         });
-        self.pick(
-            "Compare with",
-            runs.chain([choice(None, "the task's own plan".into(), String::new())]).collect(),
-        );
+        let is_replaced = self.review.as_ref().is_some_and(|review| review.against.is_some());
+        let choices =
+            runs.chain(is_replaced.then(|| choice(None, "no other run".into(), String::new()))).collect();
+        let listed: Vec<_> = others.iter().map(|view| view.index).collect();
+        self.pick("Compare with", choices);
+        self.note_finished_runs_shown(listed);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::{Pane, Tab};
+use crate::store::Part;
 use crate::text;
 use crate::tui::action::Action;
 use crate::tui::app::App;
@@ -42,7 +43,7 @@ impl App {
             ],
             Pane::Verdicts => vec![
                 (Pass, "pass"),
-                (Partial, "partial"),
+                if review.entry().part == Part::Whole { (Choice1, "mode") } else { (Partial, "partial") },
                 (Fail, "fail"),
                 (Note, "note"),
                 (Clear, "clear"),
@@ -171,8 +172,7 @@ impl App {
         };
         canvas.rule(
             verdicts,
-            title(Pane::Verdicts, if self.playlist.is_ruling() { "Ruling" } else { "Yours" })
-                .put(state, Tone::Dim),
+            title(Pane::Verdicts, if self.is_ruling() { "Ruling" } else { "Yours" }).put(state, Tone::Dim),
         );
         canvas.rows(
             under_title(verdicts),

@@ -24,8 +24,7 @@ impl App {
             .get(mode)
             .context("There is no failure mode with that number.")?
             .clone();
-        let (item, step) =
-            (Item::Run(review.index), review.line().step().filter(|_| !self.playlist.is_ruling()));
+        let (item, step) = (Item::Run(review.index), review.line().step().filter(|_| !self.is_ruling()));
         let slot = self.slot(
             &mode.question(),
             step.map_or(Part::Whole, |at| Part::step(review.hashes().iter().copied().take(at + 1))),
@@ -79,7 +78,17 @@ impl App {
                 "Only a checkpoint can be partly met. {} goes to them.",
                 self.key_for(Action::NextPane)
             ),
-            _ if is_verdict => self.rule(item, outcome, action.name())?,
+            _ if is_verdict => {
+                if action == Action::Pass
+                    && modes.iter().any(|mode| !self.pins(item, mode.question()).is_empty())
+                {
+                    self.say(format!(
+                        "Passed, with its failure modes kept. {} undoes it.",
+                        self.key_for(Action::Undo)
+                    ));
+                }
+                self.rule(item, outcome, action.name())?;
+            }
             (_, Some(index), Some(asked)) => {
                 let value = asked.scale.labels().get(index).copied().or_else(|| {
                     asked

@@ -204,7 +204,7 @@ impl App {
             return;
         };
         let _ = std::sync::Arc::make_mut(&mut self.ratings).recognise(Item::Run(index));
-        self.note_revealed(Some(index).filter(|_| !self.view(index).hidden), Slot::VERDICTS);
-        self.note_revealed(Some(index).filter(|_| is_compared), Slot::COMPARISON);
+        self.note_revealed((!self.view(index).hidden).then_some(Item::Run(index)), Slot::VERDICTS);
+        self.note_revealed(is_compared.then_some(Item::Run(index)), Slot::COMPARISON);
     }
 }

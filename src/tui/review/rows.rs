@@ -57,6 +57,9 @@ impl Review {
         let remarks =
             row.map(|row| runs::row_remarks(row, self.plan(), &self.run).join(", ")).unwrap_or_default();
         out.join(match (line, line.step().map(|at| &self.run.steps[at])) {
+            (Line::Task, _) if self.run.steps.is_empty() => {
+                said("task", Tone::Accent, "no transcript was recorded")
+            }
             (Line::Task, _) => {
                 let task = &self.run.task;
                 let parts = [

@@ -1,7 +1,7 @@
 //! The verdicts pane: what can be said about a run, what I said, and what the others did.
 
 use super::{Pane, Review};
-use crate::model::{Name, Rating, Run, question, short_hash, verdict};
+use crate::model::{Name, RaterKind, Rating, Run, question, short_hash, verdict};
 use crate::ratings::{Item, Label, Version};
 use crate::store::{Part, Slot};
 use crate::tui::app::App;
@@ -73,19 +73,24 @@ impl App {
     pub(super) fn pins(&self, item: Item, question: Name) -> Vec<&Label> {
         let is_pin = |label: &&Label| {
             label.slot().question == question
-                && label.slot().ruling == self.playlist.is_ruling()
+                && label.slot().ruling == self.is_ruling()
                 && label.value().is_some_and(|v| v == verdict::YES)
         };
         self.ratings.mine(item).filter(is_pin).collect()
     }
 
-    /// In an adjudication my own label is one among the others, and nobody is named.
+    /// An adjudication shows only the parties to it, me too if I am one, and names none of them.
     pub(super) fn others_on(&self, review: &Review) -> Vec<Rating> {
         let view = self.view(review.index);
-        if !self.playlist.is_ruling() || view.hidden {
+        if !self.is_ruling() || view.hidden {
             return view.others();
         }
         let mut given = self.ratings.of(Item::Run(review.index), Version::Blind);
+        let is_party = |rating: &Rating| {
+            let is_pooled = |party: &Name| party.starts_with('@') && rating.rater.kind == RaterKind::Human;
+            self.playlist.raters.iter().any(|party| *party == rating.rater.name || is_pooled(party))
+        };
+        given.retain(|rating| is_party(rating) && !rating.question.starts_with(question::JUDGE_ERROR));
         given.sort_by_key(|rating| {
             short_hash(|hasher| _ = hasher.update(format!("{}{}", view.id(), rating.rater.name).as_bytes()))
         });
@@ -141,9 +146,7 @@ impl App {
                 || (label.slot().ruling && !self.view(review.index).hidden)
         };
         for label in self.ratings.labels(item).iter().filter(is_visible).filter(|label| {
-            is_about(label.slot())
-                && !label.answer().is_empty()
-                && (label.slot().ruling || !self.playlist.is_ruling())
+            is_about(label.slot()) && !label.answer().is_empty() && (label.slot().ruling || !self.is_ruling())
         }) {
             let rivals: String = label
                 .concurrent

@@ -85,7 +85,7 @@ impl App {
             .tasks
             .iter()
             .map(|task| task.key)
-            .filter(|&key| !self.hides_colleagues(key))
+            .filter(|&key| !self.mask.hides_verdicts_on(key))
             .map(Item::Task);
         let items: Vec<_> = self.open_runs().into_iter().map(Item::Run).chain(tasks).collect();
         let (ratings, sample, screen) =
@@ -148,6 +148,7 @@ impl App {
                 let (items, checkpoints): (Vec<_>, Vec<_>) = screen.chosen()?.into_iter().unzip();
                 let playlist = Playlist {
                     checkpoints,
+                    raters: screen.focused()?.raters.clone(),
                     ..Playlist::new(Purpose::Adjudicate(screen.focused()?.question), items)
                 };
                 self.play(playlist, 0)?;

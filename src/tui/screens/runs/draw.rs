@@ -106,7 +106,12 @@ impl App {
             let view = self.view(screen.rows[at]);
             let verdict =
                 |value: &str| (format!("{} {value}", Tone::of_verdict(value).0), Tone::of_verdict(value).1);
-            let ((calls, failed), (rated, checkpoints)) = (view.calls(), view.progress());
+            let (rated, checkpoints) = view.progress();
+            let calls = match view.calls() {
+                None => ("no log".into(), Tone::Dim),
+                Some((calls, 0)) => (calls.to_string(), Tone::Plain),
+                Some((calls, failed)) => (format!("{calls} ✗{failed}"), Tone::Plain),
+            };
             let (label, label_tone) = verdict(&view.label().unwrap_or_default());
             let progress = if view.has_stale_label() {
                 "stale".into()
@@ -124,7 +129,7 @@ impl App {
                 view.differences().map_or_else(Default::default, |rows| {
                     if rows == 0 { ("=".into(), Tone::Good) } else { (format!("≠ {rows}"), Tone::Warn) }
                 }),
-                (if failed > 0 { format!("{calls} ✗{failed}") } else { calls.to_string() }, Tone::Plain),
+                calls,
                 (if has_judges { judged(view) } else { String::new() }, Tone::Plain),
                 (format!("{label} {progress}"), label_tone),
             ];

@@ -110,14 +110,7 @@ impl App {
     }
 
     pub fn open_listed_run(&mut self) -> Result<()> {
-        let focused = self.runs.focused().map(Item::Run);
-        let in_queue = self
-            .playlist
-            .items
-            .iter()
-            .position(|&item| Some(item) == focused)
-            .filter(|_| matches!(self.playlist.purpose, Purpose::Queue { .. }));
-        match in_queue {
+        match self.runs.focused().and_then(|run| self.rejoin_queue(Item::Run(run))) {
             Some(at) => self.go_to(at),
             None => self.play(
                 Playlist::new(Purpose::Browse, self.runs.rows.iter().copied().map(Item::Run)),

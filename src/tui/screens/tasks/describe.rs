@@ -161,16 +161,16 @@ impl App {
             .labels(Item::Task(key))
             .iter()
             .filter(|label| label.slot().is_rating() && !label.answer().is_empty());
-        for label in
-            labels.filter(|label| label.event.reviewer == self.ratings.me || !self.hides_colleagues(key))
+        for label in labels
+            .filter(|label| label.event.reviewer == self.ratings.me || !self.mask.hides_verdicts_on(key))
         {
             let (slot, answer) = (label.slot(), label.answer());
             let is_shown_above = label.event.reviewer == self.ratings.me
                 && !label.stale
                 && answer.note.is_empty()
-                && !self.playlist.is_ruling()
+                && !self.is_ruling()
                 && (slot.question == question::TASK || slot.question.starts_with(question::TASK_REASON));
-            let who = if self.playlist.is_ruling() { "a reviewer" } else { &label.event.reviewer };
+            let who = if self.is_ruling() { "a reviewer" } else { &label.event.reviewer };
             let part = slot
                 .part
                 .checkpoint()
@@ -189,11 +189,12 @@ impl App {
             }
         }
         let proposals = self.ratings.proposals(key);
-        if proposals.len() > 1 {
+        let rivals = proposals.iter().filter(|proposal| !proposal.is_stale).count();
+        if rivals > 1 {
             outline.line(
                 &format!(
                     "{} corrections conflict. {} chooses one.",
-                    proposals.len(),
+                    rivals,
                     self.options.keymap.key(crate::tui::action::Screen::Tasks, Action::AcceptProposal)
                 ),
                 Tone::Warn,
@@ -203,7 +204,13 @@ impl App {
             let title = format!(
                 "Correction by {}, {}",
                 proposal.author,
-                if proposal.is_in_force { "in force for you" } else { "proposed" }
+                if proposal.is_in_force {
+                    "in force for you"
+                } else if proposal.is_stale {
+                    "stale since the task changed"
+                } else {
+                    "proposed"
+                }
             );
             outline
                 .section(&title, true, |outline| outline.value("", &native::task_fields(&proposal.changes)));

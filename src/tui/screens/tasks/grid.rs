@@ -49,7 +49,10 @@ impl App {
 
         let width = usize::from(body.width);
         let (systems, has_suites) = (screen.systems(), screen.systems.len() > 1);
-        let name = |audit: &Audit| if has_suites { audit.key.to_string() } else { audit.key.id.to_string() };
+        let name = |audit: &Audit| {
+            let name = self.task_name(audit.key);
+            if has_suites { name.to_string() } else { name.id.to_string() }
+        };
         let widest = screen.rows.iter().take(500).map(|audit| text::width(&name(audit))).max();
         let name_width = widest.unwrap_or(0).clamp(4, (width / 4).max(4));
         let room = width.saturating_sub(name_width + 22 + width / 8);
@@ -90,9 +93,11 @@ impl App {
                 let (open, close) = if is_focused { ("[", "]") } else { (" ", " ") };
                 row = row.put(open, Tone::Accent).join(trials.sized(cell_width)).put(close, Tone::Accent);
             }
-            let agreed = self.ratings.task_verdict(audit.key).filter(|_| !self.hides_colleagues(audit.key));
-            let verdict =
-                self.ratings.my_answer(Item::Task(audit.key), question::TASK).or(agreed).unwrap_or_default();
+            let verdict = self
+                .ratings
+                .my_answer(Item::Task(audit.key), question::TASK)
+                .or(self.mask.task_verdict(&self.ratings, audit.key))
+                .unwrap_or_default();
             row.put(" ", Tone::Plain)
                 .cell(verdict, 8, Tone::of_verdict(&verdict).1)
                 .put(audit.kinds().join(" "), Tone::Warn)
@@ -104,7 +109,7 @@ impl App {
                 .checked_sub(1)
                 .map(|column| format!(" · {}", screen.systems()[column]))
                 .unwrap_or_default();
-            canvas.rule(below, Row::of(format!("{}{system}", audit.key), Tone::Strong));
+            canvas.rule(below, Row::of(format!("{}{system}", self.task_name(audit.key)), Tone::Strong));
             let headline = self
                 .ratings
                 .catalog

@@ -19,7 +19,7 @@ use crate::query::{Filter, Filterable, RunView, Sort};
 use crate::ratings::Item;
 use crate::store::Part;
 use crate::tui::action::Action;
-use crate::tui::app::{App, Start};
+use crate::tui::app::App;
 use crate::tui::overlay::Choice;
 use crate::tui::playlist::{Playlist, Purpose};
 use crate::tui::widgets::{Cursor, split_top};
@@ -112,11 +112,11 @@ impl App {
         screen.lane.start(&self.messages, move |reporter| {
             let mut rows =
                 Auditor::new(&ratings, None, &|run| !RunView::new(&ratings, &mask, run).hidden).all();
-            rows.retain(|audit| TaskView(&ratings, audit).matches(&filter));
+            rows.retain(|audit| TaskView(&ratings, &mask, audit).matches(&filter));
             if let Some(sort) = sort {
                 let mut order: Vec<_> = rows.iter().collect();
                 sort.apply(&mut order, |audit| {
-                    TaskView(&ratings, audit).values(&sort.field).into_iter().next()
+                    TaskView(&ratings, &mask, audit).values(&sort.field).into_iter().next()
                 });
                 rows = order.into_iter().cloned().collect();
             }
@@ -127,12 +127,6 @@ impl App {
                 (screen.rows, screen.systems, screen.is_computing) = (rows, systems, false);
             });
         });
-    }
-
-    /// In a blind queue of tasks, colleagues' verdicts show only once mine is given.
-    pub fn hides_colleagues(&self, key: TaskKey) -> bool {
-        matches!(self.options.start, Start::Queue { blind: true, .. })
-            && self.ratings.my_answer(Item::Task(key), question::TASK).is_none()
     }
 
     fn cell_runs(&self, audit: &Audit, system: &str) -> Vec<(usize, Option<bool>)> {
@@ -185,17 +179,12 @@ impl App {
                 self.show_runs(format!("{key} by {system}"), runs.into_iter().map(|(run, _)| run).collect())?;
             }
             (Action::Open | Action::OpenTask, Some(key)) => {
-                let in_queue = self
-                    .playlist
-                    .items
-                    .iter()
-                    .position(|&item| item == Item::Task(key))
-                    .filter(|_| matches!(self.playlist.purpose, Purpose::Queue { .. }));
                 let listed =
                     Playlist::new(Purpose::Browse, screen.rows.iter().map(|audit| Item::Task(audit.key)));
-                in_queue
-                    .map(|at| self.go_to(at))
-                    .unwrap_or_else(|| self.play(listed, self.tasks.cursor.at))?;
+                match self.rejoin_queue(Item::Task(key)) {
+                    Some(at) => self.go_to(at)?,
+                    None => self.play(listed, self.tasks.cursor.at)?,
+                }
             }
             (_, Some(key)) if !screen.cursor.follow(action, screen.rows.len()) => {
                 return self.judge_task(key, action);

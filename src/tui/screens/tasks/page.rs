@@ -8,7 +8,7 @@ use crate::model::{PlanStep, TaskKey, question, verdict};
 use crate::ratings::Item;
 use crate::store::{Part, Slot};
 use crate::text;
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Screen};
 use crate::tui::app::App;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Reader, Row, split_top};
@@ -46,6 +46,8 @@ impl App {
             Auditor::of_suite(&self.ratings, key.suite, &|run| visible.contains(&run)).one(entry);
         self.tasks.page = Some(TaskPage { key, reader: Reader::default(), evidence, flags });
         self.select_task(key);
+        self.note_finished_runs_shown(visible);
+        self.note_tasks_shown(vec![key]);
         self.rebuild_task_page();
         Ok(())
     }
@@ -72,11 +74,13 @@ impl App {
         let Some(page) = &mut self.tasks.page else { return Ok(false) };
         let (key, part) = (page.key, page.reader.tag().and_then(|tag| page.part(tag)));
         match action {
-            Action::Back => {
+            Action::Back | Action::ShowTasks => {
                 self.leave_item();
                 self.tasks.page = None;
-                self.refresh_screen();
-                return Ok(self.trail.last() != Some(&crate::tui::action::Screen::Review));
+                if action == Action::Back && self.trail.last() == Some(&Screen::Review) {
+                    return Ok(false);
+                }
+                self.show(Screen::Tasks);
             }
             Action::MarkWrong => {
                 let (part, step) = part.context("Move to a plan step or a checkpoint first.")?;
@@ -108,14 +112,17 @@ impl App {
     pub fn draw_task_page(&self, page: &TaskPage, canvas: &mut Canvas<'_>, body: Rect) {
         let (item, runs) = (Item::Task(page.key), &page.evidence.runs);
         let passed = runs.iter().filter(|(_, passed)| *passed == Some(true)).count();
-        let counts = if runs.is_empty() {
+        let counts = if runs.is_empty() && self.mask.blind {
+            " · runs count here once you have finished them".into()
+        } else if runs.is_empty() {
             " · no runs".into()
         } else {
             format!(" · {passed} of {} passed", text::count(runs.len(), "run"))
         };
         canvas.rule(
             body,
-            Row::of(page.key.to_string(), Tone::Strong).put(counts + &page.reader.position(), Tone::Dim),
+            Row::of(self.task_name(page.key).to_string(), Tone::Strong)
+                .put(counts + &page.reader.position(), Tone::Dim),
         );
         let verdict =
             self.ratings.current(item, self.slot(question::TASK, Part::Whole)).value.unwrap_or_default();
