@@ -12,9 +12,11 @@ use serde_json::{Value, json};
 pub const TRIALS: usize = 10;
 /// Every task id starts with 777, which tells a row from anything else on the screen.
 const FIRST_TASK: usize = 7_770_000;
+const WORDS: &str = "the order was sent to a depot and then back since nobody signed for it \
+    so please check each parcel refund today";
 
 fn prose(seed: usize, words: usize) -> String {
-    let known = Vec::from_iter("the order was sent to a depot and then back since nobody signed for it so please check each parcel refund today".split(' '));
+    let known = Vec::from_iter(WORDS.split(' '));
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
     (0..words).map(|_| known[random.random_range(0..known.len())]).collect::<Vec<_>>().join(" ")
 }
@@ -22,7 +24,8 @@ fn prose(seed: usize, words: usize) -> String {
 pub fn run(number: usize) -> Value {
     let (task, passed) = (number / TRIALS, !number.is_multiple_of(3));
     let order = |n: usize| format!("ORD{task:06}{n}");
-    let refund = |amount: usize| json!({"order_id": order(0), "items": [{"sku": 1, "qty": 1}, {"sku": 2, "qty": 2}], "amount": amount});
+    let items = json!([{"sku": 1, "qty": 1}, {"sku": 2, "qty": 2}]);
+    let refund = |amount: usize| json!({"order_id": order(0), "items": items, "amount": amount});
     let mut messages =
         vec![json!({"role": "system", "content": format!("# Retail policy\n{}", prose(0, 1250))})];
     for turn in 0..6 {
@@ -38,15 +41,20 @@ pub fn run(number: usize) -> Value {
             );
             messages.push(json!({"role": "assistant", "content": prose(number + turn + 9, 70)}));
         }
-        let call = json!({"id": "c1", "type": "function", "function": {"name": tool, "arguments": arguments.to_string()}});
+        let function = json!({"name": tool, "arguments": arguments.to_string()});
+        let call = json!({"id": "c1", "type": "function", "function": function});
         messages.push(json!({"role": "assistant", "content": null, "tool_calls": [call]}));
         messages.push(
             json!({"role": "tool", "tool_call_id": "c1", "name": tool, "content": json!(lines).to_string()}),
         );
     }
-    let actions = json!([{"name": "get_order", "kwargs": {"order_id": order(0)}}, {"name": "refund_order", "kwargs": refund(5)}]);
+    let actions = json!([
+        {"name": "get_order", "kwargs": {"order_id": order(0)}},
+        {"name": "refund_order", "kwargs": refund(5)},
+    ]);
     let info = json!({"task": {"instruction": prose(task, 90), "actions": actions, "outputs": []}});
-    json!({"task_id": FIRST_TASK + task, "trial": number % TRIALS, "reward": f64::from(passed), "info": info, "traj": messages})
+    let (id, trial) = (FIRST_TASK + task, number % TRIALS);
+    json!({"task_id": id, "trial": trial, "reward": f64::from(passed), "info": info, "traj": messages})
 }
 
 /// The file is dated back, since one written just now is never cached.
@@ -67,15 +75,17 @@ pub fn array(runs: usize) -> impl Iterator<Item = String> {
 }
 
 pub fn long_run(steps: usize, planned: usize) -> String {
-    let call = |n: usize| json!({"tool": format!("update_{}", n % 20), "arguments": {"row": n}, "result": prose(n, 20)});
-    let step = |n: usize| json!({"tool": format!("update_{}", n % 20), "arguments": {"row": n}});
+    let tool = |n: usize| format!("update_{}", n % 20);
+    let call = |n: usize| json!({"tool": tool(n), "arguments": {"row": n}, "result": prose(n, 20)});
+    let step = |n: usize| json!({"tool": tool(n), "arguments": {"row": n}});
     let plan: Vec<_> = (0..planned).map(|n| step(n * 19)).collect();
     json!({"task": "long", "plan": plan, "steps": (0..steps).map(call).collect::<Vec<_>>()}).to_string()
 }
 
 pub fn large_result(bytes: usize) -> String {
     let line = prose(0, 16) + "\n";
-    json!({"task": "large", "plan": [], "steps": [{"tool": "dump_table", "result": line.repeat(bytes / line.len())}]}).to_string()
+    let call = json!({"tool": "dump_table", "result": line.repeat(bytes / line.len())});
+    json!({"task": "large", "plan": [], "steps": [call]}).to_string()
 }
 
 /// Three humans and two judges on items that come five to a task.

@@ -62,10 +62,20 @@ impl Diff {
         let one_per_row = self.output.format() == Some(Format::Csv);
         let records = chosen.iter().filter_map(compared).flat_map(|(id, run, comparison)| {
             let diverges = comparison.as_ref().map(|comparison| comparison.consequential() > 0);
-            let head = object! { "id" => id, "task" => run.head.key.id, "trial" => run.head.trial, "diverges" => diverges };
-            let (numbers, Comparison { rows, simplified }) = (run.call_numbers(), comparison.unwrap_or_default());
+            let head = object! {
+                "id" => id,
+                "task" => run.head.key.id,
+                "trial" => run.head.trial,
+                "diverges" => diverges,
+            };
+            let (numbers, Comparison { rows, simplified }) =
+                (run.call_numbers(), comparison.unwrap_or_default());
             let rows = rows.iter().map(|row| row_record(row, &run, &numbers));
-            if one_per_row { rows.map(|row| head.clone().merged(row)).collect() } else { vec![head.merged(object! { "simplified" => simplified, "rows" => Value::list(rows) })] }
+            if one_per_row {
+                rows.map(|row| head.clone().merged(row)).collect()
+            } else {
+                vec![head.merged(object! { "simplified" => simplified, "rows" => Value::list(rows) })]
+            }
         });
         self.output.write(records, || {
             let table =
@@ -95,7 +105,12 @@ fn row_record(row: &Row, run: &Run, numbers: &[Option<usize>]) -> Value {
     let call = row.at.and_then(|at| run.steps[at].call());
     let planned = row.step.and_then(|step| Some(run.task.plan.as_ref()?[step].choices.get(row.choice)?.tool));
     let change = |change: &compare::Change| {
-        object! { "path" => &change.path, "kind" => change.kind.name(), "expected" => change.expected.as_ref(), "actual" => change.actual.as_ref() }
+        object! {
+            "path" => &change.path,
+            "kind" => change.kind.name(),
+            "expected" => change.expected.as_ref(),
+            "actual" => change.actual.as_ref(),
+        }
     };
     object! {
         "status" => row.status.name(),

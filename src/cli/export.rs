@@ -1,5 +1,7 @@
 //! `export`: labels and ratings as rows, runs and tasks as native records.
 
+use std::collections::{BTreeSet, HashSet};
+
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use rayon::prelude::*;
@@ -9,8 +11,9 @@ use super::session::{Loaded, Source};
 use super::{Finish, Session, agree, tasks, usage};
 use crate::import::native;
 use crate::json::{Value, object};
-use crate::model::{Name, Rater, Rating, question};
+use crate::model::{Name, Rater, Rating, TaskKey, given, question};
 use crate::ratings::{Item, Label, Ratings, Version};
+use crate::report::Table;
 use crate::store::Subject;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -52,7 +55,7 @@ impl Export {
                 let audits = (!session.filter.is_empty())
                     .then(|| tasks::audits(&session, &ratings, None))
                     .transpose()?;
-                let kept: Option<std::collections::HashSet<_>> =
+                let kept: Option<HashSet<_>> =
                     audits.map(|audits| audits.iter().map(|audit| audit.key).collect());
                 let entries: Vec<_> = catalog
                     .tasks
@@ -75,32 +78,29 @@ impl Export {
                     .iter()
                     .filter(|_| self.what == What::Ratings && catalog.runs.is_empty());
                 rows.extend(loose.map(|loose| row(loose.address.name().as_str(), &loose.rating, None, None)));
-                self.output.write(rows.iter().cloned(), || {
-                    let short = |row: &Value| {
-                        Value::Object(
-                            row.members()
-                                .iter()
-                                .filter(|(key, _)| {
-                                    !["about", "model", "fingerprint", "codebook"].contains(&key.as_str())
-                                })
-                                .cloned()
-                                .collect(),
-                        )
-                    };
-                    let flat = flatten(rows.iter().map(short));
-                    let mut table = crate::report::Table::new("", flat.columns);
-                    flat.rows.into_iter().for_each(|row| table.push(row));
-                    vec![table.without_empty_columns()]
-                })?;
+                self.output.write(rows.iter().cloned(), || vec![readable(&rows)])?;
             }
         }
         Ok(finish)
     }
 }
 
-fn review(ratings: &Ratings, key: crate::model::TaskKey) -> Value {
-    let given = ratings.of(Item::Task(key), Version::Latest);
-    let reasons: std::collections::BTreeSet<_> = given
+/// The rows without the columns that only a program needs.
+fn readable(rows: &[Value]) -> Table {
+    const FOR_PROGRAMS: [&str; 4] = ["about", "model", "fingerprint", "codebook"];
+    let short = |row: &Value| {
+        let members = row.members().iter().filter(|(key, _)| !FOR_PROGRAMS.contains(&key.as_str()));
+        Value::Object(members.cloned().collect())
+    };
+    let flat = flatten(rows.iter().map(short));
+    let mut table = Table::new("", flat.columns);
+    flat.rows.into_iter().for_each(|row| table.push(row));
+    table.without_empty_columns()
+}
+
+fn review(ratings: &Ratings, key: TaskKey) -> Value {
+    let answers = ratings.of(Item::Task(key), Version::Latest);
+    let reasons: BTreeSet<_> = answers
         .iter()
         .filter(|r| r.value == "yes")
         .filter_map(|r| r.question.as_str().strip_prefix(question::TASK_REASON))
@@ -110,11 +110,17 @@ fn review(ratings: &Ratings, key: crate::model::TaskKey) -> Value {
         .into_iter()
         .find(|proposal| proposal.is_in_force)
         .map(|proposal| proposal.author);
-    object! { "verdict" => ratings.task_verdict(key), "reasons" => (!reasons.is_empty()).then(|| Value::list(reasons)), "corrected_by" => author }.without_nulls()
+    let review = object! {
+        "verdict" => ratings.task_verdict(key),
+        "reasons" => (!reasons.is_empty()).then(|| Value::list(reasons)),
+        "corrected_by" => author,
+    };
+    review.without_nulls()
 }
 
 fn row(name: &str, rating: &Rating, source: Option<Subject>, stored: Option<(&Label, bool)>) -> Value {
     let label = stored.map(|(label, _)| label);
+    let is_mode = rating.question.starts_with(question::FAILURE);
     let (about, model, fingerprint) = match source {
         Some(Subject::Run { system, fingerprint, .. }) => {
             (Some("run"), system, Some(String::from(fingerprint)))
@@ -127,21 +133,21 @@ fn row(name: &str, rating: &Rating, source: Option<Subject>, stored: Option<(&La
         "rater" => rating.rater.name,
         "kind" => rating.rater.kind.name(),
         "question" => rating.question,
-        "value" => crate::model::given(rating.value),
+        "value" => given(rating.value),
         "note" => rating.note.as_deref(),
         "step" => rating.step,
-        "primary" => stored.filter(|_| rating.question.starts_with(question::FAILURE)).map(|(_, is_primary)| is_primary),
+        "primary" => stored.filter(|_| is_mode).map(|(_, is_primary)| is_primary),
         "about" => about,
-    "model" => model,
-    "fingerprint" => fingerprint,
+        "model" => model,
+        "fingerprint" => fingerprint,
         "blind" => rating.blind,
         "blind_value" => label.and_then(|label| label.blind_answer()?.payload.answer.value).or(rating.blind_value),
         "ruling" => label.is_some_and(|label| label.slot().ruling),
         "stale" => label.is_some_and(|label| label.stale),
         "concurrent" => label.is_some_and(|label| !label.concurrent.is_empty()),
         "picked" => label.map(|label| label.event.payload.circumstances.picked),
-    "codebook" => label.map(|label| label.event.payload.circumstances.codebook),
-    "time" => label.map(|label| &label.event.time),
+        "codebook" => label.map(|label| label.event.payload.circumstances.codebook),
+        "time" => label.map(|label| &label.event.time),
     }
 }
 

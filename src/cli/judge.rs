@@ -113,7 +113,8 @@ impl Judge {
         let totals = totals?;
         totals.failed.iter().for_each(|(run, why)| tell(format_args!("run {run}: skipped: {why}")));
         tell(format_args!(
-            "{}: {} rated, {} already done, {} unreadable, {} with nothing to ask, {} failed; {} prompt and {} completion tokens. Verdicts are in {}.",
+            "{}: {} rated, {} already done, {} unreadable, {} with nothing to ask, {} failed; \
+             {} prompt and {} completion tokens. Verdicts are in {}.",
             job.rater,
             totals.rated,
             wanted - runs.len(),

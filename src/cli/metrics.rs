@@ -141,7 +141,9 @@ fn record(standing: &Standing, before: &[Standing]) -> Value {
         .iter()
         .find(|other| other.is_same_row(standing))
         .into_iter()
-        .flat_map(|earlier| &earlier.metrics);
+        .flat_map(|earlier| &earlier.metrics)
+        .map(|metric| object! { "metric" => &metric.name, "value" => metric.value });
+    let modes = standing.modes.iter().map(|(mode, runs)| (mode.to_string(), runs.len().into()));
     object! {
         "suite" => given(standing.suite),
         "model" => given(standing.model),
@@ -149,10 +151,10 @@ fn record(standing: &Standing, before: &[Standing]) -> Value {
         "group" => standing.group,
         "runs" => standing.runs.len(),
         "tasks" => standing.tasks,
-    "corrected_tasks" => standing.corrected_tasks,
+        "corrected_tasks" => standing.corrected_tasks,
         "metrics" => values(standing),
-        "failure_modes" => Value::Object(standing.modes.iter().map(|(mode, runs)| (mode.to_string(), runs.len().into())).collect()),
+        "failure_modes" => Value::Object(modes.collect()),
         "basis" => Value::list(standing.metrics.iter().map(basis)),
-        "with_rejected" => Value::list(earlier.map(|metric| object! { "metric" => &metric.name, "value" => metric.value })),
+        "with_rejected" => Value::list(earlier),
     }
 }

@@ -46,55 +46,57 @@ enum Command {
     #[command(after_help = "Examples:\n  runjury review results/\n  runjury review --tasks tasks.jsonl")]
     Review(explore::Review),
     /// List runs
-    #[command(
-        after_help = "Examples:\n  runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls\n  zcat runs.gz | runjury list - --json"
-    )]
+    #[command(after_help = "Examples:
+  runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls
+  zcat runs.gz | runjury list - --json")]
     List(inspect::List),
     /// Print one run in full
     #[command(after_help = "Example:\n  runjury show results/ --run shop/refund/model-a/1 | less")]
     Show(inspect::Show),
     /// Compare runs with their references, or with another run
-    #[command(
-        after_help = "Examples:\n  runjury diff results/ --filter diverges\n  runjury diff results/ --run t/a/1 --against t/b/1"
-    )]
+    #[command(after_help = "Examples:
+  runjury diff results/ --filter diverges
+  runjury diff results/ --run t/a/1 --against t/b/1")]
     Diff(diff::Diff),
     /// Label a run or a task from a script
-    #[command(
-        after_help = "Examples:\n  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'\n  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes\n  runjury label results/ --task t task=revise reason:wrong_plan=yes"
-    )]
+    #[command(after_help = "Examples:
+  runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'
+  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes
+  runjury label results/ --task t task=revise reason:wrong_plan=yes")]
     Label(label::Label),
     /// Measure agreement between raters
-    #[command(
-        after_help = "Examples:\n  runjury agree results/\n  runjury agree results/ --question outcome --raters @majority,judge-a --versus judge-b\n  runjury agree ratings.csv --question tone --scale 1,2,3 --format latex"
-    )]
+    #[command(after_help = "Examples:
+  runjury agree results/
+  runjury agree results/ --question outcome --raters @majority,judge-a --versus judge-b
+  runjury agree ratings.csv --question tone --scale 1,2,3 --format latex")]
     Agree(agree::Agree),
     /// Compute benchmark metrics for each suite and system
-    #[command(
-        after_help = "Examples:\n  runjury metrics results/ --by difficulty\n  runjury metrics results/ --compare model-a,model-b"
-    )]
+    #[command(after_help = "Examples:
+  runjury metrics results/ --by difficulty
+  runjury metrics results/ --compare model-a,model-b")]
     Metrics(metrics::Metrics),
     /// List tasks with their audit flags and verdicts, the most suspect first
-    #[command(
-        after_help = "Examples:\n  runjury tasks results/ --filter flagged\n  runjury tasks results/ --filter flag:never_solved --json"
-    )]
+    #[command(after_help = "Examples:
+  runjury tasks results/ --filter flagged
+  runjury tasks results/ --filter flag:never_solved --json")]
     Tasks(tasks::Tasks),
     /// Write labels, ratings, runs or tasks to standard output
-    #[command(
-        after_help = "Examples:\n  runjury export labels results/ --format csv > labels.csv\n  runjury export tasks results/ --filter verdict:accept > clean.jsonl"
-    )]
+    #[command(after_help = "Examples:
+  runjury export labels results/ --format csv > labels.csv
+  runjury export tasks results/ --filter verdict:accept > clean.jsonl")]
     Export(export::Export),
     /// Start a study by writing a commented runjury.toml
     #[command(after_help = "Example:\n  runjury init results/ --codebook mast")]
     Init(setup::Init),
     /// Draw a sample and assign it to reviewers, or show the team's progress
-    #[command(
-        after_help = "Examples:\n  runjury sample --size 120 --strata model --reviewers r1,r2,r3 --overlap 0.5\n  runjury sample"
-    )]
+    #[command(after_help = "Examples:
+  runjury sample --size 120 --strata model --reviewers r1,r2,r3 --overlap 0.5
+  runjury sample")]
     Sample(setup::Draw),
     /// Rate runs with a language model, through an OpenAI-compatible endpoint
-    #[command(
-        after_help = "Examples:\n  runjury judge results/ --judge-model my-model --dry-run\n  runjury judge results/ --endpoint http://localhost:8080/v1 --judge-model my-model --rubric checkpoints"
-    )]
+    #[command(after_help = "Examples:
+  runjury judge results/ --judge-model my-model --dry-run
+  runjury judge results/ --endpoint http://localhost:8080/v1 --judge-model my-model --rubric checkpoints")]
     Judge(judge::Judge),
     /// Write a self-contained HTML report
     #[command(after_help = "Example:\n  runjury report results/ -o report.html --example t/a/1")]

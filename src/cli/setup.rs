@@ -119,7 +119,13 @@ impl Draw {
         let records = || {
             team.iter().map(|(reviewer, progress)| {
                 let pace = progress.seconds_each.map(f64::round);
-                object! { "reviewer" => *reviewer, "assigned" => progress.total, "done" => progress.done, "deferred" => progress.deferred, "seconds_each" => pace }
+                object! {
+                    "reviewer" => *reviewer,
+                    "assigned" => progress.total,
+                    "done" => progress.done,
+                    "deferred" => progress.deferred,
+                    "seconds_each" => pace,
+                }
             })
         };
         self.output.write(records(), || vec![flatten(records())])?;

@@ -51,7 +51,13 @@ impl Tasks {
                 TaskView(&ratings, &Mask::default(), audit).values(&sort.field).into_iter().next()
             });
         }
-        let flag = |flag: &Flag| object! { "kind" => flag.kind, "step" => flag.step.map(|step| step + 1), "evidence" => &flag.evidence };
+        let flag = |flag: &Flag| {
+            object! {
+                "kind" => flag.kind,
+                "step" => flag.step.map(|step| step + 1),
+                "evidence" => &flag.evidence,
+            }
+        };
         let records = audits.iter().map(|audit| {
             object! {
                 "suite" => given(audit.key.suite),

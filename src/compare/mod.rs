@@ -68,7 +68,8 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub const SIMPLIFIED: &'static str = "Past the limit of 250,000 candidate pairs: identical calls were paired first, and the rest in order.";
+    pub const SIMPLIFIED: &'static str = "Past the limit of 250,000 candidate pairs: \
+        identical calls were paired first, and the rest in order.";
 
     pub fn consequential(&self) -> usize {
         self.rows.iter().filter(|row| row.consequential).count()

@@ -6,6 +6,8 @@ use crate::json::{Document, Value, object};
 use crate::text;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// Local servers take keys such as `x` or `none`, which a reply may hold as ordinary text.
+const LONGEST_PLACEHOLDER_KEY: usize = 7;
 const REMINDER: &str = "\n\nAn earlier reply could not be read. Reply with the JSON object alone.";
 
 pub struct Client {
@@ -58,8 +60,12 @@ impl Client {
     }
 
     pub fn complete(&self, prompt: &str, with_reminder: bool) -> Result<Reply, Failure> {
-        let message = object! { "role" => "user", "content" => format!("{prompt}{}", if with_reminder { REMINDER } else { "" }) };
-        let body = object! { "model" => &self.model, "messages" => Value::list([message]), "temperature" => self.temperature };
+        let content = format!("{prompt}{}", if with_reminder { REMINDER } else { "" });
+        let body = object! {
+            "model" => &self.model,
+            "messages" => Value::list([object! { "role" => "user", "content" => content }]),
+            "temperature" => self.temperature,
+        };
         let body = body.without_nulls().to_string();
         let mut attempt = 0;
         loop {
@@ -101,21 +107,29 @@ impl Client {
             .body_mut()
             .read_to_string()
             .map_err(|error| passing(format!("the reply was cut off: {error}")))?;
-        let text = self.redacted(&text);
+
         let document = Document::parse(text.as_str()).ok();
         let reply = document.as_ref().map(Document::root).unwrap_or_default();
-        let said = reply.at("error.message").filled().unwrap_or_else(|| text.clone());
+        let said = self.redacted(&reply.at("error.message").filled().unwrap_or_else(|| text.clone()));
         let why =
             format!("the endpoint answered {status}: {}", text::fit(&text::clean_line(&said, 300), 300));
         let message = reply.get("choices").first().get("message");
+        let is_error = |kind| reply.at("error.type").is(kind) || reply.at("error.code").is(kind);
         match status {
-            200 if message.is_object() => Ok(Reply {
-                text: message.any(&["content", "refusal"]).text(),
-                prompt_tokens: reply.at("usage.prompt_tokens").u64().unwrap_or(0),
-                completion_tokens: reply.at("usage.completion_tokens").u64().unwrap_or(0),
-            }),
+            200 if message.is_object() => {
+                let text = message.any(&["content", "refusal"]).text();
+                let is_secret = self.key.as_ref().is_some_and(|key| key.len() > LONGEST_PLACEHOLDER_KEY);
+                Ok(Reply {
+                    text: if is_secret { self.redacted(&text) } else { text },
+                    prompt_tokens: reply.at("usage.prompt_tokens").u64().unwrap_or(0),
+                    completion_tokens: reply.at("usage.completion_tokens").u64().unwrap_or(0),
+                })
+            }
             // An empty account is a 429 too, and waiting does not refill it.
-            429 if reply.at("error.code").is("insufficient_quota") => Err((Failure::Fatal(why), None)),
+            _ if is_error("insufficient_quota") => Err((Failure::Fatal(why), None)),
+            _ if is_error("context_length_exceeded") || is_error("exceed_context_size_error") => {
+                Err((Failure::OfRun(format!("{why}; lower --max-chars")), None))
+            }
             200 | 408 | 409 | 429 | 500.. => Err((Failure::OfRun(why), Some(wait.unwrap_or_default()))),
             300..=399 | 401..=405 => Err((Failure::Fatal(why), None)),
             _ => Err((Failure::OfRun(why), None)),

@@ -1,6 +1,7 @@
 //! Asks a language model to rate runs, and appends its verdicts to a ratings file.
 
 mod client;
+mod prompt;
 mod rubric;
 
 use std::collections::HashSet;

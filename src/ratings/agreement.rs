@@ -175,7 +175,11 @@ impl Agreement {
             ));
         }
         if sample.is_none() {
-            self.warnings.push("The labelled runs are not a drawn sample, so these figures and the corrected rate may not hold for the rest.".into());
+            self.warnings.push(
+                "The labelled runs are not a drawn sample, so these figures and the corrected rate \
+                 may not hold for the rest."
+                    .into(),
+            );
         } else if undrawn > 0 {
             self.warnings.push(format!(
                 "{} outside the drawn sample count for agreement, but not for the corrected rate.",

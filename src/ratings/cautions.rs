@@ -6,17 +6,13 @@ use crate::model::{Name, verdict};
 use crate::text::{count, percent};
 
 const FEW_ITEMS: usize = 30;
-
 const FEW_TASKS: usize = 20;
-
 const DOMINANT: f64 = 0.85;
 
 impl Agreement {
     pub(super) fn warn(&mut self, sheet: &Sheet, used: &[Vec<Name>], off_scale: usize, is_declared: bool) {
-        let (n, tasks) = (
-            self.value("n").unwrap_or_default() as usize,
-            self.value("cluster_count").unwrap_or_default() as usize,
-        );
+        let [n, tasks, tied] =
+            ["n", "cluster_count", "n_tied"].map(|name| self.value(name).unwrap_or_default() as usize);
         let mut shares = self.confusion.iter().flat_map(|table| {
             (0..table.levels).map(|at| ((table.row(at) + table.column(at)) / 2.0 / table.total(), at))
         });
@@ -47,8 +43,10 @@ impl Agreement {
             mismatched.then(|| {
                 format!("The raters use different labels: {} against {}.", listed(&sets[0]), listed(&sets[1]))
             }),
-            self.value("n_tied").filter(|&ties| ties > 0.0).map(|ties| format!("The humans are split on {} of those left out, which are likely the hardest; adjudicate them.", ties)),
-(off_scale > 0)
+            (tied > 0).then(|| {
+                format!("{} left out since the humans are split; adjudicate them.", count(tied, "item"))
+            }),
+            (off_scale > 0)
                 .then(|| format!("{} off the question's scale were left out.", count(off_scale, "rating"))),
             (sheet.stale > 0).then(|| {
                 format!(

@@ -1,4 +1,5 @@
-//! Verdicts on tasks, and corrections to them. A reviewer's own are in force for them; a colleague's are proposals until accepted.
+//! Verdicts on tasks, and corrections to them. A reviewer's own are in force for them; a colleague's are
+//! proposals until accepted.
 
 use std::collections::HashMap;
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Table, runs, tables};
 use crate::audit::Audit;
 use crate::catalog::{Examined, RunIndex};
-use crate::model::{Name, question};
+use crate::model::{RaterKind, question};
 use crate::queue::Sample;
 use crate::ratings::{Agreement, Item, Leaderboard, Ratings, Standing};
 use crate::stats::REPEATS;
@@ -29,18 +29,12 @@ pub struct Contents<'a> {
 
 pub fn page(contents: &Contents<'_>) -> Result<String> {
     let suites = contents.leaderboard.standings.chunk_by(|a, b| a.suite == b.suite);
-    let agreement = |agreements: &Vec<Agreement>| {
-        let is_detailed =
-            !agreements.iter().any(|agreement| agreement.question.starts_with(question::FAILURE));
-        let detail = |one: &Agreement| json!({ "raters": tables::raters(one), "confusion": tables::confusion(one), "remarks": tables::remarks(one) });
-        json!({ "table": tables::agreement(agreements), "details": agreements.iter().filter(|_| is_detailed).map(detail).collect::<Vec<_>>() })
-    };
     let values = json!({
         "title": contents.title,
         "methods": methods(contents),
         "notes": contents.leaderboard.notes,
         "suites": suites.map(|standings| suite(standings, contents.ratings)).collect::<Vec<_>>(),
-        "agreements": contents.agreements.iter().map(agreement).collect::<Vec<_>>(),
+        "agreements": contents.agreements.iter().map(|of_question| agreement(of_question)).collect::<Vec<_>>(),
         "flagged": flagged(contents),
         "examples": contents.examples.iter().map(|&run| example(contents.ratings, run)).collect::<Result<Vec<_>>>()?,
     });
@@ -50,30 +44,43 @@ pub fn page(contents: &Contents<'_>) -> Result<String> {
         .into_owned())
 }
 
+fn agreement(agreements: &[Agreement]) -> Value {
+    let is_detailed = !agreements.iter().any(|agreement| agreement.question.starts_with(question::FAILURE));
+    let details = agreements.iter().filter(|_| is_detailed).map(|one| {
+        json!({
+            "raters": tables::raters(one),
+            "confusion": tables::confusion(one),
+            "remarks": tables::remarks(one),
+        })
+    });
+    json!({ "table": tables::agreement(agreements), "details": details.collect::<Vec<_>>() })
+}
+
 fn suite(standings: &[Standing], ratings: &Ratings) -> Value {
     let bar = |standing: &Standing| {
         let metric = standing.metrics.first().filter(|metric| metric.rater.is_some())?;
         let scale = if metric.is_share { 100.0 } else { 10.0 };
         let (low, high) =
             metric.interval.map_or((metric.value, metric.value), |interval| (interval.low, interval.high));
-        Some(
-            json!({ "name": tables::system_name(standing), "text": format!("{} {}", metric.name, metric.text(true)), "value": metric.value * scale, "low": low * scale, "high": high * scale }),
-        )
+        Some(json!({
+            "name": tables::system_name(standing),
+            "text": format!("{} {}", metric.name, metric.text(true)),
+            "value": metric.value * scale,
+            "low": low * scale,
+            "high": high * scale,
+        }))
     };
     let most =
         standings.iter().flat_map(|standing| standing.modes.values().map(Vec::len)).max().unwrap_or(1) as f64;
+    let known = &ratings.catalog.settings.codebook.failure_modes;
     let modes = |standing: &Standing| {
-        let name = |mode: &Name| {
-            ratings
-                .catalog
-                .settings
-                .codebook
-                .failure_modes
-                .iter()
-                .find(|known| known.id == *mode)
-                .map_or(mode.to_string(), |known| known.name.clone())
-        };
-        let bars = standing.modes.iter().map(|(mode, runs)| json!({ "name": name(mode), "text": count(runs.len(), "run"), "value": 100.0 * runs.len() as f64 / most }));
+        let bars = standing.modes.iter().map(|(mode, runs)| {
+            json!({
+                "name": known.iter().find(|known| known.id == *mode).map_or(mode.as_str(), |known| &known.name),
+                "text": count(runs.len(), "run"),
+                "value": 100.0 * runs.len() as f64 / most,
+            })
+        });
         json!({ "system": tables::system_name(standing), "bars": bars.collect::<Vec<_>>() })
     };
     json!({
@@ -131,7 +138,7 @@ fn methods(contents: &Contents<'_>) -> String {
     let imported = runs
         .iter()
         .flat_map(|&run| &ratings.catalog.runs[run].head.ratings)
-        .filter(|r| r.rater.kind == crate::model::RaterKind::Human);
+        .filter(|r| r.rater.kind == RaterKind::Human);
     let sample = match contents.sample.of(false).map(|draw| &draw.design) {
         Some(design) => {
             let strata = if design.strata.is_empty() {
@@ -147,15 +154,18 @@ fn methods(contents: &Contents<'_>) -> String {
         }
         None => "No sample was drawn, so the labelled runs may not represent the rest.".into(),
     };
-    let own = (!reviewers.is_empty()).then(|| format!(
-    "{} gave {} in runjury, {} of them blind to the model and to every other verdict. Agreement uses each \
-     reviewer's last blind label where there is one. Disagreements were settled by {}, and the figures leave out {}. ",
-    count(reviewers.len(), "reviewer"),
-    count(live().count(), "label"),
-    live().filter(|label| label.blind_answer().is_some()).count(),
-    count(labels().filter(|label| label.slot().ruling).count(), "ruling"),
-    count(labels().filter(|label| label.stale).count(), "stale label"),
-));
+    let own = (!reviewers.is_empty()).then(|| {
+        format!(
+            "{} gave {} in runjury, {} of them blind to the model and to every other verdict. \
+             Agreement uses each reviewer's last blind label where there is one. \
+             Disagreements were settled by {}, and the figures leave out {}. ",
+            count(reviewers.len(), "reviewer"),
+            count(live().count(), "label"),
+            live().filter(|label| label.blind_answer().is_some()).count(),
+            count(labels().filter(|label| label.slot().ruling).count(), "ruling"),
+            count(labels().filter(|label| label.stale).count(), "stale label"),
+        )
+    });
     let imported = Some(imported.count()).filter(|&labels| labels > 0).map(|labels| {
         format!(
             "Files supplied {} by raters marked as human, which may not have been blind. ",
@@ -163,8 +173,8 @@ fn methods(contents: &Contents<'_>) -> String {
         )
     });
     format!(
-        "This report covers {} of {} by {}. {sample} {}{}Intervals are 95% percentile intervals from {REPEATS} \
-     resamples of whole tasks. Made with runjury {}.",
+        "This report covers {} of {} by {}. {sample} {}{}\
+         Intervals are 95% percentile intervals from {REPEATS} resamples of whole tasks. Made with runjury {}.",
         count(runs.len(), "run"),
         count(contents.audits.len(), "task"),
         count(contents.leaderboard.standings.len(), "system"),

@@ -38,7 +38,9 @@ impl Table {
     }
 
     fn is_numeric(&self, column: usize) -> bool {
-        self.rows.iter().all(|row| row[column].parse::<f64>().is_ok() || row[column].is_empty())
+        self.rows.iter().all(|row| {
+            row[column].trim_end_matches(['k', 'M']).parse::<f64>().is_ok() || row[column].is_empty()
+        })
     }
 
     /// The header and the rows in straight columns. The widest columns give way until a line fits.

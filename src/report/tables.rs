@@ -165,7 +165,9 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
                 .chain(titles.iter().map(lead)),
         );
     }
-    table.notes.push(format!("Brackets are 95% intervals from {REPEATS} resamples of whole tasks. The first rater is the reference."));
+    table.notes.push(format!(
+        "Brackets are 95% intervals from {REPEATS} resamples of whole tasks. The first rater is the reference."
+    ));
     table.without_empty_columns()
 }
 
@@ -199,17 +201,14 @@ pub fn remarks(agreement: &Agreement) -> Vec<String> {
         .leads
         .iter()
         .filter_map(|lead| Some(format!("{} is undefined: {}.", lead.title, lead.value.err()?)));
-    let left_out = (number("n_left_out") > 0.0).then(|| {
-        let abstained = if number("n_abstained") > 0.0 {
-            format!(" ({} unsure, na or unreadable)", number("n_abstained"))
-        } else {
-            String::new()
-        };
-        format!(
-            "{} left out for want of a second rating{abstained}.",
-            count(number("n_left_out") as usize, "item")
-        )
-    });
+    let left_out =
+        Some((number("n_left_out") - number("n_tied")) as usize).filter(|&items| items > 0).map(|items| {
+            let abstained = match number("n_abstained") {
+                0.0 => String::new(),
+                abstained => format!(" ({abstained} unsure, na or unreadable)"),
+            };
+            format!("{} left out for want of a second rating{abstained}.", count(items, "item"))
+        });
     let corrected = agreement.value("ppi_tuned").map(|rate| {
         let (low, high, positive) = (
             number("ppi_tuned_lo") * 100.0,

@@ -31,7 +31,8 @@ const MIGRATIONS: [&str; 1] = ["
 
 /// Zero for a file with nothing in it yet.
 fn version(connection: &Connection) -> Result<usize> {
-    let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id";
+    let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) \
+                 FROM pragma_user_version, pragma_application_id";
     let (version, application, tables): (usize, i64, u64) =
         connection.query_row(query, [], |row| row.try_into())?;
     ensure!(

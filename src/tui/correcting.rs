@@ -94,7 +94,11 @@ impl App {
             Ok(()) => drop(std::fs::remove_file(path)),
             Err(error) => {
                 let again = self.key_for(super::action::Action::Edit);
-                self.show_text("The task was not changed", &format!("{error:#}\n\nYour text is kept in {}. Close this and press {again} to go on editing it.", path.display()));
+                let explanation = format!(
+                    "{error:#}\n\nYour text is kept in {}. Close this and press {again} to go on editing it.",
+                    path.display()
+                );
+                self.show_text("The task was not changed", &explanation);
             }
         }
     }

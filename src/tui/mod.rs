@@ -6,6 +6,7 @@ mod blinding;
 mod chrome;
 mod commands;
 mod correcting;
+mod dispatch;
 mod footer;
 mod input;
 pub mod keymap;

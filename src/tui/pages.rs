@@ -11,6 +11,13 @@ use crate::ratings::Item;
 use crate::report::Table;
 use crate::text;
 
+const SYMBOLS: &str = "\
+= matches the plan   ≠ other arguments   ~ another tool   − missing   + not in the plan
+! matters   ⚑ finding   ├ made in parallel   ✓ pass   ½ partial   ✗ fail";
+const FILTERS: &str = "\
+model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"
+Every term must hold. -term negates, field:a,b means either, and other words are searched for.";
+
 impl App {
     pub(super) fn show_help(&mut self) {
         let mut outline = Outline::default();
@@ -29,8 +36,8 @@ impl App {
                 }
             });
         }
-        outline.passage("Symbols", Some("= matches the plan   ≠ other arguments   ~ another tool   − missing   + not in the plan\n! matters   ⚑ finding   ├ made in parallel   ✓ pass   ½ partial   ✗ fail"));
-        outline.passage("Filters", Some("model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"\nEvery term must hold. -term negates, field:a,b means either, and other words are searched for."));
+        outline.passage("Symbols", Some(SYMBOLS));
+        outline.passage("Filters", Some(FILTERS));
         outline.passage(
             "Labels",
             Some(&format!(

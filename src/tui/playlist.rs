@@ -211,7 +211,8 @@ impl App {
                 .collect();
             ensure!(
                 !mine.is_empty(),
-                "sample.toml assigns nothing here to {}; `runjury sample` lists the reviewers, and --reviewer names you",
+                "sample.toml assigns nothing here to {}; \
+                 `runjury sample` lists the reviewers, and --reviewer names you",
                 ratings.me
             );
             items.retain(|item| mine.contains(item));

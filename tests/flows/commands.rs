@@ -91,6 +91,22 @@ fn a_later_draw_keeps_what_was_assigned() {
 }
 
 #[test]
+fn runs_that_arrive_after_a_draw_have_chances_of_their_own() {
+    let sandbox = Sandbox::new();
+    fs::rename(sandbox.path("data/wren-medium.jsonl"), sandbox.path("../late.jsonl")).unwrap();
+    sandbox.outcome("sample --size 24 --reviewers r2,r3 --overlap 1");
+    fs::rename(sandbox.path("../late.jsonl"), sandbox.path("data/wren-medium.jsonl")).unwrap();
+    let warnings = &sandbox.json("agree --question outcome --raters example-a,judge-strict")[0]["warnings"];
+    assert!(warnings.to_string().contains("leaves out 24 items"), "{warnings}");
+    sandbox.run("sample --size 6");
+    let sample: Value = toml::from_str(&fs::read_to_string(sandbox.path("sample.toml")).unwrap()).unwrap();
+    for item in sample["runs"]["items"].as_array().unwrap() {
+        assert_eq!(item["probability"], if item["run"]["system"] == "wren-medium" { 0.25 } else { 0.5 });
+        assert_eq!(item["assignees"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
 fn verdicts_on_tasks_shape_the_export_and_the_leaderboard() {
     let sandbox = Sandbox::new();
     sandbox.run("label --task cancel-duplicate task=reject reason:wrong_plan=yes");
@@ -98,6 +114,7 @@ fn verdicts_on_tasks_shape_the_export_and_the_leaderboard() {
     sandbox.write("../clean.jsonl", &sandbox.run("export tasks --filter verdict:accept"));
     let reloaded = sandbox.json("tasks ../clean.jsonl");
     assert_eq!((reloaded.len(), &reloaded[0]["task"]), (1, &json!("top-region")));
+    assert_eq!(reloaded[0]["verdict"], "accept");
     let best = &sandbox.json("metrics --without-rejected")[0];
     assert_eq!((&best["tasks"], &best["with_rejected"][0]["value"]), (&json!(11), &json!(0.875)));
 }

@@ -67,6 +67,20 @@ fn a_stopped_job_resumes_and_the_key_is_never_shown() {
 }
 
 #[test]
+fn faults_that_waiting_cannot_mend_are_not_retried() {
+    const NO_CREDIT: Reply = Raw("429 No", r#"{"error": {"type": "insufficient_quota", "code": "other"}}"#);
+    const TOO_LONG: Reply = Raw("500 No", r#"{"error": {"type": "exceed_context_size_error"}}"#);
+    for (replies, requests, advice) in
+        [(&[NO_CREDIT], 1, "insufficient_quota"), (&[TOO_LONG], 6, "--max-chars")]
+    {
+        let (sandbox, server) = (Sandbox::new(), Server::start(replies));
+        let (status, said) = sandbox.outcome(&command(&server, "--filter task:top-region"));
+        assert!(status != 0 && said.contains(advice), "{said}");
+        assert_eq!((server.requests().len(), verdicts(&sandbox).len()), (requests, 0));
+    }
+}
+
+#[test]
 fn two_prompts_are_two_raters_and_the_split_leaves_nothing_out() {
     let sandbox = Sandbox::new();
     sandbox.write("../prompt.txt", "Be harsh.\n{{ transcript }}");

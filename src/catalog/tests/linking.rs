@@ -56,3 +56,14 @@ fn a_reference_run_is_the_plan_and_gives_the_answer() {
     assert_eq!(catalog.runs[0].diverges(), Some(true));
     assert_eq!(catalog.open(0).unwrap().task.expected_answer.as_deref(), Some("Paid."));
 }
+
+#[test]
+fn a_tau2_run_is_compared_with_the_actions_that_it_was_scored_on() {
+    let results =
+        std::fs::read_to_string(crate::testing::in_project("tests/fixtures/formats/tau2/results.json"));
+    let checks = r#""action_checks": [{"action": {"name": "cancel", "arguments": {}}}], "db_check""#;
+    let folder = Folder::with(&[("results.json", &results.unwrap().replace("\"db_check\"", checks))]);
+    let catalog = folder.load();
+    assert_eq!(catalog.open(0).unwrap().task.plan.unwrap()[0].choices[0].tool, "cancel");
+    assert!(problems(&catalog).contains("scored on other actions"));
+}

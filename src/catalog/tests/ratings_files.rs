@@ -52,3 +52,9 @@ fn an_ambiguous_table_names_the_cause() {
         assert!(read(&text).1.contains(cause), "{}", read(&text).1);
     }
 }
+
+#[test]
+fn a_verdict_on_a_task_never_lands_on_a_run() {
+    let (said, problems) = read("item,rater,kind,question,value\na,r1,human,task,reject\n");
+    assert!(said.is_empty() && problems.contains("fit no single loaded run"), "{problems}");
+}

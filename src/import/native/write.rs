@@ -132,6 +132,7 @@ pub fn run_record(run: &Run) -> Value {
         "trial" => head.trial,
         "reference" => head.is_reference.then_some(true),
     };
+    let notices = head.notices.iter().map(|notice| object! { "kind" => notice.kind, "text" => &notice.text });
     let rest = object! {
         "started" => run.started.as_ref(),
         "steps" => Value::list(run.steps.iter().map(step)),
@@ -139,7 +140,7 @@ pub fn run_record(run: &Run) -> Value {
         "outcome" => head.ratings.iter().find(is_plain_outcome).map(|rating| rating.value == verdict::PASS),
         "ratings" => list_of(head.ratings.iter().filter(|rating| !is_plain_outcome(rating)).map(rating)),
         "verifier_output" => run.verifier_output.as_ref(),
-        "notices" => list_of(head.notices.iter().map(|notice| object! { "kind" => notice.kind, "text" => &notice.text })),
+        "notices" => list_of(notices),
         "tokens" => head.usage.tokens,
         "turns" => head.usage.turns,
         "cost" => head.usage.cost,

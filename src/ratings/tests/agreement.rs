@@ -36,6 +36,13 @@ fn nobody_is_scored_against_a_majority_that_includes_them() {
 }
 
 #[test]
+fn ties_among_the_humans_are_counted_and_named() {
+    let agreement = of_table(&rows("x,x,y x,x,x x,,"), &["@majority", "a"]);
+    assert_eq!(["n", "n_left_out", "n_tied"].map(|name| agreement.value(name).unwrap()), [1.0, 2.0, 1.0]);
+    assert!(agreement.warnings.concat().contains("1 item left out since the humans are split"));
+}
+
+#[test]
 fn readers_are_warned() {
     for (table, warning) in [
         ("0,1, 1,2,", "different labels"),
@@ -69,6 +76,15 @@ fn modes_are_compared_on_runs_that_both_failed() {
         .for_each(|reviewer| label(&folder, reviewer, Item::Run(1), "outcome=pass", false));
     let agreement = agree(&folder.ratings("r1"), "failure:semantic_error", &["r1", "r2"]);
     assert_eq!((agreement.value("n"), agreement.value("agreement")), (Some(1.0), Some(0.0)));
+}
+
+#[test]
+fn an_exported_blind_label_still_counts_as_blind() {
+    let table = "item,rater,kind,value,blind,blind_value\nt0,a,human,fail,false,pass\nt0,j,judge,pass,,\n";
+    for folder in [runs(1), runs(0)] {
+        folder.write("labels.csv", table);
+        assert_eq!(agree(&folder.ratings("me"), "outcome", &["a", "j"]).value("agreement"), Some(1.0));
+    }
 }
 
 fn any_table() -> impl Strategy<Value = Vec<Vec<String>>> {

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::model::{PlanStep, TaskKey};
+use crate::model::{PlanStep, Task, TaskKey};
 use crate::testing::in_project;
 
 const RECORD: &str =
@@ -81,17 +81,34 @@ fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
     assert!(here.ratings("r1").labels(RUN)[0].concurrent.is_empty());
 }
 
-#[test]
-fn a_correction_is_in_force_for_its_author_and_a_proposal_for_others() {
+/// A folder in which r1 has corrected the plan of the task `t`, and then accepted it.
+fn corrected_and_accepted() -> (Folder, TaskKey) {
     let folder = Folder::with(&[("a.json", &RECORD.replace("\"steps", "\"plan\": [], \"steps"))]);
     let (key, original) = (TaskKey::new("", "t"), folder.load().open(0).unwrap().task);
-    let corrected = crate::model::Task { plan: Some(vec![PlanStep::call("pay", None)]), ..original.clone() };
+    let corrected = Task { plan: Some(vec![PlanStep::call("pay", None)]), ..original.clone() };
     save(&folder, "r1", Item::Task(key), vec![Edit::correction(&original, &corrected, None)], false);
-    for (reviewer, is_in_force) in [("r1", true), ("r2", false)] {
+    label(&folder, "r1", Item::Task(key), "task=accept", false);
+    (folder, key)
+}
+
+#[test]
+fn a_correction_is_in_force_for_its_author_and_a_proposal_for_others() {
+    let (folder, key) = corrected_and_accepted();
+    for (reviewer, is_in_force, verdict) in [("r1", true, "accept"), ("r2", false, "revise")] {
         let ratings = folder.ratings(reviewer);
         assert_eq!(ratings.catalog.runs[0].diverges(), Some(!is_in_force));
         assert_eq!(ratings.proposals(key)[0].is_in_force, is_in_force);
+        assert_eq!(ratings.task_verdict(key).unwrap(), verdict);
     }
+}
+
+#[test]
+fn a_correction_of_a_task_that_has_changed_is_a_stale_proposal() {
+    let (folder, key) = corrected_and_accepted();
+    folder.write("a.json", RECORD.replace("\"steps", "\"plan\": [\"buy\"], \"steps"));
+    let ratings = folder.ratings("r1");
+    let proposal = &ratings.proposals(key)[0];
+    assert_eq!((proposal.is_stale, proposal.is_in_force, ratings.task_verdict(key)), (true, false, None));
 }
 
 /// The fixture holds every kind of event. It pins the store, the fingerprint and the hashes of steps and tasks.

@@ -69,3 +69,25 @@ fn with_two_judges_there_is_no_figure_until_one_is_chosen() {
     );
     assert_eq!(figures(&board(&runs, Some("j2")), ["ars", "ats"]), [Some(0.0), None]);
 }
+
+#[test]
+fn a_verdict_on_a_checkpoint_that_the_task_lacks_is_no_part_of_acc() {
+    let answers = rated("j", &[("checkpoint", "c1", 1.0), ("checkpoint", "removed", 0.0)]);
+    let board = board(&[("a", format!(r#""checkpoints": ["x"], "ratings": [{answers}]"#))], None);
+    assert_eq!(figures(&board, ["acc"]), [Some(1.0)]);
+}
+
+#[test]
+fn the_team_can_be_the_rater() {
+    let folder = runs(2);
+    for (reviewer, second) in [("r1", "outcome=pass"), ("r2", "outcome=fail")] {
+        label(&folder, reviewer, RUN, "outcome=pass", false);
+        label(&folder, reviewer, Item::Run(1), second, false);
+    }
+    let ruling = edit(Slot { ruling: true, ..Slot::whole("outcome") }, "fail");
+    save(&folder, "r1", Item::Run(1), vec![ruling], false);
+    for (rater, rate) in [("@majority", 1.0), ("@final", 0.5)] {
+        let board = Leaderboard::of(&folder.ratings("r1"), &[0, 1], Some(rater.into()), None);
+        assert_eq!(figures(&board, ["pass@1"]), [Some(rate)], "{rater}");
+    }
+}

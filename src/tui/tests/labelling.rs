@@ -1,5 +1,4 @@
 use super::*;
-use crate::ratings::Version;
 
 #[test]
 fn a_failure_takes_one_key_and_undo_works_across_runs() {
@@ -33,19 +32,6 @@ fn pasted_text_is_a_note_and_never_keys() {
 }
 
 #[test]
-fn a_blind_review_names_no_model_and_no_rater_anywhere() {
-    let mut session = Session::samples(BLIND);
-    session.area = Rect::new(0, 0, 160, 50);
-    for keys in ["", "g g", "tab", "esc =", "esc t", "g r", "g t", "g a", "g m", "!"] {
-        session.press(keys);
-        for secret in ["heron", "wren", "finch", "judge-", "example-", "harness", "✓"] {
-            session.hides(secret);
-        }
-    }
-    session.press("esc g r /").paste("outcome:pass").press("enter").shows("0 of 72 runs");
-}
-
-#[test]
 fn a_pass_moves_on_and_a_fail_waits_for_its_modes() {
     let mut session = Session::samples(BLIND);
     let (first, second) = (session.item(), session.press("p").item());
@@ -53,26 +39,6 @@ fn a_pass_moves_on_and_a_fail_waits_for_its_modes() {
     let third = session.press("space .").item();
     assert_eq!(session.stored(third), "failure:overconfident_self_solving=yes outcome=fail");
     session.press("space s").shows("3/72 done");
-}
-
-#[test]
-fn a_change_of_mind_after_a_reveal_keeps_the_blind_label() {
-    let mut session = Session::samples(BLIND);
-    let item = session.item();
-    session.press("f v").shows("harness").press("p");
-    let mine =
-        |version| session.app.ratings.of(item, version).into_iter().find(|r| r.rater.name == "me").unwrap();
-    assert_eq!([Version::Blind, Version::Latest].map(|version| mine(version).value), ["fail", "pass"]);
-}
-
-#[test]
-fn adjudication_names_nobody_and_rules_without_rating() {
-    let mut session = Session::samples(Start::Browse);
-    session.press("g a d").shows("ruling 1/6").shows("rater 1").hides("example-").hides("judge-");
-    let item = session.item();
-    session.press("f").shows("ruling 2/6");
-    assert!(session.app.ratings.mine(item).any(|label| label.slot().ruling));
-    assert!(session.app.ratings.of(item, Version::Latest).iter().all(|rating| rating.rater.name != "me"));
 }
 
 #[test]
@@ -99,4 +65,10 @@ fn runs_that_arrive_never_move_a_label_to_another_run() {
         (session.stored(Item::Run(0)), session.stored(Item::Run(1))),
         ("".into(), "outcome=fail".into())
     );
+}
+
+#[test]
+fn the_queue_goes_on_after_a_detour_through_the_list() {
+    let mut session = Session::samples(BLIND);
+    session.press("p g r enter g r g v p").shows("2/72 done");
 }

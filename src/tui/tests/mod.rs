@@ -1,3 +1,4 @@
+mod blinding;
 mod labelling;
 mod screens;
 mod tasks;
@@ -16,6 +17,7 @@ use crate::testing::{Folder, load};
 
 const REFUND: &str = "office/refund-lamp/finch-small/1";
 const BLIND: Start = Start::Queue { of_tasks: false, blind: true, hides_comparison: false };
+const TASK_QUEUE: Start = Start::Queue { of_tasks: true, blind: true, hides_comparison: false };
 
 /// The explorer without a terminal, with a labels folder of its own.
 struct Session {

@@ -105,7 +105,7 @@ proptest! {
 
     #[test]
     fn no_keys_at_any_size_panic_or_lose_a_label(
-        start in prop::sample::select(vec![Start::Browse, BLIND, Start::Queue { of_tasks: true, blind: true, hides_comparison: false }]),
+        start in prop::sample::select(vec![Start::Browse, BLIND, TASK_QUEUE]),
         keys in prop::collection::vec((prop::sample::select(Vec::from_iter(KEYS.split_whitespace())), 0..140u16, 0..40u16), 60),
     ) {
         let mut session = Session::samples(start);

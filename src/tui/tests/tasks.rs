@@ -1,10 +1,8 @@
 use super::*;
 
-const QUEUE: Start = Start::Queue { of_tasks: true, blind: true, hides_comparison: false };
-
 #[test]
 fn the_queue_starts_with_the_most_suspect_task() {
-    let mut session = Session::samples(QUEUE);
+    let mut session = Session::samples(TASK_QUEUE);
     let first = session.shows("office/cancel-duplicate").item();
     session.press("r 4 i 2 5 space").shows("office/deactivate-accounts").shows("1/12 done");
     assert_eq!(session.stored(first), "task=revise reason:wrong_plan=yes solvability=2 usefulness=5");
@@ -35,7 +33,7 @@ fn a_run_can_become_the_plan_of_a_task_that_has_none() {
 
 #[test]
 fn an_invalid_edit_is_explained_and_kept() {
-    let mut session = Session::samples(QUEUE);
+    let mut session = Session::samples(TASK_QUEUE);
     let Some(Effect::Edit(task, draft)) = session.press("E").app.effects.pop() else { panic!("no editor") };
     let original = std::fs::read_to_string(&draft).unwrap();
     std::fs::write(&draft, original.replace("\"O-3107\"", "O-3170")).unwrap();

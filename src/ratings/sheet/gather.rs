@@ -1,77 +1,13 @@
-//! One question's ratings as items by raters.
+//! Gathers everyone's ratings into one sheet for each question.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use anyhow::{Result, anyhow};
 use ustr::UstrMap;
 
-use super::{Item, Ratings, Version};
-use crate::model::{LooseRating, Name, Rater, RaterKind, Rating, given, question, verdict};
+use super::{Row, Selection, Sheet};
+use crate::model::{LooseRating, Name, Rater, Rating, given, question, verdict};
+use crate::ratings::{Item, Ratings};
 use crate::text;
-
-pub const MAJORITY: &str = "@majority";
-pub const FINAL: &str = "@final";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Selection {
-    pub version: Version,
-    /// Compare failure modes on every run, and not only on those that both raters failed.
-    pub all_runs: bool,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Sheet {
-    pub question: Name,
-    /// Humans first, then scripts, then judges.
-    pub raters: Vec<Rater>,
-    pub rows: Vec<Row>,
-    pub stale: usize,
-    /// Rows of a ratings file that a later row by the same rater replaced with another value.
-    pub overwritten: usize,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Row {
-    /// `None` when ratings were loaded without runs.
-    pub item: Option<Item>,
-    pub checkpoint: Option<Name>,
-    /// The task, which is what gets resampled.
-    pub cluster: Name,
-    values: Vec<(Rater, Name)>,
-    pub ruling: Option<Name>,
-}
-
-impl Row {
-    /// A rater's value, abstentions included. The majority never counts a human in `others`.
-    pub fn value(&self, rater: Name, others: &[Name]) -> Option<Name> {
-        if rater != MAJORITY && rater != FINAL {
-            return self.values.iter().find(|(own, _)| own.name == rater).map(|&(_, value)| value);
-        }
-        self.ruling.filter(|_| rater == FINAL).or_else(|| majority(self.votes(others)))
-    }
-
-    fn votes(&self, others: &[Name]) -> impl Iterator<Item = Name> + Clone {
-        let counts = |(own, value): &&(Rater, Name)| {
-            own.kind == RaterKind::Human && !others.contains(&own.name) && !verdict::is_abstention(value)
-        };
-        self.values.iter().filter(counts).map(|&(_, value)| value)
-    }
-
-    /// Whether one of these raters stands for the humans, and has no value because they are split.
-    pub fn is_tied(&self, raters: &[Name]) -> bool {
-        raters.iter().any(|&rater| rater.starts_with('@') && self.value(rater, raters).is_none())
-            && self.votes(raters).next().is_some()
-    }
-}
-
-/// The single most frequent value.
-pub(super) fn majority(votes: impl Iterator<Item = Name> + Clone) -> Option<Name> {
-    let tally = |value: Name| votes.clone().filter(|&other| other == value).count();
-    votes
-        .clone()
-        .max_by_key(|&value| tally(value))
-        .filter(|&top| votes.clone().all(|other| other == top || tally(other) < tally(top)))
-}
 
 #[derive(Default)]
 struct Builder {
@@ -217,73 +153,5 @@ impl Sheet {
         };
         sheets.sort_by_key(rank);
         sheets
-    }
-
-    /// A rater as a user typed them.
-    pub fn rater(&self, name: &str) -> Result<Name> {
-        let known = || self.raters.iter().map(|rater| rater.name.as_str()).chain([MAJORITY, FINAL]);
-        known().find(|own| own.eq_ignore_ascii_case(name.trim())).map(Name::from).ok_or_else(|| {
-            anyhow!(
-                "{name:?} has not rated {}; the choices are {}",
-                self.question,
-                known().collect::<Vec<_>>().join(", ")
-            )
-        })
-    }
-
-    pub fn kind(&self, name: Name) -> RaterKind {
-        self.raters.iter().find(|rater| rater.name == name).map_or(RaterKind::Human, |rater| rater.kind)
-    }
-
-    /// The comparisons worth showing unasked: the humans among themselves, then everyone against the reference.
-    pub fn usual_comparisons(&self) -> Vec<Vec<Name>> {
-        /// With more humans than this, their pairs would bury everything else.
-        const PAIRED_HUMANS: usize = 5;
-        let (humans, others): (Vec<Name>, Vec<Name>) =
-            self.raters.iter().map(|r| r.name).partition(|&name| self.kind(name) == RaterKind::Human);
-        let pairs = |names: &[Name]| {
-            (0..names.len())
-                .flat_map(|a| (a + 1..names.len()).map(move |b| vec![names[a], names[b]]))
-                .collect::<Vec<_>>()
-        };
-        let mut sets = Vec::from_iter((humans.len() > 2).then(|| humans.clone()));
-        sets.extend(pairs(&humans).into_iter().filter(|_| humans.len() <= PAIRED_HUMANS));
-        let reference = match humans.as_slice() {
-            [] => return pairs(&others),
-            _ if self.rows.iter().any(|row| row.ruling.is_some()) => FINAL.into(),
-            [only] => *only,
-            _ => MAJORITY.into(),
-        };
-        sets.extend(others.iter().map(|&other| vec![reference, other]));
-        sets.extend(pairs(&others).into_iter().filter(|pair| self.kind(pair[0]) == RaterKind::Script));
-        sets
-    }
-
-    /// One sheet for each value of a field. `checkpoint_kind` is a field here too.
-    pub fn split(&self, ratings: &Ratings, field: &str) -> Vec<(Name, Self)> {
-        let mut parts: BTreeMap<Name, Self> = BTreeMap::new();
-        for row in &self.rows {
-            let mut groups = match row.item {
-                Some(Item::Run(run)) if field == "checkpoint_kind" => {
-                    let checkpoints = ratings.catalog.runs[run].analysis.checkpoints.iter();
-                    checkpoints
-                        .filter(|c| Some(c.id) == row.checkpoint)
-                        .filter_map(|c| given(c.kind))
-                        .collect()
-                }
-                Some(Item::Run(run)) => ratings.groups(run, field),
-                Some(Item::Task(key)) => {
-                    ratings.catalog.task(key).and_then(|task| task.fields.get(field)).into_iter().collect()
-                }
-                None => Vec::new(),
-            };
-            groups.extend(groups.is_empty().then(|| Name::from("(none)")));
-            for group in groups {
-                let blank =
-                    || Self { question: self.question, raters: self.raters.clone(), ..Self::default() };
-                parts.entry(group).or_insert_with(blank).rows.push(row.clone());
-            }
-        }
-        parts.into_iter().collect()
     }
 }
