@@ -11,7 +11,7 @@ use super::{Finish, Session, tell, usage};
 use crate::json::{Value, object};
 use crate::model::{Name, Scale};
 use crate::ratings::{Agreement, Item, Ratings, Request, Selection, Sheet, Version};
-use crate::report::{Table, tables};
+use crate::report::{Table, remarks, tables};
 
 #[derive(Args)]
 pub struct Agree {
@@ -163,21 +163,7 @@ impl Agree {
 
     fn tables(&self, ratings: &Ratings, sheet: &Sheet, agreements: &[Agreement]) -> Vec<Table> {
         let mut summary = tables::agreement(agreements);
-        let remarks: Vec<_> = agreements.iter().map(tables::remarks).collect();
-        for (agreement, remark) in agreements
-            .iter()
-            .zip(&remarks)
-            .flat_map(|(agreement, own)| own.iter().map(move |remark| (agreement, remark)))
-        {
-            let group = agreement.group.map(|group| format!(" ({group})")).unwrap_or_default();
-            let is_shared = remarks.iter().all(|others| others.contains(remark));
-            let note = if is_shared {
-                remark.clone()
-            } else {
-                format!("{}{group}: {remark}", tables::raters(agreement))
-            };
-            summary.notes.extend((!summary.notes.contains(&note)).then_some(note));
-        }
+        summary.notes.extend(remarks::on_all(agreements));
         let mut all = vec![summary];
         for agreement in
             agreements.iter().filter(|_| self.all || !self.raters.is_empty() || agreements.len() == 1)

@@ -118,6 +118,8 @@ fn modes(standings: &[Standing]) -> Option<Table> {
             standings.iter().map(|standing| standing.modes.get(name).map_or(0, Vec::len).to_string()),
         ));
     }
+    let rater = standings.iter().find_map(|standing| standing.modes_rater)?;
+    table.notes.push(format!("Failure modes by {rater}."));
     (!names.is_empty()).then_some(table)
 }
 
@@ -154,6 +156,7 @@ fn record(standing: &Standing, before: &[Standing]) -> Value {
         "corrected_tasks" => standing.corrected_tasks,
         "metrics" => values(standing),
         "failure_modes" => Value::Object(modes.collect()),
+        "failure_modes_rater" => standing.modes_rater,
         "basis" => Value::list(standing.metrics.iter().map(basis)),
         "with_rejected" => Value::list(earlier),
     }

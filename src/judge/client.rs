@@ -8,6 +8,7 @@ use crate::text;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// Local servers take keys such as `x` or `none`, which a reply may hold as ordinary text.
 const LONGEST_PLACEHOLDER_KEY: usize = 7;
+const CHECK_ADDRESS: &str = "check --judge-model, and --endpoint, which usually ends in /v1";
 const REMINDER: &str = "\n\nAn earlier reply could not be read. Reply with the JSON object alone.";
 
 pub struct Client {
@@ -131,7 +132,8 @@ impl Client {
                 Err((Failure::OfRun(format!("{why}; lower --max-chars")), None))
             }
             200 | 408 | 409 | 429 | 500.. => Err((Failure::OfRun(why), Some(wait.unwrap_or_default()))),
-            300..=399 | 401..=405 => Err((Failure::Fatal(why), None)),
+            401..=403 => Err((Failure::Fatal(format!("{why}; check the key and its account")), None)),
+            300..=399 | 404 | 405 => Err((Failure::Fatal(format!("{why}; {CHECK_ADDRESS}")), None)),
             _ => Err((Failure::OfRun(why), None)),
         }
     }

@@ -52,8 +52,9 @@ pub struct Standing {
     pub corrected_tasks: usize,
     /// The first is the one to rank by.
     pub metrics: Vec<Metric>,
-    /// Each failure mode with its runs, by the rater of modes.
+    /// Each failure mode with its runs, according to `modes_rater`.
     pub modes: BTreeMap<Name, Vec<RunIndex>>,
+    pub modes_rater: Option<Name>,
     /// Each task's value of the first metric.
     pub by_task: BTreeMap<TaskKey, f64>,
 }

@@ -181,10 +181,11 @@ impl<'a> Tally<'a> {
         self.mean("mean_tokens", None, false, |run| run.1.head.usage.tokens.map(|tokens| tokens as f64));
         self.mean("mean_cost", None, false, |run| run.1.head.usage.cost);
 
+        standing.modes_rater = rater_of(question::FAILURE);
         for (run, _, given) in self.tasks.iter().flatten() {
             standing.runs.push(*run);
             let ticked = given.iter().filter(|rating| {
-                rating.value == verdict::YES && Some(rating.rater.name) == rater_of(question::FAILURE)
+                rating.value == verdict::YES && Some(rating.rater.name) == standing.modes_rater
             });
             let modes: BTreeSet<_> = ticked
                 .filter(|rating| rating.question != question::NO_FAILURE_APPLIES)

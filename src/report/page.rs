@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Table, runs, tables};
+use super::{Table, remarks, runs, tables};
 use crate::audit::Audit;
 use crate::catalog::{Examined, RunIndex};
 use crate::model::{RaterKind, question};
@@ -50,7 +50,7 @@ fn agreement(agreements: &[Agreement]) -> Value {
         json!({
             "raters": tables::raters(one),
             "confusion": tables::confusion(one),
-            "remarks": tables::remarks(one),
+            "remarks": remarks::on(one),
         })
     });
     json!({ "table": tables::agreement(agreements), "details": details.collect::<Vec<_>>() })
@@ -81,7 +81,11 @@ fn suite(standings: &[Standing], ratings: &Ratings) -> Value {
                 "value": 100.0 * runs.len() as f64 / most,
             })
         });
-        json!({ "system": tables::system_name(standing), "bars": bars.collect::<Vec<_>>() })
+        json!({
+            "system": tables::system_name(standing),
+            "rater": standing.modes_rater,
+            "bars": bars.collect::<Vec<_>>(),
+        })
     };
     json!({
         "table": tables::leaderboard(standings, false),

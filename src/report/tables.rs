@@ -194,44 +194,6 @@ pub fn confusion(agreement: &Agreement) -> Option<Table> {
     Some(table)
 }
 
-/// What a reader needs beside the leading figures, in sentences.
-pub fn remarks(agreement: &Agreement) -> Vec<String> {
-    let number = |name| agreement.value(name).unwrap_or_default();
-    let undefined = agreement
-        .leads
-        .iter()
-        .filter_map(|lead| Some(format!("{} is undefined: {}.", lead.title, lead.value.err()?)));
-    let left_out =
-        Some((number("n_left_out") - number("n_tied")) as usize).filter(|&items| items > 0).map(|items| {
-            let abstained = match number("n_abstained") {
-                0.0 => String::new(),
-                abstained => format!(" ({abstained} unsure, na or unreadable)"),
-            };
-            format!("{} left out for want of a second rating{abstained}.", count(items, "item"))
-        });
-    let corrected = agreement.value("ppi_tuned").map(|rate| {
-        let (low, high, positive) = (
-            number("ppi_tuned_lo") * 100.0,
-            number("ppi_tuned_hi") * 100.0,
-            agreement.positive.unwrap_or_default(),
-        );
-        format!(
-            "Corrected {positive} rate over {} judged items: {:.1}% [{low:.1}, {high:.1}].",
-            number("n_labelled") + number("n_unlabelled"),
-            rate * 100.0
-        )
-    });
-    let test = agreement.value("mcnemar_exact_p").map(|p| {
-        format!(
-            "Only {} is right on {}, only the other judge on {} (exact McNemar p = {p:.3}).",
-            agreement.raters[1],
-            number("mcnemar_only_a"),
-            number("mcnemar_only_b")
-        )
-    });
-    undefined.chain(corrected).chain(test).chain(left_out).chain(agreement.warnings.iter().cloned()).collect()
-}
-
 pub fn statistics(agreement: &Agreement) -> Table {
     let mut table = Table::new("", ["statistic", "value"]);
     for (name, figure) in &agreement.stats {

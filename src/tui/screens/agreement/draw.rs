@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::model::Name;
 use crate::ratings::{Agreement, Lead};
-use crate::report::tables;
+use crate::report::{remarks, tables};
 use crate::text;
 use crate::tui::app::App;
 use crate::tui::theme::Tone;
@@ -130,7 +130,7 @@ impl App {
                 Row::of(format!("rows {}, columns {}", focused.raters[0], focused.raters[1]), Tone::Dim);
             canvas.rows(right, [axes, heading].into_iter().chain(focused.labels.iter().enumerate().map(row)));
         }
-        let said = text::clean(&tables::remarks(focused).join("\n")).into_owned();
+        let said = text::clean(&remarks::on(focused).join("\n")).into_owned();
         canvas.rows(
             remarks,
             text::wrap(&said, usize::from(body.width).saturating_sub(2).max(1))

@@ -76,7 +76,9 @@ impl App {
             split_top(split_top(body, 2 + screen.cursor.area.height).1, notes.len().min(8) as u16);
         canvas.rows(above, notes.into_iter().map(|line| Row::of(format!(" {}", &said[line]), Tone::Dim)));
         let (left, right) = split_left(below, below.width / 2);
-        canvas.rule(left, Row::of("Runs by failure mode", Tone::Strong));
+        let rater = standings.iter().find_map(|standing| standing.modes_rater);
+        let by = rater.map(|rater| format!(" by {rater}")).unwrap_or_default();
+        canvas.rule(left, Row::of("Failure modes", Tone::Strong).put(by, Tone::Dim));
         let (bars, plot) = (split_top(left, 1).1, split_top(right, 1).1);
         let from_focused = standings.iter().cycle().skip(screen.cursor.at - start).take(standings.len());
         canvas.rows(bars, charts::failure_modes(&Vec::from_iter(from_focused), bars.width.into()));
