@@ -48,7 +48,7 @@ impl Lane {
 }
 
 impl Reporter {
-    /// Returns false once the work is no longer wanted.
+    /// Returns false once newer work has replaced this.
     pub fn report(&self, update: impl FnOnce(&mut App) + Send + 'static) -> bool {
         let (newest, own) = (self.newest.clone(), self.own);
         let is_wanted = move || newest.load(Ordering::SeqCst) == own;
