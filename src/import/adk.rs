@@ -18,7 +18,11 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let suite = input.record.get("eval_set_id").filled().unwrap_or_else(|| input.origin.stem());
     for case in input.record.get("eval_cases").items() {
         let turns = case.get("conversation");
-        let uses = turns.items().flat_map(|turn| turn.at("intermediate_data.tool_uses").items());
+        let uses = turns.items().map(|turn| turn.get("intermediate_data")).flat_map(|data| {
+            let parts =
+                data.get("invocation_events").items().flat_map(|event| event.at("content.parts").items());
+            data.get("tool_uses").items().chain(parts.filter_map(|part| part.get("function_call").some()))
+        });
         let plan = uses
             .map(|call| PlanStep::call(call.get("name").text(), call.get("args").some().map(Node::to_value)));
         let task = Task {

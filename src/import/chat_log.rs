@@ -7,7 +7,7 @@ use super::messages::{
 };
 use super::{Format, Harvest, Input, native, tau2};
 use crate::json::{self, Node};
-use crate::model::{Rater, Rating, Role, Run, Scale, question, short_hash};
+use crate::model::{Rater, Rating, Role, Run, Scale, Tool, question, short_hash};
 
 pub static RESPONSES: Format = Format {
     name: "openai-responses",
@@ -110,11 +110,7 @@ fn read_run(input: &Input<'_>, record: Node<'_>, suite: &str, alone: bool, out: 
 
     let mut run =
         Run { steps: transcript.finish(), task: native::read_task(record, out)?, ..Run::new(suite, "") };
-    let listed = conversation(record).filter(|item| item.get("type").is("mcp_list_tools"));
-    let tools =
-        request.any(&["tools", "functions"]).items().chain(listed.flat_map(|item| item.get("tools").items()));
-    // Tools that the provider runs itself are not listed, and would all look unknown.
-    run.task.tools = messages::tool_list(tools).filter(|_| !request.has("mcp_servers"));
+    run.task.tools = tools(record);
     let named = record.any(&["task_id", "_ng_task_index", "instance_id"]);
     let trial = record.any(&["trial", "_ng_rollout_index"]);
     run.head.key.id = named.filled().unwrap_or_else(|| task_name(input, &run, alone)).into();
@@ -125,6 +121,12 @@ fn read_run(input: &Input<'_>, record: Node<'_>, suite: &str, alone: bool, out: 
         let outcome = input.origin.codebook.read(question::OUTCOME, &reward);
         let (question, value) = outcome.unwrap_or_else(|_| ("reward".into(), Scale::spelling(&reward)));
         run.head.ratings.push(Rating::new(Rater::harness(), &question, &value));
+        if question == "reward" && value.parse().is_ok_and(|reward: f64| reward < 1.0) {
+            run.head.ratings.push(Rating::outcome(Rater::harness(), false));
+        }
+    }
+    if let Some(error) = response.at("error.message").filled() {
+        run.notice("infrastructure_error", crate::text::fit(&error, 400));
     }
     if record.get("task").has("user_scenario") {
         run.head.key = tau2::key(&record.at("config.domain").text(), record.at("task.id"));
@@ -132,6 +134,21 @@ fn read_run(input: &Input<'_>, record: Node<'_>, suite: &str, alone: bool, out: 
     }
     input.origin.identify(&mut run, &[named, trial, sent, received]);
     Ok(run)
+}
+
+fn tools(record: Node<'_>) -> Option<Vec<Tool>> {
+    let listings = conversation(record).filter(|item| item.get("type").is("mcp_list_tools"));
+    let declared = request(record).any(&["tools", "functions"]).items();
+    let mut listed = declared.chain(listings.flat_map(|item| item.get("tools").items())).peekable();
+    // A remote server's tools are not listed, and would all look unknown.
+    listed.peek().filter(|_| !request(record).has("mcp_servers"))?;
+    // A provider's own tools are declared under one name and called under another.
+    let is_built_in = |part: &Node<'_>| {
+        part.get("type").is("server_tool_use")
+            || (part.get("type").text().ends_with("_call") && !part.has("name"))
+    };
+    let parts = conversation(record).flat_map(|item| item.get("content").items().chain([item]));
+    messages::tool_list(listed.chain(parts.filter(is_built_in)))
 }
 
 /// A log names no task, so the file does. In a file of many, runs with the same prompt share a task.

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::messages::{self, MAX_NESTING, Transcript, content_text, total_tokens};
+use super::messages::{self, Transcript, content_text, total_tokens};
 use super::{Format, Harvest, Input, Origin};
 use crate::json::Node;
-use crate::model::{Effect, Role, Run};
+use crate::model::{Effect, Role, Run, Step};
 
 pub static FORMAT: Format = Format {
     name: "claude-code",
@@ -37,7 +37,7 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let (Some(first), Some(last)) = (turns.first(), turns.last()) else { return Ok(()) };
     let mut run = Run::new(FORMAT.name, &input.origin.stem());
     let mut usage = HashMap::new();
-    run.steps = transcript(&turns, input.origin, &mut usage, MAX_NESTING).finish();
+    run.steps = session(&turns, input.origin, &mut usage).finish();
     let mut models = turns.iter().filter_map(|line| line.at("message.model").filled());
     run.head.model = models.find(|model| !model.starts_with('<')).unwrap_or_default().into();
     run.head.usage.tokens = usage.into_values().reduce(u64::saturating_add);
@@ -53,58 +53,91 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     Ok(())
 }
 
-/// `usage` keeps the last count of each response, since every line of one repeats it.
-fn transcript(
-    turns: &[Node<'_>],
-    origin: &Origin<'_>,
-    usage: &mut HashMap<String, u64>,
-    nesting: usize,
-) -> Transcript {
-    let is_side = |line: &Node<'_>| line.get("isSidechain").is_true();
-    let has_main = !turns.iter().all(is_side);
-    let mut transcript = Transcript::default();
-    let mut started = HashMap::new();
-    for stretch in turns.chunk_by(|a, b| is_side(a) == is_side(b)) {
-        if has_main && is_side(&stretch[0]) {
-            // Version 1 writes a sub-agent's lines into its parent's file.
-            let parent = transcript.waiting_for("");
-            transcript.adopt(parent, self::transcript(stretch, origin, usage, nesting));
-            continue;
-        }
-        for &line in stretch {
-            let (message, first) = (line.get("message"), transcript.steps.len());
-            usage.extend(total_tokens(message.get("usage")).map(|tokens| (message.get("id").text(), tokens)));
-            let answered = message
-                .get("content")
-                .first()
-                .get("tool_use_id")
-                .filled()
-                .and_then(|id| transcript.waiting_for(&id));
-            let text = || content_text(message.get("content"));
-            let is_typed = line.get("type").is("user") && answered.is_none();
-            if line.any(&["isMeta", "isCompactSummary"]).is_true() || (is_typed && is_command_echo(&text())) {
-                transcript.say(Role::System, text());
-            } else {
-                transcript.push(message);
-            }
-            started.extend((first..transcript.steps.len()).map(|index| (index, line.get("timestamp"))));
-            let Some(call) = answered else { continue };
-            transcript.steps[call].seconds =
-                started.get(&call).and_then(|&start| messages::elapsed(start, line.get("timestamp")));
-            if let Some(log) =
-                line.at("toolUseResult.agentId").filled().filter(|_| nesting > 0).and_then(|id| {
-                    let session = line.get("sessionId").text();
-                    let places =
-                        [format!("{session}/subagents/agent-{id}.jsonl"), format!("agent-{id}.jsonl")];
-                    places.iter().find_map(|place| origin.absorb_log(&origin.referenced(place)?))
-                })
-            {
-                // A sub-agent cannot start another, so its file is read without following further.
-                transcript.adopt(Some(call), self::transcript(&self::turns(log.root()), origin, usage, 0));
-            }
+/// The last count of tokens for each response, since every line of one repeats it.
+type Usage = HashMap<String, u64>;
+
+/// The main conversation, with each sub-agent's under the call that started it.
+fn session(turns: &[Node<'_>], origin: &Origin<'_>, usage: &mut Usage) -> Transcript {
+    let (side, main): (Vec<Node<'_>>, Vec<Node<'_>>) =
+        turns.iter().partition(|line| line.get("isSidechain").is_true());
+    let Some(folder) = main.first().map(|line| format!("{}/subagents", line.get("sessionId").text())) else {
+        return conversation(turns, usage).0;
+    };
+    let (mut transcript, agents) = conversation(&main, usage);
+    let prompt = |(at, step): (usize, &Step)| {
+        let call = step.call().filter(|call| call.tool == "Task" || call.tool == "Agent")?;
+        Some((at, call.arguments.get("prompt")?.text().into_owned()))
+    };
+    let mut prompts: Vec<_> = transcript.steps.iter().enumerate().filter_map(prompt).collect();
+    let Some(last_started) = prompts.last().map(|(call, _)| *call).or(agents.last().map(|(call, _)| *call)) else {
+return conversation(turns, usage).0;
+};
+    // Without an id, as after an interruption, a sub-agent is known by the prompt that it was given.
+    let mut starter = |lines: &[Node<'_>]| {
+        let prompt = content_text(lines.first()?.at("message.content"));
+        Some(prompts.remove(prompts.iter().position(|(_, given)| *given == prompt)?).0)
+    };
+    // Version 1 writes a sub-agent's lines into its parent's file.
+    for chain in chains(&side) {
+        transcript.adopt(starter(&chain).or(Some(last_started)), conversation(&chain, usage).0);
+    }
+    let beside = agents.iter().filter_map(|(_, name)| origin.referenced(&format!("{name}.jsonl")));
+    for path in origin.list(&folder).into_iter().chain(beside) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let Some(log) = name.contains(".jsonl").then(|| origin.log(&path)).flatten() else { continue };
+        let lines = self::turns(log.root());
+        let named = agents.iter().find(|(_, agent)| name.starts_with(&format!("{agent}.")));
+        if let Some(call) = named.map(|(call, _)| *call).or_else(|| starter(&lines)) {
+            origin.absorb(&path);
+            transcript.adopt(Some(call), conversation(&lines, usage).0);
         }
     }
     transcript
+}
+
+/// Parts the lines of sub-agents that ran at the same time.
+fn chains<'a>(lines: &[Node<'a>]) -> Vec<Vec<Node<'a>>> {
+    let (mut chains, mut chain_of) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for &line in lines {
+        let parent = line.get("parentUuid");
+        if !parent.is_some() || chains.is_empty() {
+            chains.push(Vec::new());
+        }
+        let chain =
+            chain_of.get(parent.raw()).copied().filter(|_| parent.is_some()).unwrap_or(chains.len() - 1);
+        chain_of.insert(line.get("uuid").raw(), chain);
+        chains[chain].push(line);
+    }
+    chains
+}
+
+/// One agent's steps, and the calls that started others, each with the stem of that agent's file.
+fn conversation(lines: &[Node<'_>], usage: &mut Usage) -> (Transcript, Vec<(usize, String)>) {
+    let (mut transcript, mut agents, mut started) = (Transcript::default(), Vec::new(), HashMap::new());
+    for &line in lines {
+        let (message, first) = (line.get("message"), transcript.steps.len());
+        usage.extend(total_tokens(message.get("usage")).map(|tokens| (message.get("id").text(), tokens)));
+        let answered = message.get("content").first().get("tool_use_id").filled();
+        let answered = answered.and_then(|id| transcript.waiting_for(&id));
+        let text = || content_text(message.get("content"));
+        let is_typed = line.get("type").is("user") && answered.is_none();
+        let is_injected =
+            ["isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|key| line.get(key).is_true());
+        if is_injected || (is_typed && is_command_echo(&text())) {
+            transcript.say(Role::System, text());
+        } else {
+            transcript.push(message);
+        }
+        started.extend((first..transcript.steps.len()).map(|index| (index, line.get("timestamp"))));
+        let Some(call) = answered else { continue };
+        transcript.steps[call].seconds =
+            started.get(&call).and_then(|&start| messages::elapsed(start, line.get("timestamp")));
+        let agent = line.at("toolUseResult.agentId").filled().map(|id| format!("agent-{id}"));
+        agents.extend(
+            agent.filter(|agent| agents.iter().all(|(_, known)| known != agent)).map(|agent| (call, agent)),
+        );
+    }
+    (transcript, agents)
 }
 
 fn is_command_echo(text: &str) -> bool {

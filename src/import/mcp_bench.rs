@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
-use super::messages::{self, MAX_NESTING, Transcript, tool_result, total_tokens};
+use super::messages::{self, Transcript, tool_result, total_tokens};
 use super::{Format, Harvest, Input, TaskRecord};
 use crate::json::{Node, object};
 use crate::model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, ToolRates, question};
+
+/// Sub-agents nested deeper than this are not followed.
+const MAX_NESTING: usize = 8;
 
 pub static FORMAT: Format = Format {
     name: SUITE,

@@ -1,5 +1,7 @@
 //! Raw MCP traffic: JSON-RPC messages, bare or as a recorder framed them.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::messages::{self, Transcript, tool_result};
@@ -34,18 +36,22 @@ struct Session {
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     let entries = input.record.get("interactions").or(input.record);
-    let mut session = Session::default();
+    let (mut session, mut started) = (Session::default(), HashMap::new());
     for entry in entries.one_or_many() {
         let unpacked = entry.get("raw").str().and_then(|text| Document::parse(text).ok());
         let raw = unpacked.as_ref().map_or(entry.get("raw"), Document::root);
         let scope = entry.get("session_id").text();
+        let (first, time) = (session.transcript.steps.len(), entry.get("ts"));
         for message in [entry.get("request"), entry.get("response"), raw, entry] {
             if let Some(index) =
                 message.one_or_many().filter_map(|message| session.take(message, &scope)).last()
             {
-                session.transcript.steps[index].seconds = entry.get("latency_ms").f64().map(|ms| ms / 1e3);
+                let timed = || messages::elapsed(*started.get(&index)?, time);
+                session.transcript.steps[index].seconds =
+                    entry.get("latency_ms").f64().map(|ms| ms / 1e3).or_else(timed);
             }
         }
+        started.extend((first..session.transcript.steps.len()).map(|index| (index, time)));
     }
     let mut run = Run { steps: session.transcript.finish(), ..Run::new(FORMAT.name, &input.origin.stem()) };
     run.task.tools = (!session.tools.is_empty()).then_some(session.tools);
@@ -58,6 +64,9 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
 impl Session {
     /// Returns the call that the message answered, if any.
     fn take(&mut self, message: Node<'_>, scope: &str) -> Option<usize> {
+        if message.get("method").is("notifications/cancelled") {
+            self.transcript.next_turn();
+        }
         let id = format!("{scope}/{}", message.get("id").some().filter(|_| message.has("jsonrpc"))?.raw());
         let result = message.get("result");
         if message.get("method").is("tools/call") {

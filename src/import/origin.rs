@@ -93,13 +93,19 @@ impl Origin<'_> {
         (stays_down && !escapes() && target != self.file.absolute).then_some(target)
     }
 
-    /// The file in the same folder whose name holds this text.
-    pub(super) fn find_beside(&self, part_of_name: &str) -> Option<PathBuf> {
-        let folder = self.beside(1, "");
-        self.depend_on(&folder, false);
-        let mut names =
-            fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        self.referenced(&names.find(|name| name.contains(part_of_name))?)
+    /// The files in this file's folder or one under it, by name.
+    pub(super) fn list(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = self.referenced(folder).filter(|path| self.depend_on(path, false)).map(fs::read_dir);
+        let names = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        let mut paths: Vec<_> =
+            names.filter_map(|name| self.referenced(&format!("{folder}/{name}"))).collect();
+        paths.sort();
+        paths
     }
 
     /// Notes a path so that the cache can tell when it changes, and says whether it exists.
@@ -113,11 +119,20 @@ impl Origin<'_> {
         exists
     }
 
-    /// Another file's text, or `None` if there is no such file. It may have been compressed since.
-    pub(super) fn text(&self, path: &Path) -> Result<Option<String>> {
+    /// Where another file is, if it exists. It may have been compressed since.
+    pub(super) fn find(&self, path: &Path) -> Option<PathBuf> {
         let mut candidates = ["", "gz", "zst"].into_iter().map(|ending| path.with_added_extension(ending));
-        let usable = |path: &PathBuf| self.depend_on(path, false) && path.is_file();
-        let Some(path) = candidates.find(usable) else { return Ok(None) };
+        candidates.find(|path| self.depend_on(path, false) && path.is_file())
+    }
+
+    /// Makes another file part of this file's run, and no run of its own.
+    pub(super) fn absorb(&self, path: &Path) {
+        self.depend_on(&self.find(path).unwrap_or_else(|| path.into()), true);
+    }
+
+    /// Another file's text, or `None` if there is no such file.
+    pub(super) fn text(&self, path: &Path) -> Result<Option<String>> {
+        let Some(path) = self.find(path) else { return Ok(None) };
         let read = || Content::of_file(Arc::new(File::open(&path)?), self.options.limits)?.read_all();
         let bytes = read().with_context(|| format!("cannot read {}", path.display()))?;
         Ok(Some(source::decode(&bytes).0.trim_start_matches('\u{feff}').to_owned()))
@@ -129,10 +144,9 @@ impl Origin<'_> {
         self.text(path)?.map(parse).transpose()
     }
 
-    /// A JSON Lines file that is part of this file's run, as a list of its whole lines.
-    pub(super) fn absorb_log(&self, path: &Path) -> Option<Document<'static>> {
+    /// A JSON Lines file as a list of its whole lines.
+    pub(super) fn log(&self, path: &Path) -> Option<Document<'static>> {
         let text = self.text(path).ok()??;
-        self.depend_on(path, true);
         let lines: Vec<_> = text.lines().filter(|line| Document::parse(*line).is_ok()).collect();
         Document::parse(format!("[{}]", lines.join(","))).ok()
     }

@@ -32,13 +32,25 @@ pub static MINI: Format = Format {
 
 fn add_info(run: &mut Run, info: Node<'_>) {
     run.answer = info.get("submission").filled();
-    run.head.fields.set("exit_status", &info.get("exit_status").text());
+    let status = info.get("exit_status").text();
+    run.head.fields.set("exit_status", &status);
+    if !status.is_empty() && !status.eq_ignore_ascii_case("submitted") {
+        run.notice("agent_error", format!("The run ended with the status {status}."));
+    }
     run.head.usage.cost = info.at("model_stats.instance_cost").f64();
     run.head.usage.turns = info.at("model_stats.api_calls").u64();
 }
 
 fn command(tool: &str, line: &str) -> Call {
     Call { tool: tool.into(), arguments: object! { "command" => line.trim() }, ..Call::default() }
+}
+
+/// Adds a thought and its action, whose first word is the tool.
+fn act(transcript: &mut Transcript, step: Node<'_>) -> usize {
+    let action = step.get("action").text();
+    transcript.say(Role::Reasoning, step.get("thought").text().trim().into());
+    transcript.next_turn();
+    transcript.call(String::new(), command(action.split_whitespace().next().unwrap_or("(none)"), &action))
 }
 
 fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
@@ -50,21 +62,31 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         &config.at("problem_statement.id").filled().unwrap_or_else(|| input.origin.stem()),
     );
     run.head.model = config.at("agent.model.name").text().into();
+    // Old runs have the model only in their folder's name, `MODEL__DATASET__CONFIG__…`.
+    if let ("", [model, _, _, ..]) =
+        (run.head.model.as_str(), &input.origin.name(1).split("__").collect::<Vec<_>>()[..])
+    {
+        (run.head.model, run.head.model_inferred) = ((*model).into(), true);
+    }
     run.task.instruction = config.at("problem_statement.text").filled();
     let (steps, history) = (record.get("trajectory"), record.get("history"));
     let mut transcript = Transcript::default();
     // The history can lack calls, so where there are steps it gives only the opening prompts.
     let shown = history.items().filter(|message| !message.get("is_demo").is_true());
-    shown
-        .take_while(|message| !steps.first().is_some() || !message.get("role").is("assistant"))
-        .for_each(|m| transcript.push(m));
+    for message in
+        shown.take_while(|message| !steps.first().is_some() || !message.get("role").is("assistant"))
+    {
+        if message.get("action").is_some() && !message.get("tool_calls").first().is_some() {
+            act(&mut transcript, message);
+        } else if message.get("role").is("user") && transcript.waiting_for("").is_some() {
+            transcript.answer("", (content_text(message.get("content")).into(), false));
+        } else {
+            transcript.push(message);
+        }
+    }
     for step in steps.items() {
-        let action = step.get("action").text();
-        transcript.say(Role::Reasoning, step.get("thought").text().trim().into());
-        transcript.next_turn();
-        let call = command(action.split_whitespace().next().unwrap_or("(none)"), &action);
-        let index = transcript
-            .call(String::new(), Call { result: Some(step.get("observation").text().into()), ..call });
+        let index = act(&mut transcript, step);
+        transcript.answer("", (step.get("observation").text().into(), false));
         transcript.steps[index].seconds = step.get("execution_time").f64();
     }
     run.steps = transcript.finish();
@@ -77,12 +99,21 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     Ok(())
 }
 
-/// The text before a reply's one fenced command, and that command.
-fn fenced(reply: &str) -> Option<(&str, &str)> {
+/// The words around a reply's one fenced command, and that command.
+fn fenced(reply: &str) -> Option<(String, &str)> {
     let (before, rest) =
         reply.split_once("```bash\n").or_else(|| reply.split_once("```mswea_bash_command\n"))?;
-    let (command, after) = rest.split_once("```")?;
-    (!after.contains("```bash") && !after.contains("```mswea")).then_some((before, command))
+    // The agent runs the text up to the first closing fence.
+    let (command, after) = rest.split_once("\n```").or_else(|| rest.split_once("```"))?;
+    (!after.contains("```bash") && !after.contains("```mswea")).then(|| (format!("{before}{after}"), command))
+}
+
+fn exited_badly(message: Node<'_>, output: &str) -> bool {
+    let stated = || {
+        let (_, rest) = output.split_once("<returncode>").or_else(|| output.split_once("\"returncode\":"))?;
+        Some(!rest.trim_start().starts_with('0'))
+    };
+    message.at("extra.returncode").i64().map(|code| code != 0).or_else(stated).unwrap_or(false)
 }
 
 fn read_mini(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
@@ -96,26 +127,33 @@ fn read_mini(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
         .all(|message| !message.get("tool_calls").first().is_some() && !message.has("output"));
     let mut transcript = Transcript::default();
     for message in messages.items() {
-        let (role, text) = (message.get("role"), content_text(message.get("content")));
-        let waiting = transcript.waiting_for(&message.get("tool_call_id").text());
+        let is_output = message.get("type").is("function_call_output");
+        let (role, text) =
+            (message.get("role"), content_text(message.get(if is_output { "output" } else { "content" })));
+        let id = message.any(&["tool_call_id", "call_id"]).text();
+        let is_result = is_output || role.is("tool") || (is_text_mode && role.is("user"));
         if role.is("exit") {
             transcript.say(Role::System, text);
         } else if let Some((thought, line)) = fenced(&text).filter(|_| is_text_mode && role.is("assistant")) {
+            transcript.say(Role::Reasoning, message.get("reasoning_content").text());
             transcript.say(Role::Reasoning, thought.trim().into());
             transcript.next_turn();
             transcript.call(String::new(), command("bash", line));
-        } else if waiting.is_some() && (role.is("tool") || (is_text_mode && role.is("user"))) {
-            let failed = text.contains("<returncode>") && !text.contains("<returncode>0<");
-            transcript.answer(&message.get("tool_call_id").text(), (Value::from(text), failed));
+        } else if is_result && transcript.waiting_for(&id).is_some() {
+            let failed = exited_badly(message, &text);
+            transcript.answer(&id, (Value::from(text), failed));
+        } else if message.get("output").is_array() && !is_output {
+            transcript.next_turn();
+            message.get("output").items().for_each(|item| transcript.push(item));
         } else {
-            message.get("output").or(message).one_or_many().for_each(|item| transcript.push(item));
+            transcript.push(message);
         }
     }
     run.steps = transcript.finish();
     add_info(&mut run, record.get("info"));
     run.head.usage.tokens = messages
         .items()
-        .filter_map(|m| total_tokens(m.at("extra.response.usage")))
+        .filter_map(|m| total_tokens(m.at("extra.response.usage").or(m.get("usage"))))
         .reduce(u64::saturating_add);
     let times: Vec<_> = messages.items().filter_map(|message| message.at("extra.timestamp").some()).collect();
     run.head.usage.seconds =

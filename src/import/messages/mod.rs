@@ -11,9 +11,6 @@ pub use records::{elapsed, seconds, tool_list, total_tokens};
 use crate::json::{Node, Value};
 use crate::model::{Body, Call, Role, Step};
 
-/// Sub-agents nested deeper than this are not followed.
-pub const MAX_NESTING: usize = 8;
-
 #[derive(Default)]
 pub struct Transcript {
     pub steps: Vec<Step>,

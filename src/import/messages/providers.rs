@@ -2,7 +2,7 @@
 //! because real logs mix them.
 
 use super::{Transcript, call, content_text, tool_result, total_tokens};
-use crate::json::{Node, Value};
+use crate::json::{Node, Value, object};
 use crate::model::{Actor, Call, Role};
 
 pub fn is_message(node: Node<'_>) -> bool {
@@ -88,9 +88,16 @@ impl Transcript {
                 self.call(block.get("id").text(), call);
             } else if is_result {
                 let content = block.get("content");
-                let failed = block.get("is_error").is_true() || content.has("error_code");
-                self.answer(&block.get("tool_use_id").text(), (tool_result(content).0, failed));
-            } else if !block.get("redacted").is_true() {
+                let (result, looks_failed) = tool_result(content);
+                let is_refused = content.has("error_code")
+                    || content.get("return_code").i64().is_some_and(|code| code != 0);
+                let failed = block.get("is_error").bool().unwrap_or(looks_failed) || is_refused;
+                self.answer(&block.get("tool_use_id").text(), (result, failed));
+                // The provider ran this tool in the middle of a reply, so the model saw its result before going on.
+                self.batch += u64::from(role == Role::Assistant);
+            } else if block.get("redacted").is_true() {
+                self.say(Role::Reasoning, block.get("summary").text());
+            } else {
                 self.say(Role::Reasoning, block.any(&["thinking", "reasoning", "text"]).text());
             }
         }
@@ -106,16 +113,29 @@ impl Transcript {
         } else if kind == "agent_message" {
             self.say(Role::User, content_text(item.get("content")));
         } else if kind.ends_with("_output") {
-            self.answer(&id, tool_result(item.any(&["output", "tools"])));
+            let output = item.any(&["output", "tools"]);
+            let (result, looks_failed) = tool_result(output);
+            let mut exit_codes = output.items().filter_map(|command| command.at("outcome.exit_code").i64());
+            self.answer(
+                &id,
+                (result, looks_failed || item.get("status").is("failed") || exit_codes.any(|code| code != 0)),
+            );
             self.next_turn();
         } else if let Some(built_in) = kind.strip_suffix("_call") {
             let name = Some(qualified(item, "server_label")).filter(|name| !name.is_empty());
-            let mut call =
-                call(name.as_deref().unwrap_or(built_in), item.any(&["arguments", "action", "input"]));
+            let mut call = call(
+                name.as_deref().unwrap_or(built_in),
+                item.any(&["arguments", "action", "input", "operation"]),
+            );
+            if let Some(key) = ["code", "queries"].into_iter().find(|key| item.get(key).is_some()) {
+                call.arguments = object! { key => item.get(key).to_value() };
+            }
             call.malformed &= item.has("arguments");
             call.failed = item.get("error").is_some() || item.get("status").is("failed");
-            call.result =
-                item.any(&["output", "result", "results", "error"]).some().map(|r| tool_result(r).0);
+            call.result = item
+                .any(&["output", "outputs", "result", "results", "error"])
+                .some()
+                .map(|r| tool_result(r).0);
             // The provider runs its own tools one at a time, and sends no result item for them.
             let is_hosted = !item.has("call_id");
             call.result = call.result.or(is_hosted.then(|| Value::from("")));
@@ -128,7 +148,12 @@ impl Transcript {
 
 fn qualified(node: Node<'_>, server_key: &str) -> String {
     let name = node.get("name").text();
-    node.get(server_key).filled().map_or_else(|| name.clone(), |server| format!("{server}:{name}"))
+    let namespace =
+        || Some(node.get("namespace").str()?.strip_prefix("mcp__")?.trim_end_matches('_').to_owned());
+    node.get(server_key)
+        .filled()
+        .or_else(namespace)
+        .map_or_else(|| name.clone(), |server| format!("{server}:{name}"))
 }
 
 fn chat_call(entry: Node<'_>) -> Call {

@@ -14,7 +14,8 @@ pub fn tool_list<'a>(definitions: impl IntoIterator<Item = Node<'a>>) -> Option<
 fn tool(definition: Node<'_>) -> Option<Tool> {
     let inner = definition.any(&["function", "custom"]);
     let tool = if inner.is_object() { inner } else { definition };
-    let name = tool.str().or_else(|| tool.any(&["name", "type"]).str())?;
+    let built_in = || Some(tool.get("type").str()?.trim_end_matches("_call").to_owned().into());
+    let name = tool.str().or_else(|| tool.get("name").str()).or_else(built_in)?;
     Some(Tool {
         name: name.trim().into(),
         description: tool.get("description").filled(),

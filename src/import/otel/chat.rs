@@ -1,4 +1,4 @@
-//! The messages that a model span records, in any of their three encodings.
+//! The messages that a span records, in any of their encodings.
 
 use super::spans::Span;
 use crate::import::{messages, pseudo_code};
@@ -22,19 +22,46 @@ pub fn call(tool: &str, arguments: Node<'_>) -> Call {
     call
 }
 
-pub fn inputs(span: &Span<'_>) -> Vec<Message> {
-    read(span, "gen_ai.input.messages", ["gen_ai.prompt", "llm.input_messages"], Role::User)
+/// What a span was given and what it gave back, by the GenAI or OpenInference conventions.
+pub fn standard(span: &Span<'_>) -> [Vec<Message>; 2] {
+    let system = with_json(span.get(&["gen_ai.system_instructions"]), |given| {
+        Vec::from_iter(
+            given.one_or_many().map(|part| Message::of(Role::System, part.get("content").or(part))),
+        )
+    });
+    let inputs = read(span, "gen_ai.input.messages", ["gen_ai.prompt", "llm.input_messages"], Role::User);
+    let mut outputs =
+        read(span, "gen_ai.output.messages", ["gen_ai.completion", "llm.output_messages"], Role::Assistant);
+    // any-agent has one attribute for an answer and for a list of calls.
+    let answer = span.get(&["gen_ai.output"]).some();
+    let answer = answer.filter(|&answer| !with_json(answer, |listed| listed.first().has("tool.name")));
+    outputs.extend(answer.map(|answer| Message::of(Role::Assistant, answer)));
+    [system.into_iter().chain(inputs).collect(), outputs]
 }
 
-pub fn outputs(span: &Span<'_>) -> Vec<Message> {
-    let mut found =
-        read(span, "gen_ai.output.messages", ["gen_ai.completion", "llm.output_messages"], Role::Assistant);
-    if let Some(text) =
-        span.get(&["gen_ai.output"]).filled().filter(|_| span.get(&["gen_ai.output.type"]).is("text"))
-    {
-        found.push(Message { texts: vec![(Role::Assistant, text)], ..Message::default() });
-    }
-    found
+/// The same for a trace with no such messages: from ADK's own attributes, or an agent span's plain values.
+pub fn improvised(span: &Span<'_>) -> [Vec<Message>; 2] {
+    let half = |adk: &str, value: &str, default: Role| {
+        let plain = span.get(&[value]).some().filter(|_| span.is_agent());
+        with_json(span.get(&[adk]), |given| {
+            let contents = given.any(&["contents", "content"]).one_or_many();
+            let said = contents.flat_map(|content| {
+                let role = role(content.get("role"), default);
+                content.get("parts").items().map(move |part| Message::of(role, part.get("text")))
+            });
+            said.chain(plain.map(|plain| Message::of(default, plain))).collect()
+        })
+    };
+    [
+        half("gcp.vertex.agent.llm_request", "input.value", Role::User),
+        half("gcp.vertex.agent.llm_response", "output.value", Role::Assistant),
+    ]
+}
+
+/// Looks at a value that may be given as JSON text.
+fn with_json<T>(given: Node<'_>, look: impl FnOnce(Node<'_>) -> T) -> T {
+    let unpacked = given.str().and_then(|text| Document::parse(text).ok());
+    look(unpacked.as_ref().map_or(given, Document::root))
 }
 
 fn role(name: Node<'_>, default: Role) -> Role {
@@ -48,12 +75,11 @@ fn role(name: Node<'_>, default: Role) -> Role {
 }
 
 fn read(span: &Span<'_>, whole: &str, flattened: [&str; 2], default: Role) -> Vec<Message> {
-    let given = span.get(&[whole]);
-    let unpacked = given.str().and_then(|text| Document::parse(text).ok());
-    let listed =
-        unpacked.as_ref().map_or(given, Document::root).items().map(|message| structured(message, default));
+    let listed = with_json(span.get(&[whole]), |given| {
+        Vec::from_iter(given.items().map(|entry| structured(entry, default)))
+    });
     let prefixes = flattened.iter().flat_map(|prefix| span.numbered(prefix));
-    listed.chain(prefixes.map(|prefix| from_attributes(span, &prefix, default))).collect()
+    listed.into_iter().chain(prefixes.map(|prefix| from_attributes(span, &prefix, default))).collect()
 }
 
 fn structured(entry: Node<'_>, default: Role) -> Message {
@@ -110,6 +136,10 @@ fn from_attributes(span: &Span<'_>, prefix: &str, default: Role) -> Message {
 }
 
 impl Message {
+    fn of(role: Role, text: Node<'_>) -> Self {
+        Self { texts: vec![(role, text.text())], ..Self::default() }
+    }
+
     fn with_content(mut self, role: Role, call_id: String, text: String) -> Self {
         if role == Role::Tool && self.results.is_empty() {
             let failed = messages::looks_failed(&text);

@@ -1,9 +1,10 @@
 //! Spans out of their containers: OTLP JSON, Tempo, Jaeger and SDK dumps.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use crate::import::messages;
-use crate::json::Node;
+use crate::json::{Document, Node, Value};
 
 pub struct Span<'a> {
     pub source: Node<'a>,
@@ -14,7 +15,24 @@ pub struct Span<'a> {
     pub start: i128,
     pub end: i128,
     pub failed: bool,
-    pub attributes: Vec<(Cow<'a, str>, Node<'a>)>,
+    attributes: Vec<(Cow<'a, str>, Node<'a>)>,
+    /// Those of the attributes that are OTLP's typed lists and maps, as plain JSON.
+    structured: Vec<(Cow<'a, str>, Document<'static>)>,
+}
+
+/// Each span's parent, by their ids.
+pub struct Tree<'a>(HashMap<&'a str, &'a str>);
+
+impl<'a> Tree<'a> {
+    pub fn of(spans: &'a [Span<'_>]) -> Self {
+        Self(spans.iter().map(|span| (&*span.id, &*span.parent)).collect())
+    }
+
+    pub fn ancestors(&self, span: &'a Span<'_>) -> impl Iterator<Item = &'a str> {
+        // The bound ends a cycle.
+        let line = std::iter::successors(Some(&*span.parent), |id| self.0.get(id).copied());
+        line.take(64).filter(|id| !id.is_empty())
+    }
 }
 
 pub fn is_container(record: Node<'_>) -> bool {
@@ -38,12 +56,30 @@ fn nanoseconds(time: Node<'_>) -> i128 {
     exact.or_else(|| Some(i128::from((messages::seconds(time)? * 1e9) as i64))).unwrap_or_default()
 }
 
+fn untyped(value: Node<'_>) -> Value {
+    match value.members().next() {
+        Some((kind, list)) if kind == "arrayValue" => Value::list(list.get("values").items().map(untyped)),
+        Some((kind, map)) if kind == "kvlistValue" => Value::from_members(
+            map.get("values").items().map(|entry| (entry.get("key").text(), untyped(entry.get("value")))),
+        ),
+        Some((kind, number)) if kind == "intValue" => Value::parse(&number.text()).unwrap_or_default(),
+        other => other.map_or(value, |(_, plain)| plain).to_value(),
+    }
+}
+
 impl<'a> Span<'a> {
     fn new(source: Node<'a>) -> Self {
         let listed = source.any(&["attributes", "tags"]);
         let keyed = listed.items().filter_map(|entry| {
             let value = entry.get("value");
             Some((entry.get("key").str()?, value.members().next().map_or(value, |(_, typed)| typed)))
+        });
+        let structured = listed.items().filter_map(|entry| {
+            let value = entry
+                .get("value")
+                .some()
+                .filter(|value| value.any(&["arrayValue", "kvlistValue"]).is_some())?;
+            Some((entry.get("key").str()?, Document::parse(untyped(value).to_string()).ok()?))
         });
         let (start, end) = match source.get("startTime").some() {
             Some(start) => {
@@ -65,6 +101,7 @@ impl<'a> Span<'a> {
             end,
             failed: status == "2" || status.ends_with("ERROR"),
             attributes: keyed.chain(listed.members()).collect(),
+            structured: structured.collect(),
         };
         let raised = source.get("events").items().any(|event| event.get("name").is("exception"));
         span.failed |= raised || span.get(&["error.type"]).is_some() || span.get(&["error"]).is_true();
@@ -72,11 +109,18 @@ impl<'a> Span<'a> {
     }
 
     /// The first of these attributes that the span has.
-    pub fn get(&self, keys: &[&str]) -> Node<'a> {
+    pub fn get(&self, keys: &[&str]) -> Node<'_> {
         let find = |key: &&str| {
-            self.attributes.iter().find(|(own, _)| own == key).and_then(|(_, value)| value.some())
+            let structured =
+                self.structured.iter().find(|(own, _)| own == key).map(|(_, value)| value.root());
+            structured.or_else(|| self.attributes.iter().find(|(own, _)| own == key)?.1.some())
         };
         keys.iter().find_map(find).unwrap_or_default()
+    }
+
+    /// An event has attributes as a span does.
+    pub fn events(&self) -> impl Iterator<Item = Self> + use<'a> {
+        self.source.get("events").items().map(Self::new)
     }
 
     /// The prefixes `{prefix}.0`, `{prefix}.1`, … that some attribute has, in numeric order.
@@ -88,10 +132,18 @@ impl<'a> Span<'a> {
         numbers.into_iter().map(|number| format!("{prefix}.{number}")).collect()
     }
 
+    pub fn is_of_kind(&self, kinds: &[&str]) -> bool {
+        let own = self.get(&["gen_ai.operation.name", "openinference.span.kind"]);
+        kinds.iter().any(|kind| own.is(kind))
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.is_of_kind(&["invoke_agent", "AGENT"])
+    }
+
     pub fn is_tool(&self) -> bool {
-        let kind = self.get(&["gen_ai.operation.name", "openinference.span.kind"]);
         // ADK adds a span that only sums up a parallel batch.
-        (kind.is("execute_tool") || kind.is("TOOL"))
+        self.is_of_kind(&["execute_tool", "TOOL"])
             && !self.get(&["gen_ai.tool.name"]).text().starts_with("(merged")
     }
 

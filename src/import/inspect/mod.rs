@@ -1,13 +1,15 @@
 //! Inspect AI logs. The same reader serves `.json` files and the members of `.eval` archives.
 
+mod events;
+
 use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::messages::{self, Transcript, content_text, tool_result, total_tokens};
+use super::messages::{self, content_text, total_tokens};
 use super::{Format, Harvest, Input};
 use crate::json::{Node, Value};
-use crate::model::{Body, Rater, RaterKind, Rating, Run, Scale, Step, verdict};
+use crate::model::{Body, Name, Rater, RaterKind, Rating, Run, Scale, Step, verdict};
 
 pub static FORMAT: Format = Format {
     name: "inspect",
@@ -52,7 +54,7 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     {
         run.task.fields.set(&name, &value.text());
     }
-    run.steps = transcript(sample.get("messages"), events).finish();
+    run.steps = events::transcript(sample.get("messages"), events).finish();
     run.steps.iter_mut().for_each(|step| resolve_step(step, &attachments));
     run.answer = sample.at("output.completion").filled().map(|text| resolve(&text, &attachments));
     run.head.usage.tokens =
@@ -66,91 +68,53 @@ fn read(input: &Input<'_>, out: &mut Harvest) -> Result<()> {
     {
         run.notice("agent_error", crate::text::fit(&error, 400));
     }
-    add_scores(&mut run, sample.get("scores"));
+    add_scores(&mut run, sample.get("scores"), input.header.at("results.scores"));
     input.origin.identify(&mut run, &["id", "epoch", "started_at", "messages"].map(|key| sample.get(key)));
     out.runs.push(run);
     Ok(())
 }
 
-/// Every scorer rates the question `score`. The first one that says right or wrong is also the outcome.
-fn add_scores(run: &mut Run, scores: Node<'_>) {
-    for ((name, score), is_first) in
-        scores.members().zip(std::iter::once(true).chain(std::iter::repeat(false)))
-    {
+/// Every scorer rates the question `score`, or one for each part of its value.
+fn add_scores(run: &mut Run, scores: Node<'_>, totals: Node<'_>) {
+    let rater = |name: &str| {
         let is_model = ["model_graded", "judge", "grader"].iter().any(|sign| name.contains(sign));
-        let rater = Rater {
-            kind: if is_model { RaterKind::Judge } else { RaterKind::Script },
-            name: name.as_ref().into(),
-        };
-        let (value, note) = (score.get("value"), score.get("explanation").filled());
-        let parts = value
-            .members()
-            .chain(value.some().filter(|value| value.size() == 1).map(|value| ("score".into(), value)));
-        for (question, value) in parts {
-            let value = match value.text().as_str() {
-                "C" | "true" | "yes" => "1".into(),
-                "P" => "0.5".into(),
-                "I" | "N" | "false" | "no" => "0".into(),
-                "NaN" | "" => verdict::NOT_APPLICABLE.into(),
-                other => Scale::spelling(other),
-            };
-            run.head.ratings.push(Rating::new(rater, &question, &value).noted(note.clone()));
-            if is_first && question == "score" && (value == "0" || value == "1") {
-                run.head.ratings.push(
-                    Rating::outcome(if is_model { rater } else { Rater::harness() }, value == "1")
-                        .noted(note.clone()),
-                );
-            }
+        Rater { kind: if is_model { RaterKind::Judge } else { RaterKind::Script }, name: name.into() }
+    };
+    for (name, score) in scores.members() {
+        let value = score.get("value");
+        let listed = value.items().zip(1..).map(|(item, number)| (format!("score_{number}").into(), item));
+        let whole = value.some().filter(|value| value.size() == 1).map(|value| ("score".into(), value));
+        for (question, value) in value.members().chain(listed).chain(whole) {
+            let rating = Rating::new(rater(&name), &question, &score_of(value));
+            run.head.ratings.push(rating.noted(score.get("explanation").filled()));
         }
+    }
+    // The outcome comes from a scorer that says right or wrong, else from one on a scale up to 1.
+    let exceeds_one = |name: &str| {
+        let own = totals.items().filter(|total| total.get("name").is(name));
+        own.filter_map(|total| total.get("metrics").any(&["accuracy", "mean"]).get("value").f64())
+            .any(|mean| mean > 1.0)
+    };
+    let shares = scores.members().filter_map(|(name, score)| {
+        let share: f64 = score_of(score.get("value")).parse().ok()?;
+        ((0.0..=1.0).contains(&share) && !exceeds_one(&name)).then_some((name, score, share))
+    });
+    if let Some((name, score, share)) = shares.min_by_key(|(_, score, _)| score.get("value").f64().is_some())
+    {
+        let rater = Some(rater(&name)).filter(|rater| rater.kind == RaterKind::Judge);
+        let outcome = Rating::outcome(rater.unwrap_or_else(Rater::harness), share >= 1.0);
+        run.head.ratings.push(outcome.noted(score.get("explanation").filled()));
     }
 }
 
-/// The messages are the top-level conversation. The events add what they lack: sub-agents' calls,
-/// the final `submit`, and durations.
-fn transcript(messages: Node<'_>, events: Node<'_>) -> Transcript {
-    let mut transcript = Transcript::default();
-    let mut placed: HashMap<String, usize> = HashMap::new();
-    for message in messages.items() {
-        transcript.push(message);
-        let ids: Vec<_> = message.get("tool_calls").items().map(|call| call.get("id").text()).collect();
-        let first = transcript.steps.len().saturating_sub(ids.len());
-        placed.extend(ids.into_iter().zip(first..));
+fn score_of(value: Node<'_>) -> Name {
+    match value.text().as_str() {
+        "C" | "true" | "yes" => "1".into(),
+        "P" => "0.5".into(),
+        "I" | "N" | "false" | "no" => "0".into(),
+        "NaN" | "" => verdict::NOT_APPLICABLE.into(),
+        other => Scale::spelling(other),
     }
-    // For each span, the call that it lies under. A tool's own span opens just before its event.
-    let mut owner: HashMap<String, Option<usize>> = HashMap::new();
-    let mut opened = None;
-    let mut pending: Vec<_> = events.items().map(|event| (event, None)).collect();
-    pending.reverse();
-    while let Some((event, nested_in)) = pending.pop() {
-        let above = |key| nested_in.or_else(|| *owner.get(&event.get(key).text())?);
-        if event.get("event").is("span_begin") {
-            let (id, parent) = (event.get("id").text(), above("parent_id"));
-            opened = if event.get("type").is("tool") { Some((id.clone(), parent)) } else { opened };
-            owner.insert(id, parent);
-        } else if event.get("event").is("model") {
-            transcript.next_turn();
-        } else if event.get("event").is("tool") {
-            let parent = opened.as_ref().map_or(above("span_id"), |(_, parent)| *parent);
-            let known = placed.get(&event.get("id").text()).copied().filter(|_| parent.is_none());
-            let index = known.unwrap_or_else(|| add_event(&mut transcript, event, parent));
-            if let Some(step) = transcript.steps.get_mut(index) {
-                step.seconds = messages::elapsed(event.get("timestamp"), event.get("completed"));
-            }
-            owner.extend(opened.take().map(|(span, _)| (span, Some(index))));
-            let nested: Vec<_> = event.get("events").items().map(|inner| (inner, Some(index))).collect();
-            pending.extend(nested.into_iter().rev());
-        }
-    }
-    transcript
-}
-
-fn add_event(transcript: &mut Transcript, event: Node<'_>, parent: Option<usize>) -> usize {
-    let mut call = messages::call(&event.get("function").text(), event.get("arguments"));
-    call.failed = event.get("error").is_some();
-    call.result = Some(tool_result(event.at("error.message").or(event.get("result"))).0);
-    let index = transcript.call(String::new(), call);
-    transcript.steps[index].parent = parent;
-    index
 }
 
 fn resolve(text: &str, attachments: &HashMap<String, Node<'_>>) -> String {
