@@ -8,10 +8,9 @@ use clap::Args;
 use super::output::Output;
 use super::session::{Loaded, Source, grouping};
 use super::{Finish, Session, tell, usage};
-use crate::json::{Value, object};
 use crate::model::{Name, Scale};
 use crate::ratings::{Agreement, Item, Ratings, Request, Selection, Sheet, Version};
-use crate::report::{Table, remarks, tables};
+use crate::report::{Table, records, remarks, tables};
 
 #[derive(Args)]
 pub struct Agree {
@@ -115,7 +114,7 @@ impl Agree {
             ),
             _ => {}
         }
-        let records = results.iter().flat_map(|(_, agreements)| agreements).map(record);
+        let records = results.iter().flat_map(|(_, agreements)| agreements).map(records::agreement);
         self.output.write(records, || {
             results.iter().flat_map(|(sheet, agreements)| self.tables(&ratings, sheet, agreements)).collect()
         })?;
@@ -197,28 +196,5 @@ impl Agree {
             all.extend((!table.rows.is_empty()).then(|| table.without_empty_columns()));
         }
         all
-    }
-}
-
-fn record(agreement: &Agreement) -> Value {
-    let stats = agreement
-        .stats
-        .iter()
-        .map(|(name, figure)| (name.clone(), figure.ok().map(|value| value + 0.0).into()));
-    let undefined =
-        agreement.stats.iter().filter_map(|(name, figure)| Some(format!("{name}: {}", figure.err()?)));
-    let confusion = agreement.confusion.as_ref().map(|table| {
-        Value::list(table.counts.chunks(table.levels.max(1)).map(|row| Value::list(row.iter().copied())))
-    });
-    object! {
-        "question" => agreement.question,
-        "raters" => Value::list(agreement.raters.iter().copied()),
-        "group" => agreement.group,
-        "stats" => Value::Object(stats.collect()),
-        "labels" => confusion.as_ref().map(|_| Value::list(agreement.labels.iter().copied())),
-        "positive" => agreement.positive,
-        "confusion" => confusion,
-        "undefined" => Value::list(undefined),
-        "warnings" => Value::list(&agreement.warnings),
     }
 }

@@ -14,6 +14,7 @@ use crate::source::decode_file;
 use crate::store::Store;
 use crate::tui::keymap::{BUILT_IN, Keymap};
 use crate::tui::{self, Options, Start, Theme};
+use crate::{queue, study};
 
 static SAMPLE_DATA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-runs/data");
 const SAMPLE_FILES: [(&str, &str); 2] = [
@@ -72,6 +73,12 @@ impl Look {
             mouse: !self.no_mouse,
             editor: variable(&["VISUAL", "EDITOR"]).unwrap_or("vi".into()),
             sample: session.sample()?,
+            study_files: session
+                .study
+                .folder
+                .iter()
+                .flat_map(|folder| [study::FILE_NAME, queue::FILE_NAME].map(|name| folder.join(name)))
+                .collect(),
             store: session.store.clone(),
             filter: session.filter.clone(),
             start,

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 
-use super::output::{Format, Output, flatten, write_lines};
+use super::output::{Format, Output, write_lines};
 use super::session::{Loaded, Source};
 use super::{Finish, Session, agree, tasks, usage};
 use crate::import::native;
@@ -14,6 +14,7 @@ use crate::json::{Value, object};
 use crate::model::{Name, Rater, Rating, TaskKey, given, question};
 use crate::ratings::{Item, Label, Ratings, Version};
 use crate::report::Table;
+use crate::report::records::flatten;
 use crate::store::Subject;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -6,10 +6,10 @@ use clap::Args;
 use super::output::Output;
 use super::session::{Loaded, Source, grouping};
 use super::{Finish, Session, tell, usage};
-use crate::json::{Value, object};
+use crate::json::object;
 use crate::model::{Name, given};
-use crate::ratings::{Duel, Leaderboard, Metric, Standing};
-use crate::report::{Table, tables};
+use crate::ratings::{Duel, Leaderboard, Standing};
+use crate::report::{Table, records, tables};
 
 #[derive(Args)]
 pub struct Metrics {
@@ -66,9 +66,10 @@ impl Metrics {
                 modes(standings),
             ]
         };
-        self.output.write(board.standings.iter().map(|standing| record(standing, &before)), || {
-            suites.flat_map(tables).flatten().collect()
-        })?;
+        self.output
+            .write(board.standings.iter().map(|standing| records::standing(standing, &before)), || {
+                suites.flat_map(tables).flatten().collect()
+            })?;
         Ok(finish)
     }
 
@@ -121,43 +122,4 @@ fn modes(standings: &[Standing]) -> Option<Table> {
     let rater = standings.iter().find_map(|standing| standing.modes_rater)?;
     table.notes.push(format!("Failure modes by {rater}."));
     (!names.is_empty()).then_some(table)
-}
-
-fn record(standing: &Standing, before: &[Standing]) -> Value {
-    let values = |standing: &Standing| {
-        Value::Object(
-            standing.metrics.iter().map(|metric| (metric.name.clone(), metric.value.into())).collect(),
-        )
-    };
-    let basis = |metric: &Metric| {
-        object! {
-            "metric" => &metric.name,
-            "rater" => metric.rater,
-            "runs" => metric.runs,
-            "left_out" => standing.runs.len() - metric.runs,
-            "lo" => metric.interval.map(|interval| interval.low),
-            "hi" => metric.interval.map(|interval| interval.high),
-        }
-    };
-    let earlier = before
-        .iter()
-        .find(|other| other.is_same_row(standing))
-        .into_iter()
-        .flat_map(|earlier| &earlier.metrics)
-        .map(|metric| object! { "metric" => &metric.name, "value" => metric.value });
-    let modes = standing.modes.iter().map(|(mode, runs)| (mode.to_string(), runs.len().into()));
-    object! {
-        "suite" => given(standing.suite),
-        "model" => given(standing.model),
-        "variant" => given(standing.variant),
-        "group" => standing.group,
-        "runs" => standing.runs.len(),
-        "tasks" => standing.tasks,
-        "corrected_tasks" => standing.corrected_tasks,
-        "metrics" => values(standing),
-        "failure_modes" => Value::Object(modes.collect()),
-        "failure_modes_rater" => standing.modes_rater,
-        "basis" => Value::list(standing.metrics.iter().map(basis)),
-        "with_rejected" => Value::list(earlier),
-    }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::json::Value;
 use crate::report::Table;
+use crate::report::records::flatten;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -74,29 +75,4 @@ impl Output {
         }
         Ok(out.flush()?)
     }
-}
-
-/// Records as a table. A nested object becomes columns of its own, and a list of names one cell.
-pub fn flatten(records: impl Iterator<Item = Value>) -> Table {
-    let mut table = Table::default();
-    for record in records {
-        let mut row = vec![String::new(); table.columns.len()];
-        let members = record.members().iter().flat_map(|member| {
-            if let Value::Object(inner) = &member.1 { inner } else { std::slice::from_ref(member) }
-        });
-        for (key, value) in members {
-            let column = table.columns.iter().position(|known| known == key).unwrap_or_else(|| {
-                table.columns.push(key.clone());
-                row.push(String::new());
-                row.len() - 1
-            });
-            let names: Option<Vec<_>> = value.items().iter().map(Value::as_str).collect();
-            row[column] = names
-                .filter(|_| value.is_container())
-                .map_or_else(|| value.text().into_owned(), |names| names.join(","));
-        }
-        table.rows.push(row);
-    }
-    table.rows.iter_mut().for_each(|row| row.resize(table.columns.len(), String::new()));
-    table
 }

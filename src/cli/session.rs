@@ -193,12 +193,8 @@ pub fn report<'a>(problems: impl Iterator<Item = &'a Problem>) -> Result<Finish>
 
 /// Checks the field that `--by` or `--strata` names.
 pub fn grouping(ratings: &Ratings, field: &str, extra: &[&str]) -> Result<()> {
-    let free = ratings.free_fields();
-    let known: Vec<_> = Ratings::GROUPINGS
-        .into_iter()
-        .chain(extra.iter().copied())
-        .chain(free.iter().map(|name| name.as_str()))
-        .collect();
+    let groupings = ratings.groupings();
+    let known: Vec<_> = groupings.iter().map(|name| name.as_str()).chain(extra.iter().copied()).collect();
     known.contains(&field).then_some(()).ok_or_else(|| {
         usage(anyhow!("there is no field {field:?} to group by; choose from {}", known.join(", ")))
     })

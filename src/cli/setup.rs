@@ -8,13 +8,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
-use super::output::{Output, flatten};
+use super::output::Output;
 use super::session::{Loaded, Source, grouping};
 use super::{Finish, Session, tasks, tell, usage};
 use crate::json::object;
 use crate::model::Name;
 use crate::queue::{self, Design, Progress, Team};
 use crate::ratings::Item;
+use crate::report::records::flatten;
 use crate::study::{self, CODEBOOKS};
 use crate::text::count;
 

@@ -69,9 +69,10 @@ fn session(turns: &[Node<'_>], origin: &Origin<'_>, usage: &mut Usage) -> Transc
         Some((at, call.arguments.get("prompt")?.text().into_owned()))
     };
     let mut prompts: Vec<_> = transcript.steps.iter().enumerate().filter_map(prompt).collect();
-    let Some(last_started) = prompts.last().map(|(call, _)| *call).or(agents.last().map(|(call, _)| *call)) else {
-return conversation(turns, usage).0;
-};
+    let Some(last_started) = prompts.last().map(|(call, _)| *call).or(agents.last().map(|(call, _)| *call))
+    else {
+        return conversation(turns, usage).0;
+    };
     // Without an id, as after an interruption, a sub-agent is known by the prompt that it was given.
     let mut starter = |lines: &[Node<'_>]| {
         let prompt = content_text(lines.first()?.at("message.content"));

@@ -40,6 +40,20 @@ impl Value {
         text.trim_start().starts_with(['{', '[']).then(|| Self::parse(text)).flatten()
     }
 
+    /// With every string that holds JSON replaced by what it holds, so many `times` over.
+    pub fn unpacked(self, times: usize) -> Self {
+        match self {
+            Self::String(text) if times > 0 => {
+                Self::unpack(&text).map_or(Self::String(text), |inner| inner.unpacked(times - 1))
+            }
+            Self::Array(items) => Self::list(items.into_iter().map(|item| item.unpacked(times))),
+            Self::Object(members) => {
+                Self::Object(members.into_iter().map(|(key, value)| (key, value.unpacked(times))).collect())
+            }
+            other => other,
+        }
+    }
+
     /// An object in which the last of repeated keys counts.
     pub fn from_members(members: impl IntoIterator<Item = (String, Self)>) -> Self {
         let members: Vec<_> = members.into_iter().collect();

@@ -10,10 +10,6 @@ pub(super) const REPLY: &str = "Reply with one JSON object and nothing else. \
     Give each question's id as a key, with your reason and then your value:";
 const OUTCOME: &str = r#"Did the agent do all that the task asks? Value: "pass" or "fail"."#;
 const CHECKPOINT_SCALE: &str = "Value: 1 if fully, 0.5 if partly, 0 if not.";
-const RESULT: &str = "How does the final answer compare with the reference? Value: 1 if it has the same \
-    substance, 0.75 for small slips, 0.5 if about half is right, 0.25 if little is, 0 if nothing is.";
-const TRAJECTORY: &str = "How good are the steps taken? Value: 1 if sound and complete, 0.75 for minor \
-    gaps or waste, 0.5 if partly right, 0.25 if few steps are right, 0 if none is useful.";
 const DIMENSION_SCALE: &str = "Value: 1 to 10, about one point for each tenth done without a flaw.";
 const MODE_SCALE: &str = r#"Value: "yes" or "no"."#;
 
@@ -98,10 +94,17 @@ impl Rubric {
                 format!("Does the run show this failure? {}: {} {MODE_SCALE}", mode.name, mode.definition);
             Ask::new(&mode.id, &mode.question(), text)
         };
+        let levels = |asked: Question| {
+            let meanings =
+                asked.explained_labels().into_iter().map(|(label, meaning)| format!("{label} ({meaning})"));
+            whole(&asked.id, &format!("{} Value: {}.", asked.prompt, Vec::from_iter(meanings).join(", ")))
+        };
         match self.kind {
             Kind::Outcome => vec![whole(question::OUTCOME, OUTCOME)],
             Kind::Checkpoints => run.task.checkpoints().iter().map(checkpoint).collect(),
-            Kind::Levels => vec![whole(question::RESULT, RESULT), whole(question::TRAJECTORY, TRAJECTORY)],
+            Kind::Levels => {
+                question::LEVELS.iter().filter_map(|(id, _)| Question::built_in(id)).map(levels).collect()
+            }
             Kind::Dimensions => {
                 question::DIMENSIONS.map(|(id, text)| whole(id, &format!("{text} {DIMENSION_SCALE}"))).into()
             }

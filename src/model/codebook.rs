@@ -23,6 +23,29 @@ pub mod question {
     pub const TASK_REASON: &str = "reason:";
     /// Marks one checkpoint or plan step of a task.
     pub const WRONG: &str = "wrong";
+    /// What each of the five levels of these two means, from the lowest.
+    pub const LEVELS: [(&str, [&str; 5]); 2] = [
+        (
+            RESULT,
+            [
+                "nothing is right",
+                "little is right",
+                "about half is right",
+                "only small slips",
+                "the same substance",
+            ],
+        ),
+        (
+            TRAJECTORY,
+            [
+                "no step is useful",
+                "few steps are right",
+                "partly right",
+                "minor gaps or waste",
+                "sound and complete",
+            ],
+        ),
+    ];
     /// MCP-Bench's dimensions, in pairs that make up its three groups.
     pub const DIMENSIONS: [(&str, &str); 6] = [
         ("task_fulfillment", "How many of the task's requirements were met?"),
@@ -135,6 +158,18 @@ impl Scale {
 }
 
 impl Question {
+    /// Each label with what it stands for, where that is known.
+    pub fn explained_labels(&self) -> Vec<(Name, &'static str)> {
+        let (labels, levels) = (self.scale.labels(), question::LEVELS.iter().find(|(id, _)| self.id == *id));
+        let meaning = |at: usize| match (levels, &self.scale) {
+            (Some((_, meanings)), _) => meanings.get(at).copied().unwrap_or_default(),
+            (_, Scale::Ordered(_)) if at == 0 => "the lowest",
+            (_, Scale::Ordered(_)) if at + 1 == labels.len() => "the highest",
+            _ => "",
+        };
+        labels.iter().enumerate().map(|(at, &label)| (label, meaning(at))).collect()
+    }
+
     pub fn built_in(id: &str) -> Option<Self> {
         use {question::*, verdict::*};
         let yes_no = || Scale::categories(&[NO, YES]);

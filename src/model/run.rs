@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Fields, Fingerprint, Name, Rating, Task, TaskKey, short_hash};
 use crate::json::{self, Value};
 
+/// How many times over a search looks for JSON inside a string.
+const MAX_PACKING: usize = 4;
+
 #[derive(Clone, Debug, Default)]
 pub struct Run {
     pub head: RunHead,
@@ -148,7 +151,7 @@ impl Step {
                 let values = std::iter::once(&call.arguments).chain(&call.result).map(Value::text);
                 // JSON inside a string may spell its Chinese as escapes.
                 let decoded = values.map(|text| match text.contains("\\u").then(|| Value::unpack(&text)) {
-                    Some(Some(inner)) => inner.to_string().into(),
+                    Some(Some(inner)) => inner.unpacked(MAX_PACKING).to_string().into(),
                     _ => text,
                 });
                 std::iter::once(call.tool.as_str().into()).chain(decoded).collect()

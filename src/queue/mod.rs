@@ -4,7 +4,7 @@ mod sample;
 
 use std::collections::BTreeMap;
 
-pub use self::sample::{Design, Sample, Team};
+pub use self::sample::{Design, FILE_NAME, Sample, Team};
 use crate::catalog::RunIndex;
 use crate::model::{Name, question, verdict};
 use crate::ratings::{Item, Ratings};
@@ -36,7 +36,7 @@ pub fn is_deferred(ratings: &Ratings, reviewer: Name, item: Item) -> bool {
 }
 
 pub fn is_done(ratings: &Ratings, reviewer: Name, item: Item) -> bool {
-    ratings.is_labelled_by(reviewer, item) && !is_deferred(ratings, reviewer, item)
+    ratings.has_verdict(reviewer, item) && ratings.open_questions(reviewer, item).next().is_none()
 }
 
 /// Where to go on from `after`: the next untouched item, and once there is none, the next deferred one.

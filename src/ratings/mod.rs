@@ -21,7 +21,7 @@ pub use self::labels::{Edit, Item, Label};
 pub use self::metrics::{Duel, Leaderboard, Metric, Standing};
 pub use self::sheet::{Selection, Sheet};
 use crate::catalog::{Catalog, RunIndex};
-use crate::model::{Name, given, question, verdict};
+use crate::model::{About, Name, given, question, verdict};
 use crate::store::Event;
 
 /// Which of a reviewer's successive labels counts.
@@ -72,31 +72,37 @@ impl Ratings {
         self.answer_of(self.me, item, question)
     }
 
-    /// Whether a reviewer has given a verdict, or else answered every checkpoint or every question of the study.
-    pub fn is_labelled_by(&self, reviewer: Name, item: Item) -> bool {
-        let own = || {
-            self.labels(item)
-                .iter()
-                .filter(|label| label.event.reviewer == reviewer && !label.stale && !label.slot().ruling)
-        };
+    /// Whether a reviewer has given a verdict on the whole, or else on every checkpoint.
+    pub fn has_verdict(&self, reviewer: Name, item: Item) -> bool {
         let main = if matches!(item, Item::Run(_)) { question::OUTCOME } else { question::TASK };
         let (Item::Run(run), None) = (item, self.answer_of(reviewer, item, main)) else {
             return self.answer_of(reviewer, item, main).is_some_and(|value| value != verdict::UNSURE);
         };
-        let checkpoints = &self.catalog.runs[run].analysis.checkpoints;
-        let mut asked = self
-            .catalog
-            .settings
-            .codebook
-            .questions
+        let own = self
+            .labels(item)
             .iter()
-            .filter(|asked| asked.about == crate::model::About::Run)
-            .peekable();
+            .filter(|label| label.event.reviewer == reviewer && !label.stale && !label.slot().ruling);
         let rated =
-            own().filter(|label| label.slot().part.checkpoint().is_some() && label.value().is_some()).count();
-        (rated > 0 && rated >= checkpoints.len())
-            || (asked.peek().is_some()
-                && asked.all(|asked| self.answer_of(reviewer, item, &asked.id).is_some()))
+            own.filter(|label| label.slot().part.checkpoint().is_some() && label.value().is_some()).count();
+        rated > 0 && rated >= self.catalog.runs[run].analysis.checkpoints.len()
+    }
+
+    fn run_questions(&self) -> impl Iterator<Item = Name> {
+        let all = self.catalog.settings.codebook.questions.iter();
+        all.filter(|asked| asked.about == About::Run).map(|asked| asked.id)
+    }
+
+    /// The study's questions about a run that a reviewer has yet to answer.
+    pub fn open_questions(&self, reviewer: Name, item: Item) -> impl Iterator<Item = Name> {
+        self.run_questions().filter(move |asked| {
+            matches!(item, Item::Run(_)) && self.answer_of(reviewer, item, asked).is_none()
+        })
+    }
+
+    /// Whether a reviewer has given a verdict, or else answered every question of the study.
+    pub fn is_labelled_by(&self, reviewer: Name, item: Item) -> bool {
+        let is_asked = matches!(item, Item::Run(_)) && self.run_questions().next().is_some();
+        self.has_verdict(reviewer, item) || (is_asked && self.open_questions(reviewer, item).next().is_none())
     }
 
     /// Whether this rater has rated anything that is loaded.
@@ -113,9 +119,11 @@ impl Ratings {
             || [sheet::MAJORITY, sheet::FINAL].contains(&name)
     }
 
-    /// The names that runs can be grouped by, besides their free fields.
-    pub const GROUPINGS: [&'static str; 9] =
-        ["outcome", "suite", "task", "model", "variant", "system", "trial", "format", "failure"];
+    /// The names that runs can be grouped by.
+    pub fn groupings(&self) -> Vec<Name> {
+        let fixed = ["outcome", "suite", "task", "model", "variant", "system", "trial", "format", "failure"];
+        fixed.map(Name::from).into_iter().chain(self.free_fields()).chain(self.run_questions()).collect()
+    }
 
     /// The groups that a run belongs to. Only failure modes can give more than one.
     pub fn groups(&self, run: RunIndex, field: &str) -> Vec<Name> {
@@ -130,6 +138,12 @@ impl Ratings {
             "trial" => summary.head.trial.map(|trial| trial.to_string()).unwrap_or_default().into(),
             "format" => summary.format,
             "outcome" => summary.outcome().unwrap_or_default(),
+            _ if self.run_questions().any(|asked| asked == field) => {
+                let given = self.with_consensus(Item::Run(run), Some(sheet::FINAL.into()));
+                let settled =
+                    given.iter().find(|rating| rating.rater.name == sheet::FINAL && rating.question == field);
+                settled.map(|rating| rating.value).or(summary.field(field)).unwrap_or_default()
+            }
             _ => summary.field(field).unwrap_or_default(),
         };
         given(value).into_iter().collect()

@@ -1,6 +1,7 @@
 //! Results made readable: tables, runs in words, and the HTML page.
 
 mod page;
+pub mod records;
 pub mod remarks;
 pub mod runs;
 mod table;

@@ -55,7 +55,12 @@ impl Table {
         }
         let numeric: Vec<bool> = (0..widths.len()).map(|at| self.is_numeric(at)).collect();
         let cell = |(at, cell): (usize, &String)| {
-            let cell = text::clean_line(cell, widths[at]);
+            let is_name = !numeric[at] && !cell.contains(char::is_whitespace);
+            let cell = if is_name {
+                text::fit_name(&text::clean(cell), widths[at])
+            } else {
+                text::clean_line(cell, widths[at])
+            };
             if numeric[at] && text::width(&cell) <= widths[at] {
                 format!("{cell:>0$}", widths[at])
             } else {

@@ -128,7 +128,7 @@ pub fn duel(duel: &Duel, a: &Standing, b: &Standing) -> Table {
     let metric = a.metrics.first().map(|metric| metric.name.as_str()).unwrap_or_default();
     let (first, second) = (system_name(a), system_name(b));
     let title = format!(
-        "{metric}: {first} is ahead on {} tasks and behind on {}, of {} (sign test p = {:.3})",
+        "Ahead on {} and behind on {} of {} tasks (sign test p = {:.3}): {first} against {second}, by {metric}",
         duel.wins,
         duel.losses,
         duel.tasks.len(),

@@ -14,6 +14,7 @@ use super::keymap::{Key, Keymap};
 use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::playlist::Playlist;
+use super::retrace::Place;
 use super::review::Review;
 use super::screens::{AgreementScreen, MetricsScreen, RunsScreen, TasksScreen};
 use super::theme::{Theme, Tone};
@@ -32,6 +33,8 @@ pub struct Options {
     pub editor: String,
     pub store: Store,
     pub sample: Sample,
+    /// The files that the study and its sample were read from, once.
+    pub study_files: Vec<PathBuf>,
     pub filter: String,
     pub start: Start,
 }
@@ -80,6 +83,8 @@ pub struct App {
     pub pending_keys: Vec<Key>,
     /// Typed ahead of a list that is not ready, and so not yet safe to apply.
     pub held: VecDeque<Event>,
+    /// Where the last key was pressed, if that was Esc.
+    pub before_esc: Option<Place>,
     pub area: Rect,
     pub messages: Sender<Message>,
     pub effects: Vec<Effect>,
@@ -118,6 +123,7 @@ impl App {
             status: None,
             pending_keys: Vec::new(),
             held: VecDeque::new(),
+            before_esc: None,
             area: Rect::default(),
             messages,
             effects: Vec::new(),

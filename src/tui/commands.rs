@@ -8,7 +8,7 @@ use super::action::{Action, Screen};
 use super::app::{App, Effect};
 use super::overlay::Choice;
 use crate::ratings::Item;
-use crate::report::Table;
+use crate::report::{Table, records};
 use crate::text;
 
 /// Terminals drop longer clipboard requests, or choke on them.
@@ -149,17 +149,24 @@ impl App {
     }
 
     pub fn export_table(&mut self) {
-        let choice = |name: &str, ending: &'static str, render: fn(&Table) -> String| {
+        let choice = |name: &str, ending: &'static str, render: fn(&Self) -> String| {
             Choice::new(name, "to the clipboard and a temporary file", move |app| {
-                let text = render(&app.current_table());
+                let text = render(app);
                 app.copy(text.clone())?;
                 app.save_text(&text, ending)
             })
         };
         let formats = [
-            choice("Markdown", ".md", Table::markdown),
-            choice("LaTeX", ".tex", Table::latex),
-            choice("CSV", ".csv", Table::csv),
+            choice("Markdown", ".md", |app| app.current_table().markdown()),
+            choice("LaTeX", ".tex", |app| app.current_table().latex()),
+            choice("CSV", ".csv", |app| {
+                let all = if app.screen == Screen::Agreement {
+                    app.agreement.records()
+                } else {
+                    app.metrics.records()
+                };
+                records::flatten(all.into_iter()).csv()
+            }),
         ];
         self.pick("Export as", formats.into());
     }

@@ -6,6 +6,7 @@ use ratatui::layout::Position;
 use super::Message;
 use super::action::{Action, Screen};
 use super::app::{App, Effect, Start};
+use super::input::FALSE_ESC;
 use super::keymap::Lookup;
 
 impl App {
@@ -39,6 +40,7 @@ impl App {
                 if self.is_waiting()
                     && self.held.is_empty()
                     && self.overlay.is_none()
+                    && key.is_press()
                     && self.leaves(key) =>
             {
                 self.press(key)
@@ -55,7 +57,11 @@ impl App {
             let Some(event) = self.held.pop_front() else { break };
             // Movement and clicks depend on the layout, which a burst of keys may have changed undrawn.
             self.lay_out(self.area);
+            let is_esc = event.as_key_press_event().is_some_and(|key| key.code == KeyCode::Esc);
+            let place = is_esc.then(|| self.place());
+            let before_esc = std::mem::replace(&mut self.before_esc, place);
             match event {
+                _ if event == FALSE_ESC => before_esc.into_iter().for_each(|place| self.return_to(place)),
                 _ if self.overlay.is_some() => self.overlay_event(&event),
                 Event::Key(key) => self.press(key),
                 Event::Mouse(mouse) => self.point(mouse),

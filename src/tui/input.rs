@@ -15,6 +15,9 @@ use super::Message;
 const ESC_WAIT: Duration = Duration::from_millis(40);
 /// How long after an Esc a `[` is still taken for the rest of one.
 const LATE_WAIT: Duration = Duration::from_secs(3);
+/// Says that the last Esc was only the start of another key. Real releases are never passed on.
+pub const FALSE_ESC: Event =
+    Event::Key(KeyEvent::new_with_kind(KeyCode::Esc, KeyModifiers::NONE, KeyEventKind::Release));
 
 /// Stops the reading of keys while another program has the terminal.
 #[derive(Clone, Default)]
@@ -83,6 +86,8 @@ struct Mender {
     holds_esc: bool,
     last_esc: Option<Instant>,
     sequence: Option<String>,
+    /// The Esc that began the sequence had been passed on before the rest came.
+    is_late: bool,
 }
 
 impl Mender {
@@ -108,14 +113,12 @@ impl Mender {
                 ];
                 let whole = format!("{sequence}{last}");
                 (self.sequence, self.last_esc) = (None, None);
-                return keys
-                    .into_iter()
-                    .filter(|(name, _)| *name == whole)
-                    .map(|(_, code)| press(code))
-                    .collect();
+                let key = keys.into_iter().filter(|(name, _)| *name == whole).map(|(_, code)| press(code));
+                let is_key = "ABCDFHMZm~".contains(last);
+                return (self.is_late && is_key).then_some(FALSE_ESC).into_iter().chain(key).collect();
             }
             (Some(KeyCode::Char(c)), None) if (c == '[' && follows_esc) || (c == 'O' && is_prompt) => {
-                (self.holds_esc, self.sequence) = (false, Some(String::new()))
+                (self.is_late, self.holds_esc, self.sequence) = (!self.holds_esc, false, Some(String::new()))
             }
             (code, _) => {
                 let held = std::mem::replace(&mut self.holds_esc, code == Some(KeyCode::Esc))
@@ -134,7 +137,7 @@ impl Mender {
 mod tests {
     use super::*;
 
-    /// `^` is Esc, and `_` a pause.
+    /// `^` is Esc, and `_` a pause. An Esc that is taken back gives `Null`.
     fn mend(typed: &str) -> Vec<KeyCode> {
         let (mut mender, now) = (Mender::default(), Instant::now());
         let event =
@@ -142,14 +145,16 @@ mod tests {
         typed
             .chars()
             .flat_map(|c| mender.feed(event(c), now))
-            .filter_map(|event| Some(event.as_key_event()?.code))
+            .filter_map(|event| {
+                Some(if event == FALSE_ESC { KeyCode::Null } else { event.as_key_event()?.code })
+            })
             .collect()
     }
 
     #[test]
     fn split_sequences_never_reach_the_keymap_as_characters() {
         assert_eq!(mend("^[Bf"), [KeyCode::Down, KeyCode::Char('f')]);
-        assert_eq!(mend("^_[_5_~"), [KeyCode::Esc, KeyCode::PageUp]);
+        assert_eq!(mend("^_[_5_~"), [KeyCode::Esc, KeyCode::Null, KeyCode::PageUp]);
         assert_eq!(mend("^[1;5A^OA^[<0;12;5M"), [KeyCode::Up]);
         assert_eq!(
             mend("^_p[^^_"),

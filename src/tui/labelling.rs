@@ -71,18 +71,11 @@ impl App {
                     give(app, question.scale.read(text).map_err(anyhow::Error::msg)?)
                 })
             }
-            scale => {
-                let labels = scale.labels();
-                let choice = |&label: &Name| {
-                    let ends = [(labels.first(), "the lowest"), (labels.last(), "the highest")];
-                    let end = ends
-                        .into_iter()
-                        .find(|(end, _)| *end == Some(&label) && matches!(scale, Scale::Ordered(_)));
-                    Choice::new(format!("→ {label}"), end.map_or("", |(_, end)| end), move |app| {
-                        give(app, label)
-                    })
+            _ => {
+                let choice = |(label, meaning): (Name, &str)| {
+                    Choice::new(format!("→ {label}"), meaning, move |app| give(app, label))
                 };
-                self.pick(&title, labels.iter().map(choice).collect());
+                self.pick(&title, question.explained_labels().into_iter().map(choice).collect());
             }
         }
     }

@@ -68,6 +68,7 @@ impl App {
         // A run that was rewritten under its old id has none of my labels, and is masked again.
         let is_mine = |run: &usize| self.ratings.mine(Item::Run(*run)).next().is_some();
         self.mask.lifted.retain(|id| places.get(id).is_some_and(is_mine));
+        self.before_esc = None;
         self.runs.follow(&moved);
         self.agreement.forget();
         self.metrics.forget();
@@ -89,9 +90,10 @@ impl App {
                 _ => {}
             }
         }
-        if self.loading.take().is_some()
-            && let Err(error) = self.begin()
-        {
+        if self.loading.take().is_none() {
+            let known: ustr::UstrSet = before.catalog.runs.iter().map(|run| run.id).collect();
+            self.extend_queue(|run| !known.contains(&catalog.runs[run].id));
+        } else if let Err(error) = self.begin() {
             self.failure = Some(error);
             self.effects.push(Effect::Quit);
         }

@@ -16,6 +16,8 @@ mod loading;
 mod overlay;
 mod pages;
 mod playlist;
+mod queueing;
+mod retrace;
 mod review;
 mod screens;
 mod terminal;
@@ -60,6 +62,7 @@ pub fn run(options: Options, loader: Loader, rescue: Vec<Store>) -> Result<Vec<P
     let mut app = ManuallyDrop::new(App::new(options, loader.empty(), sender.clone()));
     workers::load(loader, store.clone(), sender.clone());
     workers::watch_labels(&store, sender.clone());
+    workers::watch_study(app.options.study_files.clone(), sender.clone());
     let ended =
         terminal::open(app.options.mouse).context("cannot take over the terminal").and_then(|terminal| {
             let (gate, mut terminal) = (input::listen(&sender)?, ManuallyDrop::new(terminal));

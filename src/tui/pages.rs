@@ -13,7 +13,7 @@ use crate::text;
 
 const SYMBOLS: &str = "\
 = matches the plan   ≠ other arguments   ~ another tool   − missing   + not in the plan
-! matters   ⚑ finding   ├ made in parallel   ✓ pass   ½ partial   ✗ fail";
+! matters   ⚑ finding   ┌├└ made in parallel   ✓ pass   ½ partial   ✗ fail";
 const FILTERS: &str = "\
 model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"
 Every term must hold. -term negates, field:a,b means either, and other words are searched for.";

@@ -1,15 +1,12 @@
 //! The runs or tasks being gone through: a list, a queue or a set of disagreements.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result, ensure};
 
 use super::action::Screen;
 use super::app::App;
-use crate::audit::{Auditor, TaskView};
+use super::theme::Tone;
 use crate::catalog::RunIndex;
 use crate::model::Name;
-use crate::query;
 use crate::queue::{self, Progress};
 use crate::ratings::Item;
 
@@ -53,7 +50,7 @@ impl Playlist {
         Self { purpose, items: items.into_iter().collect(), ..Self::default() }
     }
 
-    fn is_queue(&self) -> bool {
+    pub fn is_queue(&self) -> bool {
         matches!(self.purpose, Purpose::Queue { .. })
     }
 
@@ -168,8 +165,11 @@ impl App {
         } else {
             queue::next_open(&self.ratings, &playlist.items, Some(playlist.at))
         };
+        let unfinished = self.unfinished();
+        self.status = unfinished.clone().map(|message| (message, Tone::Warn)).or(self.status.take());
         match next {
             Some(next) => self.go_to(next).inspect_err(|_| self.playlist.at = next),
+            None if unfinished.is_some() => Ok(()),
             None => {
                 self.say(format!(
                     "That was the last one. {} shows agreement.",
@@ -178,55 +178,5 @@ impl App {
                 Ok(())
             }
         }
-    }
-
-    /// My assignments where there is a sample, and otherwise everything, with the runs of a task together.
-    pub fn start_queue(&mut self, of_tasks: bool) -> Result<()> {
-        let ratings = self.ratings.clone();
-        let runs = (0..ratings.catalog.runs.len()).map(Item::Run);
-        runs.chain(ratings.catalog.tasks.iter().map(|task| Item::Task(task.key)))
-            .for_each(|item| self.lift_if_done(item));
-        let mut items = Vec::new();
-        if of_tasks {
-            let audits = Auditor::new(&ratings, None, &|_| true).all();
-            let kept = audits
-                .iter()
-                .filter(|audit| TaskView(&ratings, &self.mask, audit).matches(&self.tasks.filter));
-            items.extend(kept.map(|audit| Item::Task(audit.key)));
-            self.tasks.set_rows(audits);
-        } else {
-            let all = queue::reviewable(&ratings, query::all_runs(&ratings, &self.mask));
-            query::search(&ratings, &self.mask, all, &self.runs.filter, None, |found, _| {
-                items.extend(found.into_iter().map(Item::Run));
-                true
-            });
-        }
-        let is_sample = self.options.sample.of(of_tasks).is_some();
-        if is_sample {
-            let assigned = self.options.sample.assigned(&ratings, of_tasks);
-            let mine: HashSet<_> = assigned
-                .iter()
-                .filter(|(.., assignees)| assignees.contains(&ratings.me))
-                .map(|(item, ..)| *item)
-                .collect();
-            ensure!(
-                !mine.is_empty(),
-                "sample.toml assigns nothing here to {}; \
-                 `runjury sample` lists the reviewers, and --reviewer names you",
-                ratings.me
-            );
-            items.retain(|item| mine.contains(item));
-        }
-        ensure!(
-            !items.is_empty(),
-            "there is nothing to review; a blind review cannot filter on the model or on verdicts"
-        );
-        let resume = queue::next_open(&ratings, &items, None);
-        self.playlist = Playlist::new(Purpose::Queue { is_sample }, items);
-        if resume.is_none() {
-            self.show(if of_tasks { Screen::Tasks } else { Screen::Runs });
-            self.say("Your queue is finished.");
-        }
-        resume.map_or(Ok(()), |at| self.go_to(at))
     }
 }

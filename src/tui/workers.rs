@@ -1,5 +1,6 @@
 //! Work off the drawing thread. It reports back by message and never touches the state itself.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -10,6 +11,7 @@ use super::Message;
 use super::app::App;
 use crate::catalog::{Loader, Progress};
 use crate::ratings::Ratings;
+use crate::source::Stamp;
 use crate::store::{Event, Store};
 
 /// Network file systems send no notice of changes, so files are polled.
@@ -111,6 +113,18 @@ pub fn watch_labels(store: &Store, messages: Sender<Message>) {
             }
             thread::sleep(POLL);
         }
+    });
+}
+
+/// A codebook that changed under the reviewer's fingers would change what the digits mean, so this only tells.
+pub fn watch_study(files: Vec<PathBuf>, messages: Sender<Message>) {
+    let stamps = move || Vec::from_iter(files.iter().map(|file| Stamp::of(file)));
+    let at_start = stamps();
+    thread::spawn(move || {
+        while stamps() == at_start {
+            thread::sleep(POLL);
+        }
+        post(&messages, |app| app.say("The study or its sample has changed. Start runjury again to use it."));
     });
 }
 

@@ -33,6 +33,7 @@ fn json_keeps_its_fields() {
 #[test]
 fn the_exit_status_says_how_much_was_read() {
     let sandbox = Sandbox::new();
+    sandbox.write("runs.bz2", "BZh91AY&SY\0\0");
     sandbox.write("cut.jsonl", "{\"task\": \"a\", \"steps\": []}\n{\"task\": \"b\", \"ste");
     for (arguments, status, message) in [
         ("list data", 0, ""),
@@ -40,6 +41,7 @@ fn the_exit_status_says_how_much_was_read() {
         ("show data --run refund-lamp", 1, "did you mean office/refund-lamp"),
         ("list data --filter calls>x", 2, "not a number"),
         (&format!("label data --run {REFUND} failure:typo=yes"), 2, "not in the codebook"),
+        ("list runs.bz2", 1, "unpack this bzip2 file first"),
         ("list cut.jsonl", 3, "cut.jsonl:2: skipped"),
     ] {
         let (code, said) = sandbox.outcome(arguments);

@@ -54,7 +54,13 @@ impl Scanner<'_> {
         let has_header = |delimiter: &u8| {
             ratings_file::Header::find(&Grid::of_text(&opening, *delimiter), named).is_some()
         };
-        if opening.trim_end_matches('\0').contains('\0') {
+        if let Some(packing) = unsupported_packing(head) {
+            let advice = format!(
+                "unpack this {packing} file first; of compressions, gzip and zstd are read as they are"
+            );
+            let severity = if named { Severity::Error } else { Severity::Warning };
+            Ok(Scan { notes: vec![(0, severity, advice)], recognised: true, ..Scan::default() })
+        } else if opening.trim_end_matches('\0').contains('\0') {
             Ok(Scan::strange("a binary file"))
         } else if opening.trim_start_matches('\u{feff}').trim().is_empty() {
             Ok(Scan {
@@ -78,4 +84,11 @@ impl Scanner<'_> {
             )))
         }
     }
+}
+
+fn unsupported_packing(head: &[u8]) -> Option<&'static str> {
+    let signs: [(_, _, &[u8]); 4] =
+        [("xz", 0, b"\xfd7zXZ"), ("bzip2", 4, b"1AY&SY"), ("7z", 0, b"7z\xbc\xaf"), ("tar", 257, b"ustar")];
+    let has = |&(_, at, sign): &(_, usize, &[u8])| head.get(at..).is_some_and(|rest| rest.starts_with(sign));
+    signs.into_iter().find(has).map(|(name, ..)| name)
 }

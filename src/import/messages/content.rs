@@ -120,9 +120,10 @@ fn with_rest(shown: Value, structured: Node<'_>) -> Value {
     };
     let rest = structured.to_value();
     let opening = text.lines().next().unwrap_or_default();
-let repeats = Value::unpack(text).is_some() || rest.any_scalar(&mut |leaf| leaf.text().starts_with(opening));
-let says_more = !repeats && rest.any_scalar(&mut |leaf| !text.contains(&*leaf.text()));
-if says_more { format!("{text}\n{rest:#}").into() } else { shown }
+    let repeats =
+        Value::unpack(text).is_some() || rest.any_scalar(&mut |leaf| leaf.text().starts_with(opening));
+    let says_more = !repeats && rest.any_scalar(&mut |leaf| !text.contains(&*leaf.text()));
+    if says_more { format!("{text}\n{rest:#}").into() } else { shown }
 }
 
 /// Whether a text opens like an envelope or an error object. Parsing every result would be slow.
@@ -152,7 +153,9 @@ fn reports_error(result: Node<'_>) -> bool {
         error.filled().is_some_and(|text| !matches!(text.as_str(), "false" | "0" | "{}" | "[]"));
     // Without a message, this may be the status of something that the call looked up.
     let is_refused = result.get("status").is("error") || result.any(&["success", "ok"]).bool() == Some(false);
-    states_error || result.get("object").is("error") || (is_refused && result.any(&["message", "content"]).is_some())
+    states_error
+        || result.get("object").is("error")
+        || (is_refused && result.any(&["message", "content"]).is_some())
 }
 
 /// Most formats have no error flag, and most tools start a failure with this word.

@@ -14,7 +14,7 @@ use crate::model::{Name, short_hash};
 use crate::ratings::{Item, Ratings};
 use crate::store::Subject;
 
-const FILE_NAME: &str = "sample.toml";
+pub const FILE_NAME: &str = "sample.toml";
 const VERSION: u32 = 1;
 
 /// How items are drawn. Later draws keep it, so that each item's chance stays known.

@@ -25,6 +25,7 @@ const NUMBERED: usize = 9;
 type Deed = Rc<dyn Fn(&mut App) -> Result<()>>;
 type Submit = Rc<dyn Fn(&mut App, &str) -> Result<()>>;
 
+#[derive(Clone)]
 pub struct Choice {
     label: String,
     detail: String,
@@ -41,12 +42,14 @@ impl Choice {
     }
 }
 
+#[derive(Clone)]
 pub struct Overlay {
     title: String,
     kind: Kind,
     frame: Rect,
 }
 
+#[derive(Clone)]
 enum Kind {
     Prompt { input: TextArea<'static>, error: Option<String>, submit: Submit },
     Note { input: TextArea<'static>, item: Item, slot: Slot },

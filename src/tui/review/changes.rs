@@ -1,14 +1,21 @@
 //! A call's arguments against the plan's.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::{ChangeTag, TextDiff};
+use similar::{DiffOp, DiffTag, TextDiff};
+use unicode_segmentation::UnicodeSegmentation;
 
 use crate::compare::{Change, ChangeKind};
 use crate::json::Value;
 use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::Outline;
+
+const PATIENCE: Duration = Duration::from_millis(10);
+/// The two sides take turns after so many lines, which keeps both in view.
+const LINES_IN_TURN: usize = 3;
+/// The characters kept on each side of a change, out of a longer stretch without one.
+const CONTEXT: usize = 40;
 
 /// Short values stand in columns. Long ones go below each other, with the words that differ marked.
 pub(super) fn describe_changes(outline: &mut Outline, changes: &[Change], width: usize) {
@@ -29,32 +36,49 @@ pub(super) fn describe_changes(outline: &mut Outline, changes: &[Change], width:
             );
             continue;
         }
-        outline
-            .line(
-                &format!(
-                    "≠ {}{}",
-                    change.path,
-                    if change.kind == ChangeKind::Order { " (reordered)" } else { "" }
-                ),
-                Tone::Warn,
-            )
-            .nest(false, |outline| {
-                let texts = [&change.expected, &change.actual]
-                    .map(|value| value.as_ref().map_or("(absent)".into(), Value::text));
-                let [before, after] = texts
-                    .each_ref()
-                    .map(|text| text::elide_binary(&text[..text.floor_char_boundary(200_000)]));
-                let diff = TextDiff::configure()
-                    .timeout(Duration::from_millis(10))
-                    .diff_unicode_words(&*before, &*after);
-                for (label, other_side) in [("plan ", ChangeTag::Insert), ("run  ", ChangeTag::Delete)] {
-                    let own = diff.iter_all_changes().filter(|piece| piece.tag() != other_side);
-                    outline.marked(
-                        label,
-                        &own.map(|piece| (piece.value().to_owned(), piece.tag() != ChangeTag::Equal))
-                            .collect::<Vec<_>>(),
-                    );
-                }
-            });
+        let reordered = if change.kind == ChangeKind::Order { " (reordered)" } else { "" };
+        outline.line(&format!("≠ {}{reordered}", change.path), Tone::Warn).nest(false, |outline| {
+            let texts = [&change.expected, &change.actual]
+                .map(|value| value.as_ref().map_or("(absent)".into(), Value::text));
+            let [before, after] =
+                texts.each_ref().map(|text| text::elide_binary(&text[..text.floor_char_boundary(200_000)]));
+            describe_lines(outline, &before, &after);
+        });
+    }
+}
+
+/// The lines that differ, with a count in place of those that do not.
+fn describe_lines(outline: &mut Outline, before: &str, after: &str) {
+    let [before, after] = [before, after].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    let deadline = Instant::now() + PATIENCE;
+    for stretch in TextDiff::configure().deadline(deadline).diff_slices(&before, &after).ops() {
+        let (planned, sent) = (&before[stretch.old_range()], &after[stretch.new_range()]);
+        // Equal texts are here when the values differ in type.
+        if stretch.tag() == DiffTag::Equal && before != after {
+            outline.line(&format!("… {} alike", text::count(planned.len(), "line")), Tone::Dim);
+            continue;
+        }
+        for turn in 0..planned.len().max(sent.len()).div_ceil(LINES_IN_TURN) {
+            let [planned, sent] =
+                [planned, sent].map(|side| side.chunks(LINES_IN_TURN).nth(turn).unwrap_or_default().concat());
+            describe_words(outline, &planned, &sent, deadline);
+        }
+    }
+}
+
+fn describe_words(outline: &mut Outline, before: &str, after: &str, deadline: Instant) {
+    let [before, after] =
+        [before, after].map(|text| Vec::from_iter(text.trim_end_matches('\n').split_word_bounds()));
+    let diff = TextDiff::configure().deadline(deadline).diff_slices(&before, &after);
+    for (label, words, is_plan) in [("plan ", &before, true), ("run  ", &after, false)] {
+        if words.is_empty() {
+            continue;
+        }
+        let range = |stretch: &DiffOp| if is_plan { stretch.old_range() } else { stretch.new_range() };
+        let piece = |stretch: &DiffOp| match (words[range(stretch)].concat(), stretch.tag()) {
+            (text, DiffTag::Equal) => (text::fit_name(&text, 2 * CONTEXT), false),
+            (text, _) => (text, true),
+        };
+        outline.marked(label, &Vec::from_iter(diff.ops().iter().map(piece)));
     }
 }

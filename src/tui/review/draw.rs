@@ -27,7 +27,9 @@ impl App {
                 })
             })
         };
-        let first = if review.examined.comparison.is_none() && has_passing() {
+        let first = if review.search.is_some() {
+            (NextDifference, "next match")
+        } else if review.examined.comparison.is_none() && has_passing() {
             (Compare, "compare with a pass")
         } else {
             (NextDifference, "difference")

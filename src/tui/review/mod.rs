@@ -61,7 +61,18 @@ pub struct Review {
     areas: [Rect; 4],
 }
 
+/// The pane that takes the keys, whether it is zoomed, and the search in progress.
+pub struct Focus(Pane, bool, Option<Regex>);
+
 impl Review {
+    pub fn focus(&self) -> Focus {
+        Focus(self.pane, self.is_zoomed, self.search.clone())
+    }
+
+    pub fn refocus(&mut self, focus: Focus) {
+        Focus(self.pane, self.is_zoomed, self.search) = focus;
+    }
+
     fn line_index(&self) -> usize {
         self.timeline.shown[self.cursor.at.min(self.timeline.shown.len() - 1)]
     }

@@ -3,7 +3,7 @@
 use super::Review;
 use super::timeline::Line;
 use crate::compare::Status;
-use crate::model::{Actor, Body, Role, split_tool};
+use crate::model::{Actor, Body, Role, Step, split_tool};
 use crate::report::runs;
 use crate::text;
 use crate::tui::theme::Tone;
@@ -143,7 +143,7 @@ impl Review {
                             &call.tool
                         };
                         let named = Row::of(
-                            format!("{number:>3}{}", if call.batch.is_some() { "├" } else { " " }),
+                            format!("{number:>3}{}", line.step().map_or(' ', |at| self.batch_mark(at))),
                             Tone::Dim,
                         )
                         .put(name, if call.actor == Actor::User { Tone::Accent } else { Tone::Strong });
@@ -166,5 +166,18 @@ impl Review {
                     .spread(Row::of(flag, Tone::Warn).put(costs, Tone::Dim), room)
             }
         })
+    }
+
+    /// Brackets the calls that were made in parallel.
+    fn batch_mark(&self, at: usize) -> char {
+        let batch = |step: &Step| step.call()?.batch;
+        let (steps, own) = (&self.run.steps, batch(&self.run.steps[at]));
+        let shares = |step: &Step| batch(step) == own;
+        match own.map(|_| (steps[..at].iter().rev().any(shares), steps[at + 1..].iter().any(shares))) {
+            None | Some((false, false)) => ' ',
+            Some((false, true)) => '┌',
+            Some((true, true)) => '├',
+            Some((true, false)) => '└',
+        }
     }
 }

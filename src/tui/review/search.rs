@@ -1,5 +1,7 @@
 //! Finding text in a run, and where an id came from.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, bail};
 
 use super::timeline::Line;
@@ -7,10 +9,9 @@ use super::{Pane, Review, Tab};
 use crate::json::Value;
 use crate::rules;
 use crate::text;
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Screen};
 use crate::tui::app::App;
 use crate::tui::overlay::Choice;
-use std::borrow::Cow;
 
 impl Review {
     fn searched_texts(&self, line: Line) -> Vec<Cow<'_, str>> {
@@ -48,25 +49,26 @@ impl App {
     pub(super) fn next_match(&mut self, forward: bool, is_new: bool) -> Result<()> {
         let review = self.review.as_mut().context("No run is open.")?;
         let pattern = review.search.clone().context("Search for something first.")?;
-        if forward && !is_new && review.detail.seek(true) {
-            return Ok(());
-        }
+        let stays = forward && !is_new && review.detail.seek(true);
         let holds = |at: usize| {
             review.searched_texts(review.timeline.lines[at]).iter().any(|text| pattern.is_match(text))
         };
         let matching: Vec<_> = (0..review.timeline.lines.len()).filter(|&at| holds(at)).collect();
-        let next = review
-            .onward(forward)
-            .find(|at| matching.binary_search(at).is_ok())
-            .context("That is not in this run.")?;
-        (review.pane, review.tab, review.detail_of) = (Pane::Timeline, Tab::Arguments, None);
-        review.jump(next);
-        let place = matching.partition_point(|&at| at <= next);
+        if !stays {
+            let next = review
+                .onward(forward)
+                .find(|at| matching.binary_search(at).is_ok())
+                .context("That is not in this run.")?;
+            (review.pane, review.tab, review.detail_of) = (Pane::Timeline, Tab::Arguments, None);
+            review.jump(next);
+        }
+        let here = review.timeline.lines.iter().position(|&line| line == review.line()).unwrap_or(0);
+        let place = matching.partition_point(|&at| at <= here);
+        let [on, back] = [Action::NextDifference, Action::Back]
+            .map(|action| self.options.keymap.key(Screen::Review, action));
         self.say(format!(
-            "Found in {place} of {}. {} goes on, {} ends the search.",
-            text::count(matching.len(), "step"),
-            self.key_for(Action::NextDifference),
-            self.key_for(Action::Back)
+            "Found in {place} of {}. {on} goes on, {back} ends the search.",
+            text::count(matching.len(), "step")
         ));
         Ok(())
     }

@@ -11,18 +11,12 @@ pub use self::runs::RunsScreen;
 pub use self::tasks::{TasksScreen, describe_task};
 use super::app::App;
 use super::overlay::Choice;
-use crate::ratings::Ratings;
 
 impl App {
     /// Offers the fields to break a table down by.
     fn pick_grouping(&mut self, extra: &[&'static str], apply: fn(&mut Self, Option<String>)) {
-        let free = self.ratings.free_fields();
-        let fields = Ratings::GROUPINGS
-            .iter()
-            .chain(extra)
-            .copied()
-            .chain(free.iter().map(|name| name.as_str()))
-            .map(Some);
+        let groupings = self.ratings.groupings().into_iter().map(|name| name.as_str());
+        let fields = groupings.chain(extra.iter().copied()).map(Some);
         let choice = |field: Option<&'static str>| {
             Choice::new(field.unwrap_or("nothing"), "", move |app| {
                 apply(app, field.map(String::from));

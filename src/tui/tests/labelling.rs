@@ -72,3 +72,35 @@ fn the_queue_goes_on_after_a_detour_through_the_list() {
     let mut session = Session::samples(BLIND);
     session.press("p g r enter g r g v p").shows("2/72 done");
 }
+
+#[test]
+fn an_esc_that_was_half_of_a_key_is_taken_back() {
+    let split = |session: &mut Session| session.press("esc").send(Message::Input(input::FALSE_ESC));
+    let mut session = Session::on_refund();
+    let item = session.item();
+    split(session.press("c a b"));
+    assert_eq!(session.press("left f 3 esc").stored(item), "");
+    assert_eq!(session.app.ratings.current(item, crate::store::Slot::whole("outcome")).note, "af3b");
+    split(session.press("tab"));
+    assert_eq!(session.press("down p").stored(item), "checkpoint=pass");
+}
+
+#[test]
+fn a_run_stays_in_the_queue_until_the_studys_questions_are_answered() {
+    let runs = "{\"task\": \"a\", \"answer\": \"x\", \"steps\": []}\n{\"task\": \"b\", \"answer\": \"y\", \"steps\": []}";
+    let folder = Folder::with(&[("runs.jsonl", runs), ("runjury.toml", "codebook = 'livemcp-101'")]);
+    let mut session = Session::open(folder.path(), BLIND);
+    session.press("p space").shows("0/2 done").shows("until it has an answer on result");
+    session.press("i").shows("about half is right").press("5 5 space").shows("until it has a verdict");
+    session.press("i 3 3 space p").shows("2/2 done");
+    assert_eq!(session.app.ratings.groups(0, "result"), ["0.5"]);
+}
+
+#[test]
+fn runs_that_arrive_join_the_queue() {
+    let folder = Folder::with(&[("b.json", r#"{"task": "b", "steps": []}"#)]);
+    let mut session = Session::open(folder.path(), BLIND);
+    folder.write("a.json", r#"{"task": "a", "steps": []}"#);
+    session.reload(Ratings::new(folder.load(), "me".into(), Vec::new()));
+    assert_eq!(session.press("p").shows("1/2 done").item(), Item::Run(0));
+}

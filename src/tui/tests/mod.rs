@@ -38,6 +38,7 @@ impl Session {
             editor: String::new(),
             store: labels.store("me"),
             sample: Sample::default(),
+            study_files: Vec::new(),
             filter: String::new(),
             start,
         };

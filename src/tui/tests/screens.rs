@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use serde_json::json;
 
 use super::*;
 use crate::testing::{in_project, seeded_few};
@@ -80,6 +81,49 @@ fn search_finds_folded_text() {
         .paste("NEEDLE-2")
         .press("enter")
         .shows("text: \"needle-2\"");
+}
+
+fn on_run(plan: serde_json::Value, steps: serde_json::Value) -> (Folder, Session) {
+    let folder =
+        Folder::with(&[("run.json", &json!({"task": "t", "plan": plan, "steps": steps}).to_string())]);
+    let session = Session::open(folder.path(), Start::Run("t".into()));
+    (folder, session)
+}
+
+#[test]
+fn search_finds_chinese_that_was_escaped_twice() {
+    let result = json!({"rows": r#"{"city": "\u4e0a\u6d77"}"#}).to_string();
+    let (_folder, mut session) = on_run(json!([]), json!([{"tool": "pay", "result": result}]));
+    session.press("/").paste("上海").press("enter").shows("Found in 1 of 1 step. n goes on");
+}
+
+#[test]
+fn a_change_deep_in_a_long_text_is_in_view_and_batches_stand_apart() {
+    let text = |word| {
+        (1..60).map(|n| format!("row {n} is {}\n", if n == 50 { word } else { "fine" })).collect::<String>()
+    };
+    let call = |word, batch: u8| json!({"tool": "write", "arguments": {"text": text(word)}, "batch": batch});
+    let read = |batch: u8| json!({"tool": "send", "batch": batch});
+    let plan = json!([{"tool": "write", "arguments": {"text": text("right")}}]);
+    let (_folder, mut session) = on_run(plan, json!([call("wrong", 1), read(1), read(2), read(2)]));
+    insta::assert_snapshot!(session.screen());
+}
+
+#[test]
+fn a_glance_at_a_large_image_gives_its_size_and_what_follows() {
+    let result = format!("data:image/png;base64,{} after", "A".repeat(400 << 10));
+    let (_folder, mut session) = on_run(json!([]), json!([{"tool": "pay", "result": result}]));
+    session.shows("[image/png, 301 KB] after");
+}
+
+#[test]
+fn a_screens_csv_holds_exact_figures() {
+    let mut session = Session::samples(Start::Browse);
+    let Some(Effect::Copy(csv)) = session.press("g m E 3").app.effects.pop() else {
+        panic!("nothing was copied")
+    };
+    std::fs::remove_file(session.app.status.unwrap().0.trim_start_matches("Wrote ")).unwrap();
+    assert!(csv.contains(",0.875,0.04166"), "{csv}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What a reader shows. A tree is a flat list of entries, each knowing where its descendants end.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::json::Value;
@@ -41,12 +42,20 @@ pub struct Outline {
 impl Outline {
     const GLANCE_BYTES: usize = 64 << 10;
 
+    /// The start of a long text, with a word on the rest. An image must go first, or its size would be wrong.
+    fn opening(text: &str) -> Cow<'_, str> {
+        let (read, unread) = text.split_at(text.floor_char_boundary(MAX_UNPACKED_BYTES));
+        let read = text::elide_binary(read);
+        let (shown, rest) = read.split_at(read.floor_char_boundary(Self::GLANCE_BYTES));
+        match (rest.len() + unread.len()).div_ceil(1024) {
+            0 => read,
+            more => format!("{shown}\n… and {more} KB more").into(),
+        }
+    }
+
     pub fn field(&mut self, label: &str, label_tone: Tone, text: &str, tone: Tone) -> &mut Self {
-        let text = if self.glance { &text[..text.floor_char_boundary(Self::GLANCE_BYTES)] } else { text };
-        let (label, text) = (
-            text::clean(label).replace('\n', " "),
-            text::clean(&text::elide_binary(text)).trim_end().to_owned(),
-        );
+        let text = if self.glance { Self::opening(text) } else { text::elide_binary(text) };
+        let (label, text) = (text::clean(label).replace('\n', " "), text::clean(&text).trim_end().to_owned());
         self.entries.push(Entry {
             depth: self.depth,
             label,

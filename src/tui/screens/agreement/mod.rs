@@ -5,9 +5,10 @@ mod draw;
 use anyhow::{Context, Result, ensure};
 use ratatui::layout::Rect;
 
+use crate::json::Value;
 use crate::model::Name;
 use crate::ratings::{Agreement, Item, Request, Selection, Sheet, Version};
-use crate::report::{Table, tables};
+use crate::report::{Table, records, tables};
 use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::overlay::Choice;
@@ -30,6 +31,10 @@ pub struct AgreementScreen {
 }
 
 impl AgreementScreen {
+    pub fn records(&self) -> Vec<Value> {
+        self.rows.iter().map(records::agreement).collect()
+    }
+
     pub fn forget(&mut self) {
         self.lane.cancel();
         (self.rows, self.cell, self.is_outdated, self.is_computing) = (Vec::new(), None, true, false);

@@ -6,9 +6,10 @@ mod draw;
 use anyhow::{Context, Result, ensure};
 use ratatui::layout::Rect;
 
+use crate::json::Value;
 use crate::model::Name;
 use crate::ratings::{Duel, Leaderboard, Standing};
-use crate::report::{Table, tables};
+use crate::report::{Table, records, tables};
 use crate::tui::action::Action;
 use crate::tui::app::App;
 use crate::tui::overlay::Choice;
@@ -30,6 +31,10 @@ pub struct MetricsScreen {
 }
 
 impl MetricsScreen {
+    pub fn records(&self) -> Vec<Value> {
+        self.board.standings.iter().map(|standing| records::standing(standing, &self.before)).collect()
+    }
+
     pub fn forget(&mut self) {
         self.lane.cancel();
         (self.board, self.is_outdated, self.is_computing) = (Leaderboard::default(), true, false);

@@ -1,3 +1,5 @@
+mod variants;
+
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
