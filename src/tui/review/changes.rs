@@ -58,9 +58,11 @@ fn describe_lines(outline: &mut Outline, before: &str, after: &str) {
             outline.line(&format!("… {} alike", text::count(planned.len(), "line")), Tone::Dim);
             continue;
         }
-        for turn in 0..planned.len().max(sent.len()).div_ceil(LINES_IN_TURN) {
+        let longest = planned.len().max(sent.len());
+        let each = if planned.is_empty() || sent.is_empty() { longest.max(1) } else { LINES_IN_TURN };
+        for turn in 0..longest.div_ceil(each) {
             let [planned, sent] =
-                [planned, sent].map(|side| side.chunks(LINES_IN_TURN).nth(turn).unwrap_or_default().concat());
+                [planned, sent].map(|side| side.chunks(each).nth(turn).unwrap_or_default().concat());
             describe_words(outline, &planned, &sent, deadline);
         }
     }
