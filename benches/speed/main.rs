@@ -47,8 +47,10 @@ fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
     values[((values.len() - 1) as f64 * share).round() as usize]
 }
 
-fn median_of_three(mut measure: impl FnMut() -> f64) -> f64 {
-    percentile(vec![measure(), measure(), measure()], 0.5)
+fn median_of_five(measure: impl FnMut() -> f64) -> f64 {
+    // Otherwise the corpus is still being written to disk, on the cores under test.
+    assert!(Command::new("sync").status().unwrap().success());
+    percentile(std::iter::repeat_with(measure).take(5).collect(), 0.5)
 }
 
 /// The median time of a command, and its peak memory in MB.
@@ -62,7 +64,7 @@ fn timed(sandbox: &Sandbox, arguments: &str) -> (f64, u64) {
         }
         assert!(child.wait().unwrap().success());
     };
-    (median_of_three(|| seconds(&mut run)), peak)
+    (median_of_five(|| seconds(&mut run)), peak)
 }
 
 /// `None` once the process has ended.
@@ -72,7 +74,7 @@ fn peak_memory(process: u32) -> Option<u64> {
 }
 
 fn time_to_screen(sandbox: &Sandbox, arguments: &str, text: &str) -> f64 {
-    median_of_three(|| {
+    median_of_five(|| {
         seconds(|| {
             let mut terminal = Terminal::open(sandbox, arguments, &[]);
             terminal.wait_for(text);
@@ -86,7 +88,7 @@ fn load(sandbox: &Sandbox) {
     let mut python = Command::new("python3");
     python.args(["-c", BASELINE]).arg(sandbox.path(RUNS));
     let baseline =
-        median_of_three(|| seconds(|| assert!(python.status().unwrap().success(), "pip install orjson")));
+        median_of_five(|| seconds(|| assert!(python.status().unwrap().success(), "pip install orjson")));
     let size = std::fs::metadata(sandbox.path(RUNS)).unwrap().len() / 1_000_000;
     row(&format!("Baseline: orjson parses 20,000 runs ({size} MB)"), format_args!("{baseline:.2} s"));
     let relative = |time: f64| format!("{time:.2} s, {:.2} of the baseline", time / baseline);
