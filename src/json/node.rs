@@ -131,12 +131,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let inside = || &self.raw()[1..self.raw().len() - 1];
-        match self.kind() {
-            Kind::PlainString => Some(inside().into()),
-            Kind::EscapedString => Some(strings::unescape(inside()).into()),
-            _ => None,
-        }
+        let token = self.tokens.first().filter(|_| self.is_string())?;
+        let inside = &self.text[token.start as usize + 1..token.end as usize - 1];
+        Some(if token.kind == Kind::PlainString { inside.into() } else { strings::unescape(inside).into() })
     }
 
     /// A string's content, anything else as JSON, and nothing for null.

@@ -80,38 +80,60 @@ pub(super) fn unescape(raw: &str) -> String {
     let mut out = Vec::with_capacity(raw.len() + BLOCK);
     let mut from = 0;
     while from < bytes.len() {
-        // Copying a whole block and cutting back is much quicker than copying a few bytes exactly.
-        let (block, length) = (block(&bytes[from..]), out.len());
-        let plain = (places(block, b'\\').trailing_zeros() as usize).min(bytes.len() - from);
-        out.extend_from_slice(&block);
-        out.truncate(length + plain);
-        let at = from + plain;
-        if plain == BLOCK || at == bytes.len() {
-            from = at;
-            continue;
-        }
-        from = at + 2;
-        match bytes[at + 1] {
-            b'n' => out.push(b'\n'),
-            b't' => out.push(b'\t'),
-            b'r' => out.push(b'\r'),
-            b'b' => out.push(0x08),
-            b'f' => out.push(0x0C),
-            b'u' => {
-                let mut point = code_unit(bytes, at).unwrap_or(0xFFFD);
-                from = at + 6;
-                if let (0xD800..0xDC00, Some(low @ 0xDC00..0xE000)) = (point, code_unit(bytes, from)) {
-                    point = 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00);
-                    from += 6;
-                }
-                let decoded = char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER);
-                out.extend_from_slice(decoded.encode_utf8(&mut [0; 4]).as_bytes());
+        let (start, end) = (from, bytes.len().min(from + BLOCK));
+        let mut backslashes = places(block(&bytes[start..]), b'\\');
+        while backslashes != 0 {
+            let at = start + backslashes.trailing_zeros() as usize;
+            backslashes &= backslashes - 1;
+            // An earlier escape may have taken this backslash.
+            if at >= from {
+                append(&mut out, &bytes[from..], at - from);
+                from = at + decode_escape(&mut out, &bytes[at..]);
             }
-            other => out.push(other),
+        }
+        if from < end {
+            append(&mut out, &bytes[from..], end - from);
+            from = end;
         }
     }
-    // Only whole characters were copied.
+    // Every character was copied whole.
     String::from_utf8(out).unwrap_or_default()
+}
+
+/// Copying a whole block and cutting back is much quicker than copying a few bytes exactly.
+#[inline(always)]
+fn append(out: &mut Vec<u8>, bytes: &[u8], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(&block(bytes));
+    out.truncate(end);
+}
+
+/// Appends what the escape that a text starts with stands for, and returns the escape's length.
+#[inline(always)]
+fn decode_escape(out: &mut Vec<u8>, bytes: &[u8]) -> usize {
+    let byte = match bytes[1] {
+        b'n' => b'\n',
+        b't' => b'\t',
+        b'r' => b'\r',
+        b'b' => 0x08,
+        b'f' => 0x0C,
+        b'u' => return decode_code_point(out, bytes),
+        other => other,
+    };
+    out.push(byte);
+    2
+}
+
+fn decode_code_point(out: &mut Vec<u8>, bytes: &[u8]) -> usize {
+    let (point, length) = match (code_unit(bytes, 0), code_unit(bytes, 6)) {
+        (Some(high @ 0xD800..0xDC00), Some(low @ 0xDC00..0xE000)) => {
+            (Some(0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)), 12)
+        }
+        (unit, _) => (unit, 6),
+    };
+    let decoded = point.and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+    out.extend_from_slice(decoded.encode_utf8(&mut [0; 4]).as_bytes());
+    length
 }
 
 /// Writes a JSON string. Every control character is escaped, so the output is safe on a terminal.

@@ -17,6 +17,14 @@ fn reads_what_python_and_people_write() {
 }
 
 #[test]
+fn escapes_decode_wherever_they_fall_in_a_block() {
+    for padding in (0..70).map(|length| "x".repeat(length)) {
+        let text = format!(r#""{padding}\ud83d\ude00\\n\u00e9é\ud83d\u0041\/\\""#);
+        assert_eq!(json(&text).as_str().unwrap(), format!("{padding}😀\\néé\u{fffd}A/\\"));
+    }
+}
+
+#[test]
 fn faults_name_their_cause() {
     let deep = "[".repeat(200);
     for (text, cause) in [

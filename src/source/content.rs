@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustix::buffer::spare_capacity;
+use rustix::io::{pread, retry_on_intr};
 use tempfile::SpooledTempFile;
 
 use super::archive::SharedFile;
@@ -97,9 +98,7 @@ impl Content {
     pub fn read_at(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         match &self.backing {
             Backing::Plain { file, size } => {
-                let mut bytes = vec![0; size.saturating_sub(offset).min(length as u64) as usize];
-                file.read_exact_at(&mut bytes, offset)?;
-                Ok(bytes)
+                read_exactly(file, offset, size.saturating_sub(offset).min(length as u64) as usize)
             }
             Backing::Decoded(spool) => {
                 spool.lock().unwrap_or_else(PoisonError::into_inner).read_at(offset, length)
@@ -127,6 +126,19 @@ impl Content {
             Backing::Decoded(spool) => spool.lock().unwrap_or_else(PoisonError::into_inner).failure.clone(),
         }
     }
+}
+
+/// As `read_exact_at`, without first filling the buffer with zeros.
+fn read_exactly(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length);
+    while bytes.len() < length {
+        let at = offset + bytes.len() as u64;
+        if retry_on_intr(|| pread(file, spare_capacity(&mut bytes), at))? == 0 {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the file has become shorter"));
+        }
+    }
+    bytes.truncate(length);
+    Ok(bytes)
 }
 
 impl Spool {

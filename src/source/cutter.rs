@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Content;
 use crate::json;
 
-pub(super) const WINDOW: usize = 1 << 20;
+/// Small enough to stay in a core's cache from being read to being parsed.
+const WINDOW: usize = 512 << 10;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +102,7 @@ impl<'a> Cutter<'a> {
     fn next_batch(&mut self) -> io::Result<Batch> {
         let most = self.content.limits.record_bytes();
         // A small first window puts the first rows on screen sooner.
-        let mut window = if self.offset == 0 { WINDOW / 4 } else { WINDOW };
+        let mut window = if self.offset == 0 { WINDOW / 2 } else { WINDOW };
         loop {
             let bytes = self.content.read_at(self.offset, window)?;
             let mut batch = Batch { offset: self.offset, ..Batch::default() };

@@ -4,7 +4,6 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::cutter::WINDOW;
 use super::{Content, Cutter};
 use crate::json;
 
@@ -20,7 +19,7 @@ pub struct Envelope {
 impl Envelope {
     /// Looks for a top-level list, with something in it, under one of these keys.
     pub fn find(content: &Content, keys: &[&str]) -> io::Result<Option<Self>> {
-        let mut window = WINDOW;
+        let mut window = 1 << 20;
         let (start, line) = loop {
             let head = content.read_at(0, window)?;
             match list_start(&head, keys) {

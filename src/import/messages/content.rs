@@ -11,6 +11,9 @@ pub fn content_text(content: Node<'_>) -> String {
         let parts: Vec<_> = content.items().map(content_text).filter(|part| !part.is_empty()).collect();
         return parts.join("\n");
     }
+    if !content.is_object() {
+        return content.text();
+    }
     let text = content.any(&["text", "refusal"]).or(content.at("resource.text"));
     let kind = content.get("type").str().unwrap_or_default();
     if text.is_string() {
