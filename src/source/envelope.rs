@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Content, Cutter};
 use crate::json;
 
+const FIRST_SEARCH_BYTES: usize = 1 << 20;
+
 /// The list's extent within the file. Everything around it is the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Envelope {
@@ -19,7 +21,7 @@ pub struct Envelope {
 impl Envelope {
     /// Looks for a top-level list, with something in it, under one of these keys.
     pub fn find(content: &Content, keys: &[&str]) -> io::Result<Option<Self>> {
-        let mut window = 1 << 20;
+        let mut window = FIRST_SEARCH_BYTES;
         let (start, line) = loop {
             let head = content.read_at(0, window)?;
             match list_start(&head, keys) {
