@@ -1,10 +1,10 @@
 //! The parts that many summaries have in common, kept once.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use ecow::EcoVec;
+use foldhash::HashSet;
 
 use super::summary::{Analysis, Summary};
 use crate::model::{Fields, Name, Rating};

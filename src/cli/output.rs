@@ -50,7 +50,7 @@ pub fn write_lines<T: Sync>(
     for stretch in items.chunks(at_once) {
         let lines: Vec<String> = stretch
             .par_iter()
-            .map(|item| Ok(format!("{}\n", record(item)?)))
+            .map(|item| Ok(record(item)?.compact() + "\n"))
             .collect::<Result<_>>()?;
         for line in lines {
             out.write_all(line.as_bytes())?;

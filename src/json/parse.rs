@@ -230,7 +230,7 @@ impl<'a> Parser<'a> {
         let rest = &self.bytes[self.at..];
         let length = rest
             .iter()
-            .take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b))
+            .take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'+' | b'-' | b'.'))
             .count();
         let kind = match &rest[..length] {
             b"null" => Kind::Null,

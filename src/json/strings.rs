@@ -1,8 +1,9 @@
 //! Finding, decoding and writing JSON strings. Recorded runs are mostly strings, so this is the hot loop.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
-use wide::u8x32;
+use wide::{u8x32, u8x64};
 
 /// Where a string ends, and what was seen on the way there.
 pub(super) struct StringEnd {
@@ -15,58 +16,90 @@ pub(super) struct StringEnd {
 }
 
 /// Results often hold JSON, with an escape every few bytes, so text is examined this much at a time.
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
+/// Keys, most values and most stretches between two escapes are shorter than this.
+const SHORT: usize = 32;
 
-/// The block that a text starts with, filled up with zeros.
-#[inline]
-fn block(bytes: &[u8]) -> [u8; BLOCK] {
-    bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut block = [0; BLOCK];
-        block[..bytes.len()].copy_from_slice(bytes);
-        block
-    })
-}
+/// The bytes that a text starts with, filled up with zeros.
+#[derive(Clone, Copy)]
+struct Block(u8x64);
 
-/// One bit for each place where the byte occurs.
-#[inline]
-fn places(block: [u8; BLOCK], byte: u8) -> u32 {
-    u8x32::from_array(block)
-        .simd_eq(u8x32::splat(byte))
-        .to_bitmask()
+impl Block {
+    #[inline]
+    fn of(bytes: &[u8]) -> Self {
+        let whole = bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; BLOCK];
+            padded[..bytes.len()].copy_from_slice(bytes);
+            padded
+        });
+        Self(u8x64::from_array(whole))
+    }
+
+    /// One bit for each place where the byte occurs.
+    #[inline]
+    fn places(self, byte: u8) -> u64 {
+        self.0.simd_eq(u8x64::splat(byte)).to_bitmask()
+    }
 }
 
 /// The places that a backslash escapes, and whether one escapes the start of the next block. Adding a run
 /// of backslashes to its own first bit carries to its end, which tells whether its length is odd.
 #[inline]
-fn escaped_places(backslashes: u32, first_is_escaped: bool) -> (u32, bool) {
-    const EVEN: u32 = u32::MAX / 3;
-    let backslashes = backslashes & !u32::from(first_is_escaped);
-    let followers = (backslashes << 1) | u32::from(first_is_escaped);
+fn escaped_places(backslashes: u64, first_is_escaped: bool) -> (u64, bool) {
+    const EVEN: u64 = u64::MAX / 3;
+    let backslashes = backslashes & !u64::from(first_is_escaped);
+    let followers = (backslashes << 1) | u64::from(first_is_escaped);
     let (even_runs, spills) = (backslashes & !EVEN & !followers).overflowing_add(backslashes);
     ((EVEN ^ (even_runs << 1)) & followers, spills)
 }
 
 /// Finds the end of the string whose content starts at `at`. `None` if the text ends first.
 #[inline]
-pub(super) fn closing_quote(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
+pub(super) fn closing_quote(bytes: &[u8], at: usize) -> Option<StringEnd> {
+    match short_plain_length(bytes.get(at..)?) {
+        Some(length) => Some(StringEnd {
+            end: at + length,
+            escaped: false,
+            bad_escape: None,
+        }),
+        None => closing_quote_by_blocks(bytes, at),
+    }
+}
+
+/// The length of a string that ends soon, and before any backslash.
+#[inline]
+fn short_plain_length(content: &[u8]) -> Option<usize> {
+    let start = u8x32::from_array(*content.first_chunk::<SHORT>()?);
+    let first = |byte| {
+        start
+            .simd_eq(u8x32::splat(byte))
+            .to_bitmask()
+            .trailing_zeros()
+    };
+    let quote = first(b'"');
+    (quote < first(b'\\')).then_some(quote as usize)
+}
+
+#[inline(never)]
+fn closing_quote_by_blocks(bytes: &[u8], mut at: usize) -> Option<StringEnd> {
     let mut any_escaped = 0;
     let mut bad_escape = None;
     let mut first_is_escaped = false;
     loop {
-        let block = block(bytes.get(at..)?);
-        let quotes = places(block, b'"');
-        let backslashes = places(block, b'\\');
+        let block = Block::of(bytes.get(at..)?);
+        let quotes = block.places(b'"');
+        let backslashes = block.places(b'\\');
         let (escaped, spills) = escaped_places(backslashes, first_is_escaped);
         first_is_escaped = spills;
         let closers = quotes & !escaped;
         // The escaped places before the first closing quote.
         let inside = escaped & closers.wrapping_sub(1) & !closers;
         any_escaped |= inside;
-        let mut unusual = inside & !quotes & !backslashes;
+        let mut unusual = inside & !quotes & !backslashes & !block.places(b'n');
         while unusual != 0 {
             let place = at + unusual.trailing_zeros() as usize;
             match bytes.get(place)? {
-                b'/' | b'b' | b'f' | b'n' | b'r' | b't' => {}
+                b'/' | b'b' | b'f' | b'r' | b't' => {}
                 b'u' if code_unit(bytes, place - 1).is_some() => {}
                 _ => bad_escape = bad_escape.or(Some(place - 1)),
             }
@@ -95,89 +128,69 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
 /// Decodes the inside of a string that [`closing_quote`] accepted. A lone surrogate becomes U+FFFD.
 pub(super) fn unescape(raw: &str) -> String {
     let bytes = raw.as_bytes();
-    let mut out = Vec::with_capacity(raw.len() + BLOCK);
-    let mut from = 0;
-    while from < bytes.len() {
-        let start = from;
-        let end = bytes.len().min(start + BLOCK);
-        let ahead = block(&bytes[start..]);
-        let mut backslashes = places(ahead, b'\\');
-        if backslashes.count_ones() > 2
-            && (backslashes << 1) & !places(ahead, b'"') == 0
-            && end - start == BLOCK
-        {
-            // A backslash at the very end is left for the next block.
-            from = end - usize::from(ahead[BLOCK - 1] == b'\\');
-            append_without_backslashes(&mut out, ahead);
-            continue;
-        }
+    let mut out = String::with_capacity(raw.len() + SHORT);
+    let mut copied = 0;
+    for start in (0..bytes.len()).step_by(BLOCK) {
+        let mut backslashes = Block::of(&bytes[start..]).places(b'\\');
         while backslashes != 0 {
             let at = start + backslashes.trailing_zeros() as usize;
             backslashes &= backslashes - 1;
             // An earlier escape may have taken this backslash.
-            if at >= from {
-                append(&mut out, &bytes[from..], at - from);
-                from = at + decode_escape(&mut out, &bytes[at..]);
+            if at < copied {
+                continue;
+            }
+            append(&mut out, raw, copied..at);
+            if bytes[at + 1] == b'"' {
+                // The commonest escape. Its quote goes with the next stretch.
+                copied = at + 1;
+            } else {
+                let (decoded, length) = decode_escape(&bytes[at..]);
+                out.push(decoded);
+                copied = at + length;
             }
         }
-        if from < end {
-            append(&mut out, &bytes[from..], end - from);
-            from = end;
+    }
+    out.push_str(&raw[copied..]);
+    out
+}
+
+/// Copying a fixed length and cutting back is much quicker than copying a few bytes exactly.
+#[inline(always)]
+fn append(out: &mut String, text: &str, stretch: Range<usize>) {
+    match text.get(stretch.start..stretch.start + SHORT) {
+        Some(ample) if stretch.len() <= SHORT => {
+            let end = out.len() + stretch.len();
+            out.push_str(ample);
+            out.truncate(end);
         }
+        _ => out.push_str(&text[stretch]),
     }
-    // Every character was copied whole.
-    String::from_utf8(out).unwrap_or_default()
 }
 
-/// Copying a whole block and cutting back is much quicker than copying a few bytes exactly.
+/// What the escape that a text starts with stands for, and the escape's length.
 #[inline(always)]
-fn append(out: &mut Vec<u8>, bytes: &[u8], length: usize) {
-    let end = out.len() + length;
-    out.extend_from_slice(&block(bytes));
-    out.truncate(end);
-}
-
-/// For JSON inside a string, where only quotes are escaped. It takes no branch, and so beats
-/// going from one escape to the next.
-#[inline(always)]
-fn append_without_backslashes(out: &mut Vec<u8>, block: [u8; BLOCK]) {
-    let mut kept = [0; BLOCK];
-    let mut length = 0;
-    for byte in block {
-        kept[length % BLOCK] = byte;
-        length += usize::from(byte != b'\\');
-    }
-    append(out, &kept, length);
-}
-
-/// Appends what the escape that a text starts with stands for, and returns the escape's length.
-#[inline(always)]
-fn decode_escape(out: &mut Vec<u8>, bytes: &[u8]) -> usize {
-    let byte = match bytes[1] {
-        b'n' => b'\n',
-        b't' => b'\t',
-        b'r' => b'\r',
-        b'b' => 0x08,
-        b'f' => 0x0C,
-        b'u' => return decode_code_point(out, bytes),
-        other => other,
+fn decode_escape(bytes: &[u8]) -> (char, usize) {
+    let decoded = match bytes[1] {
+        b'n' => '\n',
+        b't' => '\t',
+        b'r' => '\r',
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        b'u' => return decode_code_point(bytes),
+        other => char::from(other),
     };
-    out.push(byte);
-    2
+    (decoded, 2)
 }
 
-fn decode_code_point(out: &mut Vec<u8>, bytes: &[u8]) -> usize {
+fn decode_code_point(bytes: &[u8]) -> (char, usize) {
     let (point, length) = match (code_unit(bytes, 0), code_unit(bytes, 6)) {
         (Some(high @ 0xD800..0xDC00), Some(low @ 0xDC00..0xE000)) => {
             (Some(0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)), 12)
         }
         (unit, _) => (unit, 6),
     };
-    let decoded = point
-        .and_then(char::from_u32)
-        .unwrap_or(char::REPLACEMENT_CHARACTER);
-    out.extend_from_slice(decoded.encode_utf8(&mut [0; 4]).as_bytes());
-    length
+    let decoded = point.and_then(char::from_u32);
+    (decoded.unwrap_or(char::REPLACEMENT_CHARACTER), length)
 }
 
 /// Writes a JSON string. Every control character is escaped, so the output is safe on a terminal.

@@ -151,8 +151,16 @@ impl Value {
         match self {
             Self::Null => "".into(),
             Self::String(text) => text.into(),
-            other => other.to_string().into(),
+            other => other.compact().into(),
         }
+    }
+
+    /// As `to_string`, without going through a formatter for each piece.
+    pub fn compact(&self) -> String {
+        let mut text = String::with_capacity(128);
+        // Writing to a string cannot fail.
+        let _ = self.write(&mut text, None);
+        text
     }
 
     /// Appends the members of another object.
@@ -203,7 +211,7 @@ impl Value {
     }
 
     /// `indent` is that of the line on which the value starts, and `None` writes it all on one line.
-    fn write(&self, out: &mut fmt::Formatter<'_>, indent: Option<usize>) -> fmt::Result {
+    fn write(&self, out: &mut impl Write, indent: Option<usize>) -> fmt::Result {
         match self {
             Self::Null => out.write_str("null"),
             Self::Bool(value) => write!(out, "{value}"),
@@ -263,7 +271,7 @@ impl<'a> Lookup<'a> {
 
 /// Writes what stands between a container's brackets: values, each with its key if it has one.
 fn write_entries<'a>(
-    out: &mut fmt::Formatter<'_>,
+    out: &mut impl Write,
     entries: impl ExactSizeIterator<Item = (Option<&'a str>, &'a Value)>,
     indent: Option<usize>,
 ) -> fmt::Result {
@@ -285,7 +293,7 @@ fn write_entries<'a>(
     break_line(out, indent)
 }
 
-fn break_line(out: &mut fmt::Formatter<'_>, indent: Option<usize>) -> fmt::Result {
+fn break_line(out: &mut impl Write, indent: Option<usize>) -> fmt::Result {
     match indent {
         Some(width) => write!(out, "\n{:width$}", ""),
         None => Ok(()),

@@ -1,7 +1,6 @@
 //! Where an id in an argument came from.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use memchr::memmem::Finder;
 
 use crate::compare::Toolbox;
@@ -23,21 +22,23 @@ pub fn ids_in(arguments: &Value) -> Vec<&str> {
 }
 
 fn collect_ids<'a>(value: &'a Value, key: &str, found: &mut Vec<&'a str>) {
-    if Matcher::of(value).is_some() {
-        return;
-    }
-    if let Some(text) = value.as_str()
-        && is_id(key, text)
-        && found.len() < MAX_IDS
-        && !found.contains(&text)
-    {
-        found.push(text);
-    }
-    for item in value.items() {
-        collect_ids(item, key, found);
-    }
-    for (key, member) in value.members() {
-        collect_ids(member, key, found);
+    match value {
+        Value::String(text)
+            if is_id(key, text) && found.len() < MAX_IDS && !found.contains(&text.as_str()) =>
+        {
+            found.push(text)
+        }
+        Value::Array(items) => {
+            for item in items {
+                collect_ids(item, key, found);
+            }
+        }
+        Value::Object(members) if Matcher::of(value).is_none() => {
+            for (key, member) in members {
+                collect_ids(member, key, found);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -45,7 +46,7 @@ fn is_id(key: &str, text: &str) -> bool {
     if !(5..=80).contains(&text.len())
         || !text
             .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"_-#".contains(&b))
+            .all(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'#'))
     {
         return false;
     }
@@ -152,7 +153,7 @@ pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(usize,
     if !has_prompt {
         return Vec::new();
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let mut found = Vec::new();
     let mut searched = 0;
     for (at, call) in run.calls() {

@@ -15,7 +15,7 @@ const MAX_COMPILED: usize = 2048;
 const MESSAGE_COLUMNS: usize = 200;
 
 fn to_serde(value: &Value) -> Option<serde_json::Value> {
-    serde_json::from_str(&value.to_string()).ok()
+    serde_json::from_str(&value.compact()).ok()
 }
 
 /// The first way in which the arguments break the schema. A plan's matchers stand for valid values.
@@ -27,7 +27,7 @@ pub fn violation(tool: &Tool, arguments: &Value) -> Option<String> {
             compiled.clear();
         }
         let validator = compiled
-            .entry(schema.to_string())
+            .entry(schema.compact())
             .or_insert_with(|| jsonschema::validator_for(&to_serde(schema)?).ok());
         first_violation(validator.as_ref()?, arguments)
     })

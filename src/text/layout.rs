@@ -16,12 +16,9 @@ pub fn width(text: &str) -> usize {
 
 /// The bytes of the longest prefix that fits.
 fn prefix(text: &str, columns: usize) -> usize {
-    if text
-        .as_bytes()
-        .iter()
-        .take(columns.saturating_add(1))
-        .all(u8::is_ascii)
-    {
+    // One byte more shows whether an accent follows.
+    let head = text.len().min(columns.saturating_add(1));
+    if text.as_bytes()[..head].is_ascii() {
         return text.len().min(columns);
     }
     let mut used = 0;

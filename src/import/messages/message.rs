@@ -160,9 +160,13 @@ impl<'a> Message<'a> {
         if parts.first().is_some() {
             return parts;
         }
+        let content = fields.get("content");
+        if content.is_some() {
+            return content;
+        }
         fields
-            .any(&["content", "refusal", "value", "text", "message"])
-            .or(fields.get("content"))
+            .any(&["refusal", "value", "text", "message"])
+            .or(content)
     }
 
     /// The calls that are listed beside the body.

@@ -35,8 +35,8 @@ impl Transcript {
     }
 
     fn push_turn(&mut self, role: Role, message: &Message<'_>) {
-        let (fields, first) = (message.fields, self.steps.len());
-        if role == Role::User && self.answer_tags(message.body(), role) {
+        let (fields, body, first) = (message.fields, message.body(), self.steps.len());
+        if role == Role::User && self.answer_tags(body, role) {
             return;
         }
         let mut is_new_turn = fields.get("tool_calls").is_some();
@@ -52,7 +52,7 @@ impl Transcript {
         if is_new_turn {
             self.next_turn();
         }
-        let called_in_body = self.push_body(role, message.body());
+        let called_in_body = self.push_body(role, body);
         for entry in message.calls() {
             let (id, call) = listed_call(entry);
             // LangChain lists again the calls that a provider gave as blocks.
