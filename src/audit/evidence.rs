@@ -334,11 +334,16 @@ fn ways(comparison: &Comparison, run: &Run) -> Vec<String> {
     for row in comparison.rows.iter().filter(|row| row.consequential) {
         let call = row.at.and_then(|at| run.steps[at].call());
         match row.step {
-            Some(step) => ways.extend(
-                Deviation::at_step(row, call)
-                    .iter()
-                    .map(|deviation| format!("at step {} they {deviation}", step + 1)),
-            ),
+            Some(step) => {
+                ways.extend(
+                    Deviation::at_step(row, call)
+                        .iter()
+                        .map(|deviation| match deviation {
+                            Deviation::Skipped => format!("they left out step {}", step + 1),
+                            _ => format!("at step {} they {deviation}", step + 1),
+                        }),
+                )
+            }
             None => ways.extend(call.map(|call| format!("they also called {}", call.tool))),
         }
     }

@@ -20,7 +20,8 @@ pub(super) fn paragraph(contents: &Contents<'_>) -> Result<String> {
     sentences.extend(labelling(contents));
     sentences.extend(imported_labels(contents));
     sentences.push(format!(
-        "Intervals are 95% percentile intervals from {REPEATS} resamples of whole tasks."
+        "Intervals are 95% percentile intervals from {REPEATS} resamples of whole tasks; \
+         those of agreement, TPR and TNR are widened to hold Wilson's interval."
     ));
     sentences.push(format!("Made with runjury {}.", env!("CARGO_PKG_VERSION")));
     Ok(sentences.join(" "))

@@ -17,4 +17,4 @@ pub mod tasks;
 
 pub use self::explanation::Explanation;
 pub use self::page::{Contents, page};
-pub use self::table::{Alignment, Table};
+pub use self::table::{Alignment, Overflow, Table};

@@ -111,7 +111,7 @@ impl Decision {
             .unwrap_or(&[Agreement]);
         chosen
             .iter()
-            .map(|&statistic| (statistic, stats.cautious(statistic)))
+            .map(|&statistic| (statistic, stats.rate(statistic)))
             .collect()
     }
 }

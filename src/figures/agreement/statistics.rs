@@ -136,7 +136,6 @@ pub(super) enum Method {
 }
 
 impl Method {
-    /// The preferred one first.
     const ALL: [Self; 3] = [Self::Bootstrap, Self::Wilson, Self::Normal];
 }
 
@@ -206,32 +205,32 @@ impl Statistics {
         self.value(statistic).map_or(0, |count| count as usize)
     }
 
-    /// Resampling gives no width when every item agrees, and there Wilson's interval still has some.
+    /// The outer ends of all its intervals. Resampling is too sure of few items, and Wilson's
+    /// interval of items that share their mistakes.
+    fn outer_ends(&self, statistic: Statistic) -> Option<(f64, f64)> {
+        let ends = |end: fn(Method) -> Aspect| {
+            Method::ALL
+                .into_iter()
+                .filter_map(move |method| self.find(statistic, end(method))?.ok())
+        };
+        ends(Aspect::Low)
+            .reduce(f64::min)
+            .zip(ends(Aspect::High).reduce(f64::max))
+    }
+
+    /// The interval that people are shown. One with no width would claim too much.
     pub fn interval(&self, statistic: Statistic) -> Option<(f64, f64)> {
-        Method::ALL.into_iter().find_map(|method| {
-            let low = self.find(statistic, Aspect::Low(method))?.ok()?;
-            let high = self.find(statistic, Aspect::High(method))?.ok()?;
-            (low < high).then_some((low, high))
-        })
+        self.outer_ends(statistic).filter(|(low, high)| low < high)
     }
 
     pub(super) fn has(&self, statistic: Statistic) -> bool {
         self.find(statistic, Aspect::Value).is_some()
     }
 
-    /// With the outer ends of all its intervals. Resampling is too sure of few items, and Wilson's
-    /// interval of items that share their mistakes.
-    pub(super) fn cautious(&self, statistic: Statistic) -> Option<Rate> {
-        let ends = |end: fn(Method) -> Aspect| {
-            Method::ALL
-                .into_iter()
-                .filter_map(move |method| self.find(statistic, end(method))?.ok())
-        };
-        Some(Rate {
-            value: self.value(statistic)?,
-            low: ends(Aspect::Low).reduce(f64::min)?,
-            high: ends(Aspect::High).reduce(f64::max)?,
-        })
+    pub(super) fn rate(&self, statistic: Statistic) -> Option<Rate> {
+        let value = self.value(statistic)?;
+        let (low, high) = self.outer_ends(statistic)?;
+        Some(Rate { value, low, high })
     }
 
     pub(super) fn lead(&self, statistic: Statistic) -> Option<Lead> {

@@ -39,7 +39,7 @@ fn rows(text: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn missing_ratings_and_abstentions_are_counted_and_not_scored() {
-    let agreement = of_table(&rows("x,x, x,y, x,, unsure,y,"), &["a", "b"]);
+    let agreement = of_table(&rows("x,x, x,y, x, unsure,y,"), &["a", "b"]);
     let figures = ["n", "agreement", "n_left_out", "n_abstained"]
         .map(|name| value(&agreement, name).unwrap());
     assert_eq!(figures, [2.0, 0.5, 2.0, 1.0]);
@@ -52,6 +52,15 @@ fn nobody_is_scored_against_a_majority_that_includes_them() {
         (value(&agreement, "n"), value(&agreement, "agreement")),
         (Some(2.0), Some(0.5))
     );
+}
+
+#[test]
+fn a_share_near_the_top_gets_the_lower_end_of_wilsons_interval() {
+    let agreement = of_table(
+        &rows(&format!("{}x,y, x,y,", "x,x, ".repeat(65))),
+        &["a", "b"],
+    );
+    assert_eq!(agreement.leads[0].text(), "97.0% [89.8, 100.0]");
 }
 
 #[test]

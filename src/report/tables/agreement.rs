@@ -6,7 +6,7 @@ use crate::catalog::Catalog;
 use crate::figures::{Agreement, JudgeComparison, Lead, Rated};
 use crate::labels::Item;
 use crate::model::Name;
-use crate::report::{Table, decision};
+use crate::report::{Overflow, Table, decision};
 use crate::stats::REPEATS;
 use crate::text::count;
 
@@ -47,7 +47,11 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
         row.push(decision::gist(agreement));
         table.push(row);
     }
-    table.notes.push(format!("Brackets are 95% intervals from {REPEATS} resamples of whole tasks. The first rater is the reference."));
+    table.overflow = Overflow::Continue;
+    table.notes.push(format!(
+    "Brackets are 95% intervals from {REPEATS} resamples of whole tasks; a percentage's is widened to hold Wilson's. \
+     The first rater is the reference."
+));
     table.without_empty_columns()
 }
 

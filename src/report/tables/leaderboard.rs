@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::once;
 
 use crate::figures::{Measure, Metric, Standing, SystemComparison};
-use crate::report::Table;
+use crate::report::{Overflow, Table};
 use crate::text::count;
 
 /// How much a leaderboard shows.
@@ -69,6 +69,7 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
         table.push(row);
     }
 
+    table.overflow = Overflow::Continue;
     table.notes.push(legend(standings));
     table.notes.extend(
         standings

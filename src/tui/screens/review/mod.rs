@@ -539,10 +539,12 @@ impl Screen for ReviewScreen {
     }
 
     fn title(&self, room: usize, cx: &Context) -> String {
-        text::fit_name(
-            &text::clean_line(&cx.session.view(self.index).task().id, 200),
-            room,
-        )
+        let id = text::clean_line(&cx.session.view(self.index).task().id, 200);
+        // A bare number would read as part of the position beside it.
+        if id.parse::<u64>().is_ok() {
+            return text::fit(&format!("task {id}"), room);
+        }
+        text::fit_name(&id, room)
     }
 
     fn item(&self) -> Option<Item> {

@@ -1,5 +1,7 @@
 //! A table for people, written for a terminal, CSV, Markdown or LaTeX. Cells stay text in each.
 
+mod plain;
+
 use std::borrow::Cow;
 
 use serde::Serialize;
@@ -9,12 +11,11 @@ use crate::text;
 
 const CELL_COLUMNS: usize = 400;
 const MARKUP_COLUMNS: usize = 4000;
-const NARROWEST: usize = 8;
+
 /// In print, a table with a longer cell than this is wrapped.
 const LATEX_PROSE: usize = 30;
 /// The share of a printed line that lies between two wrapped columns.
 const LATEX_GAP: f64 = 0.02;
-const GAP: &str = "  ";
 
 /// Rows of text under a title, with notes below.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,6 +24,18 @@ pub struct Table {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<String>>,
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub overflow: Overflow,
+}
+
+/// What a table does when it is wider than the terminal.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Overflow {
+    /// Long cells take several lines.
+    #[default]
+    Wrap,
+    /// The remaining columns follow below. It suits a few rows of many figures.
+    Continue,
 }
 
 /// Numbers stand at the right of their column.
@@ -85,46 +98,15 @@ impl Table {
         (0..self.columns.len()).map(of_column).collect()
     }
 
-    /// The widest columns give way until a line fits.
-    fn widths(&self, most: usize) -> Vec<usize> {
+    /// What each column takes if nothing is wrapped.
+    fn widths(&self) -> Vec<usize> {
         let widest = |column: usize| {
             self.header_and_rows()
                 .map(|row| text::width(&row[column]))
                 .max()
                 .unwrap_or(0)
         };
-        let mut widths: Vec<usize> = (0..self.columns.len()).map(widest).collect();
-        let gaps = widths.len().saturating_sub(1) * GAP.len();
-        while widths.iter().sum::<usize>() + gaps > most {
-            match widths.iter_mut().max() {
-                Some(widest) if *widest > NARROWEST => *widest -= 1,
-                _ => break,
-            }
-        }
-        widths
-    }
-
-    /// The header and the rows in straight columns.
-    pub fn lines(&self, most: usize) -> Vec<String> {
-        let widths = self.widths(most);
-        let alignments = self.alignments();
-        let line = |row: &Vec<String>| {
-            let cells = row
-                .iter()
-                .enumerate()
-                .map(|(at, cell)| fit_cell(cell, widths[at], alignments[at]));
-            Vec::from_iter(cells).join(GAP).trim_end().to_owned()
-        };
-        self.header_and_rows().map(line).collect()
-    }
-
-    pub fn plain(&self, most: usize) -> String {
-        let mut lines = self.lines(most);
-        if !self.title.is_empty() {
-            lines.insert(0, text::clean(&self.title).into_owned());
-        }
-        lines.extend(self.notes.iter().map(|note| text::clean(note).into_owned()));
-        lines.join("\n") + "\n"
+        (0..self.columns.len()).map(widest).collect()
     }
 
     pub fn csv(&self) -> csv::Result<String> {
@@ -169,11 +151,7 @@ impl Table {
 
     /// The start of a `tabular`. Where there is prose, the columns share the line and wrap.
     fn latex_opening(&self) -> String {
-        if self
-            .widths(usize::MAX)
-            .iter()
-            .all(|&width| width <= LATEX_PROSE)
-        {
+        if self.widths().iter().all(|&width| width <= LATEX_PROSE) {
             let letter = |alignment| {
                 if alignment == Alignment::Left {
                     'l'
@@ -233,17 +211,6 @@ impl Table {
             "\\begin{{table}}\n\\centering\n{opening}\n\\toprule\n{header}\\midrule\n\
              {rows}\\bottomrule\n\\end{{tabular}}\n\\caption{{{caption}}}\n\\end{{table}}\n"
         )
-    }
-}
-
-/// A name that is too long keeps both of its ends.
-fn fit_cell(cell: &str, width: usize, alignment: Alignment) -> String {
-    match alignment {
-        Alignment::Right => format!("{:>width$}", text::clean_line(cell, width)),
-        Alignment::Left if cell.contains(char::is_whitespace) => {
-            text::pad(&text::clean_line(cell, width), width)
-        }
-        Alignment::Left => text::pad(&text::fit_name(&text::clean(cell), width), width),
     }
 }
 

@@ -1,0 +1,219 @@
+//! A table as plain text, fitted to a terminal.
+
+use super::{Alignment, Overflow, Table};
+use crate::text;
+
+const GAP: &str = "  ";
+/// Prose is wrapped down to this width before any word is broken.
+const NARROWEST_PROSE: usize = 18;
+const NARROWEST: usize = 8;
+const MOST_CELL_LINES: usize = 6;
+
+impl Table {
+    /// With its title and notes, in lines of at `most` so many columns.
+    pub fn plain(&self, most: usize) -> String {
+        let mut lines = Vec::new();
+        if !self.title.is_empty() {
+            lines.push(text::clean(&self.title).into_owned());
+        }
+        lines.extend(self.lines(most));
+        for note in &self.notes {
+            lines.extend(wrapped(&text::clean(note), most));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// The header and the rows in straight columns.
+    pub fn lines(&self, most: usize) -> Vec<String> {
+        match self.overflow {
+            Overflow::Wrap => self.wrapped_lines(most),
+            Overflow::Continue => {
+                let parts = self
+                    .parts(most)
+                    .into_iter()
+                    .map(|part| self.with_columns(&part).wrapped_lines(most));
+                Vec::from_iter(parts).join(&String::new())
+            }
+        }
+    }
+
+    fn wrapped_lines(&self, most: usize) -> Vec<String> {
+        let widths = self.fitted_widths(most);
+        let alignments = self.alignments();
+        let mut lines = Vec::new();
+        for row in self.header_and_rows() {
+            let cells = Vec::from_iter(
+                row.iter()
+                    .zip(&widths)
+                    .map(|(cell, &width)| cell_lines(cell, width)),
+            );
+            for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(1) {
+                let mut line = String::new();
+                for ((cell, &width), alignment) in cells.iter().zip(&widths).zip(&alignments) {
+                    let piece = cell.get(depth).map_or("", String::as_str);
+                    line += &match alignment {
+                        Alignment::Left => text::pad(piece, width),
+                        Alignment::Right => format!("{piece:>width$}"),
+                    };
+                    line += GAP;
+                }
+                lines.push(line.trim_end().to_owned());
+            }
+        }
+        lines
+    }
+
+    /// The widest columns give way until a line fits, those of prose first.
+    fn fitted_widths(&self, most: usize) -> Vec<usize> {
+        let mut widths = self.widths();
+        if line_width(widths.iter().copied()) <= most {
+            return widths;
+        }
+        let unbroken =
+            (0..widths.len()).map(|column| self.widest_word(column).max(NARROWEST_PROSE));
+        for floors in [unbroken.collect(), vec![NARROWEST; widths.len()]] {
+            while line_width(widths.iter().copied()) > most {
+                let yielding = (0..widths.len()).filter(|&column| widths[column] > floors[column]);
+                match yielding.max_by_key(|&column| widths[column]) {
+                    Some(widest) => widths[widest] -= 1,
+                    None => break,
+                }
+            }
+        }
+        widths
+    }
+
+    fn widest_word(&self, column: usize) -> usize {
+        let words = self
+            .header_and_rows()
+            .flat_map(|row| row[column].split(' '));
+        words.map(text::width).max().unwrap_or(0)
+    }
+
+    /// The columns of each part. Those before the first number name the row, and start every part.
+    fn parts(&self, most: usize) -> Vec<Vec<usize>> {
+        let mut widths = self.widths();
+        let first_number = self
+            .alignments()
+            .iter()
+            .position(|&alignment| alignment == Alignment::Right);
+        let naming = Vec::from_iter(0..first_number.unwrap_or(0));
+        // A longer name is wrapped.
+        for &column in &naming {
+            widths[column] = widths[column].min(most / 2 / naming.len());
+        }
+
+        let mut parts = Vec::new();
+        let mut part = naming.clone();
+        for column in naming.len()..widths.len() {
+            let needed = line_width(part.iter().chain([&column]).map(|&column| widths[column]));
+            if needed > most && part.len() > naming.len() {
+                parts.push(std::mem::replace(&mut part, naming.clone()));
+            }
+            part.push(column);
+        }
+        parts.push(part);
+        parts
+    }
+
+    fn with_columns(&self, kept: &[usize]) -> Self {
+        let cells = |row: &Vec<String>| kept.iter().map(|&column| row[column].clone()).collect();
+        Self {
+            columns: cells(&self.columns),
+            rows: self.rows.iter().map(cells).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+fn line_width(widths: impl Iterator<Item = usize>) -> usize {
+    let with_gaps: usize = widths.map(|width| width + GAP.len()).sum();
+    with_gaps.saturating_sub(GAP.len())
+}
+
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let lines = text::wrap(text, width).into_iter();
+    lines.map(|line| text[line].to_owned()).collect()
+}
+
+/// The last line takes what is left, cut short.
+fn cell_lines(cell: &str, width: usize) -> Vec<String> {
+    let mut lines = wrapped(&text::clean_line(cell, width), width);
+    if lines.len() > MOST_CELL_LINES {
+        let rest = lines.split_off(MOST_CELL_LINES - 1).join(" ");
+        lines.push(text::fit(&rest, width));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(rows: &[&[&str]]) -> Table {
+        let mut table = Table::new("", rows[0]);
+        for row in &rows[1..] {
+            table.push(row.iter().map(|cell| cell.to_string()));
+        }
+        table
+    }
+
+    #[test]
+    fn prose_is_wrapped_before_a_name_is_broken() {
+        let mut runs = table(&[
+            &["id", "n", "why"],
+            &[
+                "airline/10/gpt-4o/trial-2",
+                "12",
+                "Never calls cancel, and says that it did",
+            ],
+        ]);
+        runs.notes
+            .push("A note is wrapped between its words, as any prose is.".into());
+        assert_eq!(
+            Vec::from_iter(runs.plain(50).lines()),
+            [
+                "id                          n  why",
+                "airline/10/gpt-4o/trial-2  12  Never calls cancel,",
+                "                               and says that it",
+                "                               did",
+                "A note is wrapped between its words, as any prose",
+                "is.",
+            ]
+        );
+    }
+
+    #[test]
+    fn figures_go_on_below_under_the_same_names() {
+        let mut judges = table(&[
+            &["raters", "n", "TPR", "TNR"],
+            &[
+                "ana vs mini",
+                "95",
+                "97.0% [89.8, 100.0]",
+                "57.1% [38.5, 75.0]",
+            ],
+        ]);
+        judges.overflow = Overflow::Continue;
+        assert_eq!(
+            judges.lines(40),
+            [
+                "raters        n  TPR",
+                "ana vs mini  95  97.0% [89.8, 100.0]",
+                "",
+                "raters       TNR",
+                "ana vs mini  57.1% [38.5, 75.0]",
+            ]
+        );
+        assert_eq!(judges.lines(56).len(), 2);
+    }
+
+    #[test]
+    fn a_very_long_cell_is_cut() {
+        let lines = table(&[&["note"], &[&"word ".repeat(60)]]).lines(20);
+        assert_eq!(
+            (lines.len(), lines[6].as_str()),
+            (7, "word word word word…")
+        );
+    }
+}
