@@ -12,7 +12,7 @@ use crate::text::{compiled, glob};
 
 /// Each level of lists multiplies the work, so those nested deeper are compared place by place.
 fn is_deep(path: &str) -> bool {
-    path.matches('[').count() > 3
+    path.bytes().filter(|&byte| byte == b'[').count() > 3
 }
 
 /// Whether the best pairing of a list's items is worth searching for.
@@ -141,29 +141,31 @@ impl Differ<'_> {
 
     fn between<'a>(&self, expected: &'a Value, actual: &'a Value, path: &str) -> Found<'a> {
         let mut found = Vec::new();
-        self.walk(Some(expected), Some(actual), path, &mut found);
+        if expected != actual {
+            self.walk(Some(expected), Some(actual), path.into(), &mut found);
+        }
         found
     }
 
+    /// Adds the differences between two values that are not equal.
     fn walk<'a>(
         &self,
         expected: Option<&'a Value>,
         actual: Option<&'a Value>,
-        path: &str,
+        path: String,
         found: &mut Found<'a>,
     ) {
-        let rules = &self.toolbox.settings.arguments;
-        if expected == actual || self.applies(&rules.ignore, path) {
+        if self.applies(&self.toolbox.settings.arguments.ignore, &path) {
             return;
         }
         let kind = match (expected, actual) {
             (None, _) => Some(ChangeKind::Extra),
             (_, None) => Some(ChangeKind::Missing),
-            (Some(expected), Some(actual)) => self.compare(expected, actual, path, found),
+            (Some(expected), Some(actual)) => self.compare(expected, actual, &path, found),
         };
         if let Some(kind) = kind {
             found.push(Difference {
-                path: path.to_owned(),
+                path,
                 kind,
                 expected,
                 actual,
@@ -233,18 +235,20 @@ impl Differ<'_> {
         path: &str,
         found: &mut Found<'a>,
     ) {
-        let dot = if path.is_empty() { "" } else { "." };
-        let child = |key: &str| [path, dot, key].concat();
+        let child = |key: &str| match path {
+            "" => key.to_owned(),
+            _ => [path, ".", key].concat(),
+        };
         let [planned, made] = [expected, actual].map(|object| Lookup::of(object.members()));
         for (key, value) in expected.members() {
             let given = made.get(key);
             if given != Some(value) {
-                self.walk(Some(value), given, &child(key), found);
+                self.walk(Some(value), given, child(key), found);
             }
         }
         for (key, value) in actual.members() {
             if planned.get(key).is_none() {
-                self.walk(None, Some(value), &child(key), found);
+                self.walk(None, Some(value), child(key), found);
             }
         }
     }
@@ -386,17 +390,12 @@ impl Differ<'_> {
         let mut found = Vec::new();
         for (at, item) in items.iter().enumerate() {
             if partner[at] != Some(item) {
-                self.walk(
-                    Some(item),
-                    partner[at],
-                    &format!("{path}[{at}]"),
-                    &mut found,
-                );
+                self.walk(Some(item), partner[at], format!("{path}[{at}]"), &mut found);
             }
         }
         for (at, item) in given.iter().enumerate() {
             if !taken[at] {
-                self.walk(None, Some(item), &format!("{path}[{at}]"), &mut found);
+                self.walk(None, Some(item), format!("{path}[{at}]"), &mut found);
             }
         }
         found

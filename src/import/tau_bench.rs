@@ -181,7 +181,7 @@ pub(super) fn scored_on_final_state(mut plan: Option<Plan>) -> Task {
 }
 
 fn transcript(messages: Node<'_>) -> Transcript {
-    let mut transcript = Transcript::default();
+    let mut transcript = Transcript::with_room_for(messages);
     let mut rest = messages.items().peekable();
     while let Some(message) = rest.next() {
         // The act and react strategies write a call as text, and its result as the next user message.

@@ -127,33 +127,28 @@ impl<'a> Node<'a> {
     }
 
     /// Of repeated keys the last counts, as in Python and JavaScript.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Self {
-        let may_have = self
-            .tokens
-            .first()
-            .is_some_and(|object| object.keys & key_bit(key.as_bytes()) != 0);
-        if may_have {
-            self.search(key)
-        } else {
-            Self::new(self.text, &[])
+        let bit = key_bit(key.as_bytes());
+        match self.tokens.first() {
+            Some(object) if object.keys & bit != 0 => Self::new(self.text, self.search(key, bit)),
+            _ => Self::new(self.text, &[]),
         }
     }
 
-    fn search(self, key: &str) -> Self {
+    #[inline(never)]
+    fn search(&self, key: &str, bit: u16) -> &'a [Token] {
         let mut rest = self.inside(Kind::Object);
         let mut found: &[Token] = &[];
         while let [name, value, ..] = rest {
             let (member, after) = rest.split_at(1 + value.size as usize);
-            // The length alone rules out most keys, and this is the importers' innermost loop.
-            let may_be = name.kind == Kind::EscapedString
-                || (name.end - name.start) as usize == key.len() + 2;
-            if may_be && Self::new(self.text, member).is(key) {
+            // The bit alone rules out most keys, and this is the importers' innermost loop.
+            if name.keys & bit != 0 && Self::new(self.text, member).is(key) {
                 found = &member[1..];
             }
             rest = after;
         }
-        Self::new(self.text, found)
+        found
     }
 
     /// Follows keys joined by dots.
@@ -170,9 +165,13 @@ impl<'a> Node<'a> {
     /// The first of these keys that has a value.
     #[inline]
     pub fn any(self, keys: &[&str]) -> Self {
-        keys.iter()
-            .find_map(|key| self.get(key).some())
-            .unwrap_or_default()
+        for key in keys {
+            let value = self.get(key);
+            if value.is_some() {
+                return value;
+            }
+        }
+        Self::default()
     }
 
     /// Whether the key is present, even with null.
@@ -194,11 +193,17 @@ impl<'a> Node<'a> {
             Some(Token {
                 kind: Kind::EscapedString,
                 ..
-            }) => self.str().is_some_and(|own| own == text),
+            }) => self.decodes_to(text),
             _ => false,
         }
     }
 
+    #[cold]
+    fn decodes_to(self, text: &str) -> bool {
+        self.str().is_some_and(|own| own == text)
+    }
+
+    #[inline]
     pub fn str(self) -> Option<Cow<'a, str>> {
         let token = self.tokens.first()?;
         let unquoted = || &self.text[token.start as usize + 1..token.end as usize - 1];
@@ -222,7 +227,7 @@ impl<'a> Node<'a> {
 
     /// As [`Self::text`], when that is not blank.
     pub fn filled(self) -> Option<String> {
-        Some(self.text()).filter(|text| !text.trim().is_empty())
+        Some(self.some()?.text()).filter(|text| !text.trim().is_empty())
     }
 
     pub fn bool(self) -> Option<bool> {

@@ -20,7 +20,10 @@ impl Number {
 
 impl PartialEq for Number {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || canonical(&self.0) == canonical(&other.0)
+        // JSON has one way to write a whole number in digits alone.
+        let is_digits = |number: &Self| number.0.bytes().all(|byte| byte.is_ascii_digit());
+        self.0 == other.0
+            || (!(is_digits(self) && is_digits(other)) && canonical(&self.0) == canonical(&other.0))
     }
 }
 

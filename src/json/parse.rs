@@ -29,7 +29,7 @@ pub(super) struct Token {
     pub end: u32,
     /// Tokens in this value, itself included, so that skipping it is one jump.
     pub size: u32,
-    /// For an object, the [`key_bit`] of each key. It fits in what would be padding.
+    /// A key's [`key_bit`], or those of all an object's keys. It fits in what would be padding.
     pub keys: u16,
 }
 
@@ -116,6 +116,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An error at the current place. A familiar mistake there overrides `reason`.
+    #[cold]
     fn fault(&self, reason: &'static str) -> SyntaxError {
         let reason = match self.bytes.get(self.at..).unwrap_or_default() {
             [] => "the text ends in the middle of a value",
@@ -131,13 +132,18 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips white space, and returns the byte after it.
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.bytes.get(self.at) {
+        loop {
+            let byte = *self.bytes.get(self.at)?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
+                return Some(byte);
+            }
             self.at += 1;
         }
-        self.bytes.get(self.at).copied()
     }
 
+    #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         if found {
@@ -146,27 +152,35 @@ impl<'a> Parser<'a> {
         found
     }
 
-    fn push(&mut self, kind: Kind, end: usize) {
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, end: usize, keys: u16) {
         self.tape.push(Token {
             kind,
             start: self.at as u32,
             end: end as u32,
             size: 1,
-            keys: 0,
+            keys,
         });
         self.at = end;
     }
 
+    #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<(), SyntaxError> {
         match self.peek() {
-            Some(b'"') => self.string(),
+            Some(b'"') => {
+                let (kind, end) = self.string()?;
+                self.push(kind, end, 0);
+                Ok(())
+            }
             Some(b'{') => self.container(Kind::Object, b'}', depth),
             Some(b'[') => self.container(Kind::Array, b']', depth),
             _ => self.word(),
         }
     }
 
-    fn string(&mut self) -> Result<(), SyntaxError> {
+    /// The kind and the end of the string that starts here.
+    #[inline(always)]
+    fn string(&self) -> Result<(Kind, usize), SyntaxError> {
         let Some(string) = closing_quote(self.bytes, self.at + 1) else {
             return Err(SyntaxError {
                 offset: self.at,
@@ -184,8 +198,25 @@ impl<'a> Parser<'a> {
         } else {
             Kind::PlainString
         };
-        self.push(kind, string.end + 1);
-        Ok(())
+        Ok((kind, string.end + 1))
+    }
+
+    /// Reads a key and its colon, and returns the key's bit. One with escapes may be any key, so it has all.
+    #[inline(always)]
+    fn key(&mut self) -> Result<u16, SyntaxError> {
+        if self.peek() != Some(b'"') {
+            return Err(self.fault("expected a key in double quotes"));
+        }
+        let (kind, end) = self.string()?;
+        let bits = match kind {
+            Kind::PlainString => key_bit(&self.bytes[self.at + 1..end - 1]),
+            _ => u16::MAX,
+        };
+        self.push(kind, end, bits);
+        if !self.eat(b':') {
+            return Err(self.fault("expected a colon after the key"));
+        }
+        Ok(bits)
     }
 
     fn container(&mut self, kind: Kind, close: u8, depth: usize) -> Result<(), SyntaxError> {
@@ -193,27 +224,12 @@ impl<'a> Parser<'a> {
             return Err(self.fault("nesting is past the limit of 128 levels"));
         }
         let index = self.tape.len();
-        self.push(kind, self.at + 1);
+        self.push(kind, self.at + 1, 0);
+        let mut keys = 0;
         // A comma before the closing bracket is unambiguous, and people type it.
         while !self.eat(close) {
             if kind == Kind::Object {
-                if self.peek() != Some(b'"') {
-                    return Err(self.fault("expected a key in double quotes"));
-                }
-                let start = self.at;
-                self.string()?;
-                let is_plain = self
-                    .tape
-                    .last()
-                    .is_some_and(|key| key.kind == Kind::PlainString);
-                self.tape[index].keys |= if is_plain {
-                    key_bit(&self.bytes[start + 1..self.at - 1])
-                } else {
-                    u16::MAX
-                };
-                if !self.eat(b':') {
-                    return Err(self.fault("expected a colon after the key"));
-                }
+                keys |= self.key()?;
             }
             self.value(depth + 1)?;
             if !self.eat(b',') && self.peek() != Some(close) {
@@ -221,11 +237,14 @@ impl<'a> Parser<'a> {
             }
         }
         let size = (self.tape.len() - index) as u32;
-        self.tape[index].size = size;
-        self.tape[index].end = self.at as u32;
+        let token = &mut self.tape[index];
+        token.size = size;
+        token.end = self.at as u32;
+        token.keys = keys;
         Ok(())
     }
 
+    #[inline(never)]
     fn word(&mut self) -> Result<(), SyntaxError> {
         let rest = &self.bytes[self.at..];
         let length = rest
@@ -243,7 +262,7 @@ impl<'a> Parser<'a> {
             word if super::number::is_literal(word) => Kind::Number,
             _ => return Err(self.fault("expected a value")),
         };
-        self.push(kind, self.at + length);
+        self.push(kind, self.at + length, 0);
         Ok(())
     }
 }

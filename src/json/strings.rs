@@ -1,7 +1,6 @@
 //! Finding, decoding and writing JSON strings. Recorded runs are mostly strings, so this is the hot loop.
 
 use std::fmt::{self, Write};
-use std::ops::Range;
 
 use wide::{u8x32, u8x64};
 
@@ -17,21 +16,29 @@ pub(super) struct StringEnd {
 
 /// Results often hold JSON, with an escape every few bytes, so text is examined this much at a time.
 const BLOCK: usize = 64;
-/// Keys, most values and most stretches between two escapes are shorter than this.
+/// Decoding a block reads and writes so far from its start.
+const REACH: usize = 2 * BLOCK;
+/// Keys and most values are shorter than this.
 const SHORT: usize = 32;
 
-/// The bytes that a text starts with, filled up with zeros.
+/// A text that is shorter than `N`, filled up with zeros.
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    let mut padded = [0; N];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    padded
+}
+
+/// The bytes that a text starts with.
 #[derive(Clone, Copy)]
 struct Block(u8x64);
 
 impl Block {
     #[inline]
     fn of(bytes: &[u8]) -> Self {
-        let whole = bytes.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; BLOCK];
-            padded[..bytes.len()].copy_from_slice(bytes);
-            padded
-        });
+        let whole = bytes
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| padded(bytes));
         Self(u8x64::from_array(whole))
     }
 
@@ -126,60 +133,63 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
 }
 
 /// Decodes the inside of a string that [`closing_quote`] accepted. A lone surrogate becomes U+FFFD.
+#[inline(never)]
 pub(super) fn unescape(raw: &str) -> String {
-    let bytes = raw.as_bytes();
-    let mut out = String::with_capacity(raw.len() + SHORT);
-    let mut copied = 0;
-    for start in (0..bytes.len()).step_by(BLOCK) {
-        let mut backslashes = Block::of(&bytes[start..]).places(b'\\');
-        while backslashes != 0 {
-            let at = start + backslashes.trailing_zeros() as usize;
-            backslashes &= backslashes - 1;
-            // An earlier escape may have taken this backslash.
-            if at < copied {
-                continue;
+    let mut rest = raw.as_bytes();
+    let mut out = vec![0; rest.len() + REACH];
+    let mut written = 0;
+    while !rest.is_empty() {
+        let to = &mut out[written..written + REACH];
+        let (read, decoded) = match rest.first_chunk() {
+            _ if rest.starts_with(b"\\u") => {
+                let (character, length) = decode_code_point(rest);
+                (length, character.encode_utf8(to).len())
             }
-            append(&mut out, raw, copied..at);
-            if bytes[at + 1] == b'"' {
-                // The commonest escape. Its quote goes with the next stretch.
-                copied = at + 1;
-            } else {
-                let (decoded, length) = decode_escape(&bytes[at..]);
-                out.push(decoded);
-                copied = at + length;
-            }
-        }
+            Some(from) => decode_block(from, BLOCK, to),
+            None => decode_block(&padded(rest), rest.len().min(BLOCK), to),
+        };
+        rest = &rest[read..];
+        written += decoded;
     }
-    out.push_str(&raw[copied..]);
-    out
+    out.truncate(written);
+    String::from_utf8(out).unwrap_or_else(|fault| String::from_utf8_lossy(fault.as_bytes()).into())
 }
 
-/// Copying a fixed length and cutting back is much quicker than copying a few bytes exactly.
+/// Decodes `length` bytes, or up to a `\u`, and returns how many it read and how many it wrote. After each
+/// escape a whole block is copied again, which is much quicker than copying a few bytes exactly.
 #[inline(always)]
-fn append(out: &mut String, text: &str, stretch: Range<usize>) {
-    match text.get(stretch.start..stretch.start + SHORT) {
-        Some(ample) if stretch.len() <= SHORT => {
-            let end = out.len() + stretch.len();
-            out.push_str(ample);
-            out.truncate(end);
+fn decode_block(from: &[u8; REACH], length: usize, to: &mut [u8]) -> (usize, usize) {
+    let backslashes = Block::of(from).places(b'\\');
+    let (escaped, spills) = escaped_places(backslashes, false);
+    let mut escapes = backslashes & !escaped;
+    let mut dropped = 0;
+    to[..BLOCK].copy_from_slice(&from[..BLOCK]);
+    while escapes != 0 {
+        let at = escapes.trailing_zeros() as usize;
+        let place = at - dropped;
+        to[place..place + BLOCK].copy_from_slice(&from[at + 1..at + 1 + BLOCK]);
+        match from[at + 1] {
+            b'"' => {}
+            b'u' => return (at, place),
+            letter => to[place] = unescaped(letter),
         }
-        _ => out.push_str(&text[stretch]),
+        dropped += 1;
+        escapes &= escapes - 1;
     }
+    let read = length + usize::from(spills);
+    (read, read - dropped)
 }
 
-/// What the escape that a text starts with stands for, and the escape's length.
-#[inline(always)]
-fn decode_escape(bytes: &[u8]) -> (char, usize) {
-    let decoded = match bytes[1] {
-        b'n' => '\n',
-        b't' => '\t',
-        b'r' => '\r',
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'u' => return decode_code_point(bytes),
-        other => char::from(other),
-    };
-    (decoded, 2)
+/// What a backslash and this letter stand for.
+fn unescaped(letter: u8) -> u8 {
+    match letter {
+        b'n' => b'\n',
+        b't' => b'\t',
+        b'r' => b'\r',
+        b'b' => 0x08,
+        b'f' => 0x0C,
+        other => other,
+    }
 }
 
 fn decode_code_point(bytes: &[u8]) -> (char, usize) {

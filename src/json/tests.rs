@@ -54,6 +54,8 @@ fn numbers_compare_by_exact_value() {
         ("107505301260286111", "107505301260286110", false),
         ("1", "\"1\"", false),
         ("1", "true", false),
+        ("10", "100", false),
+        ("-0", "0", true),
     ] {
         assert_eq!(json(a) == json(b), equal, "{a} and {b}");
     }
@@ -90,15 +92,24 @@ proptest! {
 
 #[test]
 fn escapes_are_read_wherever_they_fall_among_the_blocks() {
-    for odd_one in ["", "\\", "\n", "é", "\\\""] {
-        for shift in 0..70 {
-            let text = format!(
-                "{}{odd_one}{}",
-                &"\"a\":\"b\",".repeat(10)[..shift],
-                "\"k\": \"v\", ".repeat(9)
-            );
-            let written = serde_json::to_string(&text).unwrap();
-            assert_eq!(Document::parse(written).unwrap().root().text(), text);
+    for (written, meant) in [
+        ("", ""),
+        ("é", "é"),
+        (r"\\", "\\"),
+        (r"\n\/", "\n/"),
+        (r#"\\\""#, "\\\""),
+        (r"\\u00e9", "\\u00e9"),
+        (r"\u00e9\t", "é\t"),
+        (r"\ud83d\ude00", "😀"),
+        (r"\ud83d\u0041", "\u{fffd}A"),
+    ] {
+        for shift in 0..140 {
+            for after in ["", "z", &"\"k\": \"v\", ".repeat(9)] {
+                let before = &"\"a\":\"b\",".repeat(20)[..shift];
+                let [start, end] = [before, after].map(|text| text.replace('"', "\\\""));
+                let document = Document::parse(format!("\"{start}{written}{end}\"")).unwrap();
+                assert_eq!(document.root().text(), format!("{before}{meant}{after}"));
+            }
         }
     }
 }

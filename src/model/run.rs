@@ -330,13 +330,9 @@ impl RunHead {
 
 impl Run {
     pub fn new(suite: &str, task: &str) -> Self {
-        Self {
-            head: RunHead {
-                key: TaskKey::new(suite, task),
-                ..RunHead::default()
-            },
-            ..Self::default()
-        }
+        let mut run = Self::default();
+        run.head.key = TaskKey::new(suite, task);
+        run
     }
 
     pub fn notice(&mut self, kind: &str, text: impl Into<String>) {

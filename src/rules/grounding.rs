@@ -43,14 +43,9 @@ fn collect_ids<'a>(value: &'a Value, key: &str, found: &mut Vec<&'a str>) {
 }
 
 fn is_id(key: &str, text: &str) -> bool {
-    if !(5..=80).contains(&text.len())
-        || !text
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'#'))
-    {
+    if !(5..=80).contains(&text.len()) {
         return false;
     }
-    let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let is_date = text.as_bytes()[4] == b'-'
         && (text.starts_with("19") || text.starts_with("20"))
         && text.len() <= 13;
@@ -58,10 +53,18 @@ fn is_id(key: &str, text: &str) -> bool {
         .iter()
         .any(|ending| key.ends_with(ending));
     // Under other keys, names such as `gpt-4o` or `report_2024` are the agent's to make up or know.
-    let is_code = digits >= 3
-        && text.bytes().any(|b| b.is_ascii_uppercase())
-        && !text.bytes().any(|b| b.is_ascii_lowercase());
-    digits > 0 && !is_date && (names_id || is_code)
+    let is_code = || {
+        !text.bytes().any(|b| b.is_ascii_lowercase())
+            && text.bytes().any(|b| b.is_ascii_uppercase())
+            && text.bytes().filter(u8::is_ascii_digit).count() >= 3
+    };
+    let is_spelt_as_id = || {
+        text.bytes().any(|b| b.is_ascii_digit())
+            && text
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'#'))
+    };
+    !is_date && (names_id || is_code()) && is_spelt_as_id()
 }
 
 fn finder(text: &str) -> Finder<'_> {

@@ -18,7 +18,7 @@ pub use records::{between, elapsed, seconds, tool_list, total_tokens};
 
 use super::Imported;
 use crate::json::{Node, Value};
-use crate::model::{Body, Call, Note, Role, Step};
+use crate::model::{Actor, Body, Call, Note, Role, Step};
 use crate::text;
 
 /// One run reports so many unknown kinds at most.
@@ -38,8 +38,15 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    pub fn with_room_for(messages: Node<'_>) -> Self {
+        Self {
+            steps: Vec::with_capacity(messages.items().count()),
+            ..Self::default()
+        }
+    }
+
     pub fn of(messages: Node<'_>) -> Self {
-        let mut transcript = Self::default();
+        let mut transcript = Self::with_room_for(messages);
         for message in messages.items() {
             transcript.push(message);
         }
@@ -72,6 +79,9 @@ impl Transcript {
     }
 
     pub fn say(&mut self, role: Role, mut text: String) {
+        if text.is_empty() {
+            return;
+        }
         if role == Role::Assistant
             && let Some((thought, rest)) = text
                 .trim_start()
@@ -81,7 +91,7 @@ impl Transcript {
             self.say(Role::Reasoning, thought.trim().into());
             text = rest.trim().into();
         }
-        if !text.trim().is_empty() {
+        if !text.trim_start().is_empty() {
             self.steps.push(Body::Message { role, text }.into());
         }
     }
@@ -196,7 +206,10 @@ pub fn call(tool: &str, given: Node<'_>) -> Call {
         tool: tool.into(),
         arguments,
         malformed,
-        ..Call::default()
+        result: None,
+        failed: false,
+        batch: None,
+        actor: Actor::Agent,
     }
 }
 
