@@ -17,14 +17,10 @@ fn reads_what_python_and_people_write() {
 }
 
 #[test]
-fn escapes_decode_wherever_they_fall_in_a_block() {
-    for padding in (0..70).map(|length| "x".repeat(length)) {
-        let text = format!(r#""{padding}\ud83d\ude00\\n\u00e9é\ud83d\u0041\/\\""#);
-        assert_eq!(
-            json(&text).as_str().unwrap(),
-            format!("{padding}😀\\néé\u{fffd}A/\\")
-        );
-    }
+fn keys_are_found_behind_escapes_and_the_last_counts() {
+    let document = Document::parse(r#"{"ab": 1, "ac": 2, "\u0061b": 3, "d": {"e": 4}}"#).unwrap();
+    let found = ["ab", "ac", "ad", "e"].map(|key| document.root().get(key).raw());
+    assert_eq!(found, ["3", "2", "", ""]);
 }
 
 #[test]

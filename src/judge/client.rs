@@ -124,17 +124,12 @@ impl Client {
             .trim_end_matches("/chat/completions");
         let url = format!("{base}/chat/completions{query}");
         let address: Uri = url.parse().context("the endpoint is not a URL")?;
-        let mut config = ureq::Agent::config_builder()
-            .proxy(network::proxy(&address, |name| {
-                std::env::var_os(name).map(|value| value.to_string_lossy().into())
-            })?)
+        let config = network::route(&address)?
             .timeout_global(Some(endpoint.timeout))
             .http_status_as_error(false)
             // A redirect would send the runs somewhere that the user did not name.
             .max_redirects(0);
-        if address.scheme_str() == Some("https") {
-            config = config.tls_config(network::trust()?);
-        }
+
         Ok(Self {
             agent: config.build().into(),
             url,

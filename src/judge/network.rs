@@ -4,12 +4,28 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
+use ureq::config::{Config, ConfigBuilder};
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 use ureq::{Proxy, ProxyProtocol};
 
+/// The settings of a client that can reach the endpoint.
+pub fn route(endpoint: &Uri) -> Result<ConfigBuilder<AgentScope>> {
+    let proxy = proxy(endpoint, |name| {
+        std::env::var_os(name).map(|value| value.to_string_lossy().into())
+    })?;
+    let is_encrypted = endpoint.scheme_str() == Some("https")
+        || proxy.as_ref().map(Proxy::protocol) == Some(ProxyProtocol::Https);
+    let config = Config::builder().proxy(proxy);
+    if !is_encrypted {
+        return Ok(config);
+    }
+    Ok(config.tls_config(TlsConfig::builder().root_certs(trusted()?).build()))
+}
+
 /// The proxy that curl would use, except that this machine is always reached directly.
-pub fn proxy(endpoint: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Proxy>> {
+fn proxy(endpoint: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Proxy>> {
     let first_set = |names: &[&'static str]| {
         names
             .iter()
@@ -64,7 +80,7 @@ fn is_excepted(host: &str, list: &str) -> bool {
 }
 
 /// The system's certificates, or those in `SSL_CERT_FILE`. A system that has none gets Mozilla's.
-pub fn trust() -> Result<TlsConfig> {
+fn trusted() -> Result<RootCerts> {
     let found = rustls_native_certs::load_native_certs();
     if !found.certs.is_empty() {
         let certificates = Vec::from_iter(
@@ -73,9 +89,7 @@ pub fn trust() -> Result<TlsConfig> {
                 .iter()
                 .map(|der| Certificate::from_der(der).to_owned()),
         );
-        return Ok(TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&certificates))
-            .build());
+        return Ok(RootCerts::new_with_certs(&certificates));
     }
     if let Some(error) = found.errors.into_iter().next() {
         return Err(error)
@@ -85,7 +99,7 @@ pub fn trust() -> Result<TlsConfig> {
         std::env::var_os("SSL_CERT_FILE").is_none(),
         "SSL_CERT_FILE holds no certificate; it must be in PEM form"
     );
-    Ok(TlsConfig::default())
+    Ok(RootCerts::WebPki)
 }
 
 #[cfg(test)]

@@ -51,6 +51,26 @@ fn passing_faults_are_retried() {
 }
 
 #[test]
+fn runs_go_only_to_an_endpoint_whose_certificate_is_trusted() {
+    let sandbox = Sandbox::new();
+    let (server, certificate) = Server::encrypted(&[FAIL]);
+    let (_, strangers) = Server::encrypted(&[FAIL]);
+    let judge_trusting = |certificate: &str| {
+        sandbox.write("../trusted.pem", certificate);
+        let mut job = sandbox.command(&command(&server, &format!("--filter id:{REFUND}")));
+        job.env("SSL_CERT_FILE", sandbox.path("../trusted.pem"));
+        String::from_utf8(job.output().unwrap().stderr).unwrap()
+    };
+
+    let said = judge_trusting(&strangers);
+    assert!(said.contains("SSL_CERT_FILE names certificates"), "{said}");
+    assert!(server.requests().is_empty());
+
+    let said = judge_trusting(&certificate);
+    assert_eq!(verdicts(&sandbox).len(), 1, "{said}");
+}
+
+#[test]
 fn an_unreadable_reply_is_unrated_and_never_a_zero() {
     let (sandbox, server) = (Sandbox::new(), Server::start(&[Says("A great success!")]));
     let options = format!("--filter id:{REFUND} --rubric checkpoints");
