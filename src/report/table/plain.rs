@@ -4,8 +4,10 @@ use super::{Alignment, Overflow, Table};
 use crate::text;
 
 const GAP: &str = "  ";
+/// Starts a cell that stands under its row.
+const INDENT: &str = "    ";
 /// Prose is wrapped down to this width before any word is broken.
-const NARROWEST_PROSE: usize = 18;
+const NARROWEST_PROSE: usize = 24;
 const NARROWEST: usize = 8;
 const MOST_CELL_LINES: usize = 6;
 
@@ -26,52 +28,55 @@ impl Table {
     /// The header and the rows in straight columns.
     pub fn lines(&self, most: usize) -> Vec<String> {
         match self.overflow {
-            Overflow::Wrap => self.wrapped_lines(most),
+            Overflow::Wrap => self.lines_with_text_below(most),
             Overflow::Continue => {
                 let parts = self
                     .parts(most)
                     .into_iter()
-                    .map(|part| self.with_columns(&part).wrapped_lines(most));
+                    .map(|part| self.with_columns(&part).lines_by_row(most).concat());
                 Vec::from_iter(parts).join(&String::new())
             }
         }
     }
 
-    fn wrapped_lines(&self, most: usize) -> Vec<String> {
-        let widths = self.fitted_widths(most);
+    /// The last columns of text go under each row, where that saves breaking words.
+    fn lines_with_text_below(&self, most: usize) -> Vec<String> {
+        let unbroken = self.unbroken_widths();
         let alignments = self.alignments();
-        let mut lines = Vec::new();
-        for row in self.header_and_rows() {
-            let cells = Vec::from_iter(
-                row.iter()
-                    .zip(&widths)
-                    .map(|(cell, &width)| cell_lines(cell, width)),
-            );
-            for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(1) {
-                let mut line = String::new();
-                for ((cell, &width), alignment) in cells.iter().zip(&widths).zip(&alignments) {
-                    let piece = cell.get(depth).map_or("", String::as_str);
-                    line += &match alignment {
-                        Alignment::Left => text::pad(piece, width),
-                        Alignment::Right => format!("{piece:>width$}"),
-                    };
-                    line += GAP;
+        let mut beside = self.columns.len();
+        while beside > 1
+            && alignments[beside - 1] == Alignment::Left
+            && line_width(unbroken[..beside].iter().copied()) > most
+        {
+            beside -= 1;
+        }
+
+        let upper = self.with_columns(&Vec::from_iter(0..beside));
+        let mut rows = upper.lines_by_row(most);
+        let room = most.saturating_sub(INDENT.len()).max(NARROWEST);
+        for (lines, row) in rows[1..].iter_mut().zip(&self.rows) {
+            for (name, cell) in self.columns.iter().zip(row).skip(beside) {
+                if !cell.is_empty() {
+                    let below = cell_lines(&format!("{name}: {cell}"), room);
+                    lines.extend(below.iter().map(|line| format!("{INDENT}{line}")));
                 }
-                lines.push(line.trim_end().to_owned());
             }
         }
-        lines
+        rows.concat()
+    }
+
+    /// The lines of the header, and of each row.
+    fn lines_by_row(&self, most: usize) -> Vec<Vec<String>> {
+        let columns = Vec::from_iter(self.fitted_widths(most).into_iter().zip(self.alignments()));
+        self.header_and_rows()
+            .map(|row| row_lines(row, &columns, most))
+            .collect()
     }
 
     /// The widest columns give way until a line fits, those of prose first.
     fn fitted_widths(&self, most: usize) -> Vec<usize> {
         let mut widths = self.widths();
-        if line_width(widths.iter().copied()) <= most {
-            return widths;
-        }
-        let unbroken =
-            (0..widths.len()).map(|column| self.widest_word(column).max(NARROWEST_PROSE));
-        for floors in [unbroken.collect(), vec![NARROWEST; widths.len()]] {
+        for floors in [self.unbroken_widths(), vec![NARROWEST; widths.len()]] {
             while line_width(widths.iter().copied()) > most {
                 let yielding = (0..widths.len()).filter(|&column| widths[column] > floors[column]);
                 match yielding.max_by_key(|&column| widths[column]) {
@@ -81,6 +86,14 @@ impl Table {
             }
         }
         widths
+    }
+
+    /// The least that each column takes with its words whole.
+    fn unbroken_widths(&self) -> Vec<usize> {
+        let least = |(column, width): (usize, usize)| {
+            width.min(self.widest_word(column).max(NARROWEST_PROSE))
+        };
+        self.widths().into_iter().enumerate().map(least).collect()
     }
 
     fn widest_word(&self, column: usize) -> usize {
@@ -124,6 +137,36 @@ impl Table {
             ..Self::default()
         }
     }
+}
+
+/// A name that starts the row and is too long for its column gets a line of its own, so that it can be copied.
+fn row_lines(row: &[String], columns: &[(usize, Alignment)], most: usize) -> Vec<String> {
+    let mut cells = Vec::from_iter(
+        row.iter()
+            .zip(columns)
+            .map(|(cell, &(width, _))| cell_lines(cell, width)),
+    );
+    let mut lines = Vec::new();
+    if let Some(first) = cells.first_mut()
+        && first.len() > 1
+        && !row[0].contains(' ')
+    {
+        first.clear();
+        lines = cell_lines(&row[0], most);
+    }
+    for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(1) {
+        let mut line = String::new();
+        for (cell, &(width, alignment)) in cells.iter().zip(columns) {
+            let piece = cell.get(depth).map_or("", String::as_str);
+            line += &match alignment {
+                Alignment::Left => text::pad(piece, width),
+                Alignment::Right => format!("{piece:>width$}"),
+            };
+            line += GAP;
+        }
+        lines.push(line.trim_end().to_owned());
+    }
+    lines
 }
 
 fn line_width(widths: impl Iterator<Item = usize>) -> usize {
@@ -171,14 +214,41 @@ mod tests {
         runs.notes
             .push("A note is wrapped between its words, as any prose is.".into());
         assert_eq!(
-            Vec::from_iter(runs.plain(50).lines()),
+            Vec::from_iter(runs.plain(55).lines()),
             [
                 "id                          n  why",
-                "airline/10/gpt-4o/trial-2  12  Never calls cancel,",
-                "                               and says that it",
-                "                               did",
-                "A note is wrapped between its words, as any prose",
-                "is.",
+                "airline/10/gpt-4o/trial-2  12  Never calls cancel, and",
+                "                               says that it did",
+                "A note is wrapped between its words, as any prose is.",
+            ]
+        );
+        assert_eq!(
+            Vec::from_iter(runs.plain(40).lines()),
+            [
+                "id                          n",
+                "airline/10/gpt-4o/trial-2  12",
+                "    why: Never calls cancel, and says",
+                "    that it did",
+                "A note is wrapped between its words, as",
+                "any prose is.",
+            ]
+        );
+    }
+
+    #[test]
+    fn an_id_too_long_for_its_column_stays_whole() {
+        let runs = table(&[
+            &["id", "calls", "failed"],
+            &["airline/10/gpt-4o/trial-2", "12", "1"],
+            &["airline/1/o3", "3", "0"],
+        ]);
+        assert_eq!(
+            runs.lines(30),
+            [
+                "id               calls  failed",
+                "airline/10/gpt-4o/trial-2",
+                "                    12       1",
+                "airline/1/o3         3       0",
             ]
         );
     }

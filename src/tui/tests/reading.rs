@@ -26,6 +26,17 @@ fn a_conversation_opens_on_what_was_said_wrongly() {
 }
 
 #[test]
+fn a_numbered_task_is_called_one_in_the_header() {
+    let record = r#"{"task": "7", "model": "m", "steps": [{"tool": "look"}]}"#;
+    let folder = Folder::with(&[("runs.jsonl", record)]);
+    let screen = Explorer::open(folder.path(), Start::Run("7/m".into())).screen();
+    assert!(
+        screen.lines().next().unwrap().contains("task 7"),
+        "{screen}"
+    );
+}
+
+#[test]
 fn a_pin_shows_at_its_row_and_the_run_reopens_there() {
     let mut explorer = on_kettle();
     explorer.press("# 5 enter 1 K J").shows("step 5 of 7");
