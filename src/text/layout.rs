@@ -88,7 +88,7 @@ pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
             let space = rest.as_bytes()[..=fits]
                 .iter()
                 .rposition(|&b| b == b' ')
-                .filter(|&at| at > fits / 2);
+                .filter(|&at| at > fits / 2 || saves_a_word(rest, at, columns));
             let taken = match space {
                 Some(at) => at,
                 None if fits > 0 => fits,
@@ -103,9 +103,31 @@ pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
     lines
 }
 
+/// Whether breaking at this space puts the next word, such as a tool's name, whole on a line.
+fn saves_a_word(text: &str, space: usize, columns: usize) -> bool {
+    let word = text[space + 1..].bytes().take_while(|&byte| byte != b' ');
+    !text[..space].trim_start().is_empty()
+        && word
+            .enumerate()
+            .all(|(at, byte)| at < columns && byte.is_ascii())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_broken_only_if_no_line_can_hold_it() {
+        for (text, lines) in [
+            ("a cancel_order", ["a", "cancel_order"]),
+            ("a cancel_orders", ["a cancel_ord", "ers"]),
+            ("  cancel_order", ["  cancel_ord", "er"]),
+            ("a 退款订单退款", ["a 退款订单退", "款"]),
+        ] {
+            let found = Vec::from_iter(wrap(text, 12).into_iter().map(|line| &text[line]));
+            assert_eq!(found, lines);
+        }
+    }
 
     #[test]
     fn wide_characters_keep_columns_straight() {

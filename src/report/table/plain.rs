@@ -39,30 +39,41 @@ impl Table {
         }
     }
 
-    /// The last columns of text go under each row, where that saves breaking words.
     fn lines_with_text_below(&self, most: usize) -> Vec<String> {
-        let unbroken = self.unbroken_widths();
-        let alignments = self.alignments();
-        let mut beside = self.columns.len();
-        while beside > 1
-            && alignments[beside - 1] == Alignment::Left
-            && line_width(unbroken[..beside].iter().copied()) > most
-        {
-            beside -= 1;
-        }
-
-        let upper = self.with_columns(&Vec::from_iter(0..beside));
-        let mut rows = upper.lines_by_row(most);
+        let (beside, below) = self.columns_beside_and_below(most);
+        let mut rows = self.with_columns(&beside).lines_by_row(most);
         let room = most.saturating_sub(INDENT.len()).max(NARROWEST);
         for (lines, row) in rows[1..].iter_mut().zip(&self.rows) {
-            for (name, cell) in self.columns.iter().zip(row).skip(beside) {
-                if !cell.is_empty() {
-                    let below = cell_lines(&format!("{name}: {cell}"), room);
-                    lines.extend(below.iter().map(|line| format!("{INDENT}{line}")));
+            for &column in below.iter().filter(|&&column| !row[column].is_empty()) {
+                let text = format!("{}: {}", self.columns[column], row[column]);
+                for line in cell_lines(&text, room) {
+                    lines.push(format!("{INDENT}{line}"));
                 }
             }
         }
         rows.concat()
+    }
+
+    /// Long text goes under each row, the longest first, until the rest fits with its words whole. The first
+    /// column of text names the row, and stays.
+    fn columns_beside_and_below(&self, most: usize) -> (Vec<usize>, Vec<usize>) {
+        let widths = self.widths();
+        let needed = self.widths_down_to(NARROWEST_PROSE);
+        let alignments = self.alignments();
+        let mut beside = Vec::from_iter(0..widths.len());
+        while line_width(beside.iter().map(|&column| needed[column])) > most {
+            let longest = beside
+                .iter()
+                .copied()
+                .filter(|&column| alignments[column] == Alignment::Left)
+                .skip(1)
+                .filter(|&column| widths[column] > NARROWEST_PROSE)
+                .max_by_key(|&column| widths[column]);
+            let Some(longest) = longest else { break };
+            beside.retain(|&column| column != longest);
+        }
+        let below = Vec::from_iter((0..widths.len()).filter(|column| !beside.contains(column)));
+        (beside, below)
     }
 
     /// The lines of the header, and of each row.
@@ -76,7 +87,14 @@ impl Table {
     /// The widest columns give way until a line fits, those of prose first.
     fn fitted_widths(&self, most: usize) -> Vec<usize> {
         let mut widths = self.widths();
-        for floors in [self.unbroken_widths(), vec![NARROWEST; widths.len()]] {
+        if line_width(widths.iter().copied()) <= most {
+            return widths;
+        }
+        for floors in [
+            self.widths_down_to(NARROWEST_PROSE),
+            self.widths_down_to(NARROWEST),
+            vec![NARROWEST; widths.len()],
+        ] {
             while line_width(widths.iter().copied()) > most {
                 let yielding = (0..widths.len()).filter(|&column| widths[column] > floors[column]);
                 match yielding.max_by_key(|&column| widths[column]) {
@@ -88,11 +106,10 @@ impl Table {
         widths
     }
 
-    /// The least that each column takes with its words whole.
-    fn unbroken_widths(&self) -> Vec<usize> {
-        let least = |(column, width): (usize, usize)| {
-            width.min(self.widest_word(column).max(NARROWEST_PROSE))
-        };
+    /// What each column takes if it is wrapped to `narrowest`, with its words whole.
+    fn widths_down_to(&self, narrowest: usize) -> Vec<usize> {
+        let least =
+            |(column, width): (usize, usize)| width.min(self.widest_word(column).max(narrowest));
         self.widths().into_iter().enumerate().map(least).collect()
     }
 
