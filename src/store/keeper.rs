@@ -1,5 +1,7 @@
 //! Keeping the reviewer's own file whole while they work.
 
+use std::time::Duration;
+
 use ustr::UstrSet;
 
 use super::error::Cause;
@@ -7,6 +9,9 @@ use super::file::{self, Contents};
 use super::{Event, Store, StoreError};
 use crate::model::QuestionId;
 use crate::source::Stamp;
+
+/// So long a command that is moving or replacing the file gets to end, before a new file is put in its way.
+const GRACE: Duration = Duration::from_millis(200);
 
 /// Saves new events, and writes again any that vanish because the file is deleted or replaced.
 pub struct Keeper {
@@ -83,14 +88,21 @@ impl Keeper {
         // Someone who has only looked around has nothing that is worth bringing a deleted folder back for.
         let is_reveal =
             |event: &Event| matches!(event.payload.slot.question, QuestionId::Reveal(_));
-        if self.unsaved.is_empty() && self.events.iter().all(is_reveal) {
-            return Vec::new();
+        if self.unsaved.is_empty() {
+            if self.events.iter().all(is_reveal) || self.is_whole() {
+                return Vec::new();
+            }
+            std::thread::sleep(GRACE);
         }
         self.verified = None;
         match self.keep(Vec::new()) {
             Ok(_) => Vec::new(),
             Err(_) => self.missing(),
         }
+    }
+
+    fn is_whole(&mut self) -> bool {
+        self.read().is_ok() && self.missing().is_empty()
     }
 
     fn remember(&mut self, event: Event) {
