@@ -299,8 +299,9 @@ impl Differ<'_> {
     /// Whether two items of the list at `path` have no differences.
     fn is_alike(&self, expected: &Value, actual: &Value, path: &str) -> bool {
         let rules = &self.toolbox.settings.arguments;
-        let may_match =
-            || has_matcher(expected) || !rules.ignore.is_empty() || !rules.unordered.is_empty();
+        let may_match = || {
+            Matcher::occurs_in(expected) || !rules.ignore.is_empty() || !rules.unordered.is_empty()
+        };
         expected == actual
             || (may_match()
                 && self
@@ -400,10 +401,4 @@ impl Differ<'_> {
         }
         found
     }
-}
-
-fn has_matcher(value: &Value) -> bool {
-    Matcher::of(value).is_some()
-        || value.items().iter().any(has_matcher)
-        || value.members().iter().any(|(_, v)| has_matcher(v))
 }

@@ -227,7 +227,7 @@ impl<'a> Node<'a> {
 
     /// As [`Self::text`], when that is not blank.
     pub fn filled(self) -> Option<String> {
-        Some(self.some()?.text()).filter(|text| !text.trim().is_empty())
+        Some(self.text()).filter(|text| !text.trim().is_empty())
     }
 
     pub fn bool(self) -> Option<bool> {

@@ -20,10 +20,15 @@ impl Number {
 
 impl PartialEq for Number {
     fn eq(&self, other: &Self) -> bool {
+        if self.0 == other.0 {
+            return true;
+        }
         // JSON has one way to write a whole number in digits alone.
         let is_digits = |number: &Self| number.0.bytes().all(|byte| byte.is_ascii_digit());
-        self.0 == other.0
-            || (!(is_digits(self) && is_digits(other)) && canonical(&self.0) == canonical(&other.0))
+        if is_digits(self) && is_digits(other) {
+            return false;
+        }
+        canonical(&self.0) == canonical(&other.0)
     }
 }
 

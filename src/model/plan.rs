@@ -35,12 +35,7 @@ pub struct Expected {
 
 impl Expected {
     pub fn has_matcher(&self) -> bool {
-        fn holds(value: &Value) -> bool {
-            Matcher::of(value).is_some()
-                || value.items().iter().any(holds)
-                || value.members().iter().any(|(_, member)| holds(member))
-        }
-        self.arguments.iter().any(holds)
+        self.arguments.iter().any(Matcher::occurs_in)
     }
 }
 
@@ -142,6 +137,16 @@ pub enum Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub const KEYS: [&'static str; 4] = ["$any", "$one_of", "$unordered", "$regex"];
+
+    /// Whether a value is a matcher, or holds one at any depth.
+    pub fn occurs_in(value: &'a Value) -> bool {
+        Self::of(value).is_some()
+            || value.items().iter().any(Self::occurs_in)
+            || value
+                .members()
+                .iter()
+                .any(|(_, member)| Self::occurs_in(member))
+    }
 
     pub fn of(value: &'a Value) -> Option<Self> {
         let [(key, operand)] = value.members() else {

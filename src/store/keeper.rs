@@ -10,7 +10,7 @@ use super::{Event, Store, StoreError};
 use crate::model::QuestionId;
 use crate::source::Stamp;
 
-/// So long a command that is moving or replacing the file gets to end, before a new file is put in its way.
+/// The wait before a last repair. A command may still be moving the file, and a new one would be in its way.
 const GRACE: Duration = Duration::from_millis(200);
 
 /// Saves new events, and writes again any that vanish because the file is deleted or replaced.

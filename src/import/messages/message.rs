@@ -15,7 +15,6 @@ pub enum Speaker {
     Nobody,
 }
 
-/// What each role is called, most often first.
 const NAMES: [(Role, &[&str]); 4] = [
     (
         Role::Assistant,
@@ -55,9 +54,6 @@ const NAMES: [(Role, &[&str]); 4] = [
 impl Speaker {
     /// LangChain names a speaker by its class, such as `AIMessageChunk`.
     fn named(name: &str) -> Self {
-        if let Some(&(role, _)) = NAMES.iter().find(|(_, names)| names[0] == name) {
-            return Self::Known(role);
-        }
         let bare = ["Chunk", "Message"]
             .iter()
             .fold(name.trim(), |name, ending| {

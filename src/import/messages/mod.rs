@@ -79,9 +79,6 @@ impl Transcript {
     }
 
     pub fn say(&mut self, role: Role, mut text: String) {
-        if text.is_empty() {
-            return;
-        }
         if role == Role::Assistant
             && let Some((thought, rest)) = text
                 .trim_start()
@@ -202,6 +199,7 @@ impl Transcript {
 /// A call as a tool's name and its arguments, given as an object or as JSON text.
 pub fn call(tool: &str, given: Node<'_>) -> Call {
     let (arguments, malformed) = arguments(given);
+    // `Call::default` would look up an empty name, under a lock that all threads share.
     Call {
         tool: tool.into(),
         arguments,

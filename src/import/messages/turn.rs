@@ -80,9 +80,6 @@ impl Transcript {
 
     /// Returns the ids of the calls among the blocks.
     fn push_body(&mut self, role: Role, body: Node<'_>) -> Vec<String> {
-        if !body.is_some() {
-            return Vec::new();
-        }
         if let Some(text) = body.str() {
             self.say(role, text.into_owned());
             return Vec::new();
@@ -204,10 +201,7 @@ fn thoughts(fields: Node<'_>) -> String {
             thought.get("description").text()
         )
     };
-    match fields.get("thoughts").some() {
-        Some(listed) => Vec::from_iter(listed.items().map(titled)).join("\n"),
-        None => String::new(),
-    }
+    Vec::from_iter(fields.get("thoughts").items().map(titled)).join("\n")
 }
 
 /// The text that earlier releases made of blocks which they did not know, and which pins may be on.
