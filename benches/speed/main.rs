@@ -3,6 +3,7 @@
 //! `cargo bench -- load scale` runs only those parts. It needs Linux and 4 GB in the temporary folder.
 
 mod corpus;
+mod growth;
 mod million;
 #[path = "../../tests/flows/sandbox.rs"]
 #[expect(dead_code, reason = "shared with the tests, which use the rest")]
@@ -25,10 +26,11 @@ const RUNS: &str = "../20k/m-retail.jsonl";
 const QUIET: Duration = Duration::from_millis(15);
 
 fn main() {
-    let parts: [(_, fn(&Sandbox)); 6] = [
+    let parts: [(_, fn(&Sandbox)); 7] = [
         ("million", million::measure),
         ("load", load),
         ("scale", scale),
+        ("growth", growth::measure),
         ("keys", keys),
         ("large", large_runs),
         ("agree", agreement),
