@@ -1,18 +1,14 @@
 //! `agree`: agreement between raters.
 
-use std::collections::HashSet;
-
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
 use clap::Args;
+use runjury_core::report::{Table, decision, remarks, tables};
+use runjury_core::{Agreement, AgreementRequest, ItemKind, Pairs, Selection, Version};
+use runjury_model::{JudgeCriteria, Scale};
 
 use super::output::{Format, Output};
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace, share, tell, usage};
-use crate::figures::{self, Agreement, Breakdown, Pairs, Request};
-use crate::labels::{Ratings, Selection, Sheet, Version};
-use crate::model::{JudgeCriteria, RaterId, Scale};
-use crate::report::{Table, decision, records, remarks, tables};
-use crate::text;
+use super::source::Source;
+use super::{Status, choice, share, tell};
 
 #[derive(Args)]
 pub struct Agree {
@@ -43,7 +39,7 @@ pub struct Agree {
     #[arg(long, value_name = "L")]
     positive: Option<String>,
     /// Which of a reviewer's labels counts
-    #[arg(long = "use", value_name = "WHICH", default_value = "blind")]
+    #[arg(long = "use", value_name = "WHICH", value_parser = choice::<Version>(), default_value = "blind")]
     version: Version,
     /// Break the figures down by model, checkpoint_kind, failure or any other field
     #[arg(long, value_name = "FIELD")]
@@ -79,177 +75,47 @@ pub struct Agree {
     output: Output,
 }
 
-/// The comparisons on one question.
-struct Answered<'a> {
-    sheet: &'a Sheet,
-    request: Request<'a>,
-    agreements: Vec<Agreement>,
-}
-
 impl Agree {
-    pub fn run(mut self) -> Result<Finish> {
-        if let Some(judge) = &self.alt_test {
-            self.raters = vec![RaterId::Majority.to_string(), judge.clone()];
-        }
-        self.check_raters().map_err(usage)?;
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let by = self
-            .by
-            .as_deref()
-            .map(|name| Breakdown::parse(name, &ratings))
-            .transpose()
-            .map_err(usage)?;
-        let sheets = self.sheets(&workspace, &ratings)?;
-        let chances = workspace.sample()?.chances(&ratings)?;
-
-        // A question that these raters have not answered matters only if no other is left.
-        let mut refusals = Vec::new();
-        let mut questions = Vec::new();
-        for sheet in &sheets {
-            match self.request(sheet, &ratings) {
-                Ok(request) => {
-                    let request = Request {
-                        chances: chances.as_ref(),
-                        ..request
-                    };
-                    let agreements = Agreement::table(&ratings, sheet, &request, by);
-                    questions.push(Answered {
-                        sheet,
-                        request,
-                        agreements,
-                    });
-                }
-                Err(refusal) => refusals.push(refusal),
-            }
-        }
-        questions.retain(|question| !question.agreements.is_empty());
-        if questions.is_empty() {
-            if let Some(refusal) = refusals.into_iter().next() {
-                return Err(refusal);
-            }
-            tell(
-                "No two raters have answered the same question yet. Label some runs, or add a ratings file.",
-            );
-        }
-
-        let records = questions
-            .iter()
-            .flat_map(|question| &question.agreements)
-            .map(records::agreement);
-        self.output.write(records, || {
-            questions
-                .iter()
-                .flat_map(|question| self.tables(question, &ratings))
-                .collect()
-        })?;
-        Ok(finish)
-    }
-
-    fn check_raters(&self) -> Result<()> {
-        let names = Vec::from_iter(self.raters.iter().chain(&self.versus));
-        let are_distinct = names.iter().collect::<HashSet<_>>().len() == names.len();
-        ensure!(
-            self.raters.len() != 1 && are_distinct,
-            "--raters needs two or more different raters"
-        );
-        ensure!(
-            self.versus.is_none() || self.raters.len() == 2,
-            "--versus needs exactly two --raters"
-        );
-        Ok(())
-    }
-
-    /// Scripts get no row that they did not ask for.
-    fn wants_jury(&self) -> bool {
-        let is_named = self
-            .raters
-            .iter()
-            .chain(&self.versus)
-            .any(|name| RaterId::from(name.trim()).is_jury());
-        is_named
-            || (self.raters.is_empty()
-                && !matches!(self.output.format(), Format::Jsonl | Format::Csv))
-    }
-
-    fn sheets(&self, workspace: &Workspace, ratings: &Ratings) -> Result<Vec<Sheet>> {
-        let items = figures::items_of(ratings, &workspace.runs(ratings, None)?);
-        let mut sheets = Sheet::all(
-            ratings,
-            &items,
-            Selection {
-                version: self.version,
-                all_runs: self.all_runs,
-                with_bulk: self.with_bulk,
-                with_jury: self.wants_jury(),
-            },
-        );
-        if let Some(asked) = &self.question {
-            let known = Vec::from_iter(sheets.iter().map(|sheet| sheet.question.text())).join(", ");
-            sheets.retain(|sheet| text::glob(asked, &sheet.question.text()));
-            ensure!(
-                !sheets.is_empty(),
-                "nobody has answered {asked:?}; the questions with ratings are [{known}]"
-            );
-        }
-        Ok(sheets)
-    }
-
-    fn request(&self, sheet: &Sheet, ratings: &Ratings) -> Result<Request<'static>> {
-        let rater = |name: &String| self.rater(name, sheet, ratings);
-        let raters: Vec<RaterId> = self.raters.iter().map(rater).collect::<Result<_>>()?;
-        ensure!(
-            raters.iter().collect::<HashSet<_>>().len() == raters.len(),
-            "two of --raters are one rater, since capitals do not count"
-        );
-
-        let scale = self.typed_scale();
-        let declared = ratings
-            .catalog
-            .settings
-            .codebook
-            .question(sheet.question)
-            .map(|known| known.scale);
-        let positive = match (&self.positive, scale.as_ref().or(declared.as_ref())) {
-            (Some(label), Some(scale)) => Some(
-                scale
-                    .read(label)
-                    .map_err(|why| anyhow!("--positive: {why}"))?,
-            ),
-            (Some(label), None) => Some(Scale::spelling(label)),
-            (None, _) => None,
-        };
-        let study = ratings.catalog.settings.judges;
-        let criteria = JudgeCriteria {
-            bar: self.bar.unwrap_or(study.bar),
-            precision: self.precision.unwrap_or(study.precision),
-            epsilon: self.epsilon.unwrap_or(study.epsilon),
-            ..study
-        };
-        Ok(Request {
-            criteria,
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Run)?;
+        let study = session.settings().judges;
+        let agreements = session.ask(AgreementRequest {
+            question: self.question.clone(),
+            raters: self.raters.clone(),
+            versus: self.versus.clone(),
+            alt_test: self.alt_test.clone(),
             pairs: if self.all_pairs {
                 Pairs::All
             } else {
                 Pairs::Usual
             },
-            wants_alt_test: self.alt_test.is_some(),
-            raters,
-            versus: self.versus.as_ref().map(rater).transpose()?,
-            scale,
-            positive,
-            chances: None,
-        })
-    }
-
-    /// Someone who has rated other things has simply no items here, which is a result and not a mistake.
-    fn rater(&self, name: &str, sheet: &Sheet, ratings: &Ratings) -> Result<RaterId> {
-        match sheet.rater(name) {
-            Err(_) if self.question.is_some() && ratings.knows_rater(name.into()) => {
-                Ok(name.into())
-            }
-            found => found,
+            scale: self.typed_scale(),
+            positive: self.positive.clone(),
+            selection: Selection {
+                version: self.version,
+                all_runs: self.all_runs,
+                with_bulk: self.with_bulk,
+            },
+            by: self.by.clone(),
+            criteria: Some(JudgeCriteria {
+                bar: self.bar.unwrap_or(study.bar),
+                precision: self.precision.unwrap_or(study.precision),
+                epsilon: self.epsilon.unwrap_or(study.epsilon),
+                ..study
+            }),
+        })?;
+        if agreements.is_empty() {
+            tell(
+                "No two raters have answered the same question yet. Label some runs, or add a ratings file.",
+            );
         }
+        let by_question = agreements.chunk_by(|a, b| a.question == b.question);
+        self.output.write(&agreements, || {
+            by_question
+                .flat_map(|agreements| self.tables(agreements))
+                .collect()
+        })?;
+        Ok(status)
     }
 
     fn typed_scale(&self) -> Option<Scale> {
@@ -262,14 +128,11 @@ impl Agree {
         }
     }
 
-    fn tables(&self, question: &Answered<'_>, ratings: &Ratings) -> Vec<Table> {
-        let Answered {
-            sheet,
-            request,
-            agreements,
-        } = question;
-        let mut agreements = agreements.clone();
-        let folded = if self.stored || !self.raters.is_empty() {
+    /// The tables on one question.
+    fn tables(&self, agreements: &[Agreement]) -> Vec<Table> {
+        let mut agreements = agreements.to_vec();
+        let has_named_raters = !self.raters.is_empty() || self.alt_test.is_some();
+        let folded = if self.stored || has_named_raters {
             None
         } else {
             remarks::fold_stored(&mut agreements)
@@ -281,21 +144,12 @@ impl Agree {
         summary.notes.extend(remarks::on_all(&agreements));
         // Failure modes and groups are many, so their decisions are told only when one is asked for.
         // In LaTeX they would end up in the caption.
-        let is_wanted = self.question.is_some() || !sheet.question.is_about_failure();
+        let is_wanted = self.question.is_some()
+            || agreements
+                .iter()
+                .all(|agreement| !agreement.question.is_about_failure());
         if is_wanted && self.by.is_none() && self.output.format() != Format::Latex {
-            let decided = || {
-                agreements
-                    .iter()
-                    .filter(|agreement| agreement.decision.is_some())
-            };
-            let best = decided()
-                .find(|agreement| sheet.judges().any(|judge| judge == agreement.raters[1]));
-            let jury = decided().find(|agreement| agreement.raters[1].is_jury());
-            for agreement in best
-                .or(decided().next().filter(|_| jury.is_none()))
-                .into_iter()
-                .chain(jury)
-            {
+            for agreement in decision::leading(&agreements) {
                 summary.notes.push(String::new());
                 summary.notes.extend(decision::sentences(agreement));
                 summary.notes.extend(decision::for_paper(agreement));
@@ -303,7 +157,7 @@ impl Agree {
         }
         let mut all = vec![summary];
 
-        if self.all || !self.raters.is_empty() || agreements.len() == 1 {
+        if self.all || has_named_raters || agreements.len() == 1 {
             for agreement in &agreements {
                 let title = agreement.group.unwrap_or_default().to_string();
                 all.extend(tables::confusion(agreement).map(|table| Table { title, ..table }));
@@ -315,15 +169,7 @@ impl Agree {
                 }
             }
         }
-        if let (Some(versus), [own]) = (request.versus, &agreements[..]) {
-            let rival = Request {
-                raters: vec![own.raters[0], versus],
-                versus: None,
-                ..request.clone()
-            };
-            let other = Agreement::of(sheet, &rival, &ratings.catalog.settings.codebook);
-            all.extend(tables::judges(own, &other, &ratings.catalog));
-        }
+        all.extend(agreements.iter().filter_map(tables::judges));
         all
     }
 }

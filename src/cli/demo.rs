@@ -6,11 +6,12 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, FromArgMatches};
 use include_dir::{Dir, include_dir};
+use runjury_core::Blinding;
 
-use super::explore::Look;
+use super::explore::Appearance;
 use super::folders::Folder;
-use super::workspace::Source;
-use super::{Finish, tell};
+use super::source::Source;
+use super::{Status, tell};
 use crate::tui::Start;
 
 static SAMPLE_DATA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-runs/data");
@@ -23,7 +24,7 @@ const SAMPLE_FILES: [(&str, &str); 2] = [
 ];
 
 /// The run that the demo opens on.
-const SHOWPIECE: &str = "support/return-kettle/finch-small/1";
+const FIRST_RUN: &str = "support/return-kettle/finch-small/1";
 
 #[derive(Args)]
 pub struct Demo {
@@ -31,11 +32,11 @@ pub struct Demo {
     #[arg(long, value_name = "DIR")]
     unpack: Option<PathBuf>,
     #[command(flatten)]
-    look: Look,
+    appearance: Appearance,
 }
 
 impl Demo {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         if let Some(folder) = &self.unpack {
             ensure!(!folder.exists(), "that folder exists; name a new one");
             unpack(folder)?;
@@ -43,7 +44,7 @@ impl Demo {
                 "Wrote the sample study to {}.",
                 folder.display()
             ));
-            return Ok(Finish::Whole);
+            return Ok(Status::Complete);
         }
         let folder = Folder::Data
             .path()
@@ -53,10 +54,13 @@ impl Demo {
         // Parsed as if typed, so that the environment and the defaults apply.
         let typed = Source::augment_args(clap::Command::new("runjury"))
             .try_get_matches_from([Path::new("runjury"), &folder])?;
-        self.look.open(
+        self.appearance.open(
             &Source::from_arg_matches(&typed)?,
-            Start::Run(SHOWPIECE.into()),
-            None,
+            Blinding::None,
+            Start::Run {
+                id: FIRST_RUN.into(),
+                step: None,
+            },
         )
     }
 }

@@ -1,14 +1,13 @@
 //! `explain`: where runs may have gone wrong, and what they changed.
 
-use std::cell::Cell;
-
 use anyhow::Result;
 use clap::Args;
+use runjury_core::ItemKind;
+use runjury_core::report::Explanation;
 
-use super::output::{Format, Output};
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace, tell};
-use crate::report::Explanation;
+use super::output::Output;
+use super::source::Source;
+use super::{Status, each_run, tell};
 
 #[derive(Args)]
 pub struct Explain {
@@ -22,36 +21,24 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn run(self) -> Result<Finish> {
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let catalog = &ratings.catalog;
-        let chosen = match &self.run {
-            Some(id) => vec![catalog.find(id)?],
-            None => workspace.runs(&ratings, None)?,
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Run)?;
+        let runs = each_run::chosen(&session, self.run.as_deref())?;
+        let explain = |run| {
+            let view = session.view(run);
+            let explanation = Explanation::of(view, &view.read()?);
+            if let Some(caveat) = &explanation.caveat {
+                tell(format_args!("{}: {caveat}", view.id()));
+            }
+            Ok(explanation)
         };
-        let finish = Cell::new(finish);
-        let explanations = || {
-            chosen
-                .iter()
-                .filter_map(|&run| match Explanation::of(catalog, run) {
-                    Ok(explanation) => Some(explanation),
-                    Err(error) => {
-                        tell(error);
-                        finish.set(Finish::SomeSkipped);
-                        None
-                    }
-                })
-        };
-        let records = explanations().flat_map(|explanation| match self.output.format() {
-            Format::Csv => explanation.by_suspect(),
-            _ => vec![explanation.whole()],
-        });
-        self.output.write(records, || {
-            explanations()
-                .map(|explanation| explanation.table())
-                .collect()
-        })?;
-        Ok(finish.get())
+        Ok(each_run::write(
+            &self.output,
+            &runs,
+            explain,
+            Explanation::by_suspect,
+            Explanation::table,
+        )?
+        .max(status))
     }
 }

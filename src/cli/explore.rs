@@ -1,26 +1,24 @@
 //! The commands that open the explorer.
 
+use std::env;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
+use runjury_core::{Blinding, ItemKind};
+use runjury_import::source::read_text;
+use runjury_model::{Severity, StepIndex};
 
 use super::folders::Folder;
-use super::workspace::{self, Source};
-use super::{Finish, Workspace, usage};
-use crate::labels::ItemKind;
-use crate::model::Severity;
-use crate::query::Blinding;
-use crate::queue;
-use crate::source::decode_file;
+use super::source::{Source, report};
+use super::{Status, usage};
 use crate::tui::keymap::{BUILT_IN, Keymap};
 use crate::tui::{self, Glyphs, Mouse, Options, Start, Theme};
 
 #[derive(Args)]
 #[command(next_help_heading = "Explorer")]
-pub struct Look {
+pub struct Appearance {
     /// default, emacs, one-handed or a file; keymap.toml in your config folder applies on top
     #[arg(long, value_name = "NAME|FILE", env = "RUNJURY_KEYMAP")]
     keymap: Option<PathBuf>,
@@ -32,7 +30,7 @@ pub struct Look {
     no_mouse: bool,
 }
 
-impl Look {
+impl Appearance {
     pub fn keymap(&self) -> Result<Keymap> {
         let own = Folder::Config
             .path()
@@ -45,17 +43,13 @@ impl Look {
         Ok(keymap)
     }
 
-    pub fn open(&self, source: &Source, start: Start, step: Option<usize>) -> Result<Finish> {
+    pub fn open(&self, source: &Source, blinding: Blinding, start: Start) -> Result<Status> {
         let keymap = self.keymap()?;
-        let workspace = Workspace::new(source)?;
+        let session = source.open(blinding)?;
         ensure!(
             io::stdout().is_terminal(),
-            usage(anyhow!(
-                "the explorer needs a terminal; `runjury list` prints the runs"
-            ))
+            usage("the explorer needs a terminal; `runjury list` prints the runs")
         );
-
-        let rescue = workspace.rescue();
 
         let options = Options {
             keymap,
@@ -67,26 +61,13 @@ impl Look {
                 Mouse::Captured
             },
             editor: variable(&["VISUAL", "EDITOR"]).unwrap_or("vi".into()),
-            sample: workspace.sample()?,
-            sample_file: workspace
-                .study
-                .folder
-                .as_ref()
-                .map(|folder| folder.join(queue::FILE_NAME)),
-            modes: workspace.modes,
-            notices: rescue.recover(),
-            store: workspace.store,
-            filter: workspace.filter,
+            filter: source.filter.clone().unwrap_or_default(),
             start,
-            step,
-            invocation: source.invocation(&workspace.study)?,
+            invocation: source.invocation(&session)?,
         };
-        let problems = tui::run(options, workspace.loader, &rescue)?;
-        workspace::report(
-            problems
-                .iter()
-                .filter(|problem| problem.severity > Severity::Warning),
-        )
+        let mut problems = tui::run(session, options)?;
+        problems.retain(|problem| problem.severity > Severity::Warning);
+        report(&problems)
     }
 }
 
@@ -94,13 +75,12 @@ fn keymap_text(path: &Path) -> Result<String> {
     if let Some(&(_, text)) = BUILT_IN.iter().find(|(name, _)| Path::new(name) == path) {
         return Ok(text.into());
     }
-    let bytes = fs::read(path).with_context(|| {
+    read_text(path).with_context(|| {
         format!(
             "{} is not default, emacs, one-handed or a readable file",
             path.display()
         )
-    })?;
-    Ok(decode_file(&bytes))
+    })
 }
 
 /// The first of these that is set to something.
@@ -137,22 +117,18 @@ pub struct Explore {
     run: Option<String>,
     /// Open on this step of the run
     #[arg(long, value_name = "N", requires = "run")]
-    step: Option<usize>,
+    step: Option<StepIndex>,
     #[command(flatten)]
-    look: Look,
+    appearance: Appearance,
 }
 
 impl Explore {
-    /// Whether these arguments, which could also be a command's, are for the explorer.
-    pub fn is_meant(&self) -> bool {
-        self.source.paths.len() == 1 || io::stdout().is_terminal()
-    }
-    pub fn run(self) -> Result<Finish> {
-        self.look.open(
-            &self.source,
-            self.run.map_or(Start::Browse, Start::Run),
-            self.step,
-        )
+    pub fn run(self) -> Result<Status> {
+        let start = self.run.map_or(Start::Browse, |id| Start::Run {
+            id,
+            step: self.step,
+        });
+        self.appearance.open(&self.source, Blinding::None, start)
     }
 }
 
@@ -170,11 +146,11 @@ pub struct Review {
     #[arg(long, conflicts_with_all = ["no_blind", "tasks"])]
     hide_comparison: bool,
     #[command(flatten)]
-    look: Look,
+    appearance: Appearance,
 }
 
 impl Review {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         let kind = if self.tasks {
             ItemKind::Task
         } else {
@@ -185,14 +161,13 @@ impl Review {
             ItemKind::Run => Blinding::Runs,
             ItemKind::Task => Blinding::Tasks,
         };
-        self.look.open(
+        self.appearance.open(
             &self.source,
+            blinding,
             Start::Queue {
                 kind,
-                blinding,
                 hides_comparison: self.hide_comparison,
             },
-            None,
         )
     }
 }

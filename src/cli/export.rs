@@ -1,30 +1,25 @@
 //! `export`: labels and ratings as rows, runs and tasks as native records.
 
-use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use rayon::prelude::*;
+use runjury_core::report::{RatingRow, RatingSet, ReviewedTask, export_table, flatten};
+use runjury_core::{
+    CorrectedSource, ExportNotes, ExportRatings, ItemKind, ListRuns, ListTasks, Session,
+};
+use runjury_import::native::WrittenRun;
+use runjury_model::text::count;
 
-use super::output::{Output, write_lines};
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace, tell, usage};
-use crate::figures;
-use crate::import::native;
-
-use crate::labels::{Item, Ratings};
-use crate::model::TaskKey;
-use crate::report::{causes, labels, source};
-use crate::text::count;
+use super::output::{Format, Output, write_lines};
+use super::source::{Source, report};
+use super::{Status, tell, usage};
 
 /// So many runs or tasks are in memory at once.
 const AT_ONCE: usize = 64;
-
-/// So many items' ratings are.
-const ITEMS_AT_ONCE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum What {
@@ -53,110 +48,90 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         let is_native = matches!(self.what, What::Runs | What::Tasks);
         ensure!(
             !is_native || self.output.allows_json(),
-            usage(anyhow!("runs and tasks export only as JSON Lines"))
+            usage("runs and tasks export only as JSON Lines")
         );
         ensure!(
             self.task_file.is_none() || self.what == What::Tasks,
-            usage(anyhow!("--source goes with `export tasks`"))
+            usage("--source goes with `export tasks`")
         );
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        if let Some(path) = &self.task_file {
-            return Ok(write_task_file(path, &workspace, &ratings)?.max(finish));
-        }
-        match self.what {
-            What::Notes => self.write_notes(&workspace, &ratings)?,
-            What::Runs => write_runs(&workspace, &ratings)?,
-            What::Tasks => write_tasks(&workspace, &ratings)?,
-            What::Labels | What::Ratings => self.write_rows(&workspace, &ratings)?,
-        }
-        Ok(finish)
-    }
-
-    fn write_notes(&self, workspace: &Workspace, ratings: &Ratings) -> Result<()> {
-        let notes = workspace
-            .runs(ratings, None)?
-            .into_iter()
-            .flat_map(|run| ratings.notes(run));
-        let rows = Vec::from_iter(notes.map(|note| causes::note_record(&note, &ratings.catalog)));
-        self.output
-            .write(rows.iter().cloned(), || vec![labels::table(&rows)])
-    }
-
-    fn write_rows(&self, workspace: &Workspace, ratings: &Ratings) -> Result<()> {
-        let rows_of = |&item: &Item| {
-            let mut rows = labels::stored(ratings, item);
-            if self.what == What::Ratings {
-                rows.extend(labels::derived(ratings, item)?);
-            }
-            Ok(rows)
+        let kind = if self.what == What::Tasks {
+            ItemKind::Task
+        } else {
+            ItemKind::Run
         };
-        let items = figures::items_of(ratings, &workspace.runs(ratings, None)?);
-        let has_loose = self.what == What::Ratings && ratings.catalog.runs.is_empty();
-        let loose = ratings
-            .catalog
-            .unmatched
-            .iter()
-            .filter(|_| has_loose)
-            .map(|row| Ok(vec![labels::loose(row)]));
-        let stretches = items.chunks(ITEMS_AT_ONCE).map(|items| {
-            items
-                .par_iter()
-                .map(rows_of)
-                .collect::<Result<Vec<_>>>()
-                .map(|rows| Vec::from_iter(rows.into_iter().flatten()))
-        });
-        self.output.stream(stretches.chain(loose), labels::table)?;
+        let (session, status) = self.source.load(kind)?;
+        if let Some(path) = &self.task_file {
+            return Ok(write_task_file(path, &session)?.max(status));
+        }
+        let snapshot = session.snapshot();
+        match self.what {
+            What::Labels => self.write_ratings(&session, RatingSet::Labels)?,
+            What::Ratings => self.write_ratings(&session, RatingSet::All)?,
+            What::Notes => {
+                let notes = snapshot.ask(ExportNotes)?;
+                let table = export_table(&notes)?;
+                self.output.write(&notes, || vec![table])?;
+            }
+            What::Runs => write_lines(&snapshot.ask(ListRuns::default())?, AT_ONCE, |&run| {
+                Ok(WrittenRun::of(snapshot.view(run).read_identified()?)?)
+            })?,
+            What::Tasks => write_lines(&snapshot.ask(ListTasks)?, AT_ONCE, |&key| {
+                Ok(ReviewedTask::of(snapshot.task(key))?)
+            })?,
+        }
+        Ok(status)
+    }
 
-        if let left_out @ 1.. = ratings.labels_elsewhere() {
+    /// JSON and CSV are written a batch at a time, which bounds the memory. A table needs all its rows.
+    fn write_ratings(&self, session: &Session, set: RatingSet) -> Result<()> {
+        let mut table_rows = Vec::new();
+        let mut has_heading = false;
+        let mut write = |rows: Vec<RatingRow>| -> Result<()> {
+            match self.output.format() {
+                Format::Jsonl => self.output.write(rows, Vec::new)?,
+                Format::Csv if rows.is_empty() => {}
+                Format::Csv => {
+                    let mut table = flatten(rows)?;
+                    if std::mem::replace(&mut has_heading, true) {
+                        table.columns.clear();
+                    }
+                    io::stdout().write_all(table.csv()?.as_bytes())?;
+                }
+                _ => table_rows.extend(rows),
+            }
+            Ok(())
+        };
+        let mut written = Ok(());
+        let take = |rows| {
+            written = write(rows);
+            if written.is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        let left_out = session.ask(ExportRatings { set, take })?;
+        written?;
+        if !matches!(self.output.format(), Format::Jsonl | Format::Csv) {
+            let table = export_table(&table_rows)?;
+            self.output.write(&table_rows, || vec![table])?;
+        }
+        if left_out > 0 {
             tell(format_args!(
                 "Left out {} in {}, on runs or tasks that are not loaded. Name their files too to export them.",
                 count(left_out, "label"),
-                workspace.store.folder.display()
+                session.setup().labels_folder().display()
             ));
         }
         Ok(())
     }
 }
 
-fn write_runs(workspace: &Workspace, ratings: &Ratings) -> Result<()> {
-    let runs = workspace.runs(ratings, None)?;
-    write_lines(&runs, AT_ONCE, |&run| {
-        Ok(native::run_record(&ratings.catalog.open_identified(run)?))
-    })
-}
-
-fn write_tasks(workspace: &Workspace, ratings: &Ratings) -> Result<()> {
-    let catalog = &ratings.catalog;
-    let mut entries = Vec::from_iter(catalog.tasks.iter());
-    if let Some(kept) = kept_tasks(workspace, ratings)? {
-        entries.retain(|entry| kept.contains(&entry.key));
-    }
-    write_lines(&entries, AT_ONCE, |entry| {
-        let record = native::task_record(entry.key, &catalog.definition(entry)?);
-        Ok(record.merged(labels::task_review(ratings, entry.key)))
-    })
-}
-
-/// `None` without a filter, which spares the audit.
-fn kept_tasks(workspace: &Workspace, ratings: &Ratings) -> Result<Option<HashSet<TaskKey>>> {
-    if workspace.filter.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(
-        workspace
-            .audits(ratings, None, None)?
-            .iter()
-            .map(|audit| audit.key)
-            .collect(),
-    ))
-}
-
-fn write_task_file(path: &Path, workspace: &Workspace, ratings: &Ratings) -> Result<Finish> {
+fn write_task_file(path: &Path, session: &Session) -> Result<Status> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8(bytes).with_context(|| {
         format!(
@@ -164,14 +139,12 @@ fn write_task_file(path: &Path, workspace: &Workspace, ratings: &Ratings) -> Res
             path.display()
         )
     })?;
-    let kept = kept_tasks(workspace, ratings)?;
-    let corrected = source::corrected(
-        &text,
-        &std::path::absolute(path)?,
-        &ratings.catalog,
-        kept.as_ref(),
-    )
-    .with_context(|| path.display().to_string())?;
+    let corrected = session
+        .ask(CorrectedSource {
+            text: &text,
+            path: &std::path::absolute(path)?,
+        })
+        .with_context(|| path.display().to_string())?;
     io::stdout().write_all(corrected.text.as_bytes())?;
-    super::workspace::report(corrected.problems.iter())
+    report(&corrected.problems)
 }

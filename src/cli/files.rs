@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use runjury_core::report::files_table;
 
+use super::Status;
 use super::output::Output;
-use super::workspace::{self, Source};
-use super::{Finish, Workspace};
-use crate::report::files;
+use super::source::{Source, report};
 
 #[derive(Args)]
 pub struct Files {
@@ -17,12 +17,11 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         // The rows are most wanted when something is wrong, so they come before any refusal.
-        let catalog = Workspace::new(&self.source)?.catalog();
-        let records = catalog.files.iter().map(files::record);
-        self.output
-            .write(records, || vec![files::table(catalog.files.iter())])?;
-        workspace::report(catalog.problems.iter())
+        let session = self.source.read()?;
+        let files = session.input().files();
+        self.output.write(files, || vec![files_table(files)])?;
+        report(&session.input().problems())
     }
 }

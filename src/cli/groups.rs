@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
+use runjury_core::report::causes;
+use runjury_core::{FailureGroups, ItemKind};
 
+use super::Status;
 use super::output::Output;
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace};
-use crate::explain::Group;
-use crate::report::causes;
+use super::source::Source;
 
 #[derive(Args)]
 pub struct Groups {
@@ -18,16 +18,11 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn run(self) -> Result<Finish> {
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let groups = Group::all(&ratings, &workspace.runs(&ratings, None)?);
-        let records = groups
-            .iter()
-            .map(|group| causes::group_record(group, &ratings.catalog));
-        self.output.write(records, || {
-            vec![causes::groups_table(&groups, &ratings.catalog)]
-        })?;
-        Ok(finish)
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Run)?;
+        let groups = session.ask(FailureGroups)?;
+        self.output
+            .write(&groups, || vec![causes::groups_table(&groups)])?;
+        Ok(status)
     }
 }

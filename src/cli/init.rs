@@ -1,14 +1,12 @@
 //! `init`: starting a study.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
+use runjury_core::{CODEBOOKS, init_study};
 
-use super::{Finish, tell};
-use crate::study::{self, CODEBOOKS};
+use super::{Status, tell};
 
 #[derive(Args)]
 pub struct Init {
@@ -21,23 +19,12 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn run(self) -> Result<Finish> {
-        let path = self.folder.join(study::FILE_NAME);
-        ensure!(
-            !path.exists(),
-            "{} already exists; edit it instead",
-            path.display()
-        );
-        let template = study::template(&self.codebook).context("there is no such codebook")?;
-        let write = || {
-            fs::create_dir_all(&self.folder)?;
-            File::create_new(&path)?.write_all(template.as_bytes())
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+    pub fn run(self) -> Result<Status> {
+        let path = init_study(&self.folder, &self.codebook)?;
         tell(format_args!(
             "Wrote {}. Labels will go to labels/ beside it.",
             path.display()
         ));
-        Ok(Finish::Whole)
+        Ok(Status::Complete)
     }
 }

@@ -1,22 +1,24 @@
 //! `judge`: ratings from a language model.
 
+use std::env;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
+use runjury_core::{Item, ItemKind};
+use runjury_import::source::read_text;
+use runjury_judge::{
+    CaseBuilder, Client, Endpoint, Job, Rubric, RubricKind, Totals, Unreadable, Verdicts,
+};
+use runjury_model::text::{self, count};
+use runjury_model::{Codebook, Name, Question};
 
 use super::folders::Folder;
 use super::output::{progress_bar, stdout};
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace, tell, usage};
-use crate::judge::{Client, Docket, Endpoint, Job, Kind, Rubric, Totals, Unreadable, Verdicts};
-use crate::labels::{Item, Ratings};
-use crate::model::{Codebook, Name, Question};
-use crate::source::decode_file;
-use crate::text::{self, count};
+use super::source::Source;
+use super::{Status, choice, tell, usage};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -39,8 +41,8 @@ pub struct Judge {
     #[arg(long, value_name = "NAME", default_value = "RUNJURY_JUDGE_KEY")]
     key_env: String,
     /// What to ask [default: outcome, or question with --ask or --question]
-    #[arg(long)]
-    rubric: Option<Kind>,
+    #[arg(long, value_parser = choice::<RubricKind>())]
+    rubric: Option<RubricKind>,
     /// A yes-or-no question of your own, to ask of every run
     #[arg(long, value_name = "TEXT")]
     ask: Option<String>,
@@ -80,34 +82,39 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         let client = if self.dry_run {
             None
         } else {
             Some(self.client()?)
         };
-        let workspace = Workspace::new(&self.source)?;
-        let codebook = &workspace.study.settings.codebook;
+        let kind = if self.rubric == Some(RubricKind::Task) {
+            ItemKind::Task
+        } else {
+            ItemKind::Run
+        };
+        let (session, status) = self.source.load(kind)?;
+        let codebook = &session.settings().codebook;
         let rubric = self.rubric(codebook)?;
         rubric.check_template()?;
         let rater = rubric.rater(&self.judge_model, self.temperature, codebook);
-        let Loaded { ratings, finish } = workspace.load()?;
-        let docket = Docket::new(&ratings, rubric);
-        let items = items(&workspace, &ratings, &docket)?;
+        let snapshot = session.snapshot();
+        let cases = CaseBuilder::new(&snapshot, rubric);
+        let items = cases.items()?;
         let Some(client) = &client else {
-            dry_run(&docket, &items, &rater)?;
-            return Ok(finish);
+            dry_run(&cases, &items, &rater)?;
+            return Ok(status);
         };
         let in_study = || {
-            workspace
-                .study
-                .folder
+            session
+                .setup()
+                .study_folder
                 .as_deref()
                 .unwrap_or(Path::new(""))
                 .join("judgements.jsonl")
         };
         let job = Job {
-            docket: &docket,
+            cases: &cases,
             client,
             concurrency: self.concurrency.into(),
         };
@@ -117,17 +124,17 @@ impl Judge {
             rater,
             &self.output.clone().unwrap_or_else(in_study),
         )?;
-        if let Some(asked) = &docket.rubric.question {
+        if let Some(asked) = &cases.rubric.question {
             tell(format_args!(
                 "Filter by the answers as in --filter {}:{}",
                 asked.id,
                 asked.scale.labels().last().map_or("1", Name::as_str)
             ));
         }
-        Ok(rated.max(finish))
+        Ok(rated.max(status))
     }
 
-    fn rate(&self, job: &Job<'_>, items: &[Item], rater: Name, path: &Path) -> Result<Finish> {
+    fn rate(&self, job: &Job<'_>, items: &[Item], rater: Name, path: &Path) -> Result<Status> {
         let unreadable = if self.retry_unreadable {
             Unreadable::AskAgain
         } else {
@@ -154,38 +161,31 @@ impl Judge {
             bail!("{why}; the verdicts so far are saved, and the same command resumes");
         }
         ensure!(
-            !totals.is_fruitless(),
+            !totals.has_no_verdict(),
             "there is no verdict, since no reply could be read"
         );
         Ok(if totals.failed.is_empty() {
-            Finish::Whole
+            Status::Complete
         } else {
-            Finish::SomeSkipped
+            Status::SomeSkipped
         })
     }
 
     fn rubric(&self, codebook: &Codebook) -> Result<Rubric> {
         let read = |path: &PathBuf| {
-            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+            read_text(path).with_context(|| format!("cannot read {}", path.display()))
         };
-        let template = self
-            .prompt
-            .as_ref()
-            .map(read)
-            .transpose()?
-            .map(|bytes| decode_file(&bytes));
+        let template = self.prompt.as_ref().map(read).transpose()?;
         let question = Question::of_user(self.question.as_deref(), self.ask.as_deref(), codebook)
             .map_err(usage)?;
         let kind = self.rubric.unwrap_or(if question.is_some() {
-            Kind::Question
+            RubricKind::Question
         } else {
-            Kind::Outcome
+            RubricKind::Outcome
         });
         ensure!(
-            question.is_some() == (kind == Kind::Question),
-            usage(anyhow!(
-                "--rubric question needs --ask or --question, and no other rubric takes them"
-            ))
+            question.is_some() == (kind == RubricKind::Question),
+            usage("--rubric question needs --ask or --question, and no other rubric takes them")
         );
         Ok(Rubric {
             kind,
@@ -204,9 +204,9 @@ impl Judge {
         };
         let Some(url) = url.filter(|url| url.starts_with("http://") || url.starts_with("https://"))
         else {
-            return Err(usage(anyhow!(
-                "there is no default endpoint; pass one, as in --endpoint http://localhost:8080/v1"
-            )));
+            return Err(usage(
+                "there is no default endpoint; pass one, as in --endpoint http://localhost:8080/v1",
+            ));
         };
         let key = env::var(&self.key_env)
             .ok()
@@ -228,28 +228,15 @@ fn configured_endpoint() -> Result<Option<String>> {
     };
     let path = folder.join("config.toml");
     let unreadable = || format!("cannot read {}", path.display());
-    let bytes = match fs::read(&path) {
+    let text = match read_text(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.with_context(unreadable)?,
     };
-    let config: toml::Table = decode_file(&bytes).parse().with_context(unreadable)?;
+    let config: toml::Table = text.parse().with_context(unreadable)?;
     Ok(config
         .get("judge")
         .and_then(|judge| judge.get("endpoint")?.as_str())
         .map(String::from))
-}
-
-fn items(workspace: &Workspace, ratings: &Ratings, docket: &Docket<'_>) -> Result<Vec<Item>> {
-    if docket.rubric.kind == Kind::Task {
-        return Ok(workspace
-            .audits(ratings, None, None)?
-            .iter()
-            .map(|audit| Item::Task(audit.key))
-            .collect());
-    }
-    let mut runs = workspace.runs(ratings, None)?;
-    runs.retain(|&run| docket.admits(run));
-    Ok(runs.into_iter().map(Item::Run).collect())
 }
 
 fn summary(totals: &Totals) -> String {
@@ -280,13 +267,13 @@ fn summary(totals: &Totals) -> String {
     summary
 }
 
-fn dry_run(docket: &Docket<'_>, items: &[Item], rater: &str) -> Result<()> {
+fn dry_run(cases: &CaseBuilder<'_>, items: &[Item], rater: &str) -> Result<()> {
     let mut out = stdout();
     let mut requests = 0;
     let mut bytes = 0;
     for &item in items {
-        for prompt in docket.prompts(item).with_context(|| docket.name(item))? {
-            let shown = format!("===== {} =====\n{prompt}", docket.name(item));
+        for prompt in cases.prompts(item).with_context(|| cases.name(item))? {
+            let shown = format!("===== {} =====\n{prompt}", cases.name(item));
             writeln!(out, "{}\n", text::clean(&shown))?;
             requests += 1;
             bytes += prompt.len();

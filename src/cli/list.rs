@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
+use runjury_core::report::RunRow;
+use runjury_core::{ItemKind, ListRuns, RunIndex, Sort};
 
+use super::Status;
 use super::output::{Format, Output, write_lines};
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace};
-use crate::catalog::RunIndex;
-use crate::query::{Mask, RunView};
-use crate::report::{records, tables};
+use super::source::Source;
 
 /// So many records are made at once.
 const AT_ONCE: usize = 2048;
@@ -19,31 +18,25 @@ pub struct List {
     source: Source,
     /// A field to sort by; put - before it for the largest first
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
-    sort: Option<String>,
+    sort: Option<Sort>,
     #[command(flatten)]
     output: Output,
 }
 
 impl List {
-    pub fn run(self) -> Result<Finish> {
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let runs = workspace.runs(&ratings, self.sort.as_deref())?;
-        let mask = Mask::default();
-        let record = |&run: &RunIndex| {
-            records::run(
-                &ratings.catalog.runs[run],
-                RunView::new(&ratings, &mask, run),
-            )
-        };
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Run)?;
+        let runs = session.ask(ListRuns { sort: self.sort })?;
+        let snapshot = session.snapshot();
+        let row = |&run: &RunIndex| RunRow::of(snapshot.view(run));
         match self.output.format() {
-            Format::Jsonl => write_lines(&runs, AT_ONCE, |run| Ok(record(run)))?,
-            _ => self.output.write(runs.iter().map(record), || {
-                vec![tables::runs(&ratings, &runs)]
+            Format::Jsonl => write_lines(&runs, AT_ONCE, |run| Ok(row(run)))?,
+            _ => self.output.write(runs.iter().map(row), || {
+                vec![RunRow::table(runs.iter().map(row))]
             })?,
         }
         // Freeing every summary one by one would take as long as a cached listing does.
-        std::mem::forget(ratings);
-        Ok(finish)
+        std::mem::forget(session);
+        Ok(status)
     }
 }

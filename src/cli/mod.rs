@@ -4,6 +4,7 @@ mod agree;
 mod compare;
 mod demo;
 mod diff;
+mod each_run;
 mod explain;
 mod explore;
 mod export;
@@ -20,19 +21,18 @@ mod output;
 mod report;
 mod sample;
 mod show;
+mod source;
 mod tasks;
-mod workspace;
 
-use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
-
-use self::workspace::Workspace;
-use crate::text;
+use runjury_core::Error;
+use runjury_model::text;
+use strum::{EnumMessage, VariantArray};
 
 /// Review recorded runs of tool-using agents: compare them with their plans, label them, measure agreement.
 #[derive(Parser)]
@@ -92,7 +92,7 @@ enum Command {
     /// Label a run or a task from a script
     #[command(after_help = "Examples:
   runjury label results/ --run t/a/1 outcome=fail --note 'Wrong card'
-  runjury label results/ --run t/a/1 --call 3 failure:semantic_error=yes
+  runjury label results/ --run t/a/1 --step 3 failure:semantic_error=yes
   runjury label results/ --task t task=revise reason:wrong_plan=yes")]
     Label(label::Label),
     /// Measure agreement between raters
@@ -137,7 +137,7 @@ enum Command {
     Demo(demo::Demo),
     /// Print the keys in force, as Markdown
     #[command(after_help = "Example:\n  runjury keys --keymap emacs")]
-    Keys(explore::Look),
+    Keys(explore::Appearance),
     /// Print shell completions
     #[command(
         after_help = "Example:\n  runjury completions bash > ~/.local/share/bash-completion/completions/runjury"
@@ -149,12 +149,36 @@ enum Command {
 }
 
 /// A mistake in how the command was typed, which has an exit status of its own.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-struct Usage(anyhow::Error);
+fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    Error::Invalid(anyhow!("{message}")).into()
+}
 
-fn usage(error: anyhow::Error) -> anyhow::Error {
-    Usage(error).into()
+/// Parses an option into one of the libraries' enums, whose doc comments become the help.
+fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + VariantArray + EnumMessage + Into<&'static str>,
+{
+    let values = T::VARIANTS.iter().map(|&variant| {
+        let help = variant
+            .get_documentation()
+            .unwrap_or_default()
+            .trim_end_matches('.');
+        PossibleValue::new(Into::<&str>::into(variant)).help(help)
+    });
+    PossibleValuesParser::new(values).try_map(|name| {
+        T::VARIANTS
+            .iter()
+            .copied()
+            .find(|&variant| variant.into() == name)
+            .ok_or("there is no such value")
+    })
+}
+
+/// Whether the reader of our output has had enough, as `head` does. The explorer's failures never count as that.
+fn is_output_closed(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// A share, typed as `0.05` or as `5%`.
@@ -171,8 +195,8 @@ fn share(typed: &str) -> Result<f64, &'static str> {
 
 /// How a command that did its work ends.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Finish {
-    Whole,
+enum Status {
+    Complete,
     SomeSkipped,
     Regressed,
 }
@@ -182,8 +206,8 @@ fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", text::clean(&message.to_string()));
 }
 
-fn dispatch(cli: Cli) -> Result<Finish> {
-    let print = |bytes: &[u8]| io::stdout().write_all(bytes).map(|()| Finish::Whole);
+fn dispatch(cli: Cli) -> Result<Status> {
+    let print = |bytes: &[u8]| io::stdout().write_all(bytes).map(|()| Status::Complete);
     let mut buffer = Vec::new();
     match cli.command {
         None => cli.explore.run(),
@@ -206,7 +230,7 @@ fn dispatch(cli: Cli) -> Result<Finish> {
         Some(Command::Judge(command)) => command.run(),
         Some(Command::Report(command)) => command.run(),
         Some(Command::Demo(command)) => command.run(),
-        Some(Command::Keys(look)) => Ok(print(look.keymap()?.markdown().as_bytes())?),
+        Some(Command::Keys(appearance)) => Ok(print(appearance.keymap()?.markdown().as_bytes())?),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "runjury", &mut buffer);
             Ok(print(&buffer)?)
@@ -218,41 +242,24 @@ fn dispatch(cli: Cli) -> Result<Finish> {
     }
 }
 
-/// Commands that came after the first release. `runjury NAME` opened a folder of that name then.
-const LATER_COMMANDS: [&str; 5] = ["files", "explain", "groups", "modes", "compare"];
-
-/// A later command's name stands for a path if there is one of that name, and the rest suits the explorer.
-fn parse(mut arguments: Vec<OsString>) -> Cli {
-    let is_path = |name: &OsString| {
-        LATER_COMMANDS.iter().any(|later| name == later) && Path::new(name).exists()
-    };
-    if let Some(name) = arguments.get(1).filter(|name| is_path(name)).cloned() {
-        arguments[1] = Path::new(".").join(&name).into();
-        if let Ok(cli) = Cli::try_parse_from(&arguments)
-            && cli.explore.is_meant()
-        {
-            return cli;
-        }
-        arguments[1] = name;
-    }
-    Cli::parse_from(arguments)
-}
-
 pub fn main() -> ExitCode {
-    match dispatch(parse(std::env::args_os().collect())) {
-        Ok(Finish::Whole) => ExitCode::SUCCESS,
-        Ok(Finish::SomeSkipped) => ExitCode::from(3),
-        Ok(Finish::Regressed) => ExitCode::from(4),
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+    match dispatch(Cli::parse()) {
+        Ok(Status::Complete) => ExitCode::SUCCESS,
+        Ok(Status::SomeSkipped) => ExitCode::from(3),
+        Ok(Status::Regressed) => ExitCode::from(4),
+        Err(error) if is_output_closed(&error) => ExitCode::SUCCESS,
         Err(error) => {
             tell(format_args!("runjury: {error:#}"));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+            ExitCode::from(
+                if matches!(
+                    error.downcast_ref(),
+                    Some(Error::Invalid(_) | Error::Refused(_))
+                ) {
+                    2
+                } else {
+                    1
+                },
+            )
         }
     }
 }

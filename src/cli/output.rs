@@ -6,10 +6,9 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
-
-use crate::json::Value;
-use crate::report::Table;
-use crate::report::records::flatten;
+use runjury_core::report::{Table, flatten};
+use runjury_model::json;
+use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -41,16 +40,16 @@ pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
 }
 
 /// JSON Lines, made in parallel so many `at_once`, which bounds the memory.
-pub fn write_lines<T: Sync>(
+pub fn write_lines<T: Sync, R: Serialize>(
     items: &[T],
     at_once: usize,
-    record: impl Fn(&T) -> Result<Value> + Sync,
+    record: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<()> {
     let mut out = stdout();
     for stretch in items.chunks(at_once) {
         let lines: Vec<String> = stretch
             .par_iter()
-            .map(|item| Ok(record(item)?.compact() + "\n"))
+            .map(|item| Ok(json::to_string(&record(item)?)? + "\n"))
             .collect::<Result<_>>()?;
         for line in lines {
             out.write_all(line.as_bytes())?;
@@ -73,40 +72,10 @@ impl Output {
         matches!(self.format, None | Some(Format::Jsonl))
     }
 
-    /// As [`Self::write`], for records that all have the same fields. JSON and CSV hold only one stretch
-    /// of them in memory.
-    pub fn stream(
-        &self,
-        stretches: impl Iterator<Item = Result<Vec<Value>>>,
-        table: impl FnOnce(&[Value]) -> Table,
-    ) -> Result<()> {
-        if !matches!(self.format(), Format::Jsonl | Format::Csv) {
-            let records = stretches.collect::<Result<Vec<_>>>()?.concat();
-            return self.write(std::iter::empty(), || vec![table(&records)]);
-        }
-        let mut out = stdout();
-        let mut has_heading = false;
-        for stretch in stretches {
-            let records = stretch?;
-            if self.format() == Format::Jsonl {
-                records
-                    .iter()
-                    .try_for_each(|record| writeln!(out, "{record}"))?;
-            } else if !records.is_empty() {
-                let csv = flatten(records.into_iter()).csv()?;
-                let skipped = usize::from(std::mem::replace(&mut has_heading, true));
-                csv.split_inclusive('\n')
-                    .skip(skipped)
-                    .try_for_each(|line| out.write_all(line.as_bytes()))?;
-            }
-        }
-        Ok(out.flush()?)
-    }
-
     /// Only the form that was asked for is computed.
     pub fn write(
         &self,
-        records: impl Iterator<Item = Value>,
+        records: impl IntoIterator<Item = impl Serialize>,
         tables: impl FnOnce() -> Vec<Table>,
     ) -> Result<()> {
         let mut out = stdout();
@@ -116,10 +85,10 @@ impl Output {
         match self.format() {
             Format::Jsonl => {
                 for record in records {
-                    writeln!(out, "{record}")?;
+                    writeln!(out, "{}", json::to_string(&record)?)?;
                 }
             }
-            Format::Csv => write!(out, "{}", flatten(records).csv()?)?,
+            Format::Csv => write!(out, "{}", flatten(records)?.csv()?)?,
             Format::Table => {
                 let columns = columns();
                 write!(out, "{}", joined(&|table| table.plain(columns)))?;

@@ -1,22 +1,15 @@
 //! `report`: the HTML page.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use runjury_core::{ItemKind, ReportPage};
+use runjury_model::RaterId;
 
-use super::workspace::{Loaded, Source, known_rater};
-use super::{Finish, Workspace, tell};
-use crate::audit::Auditor;
-use crate::catalog::{Catalog, RunIndex};
-use crate::figures::{self, Leaderboard, LeaderboardOptions, ModeTable};
-use crate::labels::Item;
-use crate::labels::Selection;
-use crate::report::{self, Contents};
-
-const DEFAULT_EXAMPLES: usize = 3;
+use super::source::Source;
+use super::{Status, tell};
 
 #[derive(Args)]
 pub struct Report {
@@ -33,11 +26,11 @@ pub struct Report {
     example: Vec<String>,
     /// Whose verdicts the leaderboard uses
     #[arg(long, value_name = "NAME")]
-    rater: Option<String>,
+    rater: Option<RaterId>,
 }
 
 impl Report {
-    pub fn run(self) -> Result<Finish> {
+    pub fn run(self) -> Result<Status> {
         let path = self.output.display();
         let is_page = self
             .output
@@ -48,51 +41,14 @@ impl Report {
             "{path} exists and is not an HTML page; choose another name"
         );
 
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let rater = known_rater(&ratings, self.rater.as_deref())?;
-        let runs = workspace.runs(&ratings, None)?;
-        let sample = workspace.sample()?;
-        let items = figures::items_of(&ratings, &runs);
-        let kept: HashSet<Item> = items.iter().copied().collect();
-        let mut audits =
-            Auditor::new(&ratings, rater, &|run| kept.contains(&Item::Run(run))).all()?;
-        audits.retain(|audit| kept.contains(&Item::Task(audit.key)));
-
-        let page = report::page(&Contents {
-            title: &self.title,
-            ratings: &ratings,
-            runs: &runs,
-            sample: &sample,
-            leaderboard: Leaderboard::of(
-                &ratings,
-                &runs,
-                &LeaderboardOptions {
-                    rater,
-                    ..LeaderboardOptions::default()
-                },
-            ),
-            agreements: figures::agreements(&ratings, &items, &sample, Selection::default(), None)?,
-            modes: ModeTable::of(&ratings, &runs, None),
-            audits,
-            examples: self.examples(&ratings.catalog, &runs)?,
+        let (session, status) = self.source.load(ItemKind::Run)?;
+        let page = session.ask(ReportPage {
+            title: self.title,
+            rater: self.rater,
+            examples: self.example,
         })?;
         fs::write(&self.output, page).with_context(|| format!("cannot write {path}"))?;
         tell(format_args!("Wrote {path}."));
-        Ok(finish)
-    }
-
-    fn examples(&self, catalog: &Catalog, runs: &[RunIndex]) -> Result<Vec<RunIndex>> {
-        if !self.example.is_empty() {
-            return self.example.iter().map(|id| catalog.find(id)).collect();
-        }
-        let mut diverging = Vec::from_iter(
-            runs.iter()
-                .copied()
-                .filter(|&run| catalog.runs[run].diverges() == Some(true)),
-        );
-        diverging.dedup_by_key(|run| catalog.runs[*run].task());
-        diverging.truncate(DEFAULT_EXAMPLES);
-        Ok(diverging)
+        Ok(status)
     }
 }

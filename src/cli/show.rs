@@ -2,15 +2,17 @@
 
 use std::io::Write;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::Args;
+use runjury_analysis::transcript::{Section, transcript};
+use runjury_core::report::runs;
+use runjury_core::{ItemKind, ListRuns};
+use runjury_import::native::WrittenRun;
+use runjury_model::{StepIndex, json, text};
 
 use super::output::stdout;
-use super::workspace::{Loaded, Source};
-use super::{Finish, Workspace, usage};
-use crate::import::native;
-use crate::report::runs::{self, Section};
-use crate::text;
+use super::source::Source;
+use super::{Status, usage};
 
 const HEADING_COLUMNS: usize = 400;
 
@@ -23,36 +25,35 @@ pub struct Show {
     run: Option<String>,
     /// Print only this step
     #[arg(long, value_name = "N", conflicts_with = "json")]
-    step: Option<usize>,
+    step: Option<StepIndex>,
     /// Print the run as one native record
     #[arg(long)]
     json: bool,
 }
 
 impl Show {
-    pub fn run(self) -> Result<Finish> {
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Run)?;
         let index = match &self.run {
-            Some(id) => ratings.catalog.find(id)?,
-            None => match workspace.runs(&ratings, None)?[..] {
+            Some(id) => session.input().find_run(id)?,
+            None => match session.ask(ListRuns::default())?[..] {
                 [only] => only,
                 ref runs => {
                     let found = text::count(runs.len(), "run");
-                    return Err(usage(anyhow!(
+                    return Err(usage(format!(
                         "found {found}; choose one with --run, by an id that `runjury list` shows"
                     )));
                 }
             },
         };
-        let run = ratings.catalog.open_identified(index)?;
+        let run = session.view(index).read_identified()?;
         let mut out = stdout();
         if self.json {
-            writeln!(out, "{}", native::run_record(&run))?;
+            writeln!(out, "{}", json::to_string(&WrittenRun::of(run)?)?)?;
         } else {
             let sections = match self.step {
-                Some(number) => vec![runs::transcript(&run).swap_remove(run.step_index(number)?)],
-                None => runs::sections(&ratings, index, &run),
+                Some(step) => vec![transcript(&run).swap_remove(run.check_step(step)?.position())],
+                None => runs::sections(session.view(index), &run),
             };
             for Section { heading, body } in sections {
                 writeln!(out, "{}", text::clean_line(&heading, HEADING_COLUMNS))?;
@@ -63,6 +64,6 @@ impl Show {
             }
         }
         out.flush()?;
-        Ok(finish)
+        Ok(status)
     }
 }

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use clap::Args;
+use runjury_core::report::tasks;
+use runjury_core::{AuditTasks, ItemKind, Sort};
+use runjury_model::RaterId;
 
+use super::Status;
 use super::output::Output;
-use super::workspace::{Loaded, Source, known_rater};
-use super::{Finish, Workspace};
-use crate::audit::Audit;
-use crate::report::tasks;
+use super::source::Source;
 
 #[derive(Args)]
 pub struct Tasks {
@@ -15,40 +16,35 @@ pub struct Tasks {
     source: Source,
     /// Whose verdicts on the runs to use [default: the harness, else the only judge, else the only human]
     #[arg(long, value_name = "NAME")]
-    rater: Option<String>,
+    rater: Option<RaterId>,
     /// A field to sort by; put - before it for the largest first
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
-    sort: Option<String>,
+    sort: Option<Sort>,
     #[command(flatten)]
     output: Output,
 }
 
 impl Tasks {
-    pub fn run(self) -> Result<Finish> {
-        let workspace = Workspace::new(&self.source)?;
-        let Loaded { ratings, finish } = workspace.load()?;
-        let rater = known_rater(&ratings, self.rater.as_deref())?;
-        let mut audits = workspace.audits(&ratings, rater, self.sort.as_deref())?;
-        audits.extend(workspace.select_tasks(
-            &ratings,
-            Audit::of_removed(&ratings.catalog).collect(),
-            None,
-        )?);
-        let records = audits.iter().map(|audit| tasks::record(audit, &ratings));
-        self.output.write(records, || {
+    pub fn run(self) -> Result<Status> {
+        let (session, status) = self.source.load(ItemKind::Task)?;
+        let audits = session.ask(AuditTasks {
+            rater: self.rater,
+            sort: self.sort,
+        })?;
+        self.output.write(&audits, || {
             if self.source.since.is_some() {
-                return vec![tasks::changes(&ratings, &audits)];
+                return vec![tasks::changes(&audits)];
             }
             let flagged = audits
                 .iter()
                 .filter(|audit| !audit.flags.is_empty())
                 .count();
-            let mut table = tasks::table(&ratings, &audits);
+            let mut table = tasks::table(&audits);
             table
                 .notes
                 .push(format!("{flagged} of {} tasks flagged", audits.len()));
             vec![table]
         })?;
-        Ok(finish)
+        Ok(status)
     }
 }

@@ -171,31 +171,6 @@ impl Action {
         self.screens().is_empty() || self.screens().contains(&screen)
     }
 
-    /// Whether it came to this section of the keymap after the first release. Its built-in key then
-    /// gives way to a user's keymap, which was written without knowing of it.
-    pub fn is_later(self, section: Option<Tab>) -> bool {
-        use Action::*;
-        matches!(section, Some(Tab::Runs | Tab::Causes))
-            || (self, section) == (NextDifference, Some(Tab::Tasks))
-            || matches!(
-                self,
-                SwitchView
-                    | SwitchRendering
-                    | WritesOnly
-                    | Pin
-                    | Reasons
-                    | GoToStep
-                    | CopyLink
-                    | Quote
-                    | ShowCauses
-                    | StepRight
-                    | StepNeutral
-                    | StepWrong
-                    | NextCitation
-                    | StoredReadings
-            )
-    }
-
     /// The tab that a `show_` action leads to.
     pub fn tab(self) -> Option<Tab> {
         match self {

@@ -1,16 +1,14 @@
 //! The frame around every screen: the tabs above, and hints, messages and the state of saving below.
 
 use ratatui::layout::{Position as Point, Rect};
+use runjury_core::{Position, Saving};
+use runjury_model::{Severity, text};
 
 use super::action::{Action, Tab};
 use super::keymap::Key;
-use super::saver::Saving;
 use super::screen::{Context, Readiness, Screen};
 use super::theme::Tone;
 use super::widgets::{Canvas, Row, split_top};
-use crate::model::Severity;
-use crate::session::Position;
-use crate::text;
 
 /// A message in the footer, until the next key.
 pub enum Status {
@@ -51,7 +49,7 @@ pub fn draw_body(
 
 /// The filter in force, which every screen shows.
 fn filter_badge(room: usize, cx: &Context) -> Row {
-    let filter = cx.session.filter();
+    let filter = cx.session.filter().source();
     if filter.is_empty() {
         return Row::default();
     }

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use runjury_model::text;
 
 use super::action::Action;
 use super::screen::Context;
-use crate::text;
 
 /// Terminals drop longer clipboard requests, or choke on them.
 pub const MOST_BYTES: usize = 70_000;

@@ -1,11 +1,11 @@
 //! Choosing a failure mode, in the same way on every screen.
 
+use runjury_core::{ModeChoice, Note, Place, RunIndex};
+use runjury_model::Manner;
+use runjury_model::text::count;
+
 use super::overlay::{Choice, Overlay};
 use super::screen::{Context, Reply};
-use crate::catalog::RunIndex;
-use crate::labels::{Manner, Note, Place};
-use crate::session::ModeChoice;
-use crate::text::count;
 
 /// The modes that these runs and notes point to come first. A name that is typed makes a new mode.
 pub fn ask_mode(
@@ -16,7 +16,7 @@ pub fn ask_mode(
     pick: impl Fn(ModeChoice) -> Reply + Clone + 'static,
 ) -> Reply {
     let mut choices = Vec::new();
-    for (mode, why) in cx.session.likely_modes(runs, notes) {
+    for (mode, why) in cx.session.modes().likely(runs, notes) {
         let detail = match why {
             Some(why) => format!("({why}) {}", mode.definition),
             None => mode.definition.clone(),

@@ -6,12 +6,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-
-use crate::import::editing::Draft;
-use crate::labels::{Correction, Intent};
-use crate::model::TaskKey;
-use crate::session::Session;
-use crate::source::decode_file;
+use runjury_core::{Correction, Intent, Session};
+use runjury_import::editing::Draft;
+use runjury_import::source::read_text;
+use runjury_model::TaskKey;
 
 /// A draft stays in its file until it has been accepted, so a mistake or a hang-up loses nothing.
 #[derive(Default)]
@@ -25,7 +23,7 @@ impl Drafts {
         {
             return Ok(path.clone());
         }
-        let draft = session.draft(key)?;
+        let draft = session.task(key).draft()?;
         let write = || -> Result<PathBuf> {
             let mut file = tempfile::Builder::new()
                 .prefix("runjury-task-")
@@ -41,9 +39,9 @@ impl Drafts {
 
     pub fn read(&self, key: TaskKey) -> Result<Intent> {
         let (path, draft) = self.0.get(&key).context("there is no draft of this task")?;
-        let bytes = fs::read(path).context("cannot read the draft")?;
+        let text = read_text(path).context("cannot read the draft")?;
         Ok(Intent::Correct(Correction::Rewrite(Box::new(
-            draft.changes(&decode_file(&bytes))?,
+            draft.changes(&text)?,
         ))))
     }
 

@@ -1,11 +1,10 @@
 //! Keys and signals, each read on a thread of its own and sent to the main loop.
 
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use crossterm::event;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -45,9 +44,9 @@ pub fn listen(messages: &Sender<Message>) -> io::Result<Gate> {
 
     let (sender, own) = (messages.clone(), gate.clone());
     thread::spawn(move || {
-        // Reading ends only when the terminal or the main loop is gone, and there is nobody to tell why.
-        _ = read_keys(&sender, &own);
-        _ = sender.send(Message::End);
+        if let Err(error) = read_keys(&sender, &own) {
+            _ = sender.send(Message::InputFailed(error));
+        }
     });
     let (sender, own) = (messages.clone(), gate.clone());
     thread::spawn(move || read_signals(signals, &sender, &own));
@@ -68,7 +67,8 @@ fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &Gate) {
     }
 }
 
-fn read_keys(sender: &Sender<Message>, gate: &Gate) -> anyhow::Result<()> {
+/// Returns once the main loop has ended.
+fn read_keys(sender: &Sender<Message>, gate: &Gate) -> io::Result<()> {
     let mut parser = EscapeParser::default();
     loop {
         if gate.is_closed() {
@@ -93,7 +93,9 @@ fn read_keys(sender: &Sender<Message>, gate: &Gate) -> anyhow::Result<()> {
             parser.wait(Instant::now())
         };
         for event in events {
-            sender.send(Message::Input(event))?;
+            if sender.send(Message::Input(event)).is_err() {
+                return Ok(());
+            }
         }
     }
 }

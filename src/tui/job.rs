@@ -1,17 +1,16 @@
 //! Work off the drawing thread. It reports by message, and never touches the state.
 
 use std::ops::ControlFlow;
-
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use anyhow::Result;
+use runjury_core::{Cancellation, Generation, Request, Snapshot};
+use runjury_model::contain::contain;
 
 use super::Message;
 use super::screen::Readiness;
-use crate::contain::contain;
-use crate::session::Generation;
 
 /// Tells the main loop that there is something to collect.
 #[derive(Clone)]
@@ -61,11 +60,23 @@ impl<T> Reporter<T> {
     }
 }
 
+/// Work under way. Dropping it cancels the work.
+struct Running<T> {
+    reports: Receiver<Report<T>>,
+    cancellation: Cancellation,
+}
+
+impl<T> Drop for Running<T> {
+    fn drop(&mut self) {
+        self.cancellation.cancel();
+    }
+}
+
 #[derive(Default)]
 enum State<T> {
     #[default]
     Unasked,
-    Running(Receiver<Report<T>>),
+    Running(Running<T>),
     Finished,
     Failed(String),
 }
@@ -113,15 +124,16 @@ impl<T: Send + 'static> Job<T> {
         self.state = State::Finished;
     }
 
-    /// Starts work that gives one result.
-    pub fn compute(
+    /// Starts on the answer to one request.
+    pub fn ask(
         &mut self,
         now: Generation,
+        snapshot: Snapshot,
         waker: &Waker,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
+        request: impl Request<Answer = T> + Send + 'static,
     ) {
-        self.stream(now, waker, |reporter| {
-            _ = reporter.report(work()?);
+        self.stream(now, snapshot.cancellation(), waker, move |reporter| {
+            _ = reporter.report(snapshot.ask(request)?);
             Ok(())
         });
     }
@@ -130,12 +142,16 @@ impl<T: Send + 'static> Job<T> {
     pub fn stream(
         &mut self,
         now: Generation,
+        cancellation: Cancellation,
         waker: &Waker,
         work: impl FnOnce(&Reporter<T>) -> Result<()> + Send + 'static,
     ) {
         let (reports, received) = mpsc::channel();
         self.is_refreshing = self.is_still_true(now);
-        self.state = State::Running(received);
+        self.state = State::Running(Running {
+            reports: received,
+            cancellation,
+        });
         self.generation = Some(now);
         let reporter = Reporter {
             reports,
@@ -155,10 +171,10 @@ impl<T: Send + 'static> Job<T> {
 
     /// The next part that has arrived.
     pub fn take(&mut self) -> Option<T> {
-        let State::Running(reports) = &self.state else {
+        let State::Running(running) = &self.state else {
             return None;
         };
-        match reports.try_recv().ok()? {
+        match running.reports.try_recv().ok()? {
             Report::Part(part) => return Some(part),
             Report::Finished => self.state = State::Finished,
             Report::Failed(why) => self.state = State::Failed(why),
@@ -185,6 +201,18 @@ impl<T: Send + 'static> Job<T> {
 mod tests {
     use super::*;
 
+    fn start(job: &mut Job<u8>, cancellation: Cancellation, waker: &Waker, work: fn() -> u8) {
+        job.stream(
+            Generation::default(),
+            cancellation,
+            waker,
+            move |reporter| {
+                _ = reporter.report(work());
+                Ok(())
+            },
+        );
+    }
+
     fn finish(job: &mut Job<u8>, wakes: &Receiver<Message>) -> Vec<u8> {
         let mut parts = Vec::new();
         while job.is_running() {
@@ -195,11 +223,14 @@ mod tests {
     }
 
     #[test]
-    fn the_newest_request_wins() {
+    fn the_newest_request_wins_and_cancels_the_last() {
         let (sender, wakes) = mpsc::channel();
         let (waker, mut job) = (Waker::new(sender), Job::default());
-        job.compute(Generation::default(), &waker, || Ok(1));
-        job.compute(Generation::default(), &waker, || Ok(2));
+        let first = Cancellation::default();
+        start(&mut job, first.clone(), &waker, || 1);
+        assert!(!first.is_cancelled());
+        start(&mut job, Cancellation::default(), &waker, || 2);
+        assert!(first.is_cancelled());
         assert_eq!(finish(&mut job, &wakes), [2]);
         assert!(!job.is_due(Generation::default()));
     }
@@ -208,9 +239,12 @@ mod tests {
     fn a_panic_becomes_a_message() {
         let (sender, wakes) = mpsc::channel();
         let mut job = Job::default();
-        job.compute(Generation::default(), &Waker::new(sender), || {
-            panic!("out of range")
-        });
+        start(
+            &mut job,
+            Cancellation::default(),
+            &Waker::new(sender),
+            || panic!("out of range"),
+        );
         assert_eq!(finish(&mut job, &wakes), [0; 0]);
         assert!(matches!(job.readiness(), Readiness::Failed(why) if why.ends_with("out of range")));
     }

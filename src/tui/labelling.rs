@@ -1,13 +1,12 @@
 //! The labelling keys that runs and tasks share.
 
 use anyhow::{Context as _, Result};
+use runjury_core::{Capacity, Intent, Item, Place, Way};
+use runjury_model::{Question, QuestionId, Scale, verdict};
 
 use super::action::Action;
 use super::overlay::{Choice, Overlay};
 use super::screen::{Context, Reply};
-use crate::labels::{Capacity, Intent, Item, Place};
-use crate::model::{Question, QuestionId, Scale, verdict};
-use crate::session::Way;
 
 /// The question that a labelling key is about.
 #[derive(Clone, Copy)]
@@ -67,7 +66,7 @@ impl Target {
             Action::Note => Reply::Ask(self.note(cx)),
             Action::Answer => ask_open_questions(self.item, cx)?,
             Action::Repeat => {
-                let again = cx.session.repetition(self.item.kind());
+                let again = cx.session.answers(self.item).repetition();
                 Reply::Label(
                     self.item,
                     again.context("There are no labels to repeat yet.")?,
@@ -88,7 +87,7 @@ impl Target {
             (None, Some(number)) => format!("step {number}"),
             (None, None) => question.to_string(),
         };
-        let note = cx.session.answer(item, question, place.part).note;
+        let note = cx.session.answers(item).mine(question, place.part).note;
         let began_as = Some(note.clone());
         Overlay::note(&about, &note, move |text| {
             Reply::Label(
@@ -117,14 +116,18 @@ pub fn moving(action: Action) -> Reply {
 /// Asks those that have no answer yet or, once all have one, all of them again.
 fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
     let session = &cx.session;
-    let mut questions = session.questions(item.kind());
+    let mut questions = session
+        .settings()
+        .codebook
+        .further_questions(item.kind().into());
     anyhow::ensure!(
         !questions.is_empty(),
         "This study asks no further questions; runjury.toml can add some."
     );
     let is_open = |asked: &Question| {
         session
-            .answer(item, asked.id, Place::WHOLE.part)
+            .answers(item)
+            .mine(asked.id, Place::WHOLE.part)
             .value
             .is_none()
     };
@@ -132,8 +135,11 @@ fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
         questions.retain(is_open);
     }
     // A ruling may move on to another item, which the next question would not be about.
-    if session.capacity(item) == Capacity::Adjudicator {
-        let disputed = session.disputed(item).map(|(question, _)| question);
+    if session.answers(item).capacity() == Capacity::Adjudicator {
+        let disputed = session
+            .navigation()
+            .case_of(item)
+            .map(|(dispute, _)| dispute.question);
         questions.sort_by_key(|asked| Some(asked.id) != disputed);
         questions.truncate(1);
     }

@@ -16,7 +16,7 @@ mod options;
 mod overlay;
 mod pages;
 mod routes;
-mod saver;
+
 mod screen;
 mod screens;
 mod terminal;
@@ -30,7 +30,9 @@ use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use runjury_core::Session;
+use runjury_model::Problem;
 
 use self::app::{App, Effect};
 use self::feeds::Feeds;
@@ -39,9 +41,6 @@ use self::job::Waker;
 pub use self::options::{Mouse, Options, Start};
 use self::terminal::Terminal;
 pub use self::theme::{Glyphs, Theme};
-use crate::catalog::Loader;
-use crate::model::{Problem, QuestionId};
-use crate::store::{Event, Rescue};
 
 /// Progress is drawn no more often than this; a key is answered at once.
 const FRAME: Duration = Duration::from_millis(60);
@@ -53,24 +52,25 @@ enum Message {
     Wake,
     /// The process was stopped, and runs again.
     Continued,
-    /// A signal, or the loss of the terminal.
+    /// A signal to end.
     End,
+    /// Keys cannot be read any more.
+    InputFailed(io::Error),
 }
 
 /// Runs until the user quits, and returns the problems in the input.
-pub fn run(options: Options, loader: Loader, rescue: &Rescue) -> Result<Vec<Problem>> {
+pub fn run(session: Session, options: Options) -> Result<Vec<Problem>> {
     let (sender, messages) = mpsc::channel();
     let waker = Waker::new(sender.clone());
-    let catalog = loader.empty();
-    let feeds = Feeds::start(loader, &options, &waker);
-    let mut app = App::new(options, catalog, feeds, waker);
+
+    let feeds = Feeds::start(session.setup(), &waker);
+    let mut app = App::new(session, options, feeds, waker);
 
     let driven = drive(&mut app, &sender, messages);
-    let (unsaved, ending) = app.close();
     terminal::release();
-    rescue_labels(&unsaved, rescue)?;
+    let problems = app.close()?;
     driven?;
-    ending
+    Ok(problems)
 }
 
 fn drive(app: &mut App, sender: &Sender<Message>, messages: Receiver<Message>) -> Result<()> {
@@ -83,36 +83,9 @@ fn drive(app: &mut App, sender: &Sender<Message>, messages: Receiver<Message>) -
         messages,
     };
     match panic::catch_unwind(AssertUnwindSafe(|| main_loop.run())) {
-        // Failing to draw means that the terminal is gone, and then there is nobody to tell.
-        Ok(_) => Ok(()),
+        // The cause becomes text, so that a broken pipe here is not taken for a reader who has had enough.
+        Ok(result) => result.map_err(|error| anyhow!("cannot use the terminal: {error}")),
         Err(_) => bail!("the explorer stopped on a bug; please report the message above"),
-    }
-}
-
-/// Fails if there was anything to rescue, saying where it went.
-fn rescue_labels(unsaved: &[Event], rescue: &Rescue) -> Result<()> {
-    // Someone who only looks around in a read-only folder has lost nothing.
-    if unsaved
-        .iter()
-        .all(|event| matches!(event.payload.slot.question, QuestionId::Reveal(_)))
-    {
-        return Ok(());
-    }
-    match rescue.save(unsaved) {
-        Ok(file) => bail!(
-            "some labels could not be saved, and are in {} instead; the next start will bring them back",
-            file.display()
-        ),
-        Err(error) => {
-            let payloads = unsaved
-                .iter()
-                .map(|event| serde_json::to_string(&event.payload));
-            let lines: Vec<String> = payloads.collect::<Result<_, _>>()?;
-            bail!(
-                "these labels could not be saved anywhere ({error}):\n{}",
-                lines.join("\n")
-            )
-        }
     }
 }
 
@@ -168,6 +141,7 @@ impl MainLoop<'_> {
                 Message::Wake => self.app.catch_up(),
                 Message::Continued => self.terminal.retake()?,
                 Message::End => return Ok(Turn::Last),
+                Message::InputFailed(error) => return Err(error),
             }
             let time_left = FRAME.saturating_sub(began.elapsed());
             if self.app.has_effects()

@@ -3,18 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
+use runjury_core::report::{files_table, progress_table};
+use runjury_core::{FileStatus, ItemKind, TeamProgress};
+use runjury_model::{Problem, Severity, text};
 
 use super::action::{Action, Tab};
 use super::overlay::{Choice, Overlay};
 use super::screen::{Context, Hint, Reply};
 use super::theme::Tone;
 use super::widgets::{Fold, Outline};
-use crate::catalog::FileStatus;
-use crate::labels::ItemKind;
-use crate::model::{Problem, Severity};
-use crate::report::{self, Table};
-use crate::store::Store;
-use crate::text;
 
 const SYMBOLS: &str = "\
 = as planned  ≠ other arguments  ~ other tool  − missing  + unplanned
@@ -35,7 +32,7 @@ fn described_actions(cx: &Context) -> impl Iterator<Item = Action> {
 }
 
 /// It begins with the marks, and with the keys that the screen in view hints at.
-pub fn help(hints: &[Hint], store: &Store, cx: &Context) -> Overlay {
+pub fn help(hints: &[Hint], cx: &Context) -> Overlay {
     let (everywhere, here): (Vec<_>, Vec<_>) =
         described_actions(cx).partition(|action| action.screens().is_empty());
     let mut outline = Outline::default();
@@ -57,8 +54,8 @@ pub fn help(hints: &[Hint], store: &Store, cx: &Context) -> Overlay {
     outline.passage("Filters", Some(FILTERS));
     let labels = format!(
         "You are {}. Labels are saved to {}.",
-        store.reviewer,
-        store.own_file().display()
+        cx.session.me(),
+        cx.session.setup().labels_file().display()
     );
     outline.passage("Labels", Some(&labels));
     Overlay::page("Keys", outline)
@@ -78,10 +75,9 @@ pub fn palette(cx: &Context) -> Overlay {
     Overlay::picker("Command", choices, |&action| Reply::Perform(action))
 }
 
-pub fn problems<'a>(problems: impl Iterator<Item = &'a Problem>, cx: &Context) -> Overlay {
+pub fn problems(problems: &[Problem], cx: &Context) -> Overlay {
     let mut outline = Outline::default();
-    let mut problems = problems.peekable();
-    if problems.peek().is_none() {
+    if problems.is_empty() {
         outline.line("All input was read.", Tone::Good);
     }
     for problem in problems {
@@ -93,7 +89,7 @@ pub fn problems<'a>(problems: impl Iterator<Item = &'a Problem>, cx: &Context) -
         outline.line(&problem.to_string(), tone);
     }
 
-    let files = cx.session.files();
+    let files = cx.session.input().files();
     for status in [
         FileStatus::Damaged,
         FileStatus::Unrecognised,
@@ -111,7 +107,7 @@ pub fn problems<'a>(problems: impl Iterator<Item = &'a Problem>, cx: &Context) -
                 &format!("{} {}", text::count(alike.len(), "file"), status.name()),
                 fold,
                 |outline| {
-                    let table = report::files::table(alike.iter().copied().take(MOST_LISTED));
+                    let table = files_table(alike.iter().copied().take(MOST_LISTED));
                     for line in table.lines(usize::MAX) {
                         outline.line(&line, Tone::Plain);
                     }
@@ -119,7 +115,7 @@ pub fn problems<'a>(problems: impl Iterator<Item = &'a Problem>, cx: &Context) -
             );
         }
     }
-    let unmatched = cx.session.unmatched_ratings();
+    let unmatched = cx.session.input().unmatched_ratings();
     if !unmatched.is_empty() {
         let title = format!("{} that fit no run", text::count(unmatched.len(), "rating"));
         outline.section(&title, Fold::Open, |outline| {
@@ -140,23 +136,13 @@ pub fn problems<'a>(problems: impl Iterator<Item = &'a Problem>, cx: &Context) -
 pub fn team(cx: &Context) -> Result<Overlay> {
     let kind = match cx.tab {
         Tab::Tasks => ItemKind::Task,
-        _ => cx.session.queue_kind().unwrap_or(ItemKind::Run),
+        _ => cx
+            .session
+            .navigation()
+            .queue_kind()
+            .unwrap_or(ItemKind::Run),
     };
-    let mut table = Table::new("", ["reviewer", "done", "of", "deferred", "each", "to go"]);
-    for (reviewer, progress) in cx.session.team(kind)? {
-        let time_for = |items: usize| match progress.seconds_each {
-            Some(each) => text::duration(each * items as f64),
-            None => String::new(),
-        };
-        table.push([
-            reviewer.to_string(),
-            progress.done.to_string(),
-            progress.total.to_string(),
-            progress.deferred.to_string(),
-            time_for(1),
-            time_for(progress.total - progress.done),
-        ]);
-    }
+    let table = progress_table(&cx.session.ask(TeamProgress(kind))?);
     Ok(Overlay::text(
         &format!("Team: {}s", kind.noun()),
         &table.plain(usize::MAX),

@@ -1,9 +1,9 @@
 //! The screen in view, and those that Back leads to.
 
+use runjury_core::{Item, Moves};
+
 use super::action::Tab;
 use super::screen::{Fate, Screen};
-use crate::labels::Item;
-use crate::session::Moves;
 
 /// Where a screen stands. There is at most one screen on each route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,10 @@
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
+use runjury_core::{
+    Change, Dispute, Intent, Item, ItemKind, ModeChoice, Moves, Place, RunIndex, Session, Way,
+};
+use runjury_model::{Manner, RaterId, TaskKey};
 
 use super::action::{Action, Tab};
 use super::job::Waker;
@@ -10,12 +14,6 @@ use super::overlay::Overlay;
 use super::routes::Routed;
 use super::screens::{Pin, Preferences};
 use super::widgets::{Canvas, Click};
-use crate::catalog::RunIndex;
-use crate::figures::Breakdown;
-use crate::labels::{Intent, Item, ItemKind, Manner, Place};
-use crate::model::{RaterId, TaskKey};
-use crate::query::Field;
-use crate::session::{Change, Dispute, ModeChoice, Moves, Session, Way};
 
 /// A screen owns its state, its keys' effects, its drawing and its hints.
 pub trait Screen {
@@ -185,9 +183,9 @@ impl Reply {
 #[derive(Clone, Debug)]
 pub enum Setting {
     Search(String),
-    Sort(Field),
-    BreakDown(Option<Breakdown>),
-    GroupBy(Option<Field>),
+    Sort(String),
+    /// A field to break figures down by.
+    BreakDown(Option<String>),
     Rater(Option<RaterId>),
     Mode(ModeChoice),
     /// The number of a step, as it was typed.

@@ -37,7 +37,9 @@ impl Terminal {
         let drawing_thread = std::thread::current().id();
         // A job's panic reaches the screen as a message, and must not print over it.
         std::panic::set_hook(Box::new(move |panic| {
-            if std::thread::current().id() == drawing_thread && !crate::contain::is_contained() {
+            if std::thread::current().id() == drawing_thread
+                && !runjury_model::contain::is_contained()
+            {
                 release();
                 report(panic);
             }

@@ -2,8 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
-
-use crate::model::verdict;
+use runjury_model::verdict;
 
 /// The colours that tones are drawn in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

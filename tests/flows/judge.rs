@@ -3,7 +3,8 @@ use std::fs;
 use serde_json::Value;
 
 use crate::sandbox::{REFUND, Sandbox};
-use crate::server::{Reply::*, *};
+use crate::server::Reply::*;
+use crate::server::*;
 
 const FAIL: Reply = Says(r#"{"outcome": {"reason": "Wrong method.", "value": "fail"}}"#);
 const PASS: Reply = Says(r#"{"outcome": {"reason": "Fine.", "value": "pass"}}"#);

@@ -7,6 +7,7 @@ mod durability;
 mod explorer;
 mod judge;
 mod options;
+mod parity;
 mod sandbox;
 mod server;
 mod tasks;

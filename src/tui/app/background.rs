@@ -3,32 +3,33 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, bail};
+use runjury_core::{Basis, Item, ItemKind, Moves, Received, Update};
+use runjury_model::text;
 
 use super::{App, Effect, Phase};
-use crate::labels::{Item, ItemKind, Ratings};
-use crate::session::Basis;
-use crate::text;
 use crate::tui::action::Tab;
-use crate::tui::feeds::News;
 use crate::tui::options::Start;
 use crate::tui::screen::{Fate, Readiness, Reply, Setting};
 
-/// So long is spent on news before a key gets its turn.
-const NEWS_TIME: Duration = Duration::from_millis(4);
+/// The longest time spent on updates from disk before a key is handled.
+const MAX_UPDATE_TIME: Duration = Duration::from_millis(4);
 
 impl App {
     pub(super) fn update(&mut self) {
         // More can arrive than a frame has time for, and each piece wakes the explorer again.
         let began = Instant::now();
-        while began.elapsed() < NEWS_TIME
-            && let Some(news) = self.feeds.take()
+        while began.elapsed() < MAX_UPDATE_TIME
+            && let Some(update) = self.feeds.take()
         {
-            self.hear(news);
+            match update {
+                Ok(update) => self.take_in(update),
+                Err(error) => self.give_up(error),
+            }
         }
         if self.overlay.is_none()
-            && let Some(ratings) = self.reloaded.take()
+            && let Some(update) = self.reloaded.take()
         {
-            self.attempt(|app| app.reload(ratings));
+            self.attempt(|app| app.receive(update));
         }
         self.update_queue();
         if self.phase == Phase::Open || self.options.lists_at_once() {
@@ -38,7 +39,7 @@ impl App {
             });
         }
 
-        self.saver.save(self.cx.session.take_events());
+        self.saver.save(&mut self.cx.session);
         let restored = self.saver.collect();
         if restored > 0 {
             let lost = text::count(restored, "change");
@@ -46,35 +47,36 @@ impl App {
         }
     }
 
-    pub fn hear(&mut self, news: News) {
-        match news {
-            News::LoadStarted(catalog) => self.cx.session.begin_loading(catalog),
-            News::Scanned { runs, share_done } => {
-                self.phase = Phase::Loading { share_done };
-                if self.options.lists_at_once() && !runs.is_empty() {
-                    self.cx.session.add_runs(runs);
-                }
+    pub fn take_in(&mut self, update: Update) {
+        if let Some(share_done) = update.share_loaded() {
+            self.phase = Phase::Loading { share_done };
+            if !self.options.lists_at_once() {
+                return;
             }
-            News::Linked(ratings) => self.reloaded = Some(*ratings),
-            News::Labels { events, problems } => {
-                self.label_problems = problems;
-                self.cx.session.add_events(events);
-            }
-            News::ModesChanged => self.attempt(|app| {
-                if app.cx.session.reread_modes()? {
-                    app.say("The failure modes have changed, and their keys may have moved.");
-                }
-                Ok(())
-            }),
-            News::StudyChanged => {
-                self.say("The study or its sample has changed. Start runjury again to use it.")
-            }
-            News::Stopped(why) => self.give_up(anyhow!(why)),
+        }
+        if update.is_whole_load() {
+            self.reloaded = Some(update);
+        } else {
+            self.attempt(|app| app.receive(update));
         }
     }
 
-    fn reload(&mut self, ratings: Ratings) -> Result<()> {
-        let moves = self.cx.session.replace(ratings);
+    fn receive(&mut self, update: Update) -> Result<()> {
+        match self.cx.session.receive(update)? {
+            Received::Nothing => {}
+            Received::Reloaded(moves) => self.follow_reload(moves)?,
+            Received::OtherProblems => self.problems = self.cx.session.input().problems(),
+            Received::OtherModes => {
+                self.say("The failure modes have changed, and their keys may have moved.")
+            }
+            Received::OtherStudy => {
+                self.say("The study or its sample has changed. Start runjury again to use it.")
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_reload(&mut self, moves: Box<Moves>) -> Result<()> {
         let fate = if moves.are_none() {
             Fate::Stays
         } else {
@@ -82,7 +84,7 @@ impl App {
         };
         // Freeing a large collection takes longer than a frame.
         std::thread::spawn(move || drop(moves));
-        self.problems = self.cx.session.problems();
+        self.problems = self.cx.session.input().problems();
         if matches!(self.phase, Phase::Loading { .. })
             && let Err(error) = self.begin()
         {
@@ -100,10 +102,10 @@ impl App {
     /// Opens what the command line asked for.
     fn begin(&mut self) -> Result<()> {
         let session = &mut self.cx.session;
-        if let Some(problem) = session.fatal_problem() {
+        if let Some(problem) = session.input().fatal_problem() {
             bail!("{problem}");
         }
-        let has_runs = session.runs().len() > 0;
+
         let kind = self.options.start.kind(session);
         if !self.options.filter.is_empty() {
             session
@@ -113,17 +115,17 @@ impl App {
         self.phase = Phase::Open;
         if kind == ItemKind::Task {
             self.start_on(Tab::Tasks)?;
-        } else if !has_runs && session.has_loose_ratings() {
+        } else if session.input().has_only_ratings() {
             self.start_on(Tab::Agreement)?;
         }
 
         match self.options.start.clone() {
             Start::Browse => {}
-            Start::Run(id) => {
-                let from = Item::Run(self.cx.session.find_run(&id)?);
-                let items = self.cx.session.runs().map(Item::Run).collect();
+            Start::Run { id, step } => {
+                let from = Item::Run(self.cx.session.input().find_run(&id)?);
+                let items = self.cx.session.input().runs().map(Item::Run).collect();
                 self.obey(Reply::Browse { items, from })?;
-                if let Some(number) = self.options.step {
+                if let Some(number) = step {
                     self.obey(Reply::Set(Setting::Step(number.to_string())))
                         .context("--step")?;
                 }
@@ -132,12 +134,12 @@ impl App {
                 hides_comparison, ..
             } => {
                 if hides_comparison {
-                    self.cx.session.toggle_comparison()?;
+                    self.cx.session.revealer().toggle_comparison()?;
                 }
                 self.phase = Phase::Queueing;
             }
         }
-        if let Some(notice) = self.options.notices.first() {
+        if let Some(notice) = self.cx.session.setup().notices.first() {
             self.warn(notice.to_string());
         }
         Ok(())
@@ -151,21 +153,22 @@ impl App {
 
     /// Builds my queue, and after each reload adds what has arrived.
     fn update_queue(&mut self) {
-        if !matches!(self.options.start, Start::Queue { .. }) || !self.cx.session.is_linked() {
+        if !matches!(self.options.start, Start::Queue { .. })
+            || !self.cx.session.input().is_linked()
+        {
             return;
         }
         let session = &self.cx.session;
         let now = session.generation(Basis::Load);
         if self.queueing.is_due(now) {
-            let kind = session
-                .queue_kind()
-                .unwrap_or(self.options.start.kind(session));
-            let snapshot = session.queue_snapshot();
+            let request = session
+                .navigation()
+                .queue_request(self.options.start.kind(session));
             self.queueing
-                .compute(now, &self.cx.waker, move || snapshot.queue(kind));
+                .ask(now, session.queue_snapshot(), &self.cx.waker, request);
         }
         while let Some(queue) = self.queueing.take() {
-            self.cx.session.extend_queue(queue);
+            self.cx.session.navigator().extend_queue(queue);
             if self.phase == Phase::Queueing {
                 self.phase = Phase::Open;
                 self.attempt(Self::resume);
@@ -182,7 +185,7 @@ impl App {
     }
 
     fn resume(&mut self) -> Result<()> {
-        let stops = self.cx.session.resumption();
+        let stops = self.cx.session.navigator().resumption();
         if stops.is_empty() {
             self.say("Your queue is finished.");
             return self.arrive();

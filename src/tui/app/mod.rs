@@ -11,6 +11,11 @@ use crossterm::event::{
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use runjury_core::{
+    Arrival, Direction, Intent, Item, Lack, Position as ListPosition, Queue, Retraced, Saver,
+    Session, Stop, Update, Way,
+};
+use runjury_model::{Problem, TaskKey, text};
 
 use super::action::{Action, Tab};
 use super::chrome::{self, Footer, Header, Status};
@@ -21,19 +26,10 @@ use super::keymap::{Key, Lookup};
 use super::options::Options;
 use super::overlay::{Overlay, Verdict};
 use super::routes::{Route, Routed, Routes};
-use super::saver::Saver;
 use super::screen::{Context, Readiness, Reply};
 use super::theme::{self, Glyphs};
 use super::widgets::{Canvas, Click};
 use super::{clipboard, pages, screens};
-use crate::catalog::Catalog;
-use crate::labels::{Intent, Item, Ratings};
-use crate::model::{Problem, TaskKey};
-use crate::session::{
-    Arrival, Direction, Lack, Position as ListPosition, Queue, Retraced, Session, Stop, Way,
-};
-use crate::store::Event as LabelEvent;
-use crate::text;
 
 /// What only the main loop can do, since it has the terminal.
 #[derive(Debug, PartialEq)]
@@ -68,9 +64,8 @@ pub struct App {
     saver: Saver,
     drafts: Drafts,
     /// A newer load, kept back while an overlay refers to this one.
-    reloaded: Option<Ratings>,
+    reloaded: Option<Update>,
     problems: Vec<Problem>,
-    label_problems: Vec<Problem>,
 
     /// The start of a key sequence.
     pending_keys: Vec<Key>,
@@ -84,12 +79,11 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(options: Options, catalog: Catalog, feeds: Feeds, waker: Waker) -> Self {
-        let ratings = Ratings::new(catalog, options.store.reviewer, Vec::new());
-        let mut session = Session::new(ratings, options.sample.clone(), options.start.blinding());
-        session.keep_modes_in(options.modes.clone());
+    pub fn new(session: Session, options: Options, feeds: Feeds, waker: Waker) -> Self {
+        let wakes = waker.clone();
         Self {
-            saver: Saver::start(options.store.clone(), waker.clone()),
+            saver: Saver::start(&session, move || wakes.wake()),
+            problems: session.input().problems(),
             cx: Context {
                 session,
                 keymap: options.keymap.clone(),
@@ -107,8 +101,7 @@ impl App {
             queueing: Job::default(),
             drafts: Drafts::default(),
             reloaded: None,
-            problems: Vec::new(),
-            label_problems: Vec::new(),
+
             pending_keys: Vec::new(),
             held: VecDeque::new(),
             has_moved_on: false,
@@ -123,8 +116,18 @@ impl App {
     }
 
     #[cfg(test)]
+    pub fn session(&self) -> &Session {
+        &self.cx.session
+    }
+
+    #[cfg(test)]
+    pub fn keys_of(&self, action: Action) -> Vec<String> {
+        self.cx.keymap.keys(self.cx.tab, action)
+    }
+
+    #[cfg(test)]
     pub fn is_saving(&self) -> bool {
-        self.saver.state() == super::saver::Saving::UnderWay
+        !self.saver.is_idle()
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
@@ -137,20 +140,20 @@ impl App {
 
     /// Whether rows are streaming in, so that frames can wait a little.
     pub fn is_streaming(&self) -> bool {
-        matches!(self.phase, Phase::Loading { .. }) && self.cx.session.runs().len() > 0
+        matches!(self.phase, Phase::Loading { .. }) && self.cx.session.input().runs().len() > 0
     }
 
-    /// Saves a note that is being typed. Returns the events that could not be saved, and the
-    /// problems in the input or else why the explorer could not go on.
-    pub fn close(mut self) -> (Vec<LabelEvent>, Result<Vec<Problem>>) {
+    /// Saves all that is unsaved, a note that is being typed too. Returns the problems in the input.
+    pub fn close(mut self) -> Result<Vec<Problem>> {
         if let Some(overlay) = self.overlay.take() {
             self.attempt(|app| app.obey(overlay.dismiss()));
         }
-        self.saver.save(self.cx.session.take_events());
+        self.saver.save(&mut self.cx.session);
         let ending = self.failure.map_or(Ok(self.problems), Err);
         // Freeing a large collection would take seconds, just before the process ends.
         std::mem::forget((self.cx, self.routes));
-        (self.saver.finish(), ending)
+        self.saver.finish()?;
+        ending
     }
 
     // Input
@@ -294,11 +297,11 @@ impl App {
             Action::SaveText => {
                 self.save_text(&self.routes.top.screen.focused_text(&self.cx), ".txt")?
             }
-            Action::Problems => self.overlay = Some(pages::problems(self.all_problems(), &self.cx)),
+            Action::Problems => self.overlay = Some(pages::problems(&self.problems, &self.cx)),
             Action::Team => self.overlay = Some(pages::team(&self.cx)?),
             Action::Help => {
                 let hints = self.routes.top.screen.hints(&self.cx);
-                self.overlay = Some(pages::help(&hints, &self.options.store, &self.cx));
+                self.overlay = Some(pages::help(&hints, &self.cx));
             }
             Action::Palette => self.overlay = Some(pages::palette(&self.cx)),
             Action::Redraw => self.effects.push(Effect::Redraw),
@@ -322,7 +325,7 @@ impl App {
             Reply::Filter { source, of } => self.cx.session.set_filter(&source, of)?,
             Reply::Label(item, intent) => self.label(item, intent)?,
             Reply::Change { change, done } => {
-                self.cx.session.apply_all(change)?;
+                self.cx.session.labeller().apply_all(change)?;
                 self.say(format!("{done} {} undoes it.", self.cx.key(Action::Undo)));
             }
             Reply::Tick {
@@ -330,23 +333,25 @@ impl App {
                 places,
                 manner,
             } => {
-                let (mode, _) = self.cx.session.resolve_mode(&choice);
+                let (mode, _) = self.cx.session.modes().resolve(&choice);
                 let done = format!(
                     "\"{}\" is given at {}.",
                     mode.name,
                     text::count(places.len(), "place")
                 );
-                let change = self.cx.session.ticking(&choice, places, manner);
+                let change = self.cx.session.modes().ticking(&choice, places, manner);
                 self.obey(Reply::Change { change, done })?;
             }
             Reply::Go(routed) => self.go(routed)?,
-            Reply::Open(item) => self.open(self.cx.session.stop(item), Arrival::ToLook)?,
+            Reply::Open(item) => {
+                self.open(self.cx.session.navigation().stop(item), Arrival::ToLook)?
+            }
             Reply::Browse { items, from } => {
-                self.cx.session.browse(items);
-                self.open(self.cx.session.stop(from), Arrival::ToLook)?;
+                self.cx.session.navigator().browse(items);
+                self.open(self.cx.session.navigation().stop(from), Arrival::ToLook)?;
             }
             Reply::Adjudicate(dispute) => {
-                let first = self.cx.session.adjudicate(dispute)?;
+                let first = self.cx.session.navigator().adjudicate(dispute)?;
                 self.open(first, Arrival::ToLook)?;
             }
             Reply::Move(way) => self.advance(way)?,
@@ -379,7 +384,7 @@ impl App {
 
     fn label(&mut self, item: Item, intent: Intent) -> Result<()> {
         let is_correction = matches!(intent, Intent::Correct(_));
-        let applied = self.cx.session.apply(item, intent)?;
+        let applied = self.cx.session.labeller().apply(item, intent)?;
         if is_correction && applied.is_change {
             let undo = self.cx.key(Action::Undo);
             self.say(format!(
@@ -389,27 +394,27 @@ impl App {
             self.say("That changes nothing in the task.");
         }
         if applied.concludes && self.item() == Some(item) {
-            let before = self.cx.session.stop(item);
+            let before = self.cx.session.navigation().stop(item);
             self.advance(Way::NextOpen)?;
             self.has_moved_on = self
                 .item()
-                .is_some_and(|now| self.cx.session.stop(now) != before);
+                .is_some_and(|now| self.cx.session.navigation().stop(now) != before);
         }
         Ok(())
     }
 
     fn retrace(&mut self, direction: Direction) -> Result<()> {
-        let Retraced { item, what } = self.cx.session.retrace(direction)?;
+        let Retraced { item, what } = self.cx.session.labeller().retrace(direction)?;
         // A correction that was made from a run shows in that run.
         let own_task = self
             .item()
             .and_then(Item::run)
-            .map(|run| Item::Task(self.cx.session.task_of(run)));
+            .map(|run| Item::Task(self.cx.session.view(run).task_key()));
         if let Some(item) = item
             && self.item() != Some(item)
             && own_task != Some(item)
         {
-            self.open(self.cx.session.stop(item), Arrival::ToMend)?;
+            self.open(self.cx.session.navigation().stop(item), Arrival::ToMend)?;
         }
         let verb = match direction {
             Direction::Undo => "Undone",
@@ -467,20 +472,22 @@ impl App {
     /// Tells the session and the screen that the screen in view is another.
     fn arrive(&mut self) -> Result<()> {
         self.cx.tab = self.routes.top.route.tab();
-        self.cx.session.hold(self.routes.open_items());
+        self.cx.session.navigator().hold(self.routes.open_items());
         self.routes.top.screen.enter(&mut self.cx)
     }
 
     fn open(&mut self, stop: Stop, arrival: Arrival) -> Result<()> {
-        let before = self.item().map(|item| self.cx.session.stop(item));
-        self.cx.session.go_to(stop, arrival)?;
+        let before = self
+            .item()
+            .map(|item| self.cx.session.navigation().stop(item));
+        self.cx.session.navigator().go_to(stop, arrival)?;
         match screens::of_item(stop.item, &mut self.cx) {
             Ok(routed) => self.routes.open(routed),
             Err(error) => {
                 if let Some(before) = before {
-                    self.cx.session.go_to(before, Arrival::ToMend)?;
+                    self.cx.session.navigator().go_to(before, Arrival::ToMend)?;
                 }
-                self.cx.session.hold(self.routes.open_items());
+                self.cx.session.navigator().hold(self.routes.open_items());
                 return Err(error);
             }
         }
@@ -509,8 +516,8 @@ impl App {
         let item = self
             .item()
             .context("Open it first; that key moves along a list.")?;
-        let stops = self.cx.session.onward(item, way)?;
-        let lack = self.cx.session.lack(item);
+        let stops = self.cx.session.navigator().onward(item, way)?;
+        let lack = self.cx.session.answers(item).lack();
         match (way, lack) {
             (Way::Next, _) => ensure!(!stops.is_empty(), "This is the end of the list."),
             (Way::Previous, _) => ensure!(!stops.is_empty(), "This is the start of the list."),
@@ -568,13 +575,6 @@ impl App {
         Ok(())
     }
 
-    fn all_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.problems
-            .iter()
-            .chain(&self.label_problems)
-            .chain(&self.options.notices)
-    }
-
     // Drawing
 
     pub fn lay_out(&mut self, area: Rect) {
@@ -591,8 +591,9 @@ impl App {
             theme: self.options.theme,
         };
         let screen = &*self.routes.top.screen;
-        let position: Option<ListPosition> =
-            self.item().and_then(|item| self.cx.session.position(item));
+        let position: Option<ListPosition> = self
+            .item()
+            .and_then(|item| self.cx.session.navigation().position(item));
         let share_loaded = match self.phase {
             Phase::Loading { share_done } => Some(share_done),
             Phase::Queueing | Phase::Open => None,
@@ -616,9 +617,10 @@ impl App {
             screen,
             status: self.status.as_ref(),
             pending_keys: &self.pending_keys,
-            saving: self.cx.session.has_labelled().then(|| self.saver.state()),
+            saving: self.saver.state(&self.cx.session),
             problems: self
-                .all_problems()
+                .problems
+                .iter()
                 .map(|problem| problem.severity)
                 .collect(),
         };

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use runjury_core::Mistake;
+use runjury_model::text;
 use toml::Spanned;
 
 use super::{Key, Stroke};
-use crate::study::Mistake;
-use crate::text;
 use crate::tui::action::{Action, Tab};
 
 type Sections = BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, String>>;

@@ -118,7 +118,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(runjury_testing::seeded())]
 
         #[test]
         fn a_key_that_parses_prints_as_itself(text in "([-+_aG7/退]|ctrl-|Alt\\+|shift-|tab|Page_Up|f1){0,4}") {

@@ -6,11 +6,11 @@ mod key;
 use std::path::Path;
 
 use anyhow::Result;
+use runjury_core::Mistake;
 
 use self::file::Line;
 pub use self::key::Key;
 use super::action::{Action, Tab};
-use crate::study::Mistake;
 
 pub const BUILT_IN: [(&str, &str); 3] = [
     ("default", include_str!("../../../keymaps/default.toml")),
@@ -64,7 +64,7 @@ impl Keymap {
         Self::default().with(BUILT_IN[0].1, Path::new("default.toml"))
     }
 
-    /// Lays a file over these keys. Each of its lines replaces what that key did.
+    /// Lays a file over these keys. Each of its lines replaces whatever it would clash with.
     pub fn with(self, text: &str, path: &Path) -> Result<Self> {
         file::read(text)
             .and_then(|lines| self.overlaid(lines))
@@ -82,11 +82,9 @@ impl Keymap {
         } in lines
         {
             let Some(action) = action else { continue };
-            self.bindings
-                .retain(|(old, theirs)| !(theirs.is_later(old.screen) && stroke.clashes_with(old)));
+            self.bindings.retain(|(old, _)| !stroke.clashes_with(old));
             if let Some((other, theirs)) = bindings
                 .iter()
-                .chain(&self.bindings)
                 .find(|(other, _)| stroke.clashes_with(other))
             {
                 let message = format!(
@@ -254,9 +252,13 @@ mod tests {
     }
 
     #[test]
-    fn a_key_that_came_later_gives_way_to_an_older_keymap() {
+    fn a_users_key_wins_over_the_sequences_that_it_clashes_with() {
         let keymap = with("[review]\n'V p' = 'pass'").unwrap();
         assert_eq!(lookup(&keymap, "V p"), Lookup::Action(Action::Pass));
+        assert_eq!(
+            lookup(&with("[global]\ng = 'top'").unwrap(), "g"),
+            Lookup::Action(Action::Top)
+        );
     }
 
     #[test]
@@ -266,7 +268,6 @@ mod tests {
                 "[review]\n\nx = 'pas'",
                 "keys.toml:3: there is no action \"pas\"; did you mean pass?",
             ),
-            ("[global]\ng = 'top'", "keys.toml:2: \"g\" clashes with"),
             (
                 "[global]\nctrl-k = 'up'\nC-k = 'down'",
                 "keys.toml:3: \"ctrl-k\" clashes",

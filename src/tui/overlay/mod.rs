@@ -6,6 +6,7 @@ mod typing;
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseEventKind};
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, Clear, Widget};
+use runjury_model::text;
 
 pub use self::picker::Choice;
 use self::picker::Picker;
@@ -15,7 +16,6 @@ use super::keymap::Keymap;
 use super::screen::Reply;
 use super::theme::Tone;
 use super::widgets::{Canvas, Focus, Outline, Reader, split_top};
-use crate::text;
 
 const NOTE_HEIGHT: u16 = 8;
 

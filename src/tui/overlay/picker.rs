@@ -2,9 +2,9 @@
 
 use crossterm::event::{Event, KeyCode};
 use ratatui::layout::Rect;
+use runjury_model::text;
 
 use super::{Input, Verdict};
-use crate::text;
 use crate::tui::screen::Reply;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Cursor, Focus, Row, split_top};

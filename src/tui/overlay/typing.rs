@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+use runjury_model::text;
 
 use super::{Input, Verdict};
-use crate::text;
 use crate::tui::screen::Reply;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Row, split_left, split_top};

@@ -9,17 +9,15 @@ mod task;
 mod tasks;
 
 use anyhow::{Result, ensure};
+use runjury_core::report::{Table, flatten};
+use runjury_core::{Blinding, Item, ItemKind, RunIndex};
+use serde::Serialize;
 
 pub use self::review::{Pin, Preferences};
 use super::action::Tab;
 use super::overlay::{Choice, Overlay};
 use super::routes::{Route, Routed, Routes};
 use super::screen::{Context, Reply, Screen, Setting};
-use crate::catalog::RunIndex;
-use crate::json::Value;
-use crate::labels::{Item, ItemKind};
-use crate::query::Blinding;
-use crate::report::{Table, records};
 
 fn routed(route: Route, screen: impl Screen + 'static) -> Routed {
     Routed {
@@ -77,7 +75,11 @@ fn ask_filter(of: ItemKind, cx: &Context) -> Reply {
         source: source.into(),
         of,
     };
-    Reply::Ask(Overlay::prompt("filter", cx.session.filter(), submit))
+    Reply::Ask(Overlay::prompt(
+        "filter",
+        cx.session.filter().source(),
+        submit,
+    ))
 }
 
 fn ask_search() -> Reply {
@@ -87,12 +89,26 @@ fn ask_search() -> Reply {
 }
 
 fn ask_sort(of: ItemKind, cx: &Context) -> Reply {
-    let vocabulary = cx.session.vocabulary(of);
-    let choices = vocabulary
-        .fields()
-        .iter()
-        .map(|&field| Choice::new(field.name(), "", Setting::Sort(field)));
-    ask_setting("Sort by", choices.collect())
+    let fields = cx.session.input().fields(of).into_iter();
+    ask_setting(
+        "Sort by",
+        fields
+            .map(|field| Choice::new(field.clone(), "", Setting::Sort(field)))
+            .collect(),
+    )
+}
+
+fn ask_breakdown(fields: Vec<String>) -> Reply {
+    let mut choices = Vec::new();
+    for field in fields {
+        choices.push(Choice::new(
+            field.clone(),
+            "",
+            Setting::BreakDown(Some(field)),
+        ));
+    }
+    choices.push(Choice::new("nothing", "", Setting::BreakDown(None)));
+    ask_setting("Break down by", choices)
 }
 
 fn ask_setting(title: &str, choices: Vec<Choice<Setting>>) -> Reply {
@@ -112,7 +128,7 @@ fn ask_runs(title: &str, choices: Vec<Choice<(String, Vec<RunIndex>)>>) -> Reply
 }
 
 /// CSV is made from the records, which hold the exact figures.
-fn ask_export(table: &Table, records: impl Iterator<Item = Value>) -> Result<Reply> {
+fn ask_export(table: &Table, records: impl IntoIterator<Item = impl Serialize>) -> Result<Reply> {
     let choice = |name, ending, text| {
         Choice::new(
             name,
@@ -123,7 +139,7 @@ fn ask_export(table: &Table, records: impl Iterator<Item = Value>) -> Result<Rep
     let choices = vec![
         choice("Markdown", ".md", table.markdown()),
         choice("LaTeX", ".tex", table.latex()),
-        choice("CSV", ".csv", records::flatten(records).csv()?),
+        choice("CSV", ".csv", flatten(records)?.csv()?),
     ];
     let export = |(text, ending): &(String, &'static str)| Reply::Export {
         text: text.clone(),

@@ -1,15 +1,25 @@
 use super::*;
-use crate::labels::{Edit, Picked, Sight, Version};
-use crate::model::Secret;
-use crate::store::Answer;
-use crate::store::Slot;
 
-fn my_outcome(explorer: &Explorer, item: Item, version: Version) -> Option<String> {
-    let given = explorer.ratings().of(item, version);
-    let mine = given
+/// My verdict as I gave it blind, and as it stands.
+fn my_verdicts(explorer: &Explorer, item: Item) -> [String; 2] {
+    let labels = explorer.my_labels(item);
+    let label = labels
         .iter()
-        .find(|rating| rating.rater.name == "me" && rating.question == QuestionId::Outcome);
-    mine.map(|rating| rating.value.to_string())
+        .find(|label| label.question() == item.kind().verdict())
+        .unwrap();
+    [
+        label.blind_answer().unwrap().payload.answer.value,
+        label.value(),
+    ]
+    .map(|value| value.unwrap().to_string())
+}
+
+fn rulings(explorer: &Explorer, item: Item) -> Vec<Label> {
+    explorer
+        .my_labels(item)
+        .into_iter()
+        .filter(|label| label.slot().ruling)
+        .collect()
 }
 
 #[test]
@@ -43,31 +53,15 @@ fn a_change_of_mind_after_a_reveal_keeps_the_blind_label() {
         .press("v")
         .shows("others")
         .press("p");
-    assert_eq!(my_outcome(&explorer, item, Version::Blind).unwrap(), "fail");
-    assert_eq!(
-        my_outcome(&explorer, item, Version::Latest).unwrap(),
-        "pass"
-    );
+    assert_eq!(my_verdicts(&explorer, item), ["fail", "pass"]);
 }
 
 #[test]
 fn a_finished_run_that_any_view_has_shown_takes_no_more_blind_labels() {
     for detour in ["= esc", "t esc", "g r g v", "g m g v"] {
         let mut explorer = Explorer::samples(BLIND);
-        let first = explorer.item();
-        assert!(
-            !explorer
-                .press("p")
-                .ratings()
-                .was_revealed(first, Secret::Verdicts)
-        );
-        assert!(
-            explorer
-                .press(detour)
-                .ratings()
-                .was_revealed(first, Secret::Verdicts),
-            "{detour}"
-        );
+        assert_eq!(explorer.press("p").revealed(), [""; 0]);
+        assert_eq!(explorer.press(detour).revealed().len(), 1, "{detour}");
     }
 }
 
@@ -80,15 +74,15 @@ fn a_look_at_the_task_leaves_the_run_in_hand_masked() {
 fn a_colleagues_verdict_on_a_task_shows_only_after_mine() {
     let mut explorer = Explorer::samples(TASK_QUEUE);
     let item = explorer.item();
-    let rejection = Edit::new(Slot::whole(QuestionId::Task), Answer::of("reject"));
-    let mut colleague = Ratings::new(explorer.catalog.clone(), "colleague".into(), Vec::new());
-    let events = colleague
-        .record(item, vec![rejection], Picked::Script, Sight::Open)
-        .unwrap();
-    explorer.hear(News::Labels {
-        events,
-        problems: Vec::new(),
-    });
+    explorer.label_elsewhere(
+        "colleague",
+        item,
+        Intent::Answer {
+            question: QuestionId::Task,
+            place: Place::WHOLE,
+            value: "reject".into(),
+        },
+    );
 
     explorer
         .press("J K")
@@ -96,15 +90,7 @@ fn a_colleagues_verdict_on_a_task_shows_only_after_mine() {
         .press("a K")
         .shows("colleague")
         .press("x");
-    let ratings = explorer.ratings();
-    let label = ratings
-        .mine(item)
-        .find(|label| label.question() == QuestionId::Task)
-        .unwrap();
-    assert_eq!(
-        label.blind_answer().unwrap().payload.answer,
-        Answer::of("accept")
-    );
+    assert_eq!(my_verdicts(&explorer, item), ["accept", "reject"]);
 }
 
 #[test]
@@ -120,19 +106,25 @@ fn adjudication_is_blind_and_rules_without_rating() {
         explorer.hides(secret);
     }
     let item = explorer.item();
-    let ratings = explorer.press("f").shows("ruling 2/6").ratings();
+    explorer.press("f").shows("ruling 2/6");
     assert!(
-        matches!(ratings.rulings(item)[..], [ruling] if ruling.event.payload.circumstances.blind)
+        matches!(&rulings(&explorer, item)[..], [ruling] if ruling.event.payload.circumstances.blind)
     );
-    assert_eq!(my_outcome(&explorer, item, Version::Latest), None);
+    assert_eq!(explorer.my_labels(item).len(), 1);
 }
 
 #[test]
 fn a_ruling_after_a_reveal_is_not_blind() {
     let mut explorer = Explorer::samples(Start::Browse);
     let item = explorer.press("g a d").item();
-    let ratings = explorer.press("v f").ratings();
-    assert!(!ratings.rulings(item)[0].event.payload.circumstances.blind);
+    explorer.press("v f");
+    assert!(
+        !rulings(&explorer, item)[0]
+            .event
+            .payload
+            .circumstances
+            .blind
+    );
 }
 
 #[test]
@@ -140,7 +132,7 @@ fn only_the_disputed_item_takes_a_ruling() {
     let mut explorer = Explorer::samples(Start::Browse);
     let task = explorer.press("g a d t a").item();
     assert_eq!(explorer.stored(task), "task=accept");
-    assert!(explorer.ratings().rulings(task).is_empty());
+    assert!(rulings(&explorer, task).is_empty());
 }
 
 #[test]

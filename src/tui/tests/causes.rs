@@ -1,3 +1,5 @@
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::*;
 
 const SETTINGS: &str = "# Our study\ncodebook = 'none'\n[review]\n# sealed = true\n";
@@ -9,7 +11,7 @@ fn empty_study() -> Folder {
 
 impl Explorer {
     fn mode_file(&self) -> String {
-        std::fs::read_to_string(self.app.options().modes.path()).unwrap()
+        std::fs::read_to_string(self.source.paths[0].join("runjury.toml")).unwrap()
     }
 
     /// Writes a note on each of the three runs, and goes to the list of notes.
@@ -126,14 +128,25 @@ fn selected_runs_are_labelled_at_once() {
 fn a_colleagues_mode_arrives_without_a_restart() {
     let folder = empty_study();
     let mut explorer = Explorer::open(folder.path(), Start::Browse);
-    explorer.labels.write(
-        "modes.toml",
-        "[[failure_modes]]\nid = 'late'\nname = 'Too late'\ndefinition = ''\n",
-    );
-    explorer
-        .hear(News::ModesChanged)
-        .shows("modes have changed")
-        .press("enter 1");
+    let mode = "[[failure_modes]]\nid = 'late'\nname = 'Too late'\ndefinition = ''\n";
+    let is_heard = std::sync::atomic::AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        // The watcher sees only what changes after it has begun.
+        scope.spawn(|| {
+            while !is_heard.load(Relaxed) {
+                folder.write("new.toml", format!("{SETTINGS}{mode}"));
+                std::fs::rename(
+                    folder.path().join("new.toml"),
+                    folder.path().join("runjury.toml"),
+                )
+                .unwrap();
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        explorer.take_first_of(Setup::watch_study);
+        is_heard.store(true, Relaxed);
+    });
+    explorer.shows("modes have changed").press("enter 1");
     assert_eq!(explorer.stored(run_at(0)), "failure:late=yes outcome=fail");
 }
 

@@ -15,7 +15,7 @@ fn judged(ratings: &str) -> Folder {
 #[test]
 fn a_key_rates_a_step_and_goes_to_the_agents_next() {
     let folder = judged("");
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer
         .press("# 2 enter + -")
         .shows("✓ right: you")
@@ -29,7 +29,7 @@ fn a_key_rates_a_step_and_goes_to_the_agents_next() {
 #[test]
 fn a_key_goes_round_the_cited_steps_and_an_unreal_one_is_marked() {
     let folder = judged("t,j,judge,outcome,,fail,Paid twice,\"2,4,9\"\n");
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer
         .press("# 1 enter @")
         .shows("cites 2, 4, 9 (no such step)");
@@ -45,7 +45,7 @@ fn a_key_goes_round_the_cited_steps_and_an_unreal_one_is_marked() {
 fn a_dispute_about_a_step_opens_there_and_a_ruling_settles_it() {
     let folder =
         judged("t,a,human,step,4,wrong,,\nt,b,human,step,4,right,,\nt,j,judge,step,4,wrong,,\n");
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer
         .press("g a")
         .shows("a vs b")
@@ -68,7 +68,7 @@ fn a_judges_verdict_shows_on_the_tasks_page_and_goes_stale_with_the_task() {
     ] {
         let folder = judged("");
         folder.write("tasks.jsonl", row(based_on));
-        Explorer::open(folder.path(), Start::Run("t".into()))
+        Explorer::open(folder.path(), at_run("t"))
             .press("t")
             .shows(shown);
     }
@@ -80,7 +80,7 @@ fn stored_readings_are_folded_and_tagged_causes_are_told() {
         "t,a,human,outcome,,fail,,\nt,j,judge,outcome,,pass,,\nt,j:stored,judge,outcome,,fail,,\n",
     );
 
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer
         .press("E enter g a")
         .hides("vs j:stored")

@@ -57,10 +57,10 @@ fn a_pass_moves_on_and_a_fail_waits_for_its_modes() {
 #[test]
 fn runs_that_arrive_never_move_a_label_to_another_run() {
     let folder = Folder::with(&[("b.json", r#"{"task": "b", "steps": []}"#)]);
-    let mut explorer = Explorer::open(folder.path(), Start::Run("b".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("b"));
     explorer.press("c").paste("about b");
     folder.write("a.json", r#"{"task": "a", "steps": []}"#);
-    explorer.reload(folder.path());
+    explorer.reload();
     explorer.press("esc f").shows("about b");
     assert_eq!(
         (explorer.stored(run_at(0)), explorer.stored(run_at(1))),
@@ -92,10 +92,7 @@ fn a_run_stays_in_the_queue_until_the_studys_questions_are_answered() {
         .press("5 5 space")
         .shows("until it has a verdict");
     explorer.press("i 3 3 space p").shows("2/2 done");
-    assert_eq!(
-        crate::query::Field::Question("result".into()).groups(&explorer.ratings(), run_at(0)),
-        ["0.5"]
-    );
+    assert!(explorer.stored(run_at(0)).contains("result=0.5"));
 }
 
 #[test]
@@ -103,7 +100,7 @@ fn runs_that_arrive_join_the_queue() {
     let folder = Folder::with(&[("b.json", r#"{"task": "b", "steps": []}"#)]);
     let mut explorer = Explorer::open(folder.path(), BLIND);
     folder.write("a.json", r#"{"task": "a", "steps": []}"#);
-    explorer.reload(folder.path());
+    explorer.reload();
     assert_eq!(explorer.press("p").shows("1/2 done").item(), run_at(0));
 }
 
@@ -126,7 +123,7 @@ fn labels_that_vanish_from_the_disk_are_written_again() {
     let mut explorer = Explorer::samples(BLIND);
     let first = explorer.item();
     explorer.press("p p");
-    std::fs::remove_file(explorer.labels.store("me").own_file()).unwrap();
+    std::fs::remove_file(explorer.app.session().setup().labels_file()).unwrap();
     explorer.press("f").shows("replaced or deleted");
     assert_eq!(explorer.stored(first), "outcome=pass");
 }
@@ -197,16 +194,16 @@ fn in_a_dispute_only_its_judge_is_tagged_and_none_is_named() {
 #[test]
 fn a_note_that_another_terminal_has_changed_is_marked_concurrent() {
     let folder = study("", "");
-    let mut explorer = Explorer::open(folder.path(), Start::Run("a".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("a"));
     explorer.press("c").paste("from here");
-    folder.note("me", run_at(0), "from there");
-    let events = folder.store("me").watcher().poll();
-    explorer.labels.store("me").append(&events).unwrap();
+    let note = Intent::Note {
+        question: QuestionId::Outcome,
+        place: Place::WHOLE,
+        text: "from there".into(),
+        began_as: None,
+    };
     explorer
-        .hear(News::Labels {
-            events,
-            problems: Vec::new(),
-        })
+        .label_elsewhere("me", run_at(0), note)
         .press("esc tab")
         .shows("concurrent with \"from there\"");
     assert_eq!(explorer.note(run_at(0)), "from here");

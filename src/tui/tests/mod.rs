@@ -2,43 +2,46 @@ mod blinding;
 mod causes;
 mod judges;
 mod labelling;
+
 mod random;
 mod reading;
 mod screens;
 mod tasks;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use crossterm::event::{Event as Input, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use runjury_core::{
+    Blinding, Intent, Item, ItemKind, Label, Place, RunIndex, SessionOptions, Setup, Update,
+};
+use runjury_model::QuestionId;
+use runjury_testing::Folder;
+use serde_json::Value;
 
-use super::feeds::News;
 use super::keymap::{Key, Keymap};
 use super::*;
-use crate::catalog::Catalog;
-use crate::labels::{Item, ItemKind, Ratings};
-use crate::query::Blinding;
-use crate::queue::Sample;
 
-use crate::testing::{Folder, load, run_at};
-
+const SAMPLES: &str = "sample-runs";
 const REFUND: &str = "office/refund-lamp/finch-small/1";
 const BLIND: Start = Start::Queue {
     kind: ItemKind::Run,
-    blinding: Blinding::Runs,
+
     hides_comparison: false,
 };
 const TASK_QUEUE: Start = Start::Queue {
     kind: ItemKind::Task,
-    blinding: Blinding::Tasks,
+
     hides_comparison: false,
 };
 
 /// The explorer without a terminal, with a labels folder of its own.
 struct Explorer {
     app: App,
-    catalog: Catalog,
+    /// What the session was opened on.
+    source: SessionOptions,
     waker: Waker,
     /// How many hold the waker when no job runs.
     idle_holders: usize,
@@ -51,32 +54,49 @@ struct Explorer {
 impl Explorer {
     fn with(path: &Path, adjust: impl FnOnce(&mut Options)) -> Self {
         let labels = Folder::with(&[]);
-        // A copy, so that no test changes the sample's own file.
-        let settings = std::fs::read_to_string(path.join("runjury.toml")).unwrap_or_default();
+        let mut paths = vec![path.to_owned()];
+        if path == Path::new(SAMPLES) {
+            // The first path's study is the one in force, so no test changes the sample's own file.
+            let copy = labels.write(
+                "study/runjury.toml",
+                std::fs::read(path.join("runjury.toml")).unwrap(),
+            );
+            paths.insert(0, copy.parent().unwrap().into());
+        }
         let mut options = Options {
             keymap: Keymap::standard().unwrap(),
             theme: Theme::Dark,
             glyphs: Glyphs::Unicode,
             mouse: Mouse::Captured,
             editor: String::new(),
-            store: labels.store("me"),
-            sample: Sample::default(),
-            sample_file: None,
-            modes: crate::study::ModeFile(labels.write("modes.toml", &settings)),
-            notices: Vec::new(),
             filter: String::new(),
             start: Start::Browse,
-            step: None,
+
             invocation: "runjury runs".into(),
         };
         adjust(&mut options);
         let (sender, messages) = mpsc::channel();
         let waker = Waker::new(sender);
-        let catalog = load(path);
-        let app = App::new(options, catalog.clone(), Feeds::default(), waker.clone());
+        let source = SessionOptions {
+            paths,
+            reviewer: "me".into(),
+            labels: Some(labels.path().join("labels")),
+            ..Default::default()
+        };
+        let blinding = match options.start {
+            BLIND => Blinding::Runs,
+            TASK_QUEUE => Blinding::Tasks,
+            _ => Blinding::None,
+        };
+        let session = Session::open(SessionOptions {
+            blinding,
+            ..source.clone()
+        })
+        .unwrap();
+        let app = App::new(session, options, Feeds::default(), waker.clone());
         let mut explorer = Self {
             app,
-            catalog,
+            source,
             idle_holders: waker.holders(),
             waker,
             messages,
@@ -84,7 +104,7 @@ impl Explorer {
             labels,
             effects: Vec::new(),
         };
-        explorer.reload(path);
+        explorer.reload();
         explorer
     }
 
@@ -93,20 +113,37 @@ impl Explorer {
     }
 
     fn samples(start: Start) -> Self {
-        Self::open(Path::new("sample-runs"), start)
+        Self::open(Path::new(SAMPLES), start)
     }
 
     fn on_refund() -> Self {
-        Self::samples(Start::Run(REFUND.into()))
+        Self::samples(at_run(REFUND))
     }
 
-    fn reload(&mut self, path: &Path) -> &mut Self {
-        self.catalog = load(path);
-        self.hear(News::Linked(Box::new(self.ratings())))
+    fn reload(&mut self) -> &mut Self {
+        for update in self.app.session().setup().read_once(&|_| {}) {
+            self.app.take_in(update);
+        }
+        self.settle()
     }
 
-    fn hear(&mut self, news: News) -> &mut Self {
-        self.app.hear(news);
+    /// Labels as a colleague or another terminal would, and lets the explorer hear of it.
+    fn label_elsewhere(&mut self, reviewer: &str, item: Item, intent: Intent) -> &mut Self {
+        let mut other = self.session_of(reviewer);
+        other.labeller().apply(item, intent).unwrap();
+        other.save().unwrap();
+        self.take_first_of(Setup::watch_labels)
+    }
+
+    fn take_first_of(
+        &mut self,
+        watch: fn(&Setup, &(dyn Fn(Update) -> ControlFlow<()> + Sync)) -> ControlFlow<()>,
+    ) -> &mut Self {
+        let (sender, updates) = mpsc::channel();
+        _ = watch(self.app.session().setup(), &|update| {
+            ControlFlow::Break(sender.send(update).unwrap())
+        });
+        self.app.take_in(updates.recv().unwrap());
         self.settle()
     }
 
@@ -159,7 +196,7 @@ impl Explorer {
             let mut column = 0;
             while let Some(cell) = cells.get(column) {
                 line += cell.symbol();
-                column += crate::text::width(cell.symbol()).max(1);
+                column += runjury_model::text::width(cell.symbol()).max(1);
             }
             line.trim_end().to_owned() + "\n"
         };
@@ -190,27 +227,63 @@ impl Explorer {
         self
     }
 
-    /// The runs with what the labels folder has.
-    fn ratings(&self) -> Ratings {
-        Ratings::new(
-            self.catalog.clone(),
-            "me".into(),
-            self.labels.store("me").watcher().poll(),
-        )
+    /// A new session on the same files, which knows only what has been stored.
+    fn session_of(&self, reviewer: &str) -> Session {
+        let mut session = Session::open(SessionOptions {
+            reviewer: reviewer.into(),
+            ..self.source.clone()
+        })
+        .unwrap();
+        session.load(&|_| {}).unwrap();
+        session
+    }
+
+    fn my_labels(&self, item: Item) -> Vec<Label> {
+        let session = self.session_of("me");
+        session
+            .answers(item)
+            .labels()
+            .filter(|label| label.reviewer() == "me")
+            .cloned()
+            .collect()
+    }
+
+    /// The payloads in my labels file.
+    fn events(&self) -> Vec<Value> {
+        let path = self.app.session().setup().labels_file();
+        if !path.exists() {
+            return Vec::new();
+        }
+        let file = rusqlite::Connection::open(path).unwrap();
+        let mut query = file
+            .prepare("SELECT payload FROM events ORDER BY rowid")
+            .unwrap();
+        let rows = query.query_map([], |row| row.get::<_, String>(0)).unwrap();
+        rows.map(|payload| serde_json::from_str(&payload.unwrap()).unwrap())
+            .collect()
+    }
+
+    /// The ids of the runs and tasks whose verdicts I am recorded to have seen.
+    fn revealed(&self) -> Vec<String> {
+        let reveals = self
+            .events()
+            .into_iter()
+            .filter(|event| event["slot"]["question"] == "@reveal:verdicts");
+        reveals.map(|event| subject_id(&event)).collect()
     }
 
     /// My stored answers on an item, each as `question=value`.
     fn stored(&self, item: Item) -> String {
-        let ratings = self.ratings();
-        let labels = ratings.mine(item).filter(|label| label.slot().is_rating());
         Vec::from_iter(
-            labels.filter_map(|label| Some(format!("{}={}", label.question(), label.value()?))),
+            self.my_labels(item)
+                .iter()
+                .filter_map(|label| Some(format!("{}={}", label.question(), label.value()?))),
         )
         .join(" ")
     }
 
     fn note(&self, item: Item) -> String {
-        let notes = self.ratings().notes(item.run().unwrap());
+        let notes = self.session_of("me").view(item.run().unwrap()).notes();
         Vec::from_iter(
             notes
                 .iter()
@@ -222,6 +295,25 @@ impl Explorer {
 
     fn item(&self) -> Item {
         self.app.item().unwrap()
+    }
+}
+
+fn subject_id(event: &Value) -> String {
+    let subject = &event["subject"];
+    subject.get("run").unwrap_or(&subject["task"])["id"]
+        .as_str()
+        .unwrap()
+        .into()
+}
+
+fn run_at(position: usize) -> Item {
+    Item::Run(RunIndex::at(position))
+}
+
+fn at_run(id: &str) -> Start {
+    Start::Run {
+        id: id.into(),
+        step: None,
     }
 }
 

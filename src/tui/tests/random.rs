@@ -2,18 +2,25 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use runjury_testing::seeded_few;
 
 use super::*;
-use crate::model::Secret;
-use crate::store::Subject;
-use crate::testing::seeded_few;
+use crate::tui::action::Action;
 
-const KEYS: &str = "j j k h l enter enter enter esc esc tab backtab G pagedown g g r v t a m > > < / s S e b = u U ! T : ? \
-                    n N J K space p p f x 1 1 6 9 0 * i c . d z o H w O R P X E y V M W | @ # L";
 const RUNS: usize = 8;
 
-fn keys() -> impl Strategy<Value = &'static str> {
-    select(Vec::from_iter(KEYS.split_whitespace()))
+/// Any action at all, and more often those that lead somewhere or answer a prompt.
+fn actions() -> impl Strategy<Value = Action> {
+    use Action::{Back, Choice1, Down, Fail, Finish, Open, Pass};
+    prop_oneof![2 => select(Action::ALL), 1 => select(vec![Open, Open, Back, Down, Choice1, Pass, Fail, Finish])]
+}
+
+impl Explorer {
+    /// Presses the action's key, if it has one on this screen.
+    fn perform(&mut self, action: Action) -> &mut Self {
+        let keys = self.app.keys_of(action);
+        self.press(keys.first().map_or("", String::as_str))
+    }
 }
 
 /// Each run has a model, a file, a check's output and a judge's reason that are its own.
@@ -47,8 +54,8 @@ fn secret_study() -> Folder {
 fn on_screen(explorer: &mut Explorer) -> Vec<String> {
     match explorer.app.item() {
         Some(Item::Run(run)) => vec![
-            explorer.catalog.runs[run].id.to_string(),
-            explorer.catalog.runs[run].task().id.to_string(),
+            explorer.session_of("me").view(run).id(),
+            explorer.app.session().view(run).task_key().id.to_string(),
         ],
         Some(Item::Task(key)) => vec![key.id.to_string()],
         None => {
@@ -67,39 +74,42 @@ proptest! {
     #[test]
     fn no_keys_at_any_size_panic_or_lose_a_label(
         start in select(vec![Start::Browse, BLIND, TASK_QUEUE]),
-        strokes in prop::collection::vec((keys(), 0..140u16, 0..40u16), 60),
+        strokes in prop::collection::vec((actions(), 0..140u16, 0..40u16), 60),
     ) {
         let mut explorer = Explorer::samples(start);
-        for (key, width, height) in strokes {
+        for (action, width, height) in strokes {
             explorer.area = Rect::new(0, 0, width, height);
-            explorer.press(key).draw();
+            explorer.perform(action).draw();
             if width == 7 {
-                explorer.reload(Path::new("sample-runs"));
+                explorer.reload();
             }
         }
-        prop_assert_eq!(explorer.app.close().0, []);
+        prop_assert!(explorer.app.close().is_ok());
     }
 
     #[test]
     fn every_label_lands_on_the_item_on_screen(
-        start in select(vec![Start::Run("task1/secret2".into()), BLIND, TASK_QUEUE]),
-        strokes in prop::collection::vec(keys(), 80),
+        start in select(vec![at_run("task1/secret2"), BLIND, TASK_QUEUE]),
+        strokes in prop::collection::vec(actions(), 80),
     ) {
         let folder = secret_study();
         let mut explorer = Explorer::open(folder.path(), start);
         explorer.area = Rect::new(0, 0, 100, 60);
-        let mut watcher = explorer.labels.store("me").watcher();
+        let mut checked = 0;
         let mut before = on_screen(&mut explorer);
-        for key in strokes {
-            explorer.press(key);
+        for action in strokes {
+            explorer.perform(action);
             let after = on_screen(&mut explorer);
             // Undo and redo first go to what they change.
-            let shown = if ["u", "U"].contains(&key) { &after } else { &before };
-            for event in watcher.poll() {
-                let (Subject::Run { id, .. } | Subject::Task { id, .. }) = event.payload.subject;
-                let is_reveal = matches!(event.payload.slot.question, QuestionId::Reveal(_));
-                prop_assert!(is_reveal || shown.contains(&id.to_string()), "{key} labelled {id} with {shown:?} on screen");
+            let shown = if [Action::Undo, Action::Redo].contains(&action) { &after } else { &before };
+            let events = explorer.events();
+            for event in &events[checked..] {
+                let id = subject_id(event);
+                let is_reveal = event["slot"]["question"].as_str().unwrap().starts_with("@reveal");
+                let is_bulk = event["circumstances"]["picked"] == "bulk";
+                prop_assert!(is_reveal || is_bulk || shown.contains(&id), "{action:?} labelled {id} with {shown:?} on screen");
             }
+            checked = events.len();
             // A picker over the grid hides its pointer.
             if !after.is_empty() || !explorer.screen().contains('┌') {
                 before = after;
@@ -109,27 +119,25 @@ proptest! {
 
     #[test]
     fn a_blind_review_shows_nothing_without_a_recorded_reveal(
-        strokes in prop::collection::vec((keys(), 0..40u8, 0..RUNS), 80),
+        strokes in prop::collection::vec((actions(), 0..40u8, 0..RUNS), 80),
     ) {
         let folder = secret_study();
         let mut explorer = Explorer::open(folder.path(), BLIND);
         explorer.area = Rect::new(0, 0, 160, 50);
-        for (key, fault, number) in strokes {
+        for (action, fault, number) in strokes {
             match fault {
                 0 => _ = folder.write(&format!("secret{number}.json"), "{\"task\": "),
                 1 => write_run(&folder, number, "Paid twice."),
-                2 => _ = explorer.reload(folder.path()),
+                2 => _ = explorer.reload(),
                 _ => {}
             }
-            let mut seen = explorer.press(key).screen();
+            let mut seen = explorer.perform(action).screen();
             for effect in explorer.effects.drain(..) {
                 seen += &format!("{effect:?}");
             }
-            let events = explorer.labels.store("me").watcher().poll();
-            let reveals = events.iter().filter(|event| event.payload.slot.question == QuestionId::Reveal(Secret::Verdicts));
-            let revealed = format!("{:?}", Vec::from_iter(reveals.map(|event| event.payload.subject)));
+            let revealed = explorer.revealed().concat();
             for secret in (0..RUNS).map(|number| format!("secret{number}")) {
-                prop_assert!(!seen.contains(&secret) || revealed.contains(&secret), "{secret} shows after {key}:\n{seen}");
+                prop_assert!(!seen.contains(&secret) || revealed.contains(&secret), "{secret} shows after {action:?}:\n{seen}");
             }
         }
     }

@@ -3,15 +3,12 @@ use super::*;
 const KETTLE: &str = "support/return-kettle/finch-small/1";
 
 fn on_kettle() -> Explorer {
-    Explorer::samples(Start::Run(KETTLE.into()))
+    Explorer::samples(at_run(KETTLE))
 }
 
 fn on_run(record: &str) -> (Explorer, Folder) {
     let folder = Folder::with(&[("runs.jsonl", &record.replace('\n', " "))]);
-    (
-        Explorer::open(folder.path(), Start::Run("t".into())),
-        folder,
-    )
+    (Explorer::open(folder.path(), at_run("t")), folder)
 }
 
 #[test]
@@ -29,7 +26,7 @@ fn a_conversation_opens_on_what_was_said_wrongly() {
 fn a_numbered_task_is_called_one_in_the_header() {
     let record = r#"{"task": "7", "model": "m", "steps": [{"tool": "look"}]}"#;
     let folder = Folder::with(&[("runs.jsonl", record)]);
-    let screen = Explorer::open(folder.path(), Start::Run("7/m".into())).screen();
+    let screen = Explorer::open(folder.path(), at_run("7/m")).screen();
     assert!(
         screen.lines().next().unwrap().contains("task 7"),
         "{screen}"
@@ -40,7 +37,7 @@ fn a_numbered_task_is_called_one_in_the_header() {
 fn a_pin_shows_at_its_row_and_the_run_reopens_there() {
     let mut explorer = on_kettle();
     explorer.press("# 5 enter 1 K J").shows("step 5 of 7");
-    let mode = explorer.catalog.settings.codebook.failure_modes[0]
+    let mode = explorer.app.session().settings().codebook.failure_modes[0]
         .name
         .to_string();
     explorer.press("g g").shows(&format!("✗ {mode}"));
@@ -146,8 +143,10 @@ fn a_link_opens_its_step_and_is_refused_in_a_blind_review() {
         ))]
     );
     let mut linked = Explorer::with(Path::new("sample-runs"), |options| {
-        options.start = Start::Run(KETTLE.into());
-        options.step = Some(2);
+        options.start = Start::Run {
+            id: KETTLE.into(),
+            step: "2".parse().ok(),
+        };
     });
     linked
         .shows("step 2 of 7")

@@ -1,7 +1,7 @@
+use runjury_testing::in_project;
 use serde_json::json;
 
 use super::*;
-use crate::testing::in_project;
 
 const VIEWS: [(&str, &str); 9] = [
     ("review", "6"),
@@ -32,7 +32,7 @@ fn every_view_at_two_sizes() {
 
 #[test]
 fn the_readme_pictures_the_real_screen() {
-    let mut explorer = Explorer::samples(Start::Run("support/return-kettle/finch-small/1".into()));
+    let mut explorer = Explorer::samples(at_run("support/return-kettle/finch-small/1"));
     explorer.area = Rect::new(0, 0, 96, 21);
     let screen = explorer.screen();
     assert!(
@@ -93,7 +93,7 @@ fn search_finds_folded_text() {
         [1, 2, 3].map(read).join(",")
     );
     let folder = Folder::with(&[("run.json", &run)]);
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer
         .shows("3 reads")
         .hides("needle")
@@ -108,7 +108,7 @@ fn on_run(plan: serde_json::Value, steps: serde_json::Value) -> (Folder, Explore
         "run.json",
         &json!({"task": "t", "plan": plan, "steps": steps}).to_string(),
     )]);
-    let explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let explorer = Explorer::open(folder.path(), at_run("t"));
     (folder, explorer)
 }
 
@@ -176,7 +176,7 @@ fn a_run_can_be_compared_with_another_and_its_ids_traced() {
 fn a_plain_locale_gets_plain_glyphs() {
     let mut explorer = Explorer::with(Path::new("sample-runs"), |options| {
         options.glyphs = Glyphs::Ascii;
-        options.start = Start::Run(REFUND.into());
+        options.start = at_run(REFUND);
     });
     assert!(explorer.screen().is_ascii() && explorer.press("g m").screen().is_ascii());
 }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::catalog::RunIndex;
 
 #[test]
 fn the_queue_starts_with_the_most_suspect_task() {
@@ -17,8 +16,7 @@ fn the_queue_starts_with_the_most_suspect_task() {
 
 #[test]
 fn adopting_a_value_corrects_the_plan_at_once_and_can_be_undone() {
-    let mut explorer =
-        Explorer::samples(Start::Run("office/cancel-duplicate/wren-medium/1".into()));
+    let mut explorer = Explorer::samples(at_run("office/cancel-duplicate/wren-medium/1"));
     explorer
         .shows("O-3107")
         .press("w")
@@ -35,12 +33,12 @@ fn a_run_can_become_the_plan_of_a_task_that_has_none() {
         "a.json",
         r#"{"task": "t", "steps": [{"tool": "get_bill"}, {"tool": "pay"}]}"#,
     )]);
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer.hides("Plan").press("R").shows("│ = 2 pay");
     let plan = explorer
-        .ratings()
-        .catalog
-        .open(RunIndex::at(0))
+        .session_of("me")
+        .view(RunIndex::at(0))
+        .read()
         .unwrap()
         .task
         .plan
@@ -89,12 +87,12 @@ fn a_step_of_another_revision_is_corrected_by_its_content() {
         run(3, r#"["send", "wait"]"#),
     ];
     let folder = Folder::with(&[("runs.jsonl", &runs.join("\n"))]);
-    let mut explorer = Explorer::open(folder.path(), Start::Run("t/3".into()));
+    let mut explorer = Explorer::open(folder.path(), at_run("t/3"));
     explorer.press("G O").shows("another revision").press("k O");
     let plan = explorer
-        .ratings()
-        .catalog
-        .open(RunIndex::at(0))
+        .session_of("me")
+        .view(RunIndex::at(0))
+        .read()
         .unwrap()
         .task
         .plan

@@ -3,9 +3,9 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use runjury_model::text;
 
 use super::{Cursor, Row};
-use crate::text;
 use crate::tui::theme::{Theme, Tone};
 
 /// Whether a list takes the keys, and so shows its cursor.

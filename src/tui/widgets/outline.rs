@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use regex::Regex;
+use runjury_model::json::{self, Embedded, Value};
+use runjury_model::{Language, is_patch, text};
 
 use super::{Grid, Rendering, Styled};
-use crate::json::{self, Embedded, Value};
-use crate::model::{Language, is_patch};
-use crate::text;
 use crate::tui::theme::Tone;
 
 /// Data inside a string is unpacked to this depth, and up to this size.

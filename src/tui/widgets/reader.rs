@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use ratatui::layout::Rect;
 use regex::Regex;
+use runjury_model::text;
 
 use super::outline::{Entry, Fold, Outline};
 use super::{Canvas, Cursor, Focus, Row, Styled};
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::theme::Tone;
 

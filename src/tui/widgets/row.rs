@@ -1,6 +1,7 @@
 //! Lines of toned text. All text reaches the screen through here, and is cleaned on the way.
 
-use crate::text;
+use runjury_model::text;
+
 use crate::tui::theme::Tone;
 
 /// One line, in stretches that each have a tone.

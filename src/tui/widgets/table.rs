@@ -1,7 +1,8 @@
 //! Columns that share a line, and give way in a known order when it is too short.
 
+use runjury_model::text;
+
 use super::Row;
-use crate::text;
 use crate::tui::theme::Tone;
 
 /// A name is not shortened below this.
@@ -101,7 +102,18 @@ pub struct Table(Vec<Column>);
 impl Table {
     pub fn fit(columns: Vec<Column>, width: usize) -> Self {
         let mut table = Self(columns);
-        while table.width() > width && (table.drop_optional() || table.shorten_name()) {}
+        while table.width() > width && table.drop_optional() {}
+        let floor = |column: &Column| match column.give {
+            Give::Shortened => LEAST_NAME,
+            _ => column.width,
+        };
+        let floors = Vec::from_iter(table.0.iter().map(floor));
+        let mut widths = Vec::from_iter(table.0.iter().map(|column| column.width));
+        let gaps = widths.iter().filter(|&&width| width > 0).count();
+        text::narrow_columns(&mut widths, &floors, width.saturating_sub(gaps));
+        for (column, width) in table.0.iter_mut().zip(widths) {
+            column.width = width;
+        }
 
         let spare = width.saturating_sub(table.width());
         for column in &mut table.0 {
@@ -137,18 +149,6 @@ impl Table {
             return false;
         };
         column.width = 0;
-        true
-    }
-
-    fn shorten_name(&mut self) -> bool {
-        let names = self
-            .0
-            .iter_mut()
-            .filter(|column| column.give == Give::Shortened && column.width > LEAST_NAME);
-        let Some(widest) = names.max_by_key(|column| column.width) else {
-            return false;
-        };
-        widest.width -= 1;
         true
     }
 

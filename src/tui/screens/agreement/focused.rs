@@ -1,10 +1,10 @@
 //! The focused comparison: its leading figures, its confusion table and the remarks on it.
 
 use ratatui::layout::Rect;
+use runjury_core::Agreement;
+use runjury_core::report::{decision, remarks};
+use runjury_stats::Confusion;
 
-use crate::figures::Agreement;
-use crate::report::{decision, remarks};
-use crate::stats::Confusion;
 use crate::tui::action::Action;
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
@@ -107,7 +107,7 @@ fn confusion_rows(agreement: &Agreement, table: &Confusion, focused: Option<Squa
                 _ if row == column => (format!(" {count}"), Tone::Good),
                 _ => (format!(" {count}"), Tone::Bad),
             };
-            line = line.put(crate::text::pad(&text, width + 2), tone);
+            line = line.put(runjury_model::text::pad(&text, width + 2), tone);
         }
         lines.push(line);
     }

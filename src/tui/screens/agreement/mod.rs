@@ -4,14 +4,14 @@ mod focused;
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
+use runjury_core::report::{self, decision, remarks, tables};
+use runjury_core::{
+    Agreement, AgreementRequest, Basis, Dispute, ItemKind, JudgeComparison, Lead, Moves, Rated,
+    RunIndex, Selection, Version,
+};
+use runjury_model::{QuestionId, RaterId};
 
 use self::focused::Square;
-use crate::catalog::RunIndex;
-use crate::figures::{Agreement, Breakdown, JudgeComparison, Lead, Rated};
-use crate::labels::{ItemKind, Selection, Version};
-use crate::model::{QuestionId, RaterId};
-use crate::report::{self, decision, records, remarks, tables};
-use crate::session::{Basis, Dispute, Moves};
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::overlay::{Choice, Overlay};
@@ -31,7 +31,7 @@ pub struct AgreementScreen {
     /// The focused cell of the confusion table, when that has the keys.
     square: Option<Square>,
     selection: Selection,
-    by: Option<Breakdown>,
+    by: Option<String>,
     shows_stored: bool,
     /// Says which rows are folded away.
     folded: Option<String>,
@@ -182,20 +182,24 @@ impl AgreementScreen {
 
 impl Screen for AgreementScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        cx.session.disclose_all(ItemKind::Run)?;
-        cx.session.disclose_all(ItemKind::Task)
+        cx.session.revealer().disclose_all(ItemKind::Run)?;
+        Ok(cx.session.revealer().disclose_all(ItemKind::Task)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        if self.filter != cx.session.filter() {
-            self.filter = cx.session.filter().into();
+        if self.filter != cx.session.filter().source() {
+            self.filter = cx.session.filter().source().into();
             self.discard();
         }
         let now = cx.session.generation(Basis::AllLabels);
-        if cx.session.is_linked() && self.computing.is_due(now) {
-            let (snapshot, selection, by) = (cx.session.snapshot(), self.selection, self.by);
+        if cx.session.input().is_linked() && self.computing.is_due(now) {
+            let request = AgreementRequest {
+                selection: self.selection,
+                by: self.by.clone(),
+                ..Default::default()
+            };
             self.computing
-                .compute(now, &cx.waker, move || snapshot.agreements(selection, by));
+                .ask(now, cx.session.snapshot(), &cx.waker, request);
         }
         while let Some(rows) = self.computing.take() {
             self.replace_rows(rows);
@@ -221,7 +225,7 @@ impl Screen for AgreementScreen {
             .get(self.cursor.at)
             .map(|focused| focused.raters[1])
         {
-            cx.session.study_judge(judge);
+            cx.session.navigator().study_judge(judge);
         }
         if self.navigate(action) {
             return Ok(Reply::Done);
@@ -230,9 +234,7 @@ impl Screen for AgreementScreen {
             Action::Search => super::ask_filter(ItemKind::Run, cx),
             Action::Open => self.show_chosen()?,
             Action::Compare => self.ask_rival()?,
-            Action::Export => {
-                super::ask_export(&self.table(), self.rows.iter().map(records::agreement))?
-            }
+            Action::Export => super::ask_export(&self.table(), &self.rows)?,
             Action::Disagreements => {
                 let Agreement {
                     question, raters, ..
@@ -272,19 +274,7 @@ impl Screen for AgreementScreen {
                 self.computing.outdate();
                 Reply::Done
             }
-            Action::BreakDown => {
-                let fields = cx
-                    .session
-                    .breakdowns()
-                    .into_iter()
-                    .map(|by| Choice::new(by.name(), "", Setting::BreakDown(Some(by))));
-                super::ask_setting(
-                    "Break down by",
-                    fields
-                        .chain([Choice::new("nothing", "", Setting::BreakDown(None))])
-                        .collect(),
-                )
-            }
+            Action::BreakDown => super::ask_breakdown(cx.session.input().breakdowns()),
             _ => Reply::Unhandled,
         })
     }

@@ -3,13 +3,10 @@
 use std::collections::HashSet;
 
 use anyhow::{Context as _, Result};
+use runjury_core::{Group, Item, ModeTable, RunIndex};
+use runjury_model::text::count;
 
 use super::Section;
-use crate::catalog::RunIndex;
-use crate::explain::Group;
-use crate::figures::ModeTable;
-use crate::labels::Item;
-use crate::text::count;
 use crate::tui::action::Action;
 use crate::tui::coding;
 use crate::tui::screen::{Context, Hint, Reply};
@@ -40,7 +37,7 @@ impl Groups {
                 group
                     .runs
                     .iter()
-                    .filter(|run| has_mode.contains(run))
+                    .filter(|run| has_mode.contains(&run.index))
                     .count(),
             );
         }
@@ -74,7 +71,7 @@ impl Section for Groups {
             .spread(Row::of(coded, Tone::Good), width)
     }
 
-    fn detail(&self, at: usize, cx: &Context) -> String {
+    fn detail(&self, at: usize, _: &Context) -> String {
         let group = &self.groups[at];
         format!(
             "{}, in {} of {}.\nBy system: {}\nRead first: {}\nFilter: group:{}",
@@ -82,7 +79,7 @@ impl Section for Groups {
             count(group.runs.len(), "run"),
             count(group.tasks, "task"),
             group.systems_line(),
-            cx.session.view(group.representative).id(),
+            group.representative.id,
             group.id
         )
     }
@@ -91,21 +88,21 @@ impl Section for Groups {
         let focused = self.groups.get(at).context("No run here has failed.");
         Ok(match action {
             Action::Open => Reply::Browse {
-                from: Item::Run(focused?.representative),
+                from: Item::Run(focused?.representative.index),
                 items: self
                     .groups
                     .iter()
-                    .map(|group| Item::Run(group.representative))
+                    .map(|group| Item::Run(group.representative.index))
                     .collect(),
             },
             Action::Right => {
                 let group = focused?;
                 Reply::ShowRuns {
                     title: group.description.to_string(),
-                    runs: group.runs.clone(),
+                    runs: group.indexes(),
                 }
             }
-            Action::Choices => coding::ask_mode_in_bulk(&focused?.runs, cx),
+            Action::Choices => coding::ask_mode_in_bulk(&focused?.indexes(), cx),
             _ => Reply::Unhandled,
         })
     }

@@ -7,14 +7,12 @@ mod split;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
+use runjury_core::{Basis, Causes, CausesRequest, ItemKind, ModeTable, Moves};
+use runjury_model::text::count;
 
 use self::groups::Groups;
 use self::modes::Modes;
 use self::notes::Notes;
-use crate::figures::ModeTable;
-use crate::labels::ItemKind;
-use crate::session::{Basis, Causes, Moves};
-use crate::text::count;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
@@ -96,15 +94,14 @@ fn areas(body: Rect) -> (Rect, Rect) {
 
 impl Screen for CausesScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        cx.session.disclose_all(ItemKind::Run)
+        Ok(cx.session.revealer().disclose_all(ItemKind::Run)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Basis::RunLabels);
-        if cx.session.is_linked() && self.computing.is_due(now) {
-            let snapshot = cx.session.snapshot();
+        if cx.session.input().is_linked() && self.computing.is_due(now) {
             self.computing
-                .compute(now, &cx.waker, move || snapshot.causes());
+                .ask(now, cx.session.snapshot(), &cx.waker, CausesRequest);
         }
         while let Some(Causes {
             groups,

@@ -1,15 +1,12 @@
 //! The table of failure modes, and the keys that change the codebook.
 
 use anyhow::{Context as _, Result, ensure};
+use runjury_core::report::causes;
+use runjury_core::{Change, ModeChange, ModeRow, ModeTable};
+use runjury_model::{FailureMode, Name, text};
 
 use super::Section;
 use super::split::SplitScreen;
-use crate::figures::{ModeRow, ModeTable};
-use crate::model::{FailureMode, Name};
-use crate::report::causes;
-use crate::session::Change;
-use crate::study::ModeChange;
-use crate::text;
 use crate::tui::action::{Action, Tab};
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::routes::Route;
@@ -36,13 +33,9 @@ impl Modes {
         self.rows().iter().position(|row| Some(row.mode.id) == id)
     }
 
-    fn export(&self, cx: &Context) -> Result<Reply> {
+    fn export(&self) -> Result<Reply> {
         let table = self.0.as_ref().context("There are no modes yet.")?;
-        let id_of = |run| cx.session.view(run).id();
-        ask_export(
-            &causes::modes_table(table, id_of),
-            causes::mode_records(table, id_of),
-        )
+        ask_export(&causes::modes_table(table), table.records())
     }
 }
 
@@ -132,11 +125,7 @@ impl Section for Modes {
                 .map(|((system, coded), runs)| format!("{system} {runs} of {coded}"));
             lines.push(format!("By system: {}", Vec::from_iter(counts).join(", ")));
         }
-        lines.extend(
-            row.examples
-                .iter()
-                .map(|example| causes::example_text(example, &cx.session.view(example.run).id())),
-        );
+        lines.extend(row.examples.iter().map(causes::example_text));
         lines.extend(causes::mode_notes(table));
         lines.join("\n")
     }
@@ -144,7 +133,7 @@ impl Section for Modes {
     fn act(&mut self, action: Action, at: usize, cx: &Context) -> Result<Reply> {
         let focused = self.rows().get(at).context("There are no modes yet.");
         Ok(match action {
-            Action::Export => self.export(cx)?,
+            Action::Export => self.export()?,
             Action::Open | Action::Right => {
                 let row = focused?;
                 Reply::ShowRuns {

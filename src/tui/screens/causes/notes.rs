@@ -1,11 +1,11 @@
 //! Everyone's notes, alike ones together, to be named as modes.
 
 use anyhow::{Context as _, Result};
+use runjury_core::{Item, Moves, Note};
+use runjury_model::Manner;
+use runjury_model::text::{self, count};
 
 use super::Section;
-use crate::labels::{Item, Manner, Note};
-use crate::session::Moves;
-use crate::text::{self, count};
 use crate::tui::action::Action;
 use crate::tui::coding;
 use crate::tui::screen::{Context, Hint, Reply, Setting};
@@ -74,7 +74,7 @@ impl Notes {
     fn ask_mode(notes: &[Note], cx: &Context) -> Result<Reply> {
         let mut places = Vec::new();
         for note in notes {
-            places.push((note.run, cx.session.place_of(note)?));
+            places.push((note.run, cx.session.modes().place_of(note)?));
         }
         let runs = Vec::from_iter(notes.iter().map(|note| note.run));
         let title = format!("The mode of {}", count(notes.len(), "note"));
@@ -160,6 +160,7 @@ impl Section for Notes {
         let note = &self.rows[at].1;
         let step = cx
             .session
+            .modes()
             .noted_text(note)
             .unwrap_or_else(|error| format!("{error:#}"));
         format!(

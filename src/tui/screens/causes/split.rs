@@ -2,12 +2,9 @@
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
+use runjury_core::{Basis, Generation, Intent, Item, ModeChoice, ModeRow, Moves, Place, RunIndex};
+use runjury_model::{FailureMode, Manner, Name, Run};
 
-use crate::catalog::RunIndex;
-use crate::figures::ModeRow;
-use crate::labels::{Intent, Item, Manner, Place};
-use crate::model::{FailureMode, Name, Run};
-use crate::session::{Basis, Generation, ModeChoice, Moves};
 use crate::tui::action::Action;
 use crate::tui::coding;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
@@ -39,7 +36,8 @@ impl SplitScreen {
         for &run in &row.runs {
             pins.extend(
                 cx.session
-                    .ticks(Item::Run(run), row.mode.question())
+                    .answers(Item::Run(run))
+                    .ticks(row.mode.question())
                     .into_iter()
                     .map(|place| (run, place)),
             );
@@ -63,7 +61,8 @@ impl SplitScreen {
     fn is_pinned(&self, pin: usize, cx: &Context) -> bool {
         let (run, place) = self.pins[pin];
         cx.session
-            .ticks(Item::Run(run), self.mode.question())
+            .answers(Item::Run(run))
+            .ticks(self.mode.question())
             .contains(&place)
     }
 
@@ -76,7 +75,7 @@ impl SplitScreen {
 
     fn move_to(&mut self, choice: &ModeChoice, cx: &Context) -> Result<Reply> {
         let (run, place) = self.pin()?;
-        let (target, _) = cx.session.resolve_mode(choice);
+        let (target, _) = cx.session.modes().resolve(choice);
         ensure!(
             target.id != self.mode.id,
             "It has that mode; {} keeps it.",
@@ -84,6 +83,7 @@ impl SplitScreen {
         );
         let mut change = cx
             .session
+            .modes()
             .ticking(choice, vec![(run, place)], Manner::Singly);
         if self.is_pinned(self.at, cx) {
             change.intents.push((
@@ -134,7 +134,7 @@ impl Screen for SplitScreen {
             self.read_for = now;
             self.run = Run::default();
             self.scroll = Scroll::default();
-            self.run = cx.session.read(run)?;
+            self.run = cx.session.revealer().read(run)?;
             self.scroll
                 .go_to(place.part.find_in(&self.run.steps).unwrap_or(0));
         }

@@ -1,8 +1,9 @@
 //! Charts made of characters.
 
-use crate::figures::{Measure, Metric, Standing};
-use crate::report::tables;
-use crate::text;
+use runjury_core::report::tables;
+use runjury_core::{Measure, Metric, Standing};
+use runjury_model::text;
+
 use crate::tui::theme::Tone;
 use crate::tui::widgets::Row;
 

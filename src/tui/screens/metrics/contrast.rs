@@ -2,10 +2,9 @@
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
+use runjury_core::report::{causes, tables};
+use runjury_core::{Basis, CompareStandings, Contrast, Moves, Shift};
 
-use crate::figures::{Contrast, LeaderboardOptions, Shift, Standing};
-use crate::report::{causes, tables};
-use crate::session::{Basis, Moves};
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
@@ -17,19 +16,16 @@ use crate::tui::widgets::{Canvas, Click, Column, Cursor, Focus, Row, split_top};
 const HEAD_LINES: u16 = 4;
 
 pub struct ContrastScreen {
-    options: LeaderboardOptions,
-    /// The base, and the new one. Only their names are used, so they outlast a reload.
-    rows: [Standing; 2],
+    request: CompareStandings,
     computing: Job<Contrast>,
     contrast: Option<Contrast>,
     cursor: Cursor,
 }
 
 impl ContrastScreen {
-    pub fn new(options: LeaderboardOptions, base: Standing, new: Standing) -> Self {
+    pub fn new(request: CompareStandings) -> Self {
         Self {
-            options,
-            rows: [base, new],
+            request,
             computing: Job::default(),
             contrast: None,
             cursor: Cursor::default(),
@@ -45,11 +41,8 @@ impl Screen for ContrastScreen {
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Basis::AllLabels);
         if self.computing.is_due(now) {
-            let (snapshot, options, [base, new]) =
-                (cx.session.snapshot(), self.options, self.rows.clone());
-            self.computing.compute(now, &cx.waker, move || {
-                snapshot.contrast(&options, &base, &new)
-            });
+            self.computing
+                .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
         }
         while let Some(contrast) = self.computing.take() {
             self.contrast = Some(contrast);
@@ -74,10 +67,9 @@ impl Screen for ContrastScreen {
                 let shift = shifts.get(self.cursor.at).context("No task differs.")?;
                 Ok(Reply::SideBySide([shift.worse_run, shift.better_run]))
             }
-            (Action::Export, Some(contrast)) => ask_export(
-                &causes::contrast_table(contrast),
-                [causes::contrast_record(contrast)].into_iter(),
-            ),
+            (Action::Export, Some(contrast)) => {
+                ask_export(&causes::contrast_table(contrast), [contrast])
+            }
             _ => {
                 let length = shifts.len();
                 Ok(Reply::handled(self.cursor.follow(action, length)))
@@ -104,7 +96,7 @@ impl Screen for ContrastScreen {
         let Some(contrast) = &self.contrast else {
             return;
         };
-        let [base, new] = self.rows.each_ref().map(tables::row_name);
+        let [base, new] = [&self.request.base, &self.request.new].map(tables::row_name);
         canvas.rule(body, Row::of(format!("{base} → {new}"), Tone::Strong));
         let summary = causes::contrast_summary(contrast).into_iter();
         canvas.rows(

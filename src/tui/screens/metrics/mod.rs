@@ -7,13 +7,13 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
+use runjury_core::report::tables::{self, Detail};
+use runjury_core::report::{self, Alignment};
+use runjury_core::{
+    Basis, CompareStandings, ItemKind, Leaderboard, LeaderboardRequest, Moves, Standing,
+};
 
 use self::contrast::ContrastScreen;
-use crate::figures::{Leaderboard, LeaderboardOptions, Standing};
-use crate::labels::ItemKind;
-use crate::report::tables::{self, Detail};
-use crate::report::{self, Alignment, records};
-use crate::session::{Basis, Moves};
 use crate::tui::action::{Action, Tab};
 use crate::tui::job::Job;
 use crate::tui::overlay::{Choice, Overlay};
@@ -35,7 +35,7 @@ pub struct MetricsScreen {
     computing: Job<Leaderboard>,
     board: Leaderboard,
     cursor: Cursor,
-    options: LeaderboardOptions,
+    request: LeaderboardRequest,
 }
 
 impl MetricsScreen {
@@ -86,12 +86,16 @@ impl MetricsScreen {
             !choices.is_empty(),
             "This suite has no other system. To compare two folders of one, break down by source."
         );
-        let options = self.options;
+        let board = self.request.clone();
         Ok(Reply::Ask(Overlay::picker(
             "Compare task by task with",
             choices,
             move |base| {
-                let screen = ContrastScreen::new(options, base.clone(), new.clone());
+                let screen = ContrastScreen::new(CompareStandings {
+                    board: board.clone(),
+                    base: base.clone(),
+                    new: new.clone(),
+                });
                 Reply::Go(super::routed(Route::Within(Tab::Metrics), screen))
             },
         )))
@@ -118,7 +122,7 @@ impl MetricsScreen {
 
     fn heading(&self, focused: &Standing, cx: &Context) -> Row {
         let mut remarks = String::new();
-        if self.options.without_rejected {
+        if self.request.without_rejected {
             remarks += " · without rejected tasks";
         }
         remarks += super::blind_caption(cx);
@@ -232,15 +236,14 @@ fn right_aligned(mut table: report::Table) -> report::Table {
 
 impl Screen for MetricsScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        cx.session.disclose_all(ItemKind::Run)
+        Ok(cx.session.revealer().disclose_all(ItemKind::Run)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Basis::AllLabels);
-        if cx.session.is_linked() && self.computing.is_due(now) {
-            let (snapshot, options) = (cx.session.snapshot(), self.options);
+        if cx.session.input().is_linked() && self.computing.is_due(now) {
             self.computing
-                .compute(now, &cx.waker, move || snapshot.leaderboard(&options));
+                .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
         }
         while let Some(board) = self.computing.take() {
             self.cursor.at = self.cursor.at.min(board.standings.len().saturating_sub(1));
@@ -285,27 +288,15 @@ impl Screen for MetricsScreen {
                         .collect(),
                 )
             }
-            Action::BreakDown => {
-                let groupings = cx.session.groupings();
-                let fields = groupings
-                    .fields()
-                    .iter()
-                    .map(|&by| Choice::new(by.name(), "", Setting::GroupBy(Some(by))));
-                super::ask_setting(
-                    "Break down by",
-                    fields
-                        .chain([Choice::new("nothing", "", Setting::GroupBy(None))])
-                        .collect(),
-                )
-            }
+            Action::BreakDown => super::ask_breakdown(cx.session.input().groupings()),
             Action::WithoutRejected => {
-                self.options.without_rejected = !self.options.without_rejected;
+                self.request.without_rejected = !self.request.without_rejected;
                 self.computing.outdate();
                 Reply::Done
             }
             Action::Export => super::ask_export(
                 &tables::leaderboard(self.suite(), Detail::All),
-                records::standings(&self.board),
+                &self.board.standings,
             )?,
             _ => Reply::handled(self.cursor.follow(action, self.board.standings.len())),
         })
@@ -313,8 +304,8 @@ impl Screen for MetricsScreen {
 
     fn set(&mut self, setting: Setting, _: &mut Context) -> Result<Reply> {
         match setting {
-            Setting::Rater(rater) => self.options.rater = rater,
-            Setting::GroupBy(by) => self.options.by = by,
+            Setting::Rater(rater) => self.request.rater = rater,
+            Setting::BreakDown(by) => self.request.by = by,
             _ => return Ok(Reply::Done),
         }
         self.computing.outdate();

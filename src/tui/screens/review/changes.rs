@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use runjury_analysis::compare::{Change, ChangeKind};
+use runjury_model::json::Value;
+use runjury_model::text;
 use similar::{DiffOp, DiffTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::compare::{Change, ChangeKind};
-use crate::json::Value;
-use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Outline, Styled};
 

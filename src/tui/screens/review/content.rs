@@ -1,7 +1,8 @@
 //! A call's arguments and result, each shown as what it is.
 
-use crate::json::Value;
-use crate::model::{Call, Effect, Language, Program};
+use runjury_model::json::Value;
+use runjury_model::{Call, Effect, Language, Program};
+
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Outline, Rendering};
 

@@ -1,12 +1,11 @@
 //! Corrections to the plan that are made from a run.
 
 use anyhow::{Context, Result};
+use runjury_core::{Correction, Part, Place};
+use runjury_model::{Expected, PlanStep};
 
 use super::reading::Reading;
 use super::timeline::Timeline;
-use crate::labels::{Correction, Place};
-use crate::model::{Expected, PlanStep};
-use crate::store::Part;
 
 /// Names a step of the plan in view by its content.
 fn plan_part(reading: &Reading, step: usize) -> Part {

@@ -1,13 +1,14 @@
 //! The detail pane: the line under the cursor in full.
 
+use runjury_analysis::compare::{Comparison, Toolbox};
+use runjury_core::RunView;
+use runjury_core::report::runs;
+use runjury_model::{Body, Call, PlanStep, Role, Settings};
+
 use super::changes::describe_changes;
 use super::content::{Arguments, describe_result};
 use super::reading::Reading;
 use super::timeline::{Line, Timeline};
-use crate::compare::{Comparison, Toolbox};
-use crate::model::{Body, Call, PlanStep, Role, Settings};
-use crate::query::RunView;
-use crate::report::runs;
 use crate::tui::screens::task::describe_materials;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline};

@@ -1,13 +1,14 @@
 //! Laying out and drawing the Review screen's panes.
 
+use runjury_core::Basis;
+use runjury_model::text;
+
 use super::detail::{Detail, Facet};
 use super::panes::{Needs, Pane};
 use super::rows::{self, Painter};
 use super::steps::{SPEAKER_COLUMNS, StepPainter};
 use super::timeline::{Line, Scope};
 use super::{Described, ReviewScreen, pane_title};
-use crate::session::Basis;
-use crate::text;
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Focus, Rendering, Row, split_top};

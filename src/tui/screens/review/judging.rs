@@ -1,12 +1,10 @@
 //! What the labelling keys mean on the Review screen.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use runjury_core::{Capacity, Item, ModeChoice, Place, RunIndex};
+use runjury_model::{FailureMode, Manner, Question, QuestionId, rubric, verdict};
 
 use super::verdicts::Entry;
-use crate::catalog::RunIndex;
-use crate::labels::{Capacity, Item, Manner, Place};
-use crate::model::{FailureMode, Question, QuestionId, rubric, verdict};
-use crate::session::ModeChoice;
 use crate::tui::action::Action;
 use crate::tui::coding;
 use crate::tui::labelling::{Target, ask_in_turn};
@@ -97,7 +95,7 @@ impl Keys<'_> {
     }
 
     fn is_ruling(&self) -> bool {
-        self.cx.session.capacity(self.item()) == Capacity::Adjudicator
+        self.cx.session.answers(self.item()).capacity() == Capacity::Adjudicator
     }
 
     fn modes(&self) -> &[FailureMode] {
@@ -108,7 +106,8 @@ impl Keys<'_> {
         !self
             .cx
             .session
-            .ticks(self.item(), mode.question())
+            .answers(self.item())
+            .ticks(mode.question())
             .is_empty()
     }
 
@@ -185,7 +184,7 @@ impl Keys<'_> {
 
     pub fn toggle(&self, choice: ModeChoice) -> Reply {
         let place = self.place();
-        let (mode, None) = self.cx.session.resolve_mode(&choice) else {
+        let (mode, None) = self.cx.session.modes().resolve(&choice) else {
             return Reply::Tick {
                 choice,
                 places: vec![(self.run, place)],
@@ -196,7 +195,7 @@ impl Keys<'_> {
             place,
             ..self.whole(mode.question())
         };
-        let ticks = self.cx.session.ticks(self.item(), mode.question());
+        let ticks = self.cx.session.answers(self.item()).ticks(mode.question());
         match self.aim {
             Aim::Run(_) if !ticks.is_empty() => self.whole(mode.question()).withdraw(),
             _ if ticks.iter().any(|tick| tick.part == place.part) => target.toggle(),
@@ -212,7 +211,8 @@ impl Keys<'_> {
         let primary = self
             .cx
             .session
-            .primary_mode(self.item())
+            .answers(self.item())
+            .primary_mode()
             .context("Tick a failure mode first.")?;
         let ticked = self.modes().iter().filter(|mode| self.is_ticked(mode));
         let choices = ticked.map(|mode| {
@@ -235,7 +235,7 @@ impl Keys<'_> {
     }
 
     fn ask_judge_error(&self) -> Result<Reply> {
-        let mut judges = self.cx.session.others_on(self.run);
+        let mut judges = self.cx.session.answers(Item::Run(self.run)).others();
         judges
             .retain(|party| party.error_tag.is_some() && self.entry.is_answered_by(&party.rating));
         ensure!(!judges.is_empty(), "No judge's verdict on this is in view.");

@@ -25,6 +25,8 @@ mod verdicts;
 use anyhow::{Context as _, Result, bail};
 use ratatui::layout::{Position, Rect};
 use regex::Regex;
+use runjury_core::{Basis, Correction, Generation, Intent, Item, Moves, RunIndex};
+use runjury_model::{QuestionId, text, verdict};
 
 use self::detail::Facet;
 use self::judging::{Aim, Keys};
@@ -38,11 +40,6 @@ pub use self::steps::StepPainter;
 use self::timeline::{Heading, Line, Timeline};
 use self::tour::Tour;
 use self::verdicts::{Entry, Verdicts};
-use crate::catalog::RunIndex;
-use crate::labels::{Correction, Intent, Item};
-use crate::model::{QuestionId, verdict};
-use crate::session::{Basis, Generation, Moves};
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::labelling::Target;
 use crate::tui::overlay::Choice;
@@ -117,19 +114,23 @@ impl ReviewScreen {
             matches: Vec::new(),
         };
         screen.pinned.restart(None);
-        screen.begin_search(session.run_filter().sought().cloned());
+        screen.begin_search(session.filter().sought().cloned());
         let at_pin = || screen.timeline.line_of_step(screen.remarks.first_step()?);
         if let Some(line) = screen.matching_line(Heading::Forward).or_else(at_pin) {
             screen.jump(line);
         }
-        if let Some(number) = session.disputed_step(Item::Run(index)) {
+        let case = session
+            .navigation()
+            .case_of(Item::Run(index))
+            .map(|(_, case)| case);
+        if let Some(number) = case.and_then(|case| case.step) {
             screen.jump(
                 screen
                     .timeline
                     .line_of_step(number.saturating_sub(1))
                     .unwrap_or(0),
             );
-        } else if session.disputed(Item::Run(index)).is_some() {
+        } else if case.is_some() {
             screen.panes.focused = Pane::Verdicts;
         }
         Ok(screen)
@@ -249,7 +250,8 @@ impl ReviewScreen {
         };
         if cx
             .session
-            .answer(target.item, target.question, target.place.part)
+            .answers(target.item)
+            .mine(target.question, target.place.part)
             .value
             .is_some_and(|given| given == value)
         {
@@ -278,15 +280,13 @@ impl ReviewScreen {
     fn correct(&self, action: Action, cx: &Context) -> Result<Reply> {
         let has_own_plan = self.reference.is_none() && self.reading.comparison.is_some();
         let correction = match action {
-            Action::AdoptRun => {
-                Correction::ReplacePlan(reading::as_plan(&self.reading.run, cx.session.settings()))
-            }
+            Action::AdoptRun => Correction::ReplacePlan(cx.session.view(self.index).as_plan()?),
             _ if !has_own_plan => bail!("There is no plan in view to correct."),
             Action::AdoptValue => correcting::adopt_call(&self.reading, &self.timeline)?,
             _ => correcting::toggle_optional(&self.reading, &self.timeline)?,
         };
         Ok(Reply::Label(
-            Item::Task(cx.session.task_of(self.index)),
+            Item::Task(cx.session.view(self.index).task_key()),
             Intent::Correct(correction),
         ))
     }
@@ -344,8 +344,14 @@ impl Screen for ReviewScreen {
             Action::PreviousDifference => self.go_onward(Heading::Backward, cx),
             Action::Search => Ok(super::ask_search()),
             Action::Origin => self.trace_ids(),
-            Action::Reveal => cx.session.reveal(self.index).map(|()| Reply::Done),
-            Action::HideComparison => cx.session.toggle_comparison().map(|()| Reply::Done),
+            Action::Reveal => {
+                cx.session.revealer().reveal(self.index)?;
+                Ok(Reply::Done)
+            }
+            Action::HideComparison => {
+                cx.session.revealer().toggle_comparison()?;
+                Ok(Reply::Done)
+            }
             Action::Compare => self.ask_other_run(cx),
             Action::GoToStep => Ok(Self::ask_step()),
             Action::NextCitation => self.go_to_citation(cx),
@@ -376,7 +382,9 @@ impl Screen for ReviewScreen {
                 self.show_again();
                 Ok(Reply::Done)
             }
-            Action::OpenTask => Ok(Reply::Open(Item::Task(cx.session.task_of(self.index)))),
+            Action::OpenTask => Ok(Reply::Open(Item::Task(
+                cx.session.view(self.index).task_key(),
+            ))),
             Action::ToggleOptional | Action::AdoptValue | Action::AdoptRun => {
                 self.correct(action, cx)
             }
@@ -457,13 +465,21 @@ impl Screen for ReviewScreen {
                 (Zoom, "zoom"),
                 (Reasons, "close"),
             ],
-            Pane::Timeline if cx.session.disputed_step(Item::Run(self.index)).is_some() => vec![
-                (StepWrong, "wrong"),
-                (StepNeutral, "neutral"),
-                (StepRight, "right"),
-                (NextItem, "skip"),
-                (Undo, "undo"),
-            ],
+            Pane::Timeline
+                if cx
+                    .session
+                    .navigation()
+                    .case_of(Item::Run(self.index))
+                    .is_some_and(|(_, case)| case.step.is_some()) =>
+            {
+                vec![
+                    (StepWrong, "wrong"),
+                    (StepNeutral, "neutral"),
+                    (StepRight, "right"),
+                    (NextItem, "skip"),
+                    (Undo, "undo"),
+                ]
+            }
             Pane::Pinned => vec![
                 (Back, "timeline"),
                 (Search, "search"),

@@ -1,17 +1,18 @@
 //! Moving about a run: between its panes, through its suspects, and by search.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use runjury_analysis::findings;
+use runjury_core::Item;
+use runjury_model::text;
 
 use super::ReviewScreen;
 use super::detail::Facet;
 use super::panes::Pane;
-
 use super::timeline::{Heading, Line};
 use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::{Context, Reply, Setting};
 use crate::tui::screens::ask_setting;
-use crate::{rules, text};
 
 impl ReviewScreen {
     /// Returns false for an action that moves nothing.
@@ -72,7 +73,8 @@ impl ReviewScreen {
         let at = self
             .reading
             .run
-            .step_index(typed.trim().parse().context("Type the number of a step.")?)?;
+            .check_step(typed.parse().context("Type the number of a step.")?)?
+            .position();
         self.jump(self.timeline.line_of_step(at).unwrap_or(0));
         Ok(())
     }
@@ -81,14 +83,16 @@ impl ReviewScreen {
     pub(super) fn go_to_citation(&mut self, cx: &Context) -> Result<Reply> {
         let mut ratings = Vec::from_iter(
             cx.session
-                .others_on(self.index)
+                .answers(Item::Run(self.index))
+                .others()
                 .into_iter()
                 .map(|party| party.rating),
         );
         ratings.retain(|rating| !rating.cites().is_empty());
         if let Some(studied) = cx
             .session
-            .judge_under_study()
+            .navigation()
+            .judge_under_study
             .filter(|&judge| ratings.iter().any(|rating| rating.rater.name == judge))
         {
             ratings.retain(|rating| rating.rater.name == studied);
@@ -99,7 +103,7 @@ impl ReviewScreen {
             let steps = rating
                 .cites()
                 .iter()
-                .filter_map(|&number| self.reading.run.step_index(number.try_into().ok()?).ok());
+                .filter_map(|&number| usize::try_from(number).ok()?.checked_sub(1));
             stops.extend(steps.filter_map(|at| Some((self.timeline.line_of_step(at)?, rating))));
         }
         let next = stops
@@ -215,10 +219,10 @@ impl ReviewScreen {
             .context("Move to a call first.")?;
         let run = &self.reading.run;
         let mut origins = Vec::new();
-        for id in rules::ids_in(&call.arguments) {
+        for id in findings::ids_in(&call.arguments) {
             let (place, line) = match (
-                rules::origin_of(run, at, id),
-                rules::given_by_task(&run.task, id),
+                findings::origin_of(run, at, id),
+                findings::given_by_task(&run.task, id),
             ) {
                 (Some(step), _) => (
                     format!("step {}", step + 1),

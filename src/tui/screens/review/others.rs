@@ -1,19 +1,16 @@
 //! The other runs of a run's task.
 
 use anyhow::{Result, ensure};
+use runjury_core::{Item, RunIndex, RunView, Session};
+use runjury_model::{text, verdict};
 
-use crate::catalog::RunIndex;
-use crate::labels::Item;
-use crate::model::verdict;
-use crate::query::RunView;
-use crate::session::Session;
-use crate::text;
 use crate::tui::overlay::Choice;
 use crate::tui::screen::Setting;
 
 fn others(index: RunIndex, session: &Session) -> impl Iterator<Item = RunView<'_>> {
     let views = session
-        .runs_of(session.task_of(index))
+        .task(session.view(index).task_key())
+        .runs()
         .iter()
         .map(|&run| session.view(run));
     views.filter(move |view| view.index != index && view.calls().is_some())
@@ -35,7 +32,7 @@ pub fn choices(index: RunIndex, session: &mut Session) -> Result<Vec<Choice<Sett
         !items.is_empty() && session.view(index).shows_comparison(),
         "There is no other run of this task to compare with."
     );
-    session.disclose(items)?;
+    session.revealer().disclose(items)?;
     let mut views = Vec::from_iter(others(index, session));
     views.sort_by_key(|&view| (!has_passed(view), view.id()));
     let choice = |view: RunView<'_>| {

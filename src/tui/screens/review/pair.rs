@@ -4,14 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::{Context as _, Result, bail};
 use ratatui::layout::{Position, Rect};
+use runjury_analysis::compare::{StepPair, pair_steps};
+use runjury_core::{Basis, Generation, Item, Moves, RunIndex};
+use runjury_model::{Call, Run};
 
 use super::steps::StepPainter;
 use super::timeline::Heading;
-use crate::catalog::RunIndex;
-use crate::compare::{StepPair, pair_steps};
-use crate::labels::Item;
-use crate::model::{Call, Run};
-use crate::session::{Basis, Generation, Moves};
 use crate::tui::action::Action;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::{Mark, Tone};
@@ -34,7 +32,10 @@ impl PairScreen {
     /// Opens on the first calls that differ.
     pub fn open(indexes: [RunIndex; 2], cx: &mut Context) -> Result<Self> {
         let session = &mut cx.session;
-        let runs = [session.read(indexes[0])?, session.read(indexes[1])?];
+        let runs = [
+            session.revealer().read(indexes[0])?,
+            session.revealer().read(indexes[1])?,
+        ];
         let mut screen = Self {
             indexes,
             generation: session.generation(Basis::View).without_arrivals(),
@@ -209,7 +210,7 @@ impl Screen for PairScreen {
     }
 
     fn title(&self, room: usize, cx: &Context) -> String {
-        crate::text::fit_name(&cx.session.view(self.indexes[0]).task().id, room)
+        runjury_model::text::fit_name(&cx.session.view(self.indexes[0]).task().id, room)
     }
 
     fn item(&self) -> Option<Item> {

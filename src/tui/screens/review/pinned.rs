@@ -1,11 +1,11 @@
 //! What can be kept in view below the run.
 
+use runjury_core::report::runs::citations;
+use runjury_core::{Item, RunIndex, Session};
+use runjury_model::{Body, RaterKind, Rating, Run};
+
 use super::content;
 use super::reading::Reading;
-use crate::catalog::RunIndex;
-use crate::model::{Body, RaterKind, Rating, Run};
-use crate::report::runs::citations;
-use crate::session::Session;
 use crate::tui::overlay::Choice;
 use crate::tui::screen::Setting;
 use crate::tui::theme::{Mark, Tone};
@@ -93,7 +93,8 @@ fn describe_policy(outline: &mut Outline, run: &Run) {
 /// The judge under study comes first, and then the other judges.
 fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: &Session) {
     let mut ratings: Vec<Rating> = session
-        .others_on(index)
+        .answers(Item::Run(index))
+        .others()
         .into_iter()
         .map(|party| party.rating)
         .collect();
@@ -101,7 +102,7 @@ fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: 
     if ratings.is_empty() {
         return outline.line("No one else's verdict on this run is in view.", Tone::Dim);
     }
-    let studied = session.judge_under_study();
+    let studied = session.navigation().judge_under_study;
     ratings.sort_by_key(|rating| {
         (
             Some(rating.rater.name) != studied,

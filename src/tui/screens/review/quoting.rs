@@ -1,10 +1,9 @@
 //! Choosing the passage that a note is about.
 
+use runjury_core::{Intent, Item, Place};
+use runjury_model::{Run, text};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::labels::{Intent, Item, Place};
-use crate::model::Run;
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::Reply;

@@ -4,18 +4,16 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use anyhow::Result;
+use runjury_analysis::compare::{Comparison, Row};
+use runjury_analysis::explain::Suspect;
+use runjury_analysis::findings::Finding;
+use runjury_core::report::Explanation;
+use runjury_core::{Part, Place, RunIndex, Session};
+use runjury_model::json::Value;
+use runjury_model::{Call, Plan, PlanStep, Run, Settings, Step};
 
 use super::summary::Summary;
 use super::timeline::Line;
-use crate::catalog::{Examined, RunIndex};
-use crate::compare::{self, Comparison, Reads, Row, Toolbox};
-use crate::explain::{self, Evidence, Suspect};
-use crate::json::Value;
-use crate::labels::Place;
-use crate::model::{Call, Plan, PlanStep, Run, Settings, Step};
-use crate::rules::{self, Finding};
-use crate::session::Session;
-use crate::store::Part;
 
 /// Another run that stands in for the plan.
 #[derive(Clone)]
@@ -26,13 +24,9 @@ pub struct Reference {
 
 impl Reference {
     pub fn of(run: RunIndex, session: &Session) -> Result<Self> {
-        let plan = as_plan(&session.read_as_reference(run)?, session.settings());
+        let plan = session.view(run).as_plan()?;
         Ok(Self { run, plan })
     }
-}
-
-pub fn as_plan(run: &Run, settings: &Settings) -> Plan {
-    compare::plan_from_run(run, &Toolbox::new(settings, &run.task), Reads::Optional)
 }
 
 /// It holds only what the mask allows, and never changes; a change of the mask reads the run again.
@@ -54,46 +48,28 @@ impl Reading {
         reference: Option<&Reference>,
         session: &mut Session,
     ) -> Result<Self> {
-        let mut reading = Self {
-            run: session.read(index)?,
-            comparison: None,
-            findings: Vec::new(),
-            suspects: Vec::new(),
-            caveat: None,
+        let mut run = session.revealer().read(index)?;
+        let view = session.view(index);
+        if let Some(reference) = reference
+            && view.shows_comparison()
+        {
+            run.task.plan = Some(reference.plan.clone());
+        }
+        let Explanation {
+            suspects,
+            caveat,
+            examined,
+            ..
+        } = Explanation::of(view, &run);
+        Ok(Self {
+            run,
+            comparison: examined.comparison,
+            findings: examined.findings,
+            suspects,
+            caveat,
             summary: OnceCell::new(),
             hashes: OnceCell::new(),
-        };
-        if session.view(index).shows_comparison() {
-            if let Some(reference) = reference {
-                reading.run.task.plan = Some(reference.plan.clone());
-            }
-            reading.examine(index, session);
-        }
-        Ok(reading)
-    }
-
-    fn examine(&mut self, index: RunIndex, session: &Session) {
-        let run = &self.run;
-        let Examined {
-            comparison,
-            findings,
-        } = Examined::of(run, session.settings());
-        let passing = session.passing_peers(index, run).unwrap_or_else(|error| {
-            self.caveat = Some(format!(
-                "It was not held against the runs that passed: {error}"
-            ));
-            Vec::new()
-        });
-        self.suspects = explain::suspects(&Evidence {
-            run,
-            toolbox: &Toolbox::new(session.settings(), &run.task),
-            comparison: comparison.as_ref(),
-            findings: &findings,
-            check_output: rules::failed_check(run),
-            passing: &passing,
-        });
-        self.comparison = comparison;
-        self.findings = findings;
+        })
     }
 
     pub fn summary(&self, settings: &Settings) -> &Summary {

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::reading::Reading;
-use crate::catalog::RunIndex;
-use crate::labels::Item;
-use crate::model::{Name, QuestionId, verdict};
-use crate::session::Session;
+use runjury_core::{Item, RunIndex, Session};
+use runjury_model::{Name, QuestionId, verdict};
 
+use super::reading::Reading;
 use crate::tui::theme::Tone;
 
 const MOST_NAMED: usize = 2;
@@ -28,7 +26,7 @@ impl Remarks {
         let item = Item::Run(index);
         let mut remarks = Vec::new();
         for mode in &session.settings().codebook.failure_modes {
-            for pin in session.ticks(item, mode.question()) {
+            for pin in session.answers(item).ticks(mode.question()) {
                 let remark = Remark {
                     glyph: "✗",
                     text: mode.name.to_string(),
@@ -87,12 +85,14 @@ fn step_ratings(
 ) -> Vec<(Option<usize>, Remark)> {
     let mut raters: BTreeMap<(usize, Name), Vec<&str>> = BTreeMap::new();
     for label in session
-        .labels(Item::Run(index))
+        .answers(Item::Run(index))
+        .labels()
         .filter(|label| label.question() == QuestionId::Step && !label.stale)
     {
         let is_in_view = label.slot()
             == session
-                .capacity(Item::Run(index))
+                .answers(Item::Run(index))
+                .capacity()
                 .slot(QuestionId::Step, label.slot().part);
         if let Some((at, value)) = reading.pinned_step(label.slot().part).zip(label.value())
             && label.reviewer() == session.me()
@@ -101,7 +101,7 @@ fn step_ratings(
             raters.entry((at, value)).or_default().push("you");
         }
     }
-    for party in session.others_on(index) {
+    for party in session.answers(Item::Run(index)).others() {
         if let Some(at) = party
             .rating
             .rated_step()

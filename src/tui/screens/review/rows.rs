@@ -1,16 +1,16 @@
 //! How a line of the timeline looks, with the plan beside it and remarks below.
 
+use runjury_analysis::compare::{Change, ChangeKind, Status};
+use runjury_analysis::findings;
+use runjury_core::report::runs;
+use runjury_model::json::Value;
+use runjury_model::{PlanStep, Settings, split_tool, text};
+
 use super::preferences::View;
 use super::reading::Reading;
 use super::remarks::Remarks;
 use super::steps::{Painted, SPEAKER_COLUMNS, StepPainter};
 use super::timeline::{GroupKind, Layout, Line};
-use crate::compare::{Change, ChangeKind, Status};
-use crate::json::Value;
-use crate::model::{PlanStep, Settings, split_tool};
-use crate::report::runs;
-use crate::rules;
-use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Row};
 
@@ -250,7 +250,7 @@ impl Painter<'_> {
                     .to_owned(),
             )
         };
-        let failure = rules::failed_check(run).and_then(rules::first_failure);
+        let failure = findings::failed_check(run).and_then(findings::first_failure);
         failure
             .or_else(notice)
             .or_else(last_words)

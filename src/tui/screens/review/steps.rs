@@ -1,13 +1,12 @@
 //! How one step of a run looks in a conversation.
 
 use regex::Regex;
+use runjury_core::report::runs;
+use runjury_model::json::Value;
+use runjury_model::{Actor, Body, Call, Role, Run, Step, split_tool, text};
 
 use super::content::{self, Arguments};
 use super::preferences::View;
-use crate::json::Value;
-use crate::model::{Actor, Body, Call, Role, Run, Step, split_tool};
-use crate::report::runs;
-use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline, Reader, Rendering, Row};
 

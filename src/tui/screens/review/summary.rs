@@ -1,11 +1,11 @@
 //! What a run did, in one row and in full.
 
+use runjury_analysis::compare::Toolbox;
+use runjury_analysis::explain::{self, Changed, Effort, Spent};
+use runjury_core::report::runs;
+use runjury_model::{Run, Settings, text};
+
 use super::reading::Reading;
-use crate::compare::Toolbox;
-use crate::explain::{self, Changed, Effort, Spent};
-use crate::model::{Run, Settings};
-use crate::report::runs;
-use crate::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline};
 

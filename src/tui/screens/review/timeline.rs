@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use runjury_analysis::compare::{Row, Status, Toolbox};
+use runjury_analysis::{explain, findings};
+use runjury_model::{Effect, Role, Run, Settings};
+
 use super::reading::Reading;
-use crate::compare::{Row, Status, Toolbox};
-use crate::model::{Effect, Role, Run, Settings};
 use crate::tui::action::Action;
 use crate::tui::widgets::{Fold, Scroll};
-use crate::{explain, rules};
 
 /// Fewer harmless reads than this take no more room than their fold would.
 const FOLDED_READS: usize = 3;
@@ -176,7 +177,9 @@ impl Timeline {
     fn opening(&self, reading: &Reading) -> Option<usize> {
         match reading.suspects.first() {
             Some(suspect) => self.line_of_step(suspect.at),
-            None => rules::failed_check(&reading.run).and(self.find(|line| line == Line::Verifier)),
+            None => {
+                findings::failed_check(&reading.run).and(self.find(|line| line == Line::Verifier))
+            }
         }
     }
 

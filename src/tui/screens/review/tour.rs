@@ -1,8 +1,9 @@
 //! The order in which one key walks through what is worth a look.
 
+use runjury_analysis::compare::Status;
+
 use super::reading::Reading;
 use super::timeline::{Heading, Line, Timeline};
-use crate::compare::Status;
 
 /// The suspects by rank, and then the other lines that matter. With none, any lines that differ.
 pub struct Tour {

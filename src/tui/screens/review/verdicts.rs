@@ -1,14 +1,11 @@
 //! The verdicts pane: what can be said about a run, what I said, and what the others did.
 
 use ratatui::layout::Rect;
+use runjury_core::report::runs::citations;
+use runjury_core::{Capacity, Item, ItemKind, Label, Place, RunIndex, Session};
+use runjury_model::{Checkpoint, Name, QuestionId, Rating, text, verdict};
 
 use super::reading::Reading;
-use crate::catalog::RunIndex;
-use crate::labels::{Capacity, Item, ItemKind, Label, Place};
-use crate::model::{Checkpoint, Name, QuestionId, Rating, verdict};
-use crate::report::runs::citations;
-use crate::session::Session;
-use crate::text;
 use crate::tui::screen::Context;
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Cursor, Focus, Outline, Row, split_left, split_top};
@@ -100,10 +97,14 @@ impl Verdicts {
                 .iter()
                 .map(Entry::of_checkpoint),
         );
-        for asked in session.questions(ItemKind::Run) {
+        for asked in session
+            .settings()
+            .codebook
+            .further_questions(ItemKind::Run.into())
+        {
             entries.push(Entry::whole(asked.id, &asked.id.text(), &asked.prompt));
         }
-        for party in session.others_on(run) {
+        for party in session.answers(Item::Run(run)).others() {
             let Rating {
                 question,
                 checkpoint,
@@ -128,9 +129,10 @@ impl Verdicts {
         }
 
         let mut cursor = Cursor::default();
-        if let Some((question, checkpoint)) = session.disputed(Item::Run(run))
-            && session.disputed_step(Item::Run(run)).is_none()
+        if let Some((dispute, case)) = session.navigation().case_of(Item::Run(run))
+            && case.step.is_none()
         {
+            let (question, checkpoint) = (dispute.question, case.checkpoint);
             cursor.at = entries
                 .iter()
                 .position(|entry| entry.is(question, checkpoint))
@@ -193,7 +195,8 @@ impl Verdicts {
 
     fn others(&self, session: &Session) -> Vec<Rating> {
         session
-            .others_on(self.run)
+            .answers(Item::Run(self.run))
+            .others()
             .into_iter()
             .map(|party| party.rating)
             .collect()
@@ -211,7 +214,7 @@ impl Verdicts {
         let view = session.view(self.run);
         let others = self.others(session);
 
-        let title = match session.capacity(self.item()) {
+        let title = match session.answers(self.item()).capacity() {
             Capacity::Rater => "Yours",
             Capacity::Adjudicator => "Ruling",
         };
@@ -267,7 +270,8 @@ impl Verdicts {
     pub fn gist(&self, session: &Session) -> Row {
         let outcome = self.outcome();
         let mine = session
-            .answer(self.item(), outcome.question, outcome.place.part)
+            .answers(self.item())
+            .mine(outcome.question, outcome.place.part)
             .value;
         let Mark { glyph, tone } = Mark::of(mine.as_deref());
         let mut gist = Row::of(" yours ", Tone::Dim).put(
@@ -278,7 +282,8 @@ impl Verdicts {
         if !checkpoints.is_empty() {
             let is_rated = |entry: &&&Entry| {
                 session
-                    .answer(self.item(), entry.question, entry.place.part)
+                    .answers(self.item())
+                    .mine(entry.question, entry.place.part)
                     .value
                     .is_some()
             };
@@ -303,7 +308,9 @@ impl Verdicts {
 
     /// The start of a row, and what stands at its end.
     fn question_row(&self, entry: &Entry, session: &Session) -> (Row, Row) {
-        let answer = session.answer(self.item(), entry.question, entry.place.part);
+        let answer = session
+            .answers(self.item())
+            .mine(entry.question, entry.place.part);
         let Mark { glyph, tone } = Mark::of(answer.value.as_deref());
         let noted = if answer.note.is_empty() { "" } else { "*" };
         let stated = if entry.is_checkpoint() {
@@ -324,7 +331,7 @@ impl Verdicts {
         reading: &Reading,
         cx: &Context,
     ) -> (Row, Row) {
-        let ticks = cx.session.ticks(self.item(), entry.question);
+        let ticks = cx.session.answers(self.item()).ticks(entry.question);
         let (mark, tone) = if ticks.is_empty() {
             (" ", Tone::Dim)
         } else {
@@ -350,8 +357,8 @@ impl Verdicts {
         outline.line(&entry.text, Tone::Strong);
 
         // In a dispute my own rating stands unsigned among the parties'.
-        let is_rater = session.capacity(self.item()) == Capacity::Rater;
-        for label in session.labels(self.item()) {
+        let is_rater = session.answers(self.item()).capacity() == Capacity::Rater;
+        for label in session.answers(self.item()).labels() {
             let is_shown = label.slot().ruling || (is_rater && label.reviewer() == session.me());
             if is_shown
                 && entry.is(label.question(), label.slot().part.checkpoint())
@@ -361,7 +368,9 @@ impl Verdicts {
             }
         }
         let mut others = self.others(session);
-        others.sort_by_key(|rating| Some(rating.rater.name) != session.judge_under_study());
+        others.sort_by_key(|rating| {
+            Some(rating.rater.name) != session.navigation().judge_under_study
+        });
         for rating in others.iter().filter(|rating| entry.is_answered_by(rating)) {
             let said = format!("{}: {}  ", rating.rater.name, rating.value);
             let mut reason = rating.note.as_deref().unwrap_or_default().to_owned();

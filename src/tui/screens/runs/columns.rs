@@ -1,12 +1,11 @@
 //! The columns of the table of runs.
 
-use crate::catalog::RunIndex;
-use crate::model::{Name, QuestionId, RaterKind, verdict};
-use crate::query::RunView;
-use crate::session::Session;
+use runjury_core::{RunIndex, RunView, Session};
+use runjury_model::{Name, QuestionId, RaterKind, text, verdict};
+use runjury_stats as stats;
+
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Cell, Column, Row};
-use crate::{stats, text};
 
 /// The columns are sized to this many rows, spread over the list.
 pub const MEASURED_ROWS: usize = 300;

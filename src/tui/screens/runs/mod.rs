@@ -5,14 +5,13 @@ mod selection;
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
+use runjury_core::{
+    Basis, Blinding, Generation, Hits, Item, ItemKind, Moves, RunIndex, SearchRuns, Session, Sort,
+};
+use runjury_model::text;
 
 use self::columns::MEASURED_ROWS;
 use self::selection::Selection;
-use crate::catalog::RunIndex;
-use crate::labels::{Item, ItemKind};
-use crate::query::{Blinding, Hits, Sort};
-use crate::session::{Basis, Generation, Moves, Session};
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
@@ -59,9 +58,9 @@ impl RunsScreen {
             subset: Some(Subset {
                 title,
                 runs,
-                filter: cx.session.filter().into(),
+                filter: cx.session.filter().source().into(),
             }),
-            reviewed: cx.session.last_opened(ItemKind::Run),
+            reviewed: cx.session.navigation().last_opened(ItemKind::Run),
             ..Self::default()
         }
     }
@@ -102,13 +101,13 @@ impl RunsScreen {
                 0
             }
         };
-        let runs = session.runs();
+        let runs = session.input().runs();
         self.arrivals = Some((runs.len(), now));
-        let filter = session.run_filter();
+        let filter = session.filter();
         if runs.len() > listed && !filter.has_text() {
             let kept = runs
                 .skip(listed)
-                .filter(|&run| filter.accepts(|field| field.of_run(session.view(run))));
+                .filter(|&run| filter.keeps_summary(session.view(run)));
             self.extend(kept.collect(), session);
         }
     }
@@ -120,7 +119,7 @@ impl RunsScreen {
     }
 
     fn is_searching(&self, cx: &Context) -> bool {
-        self.listing.is_running() && self.refreshed.is_none() && cx.session.run_filter().has_text()
+        self.listing.is_running() && self.refreshed.is_none() && cx.session.filter().has_text()
     }
 
     fn back(&mut self, cx: &Context) -> Reply {
@@ -134,7 +133,7 @@ impl RunsScreen {
             return Reply::Done;
         }
         let earlier = self.subset.as_ref().map_or("", |subset| &subset.filter);
-        if cx.session.filter() == earlier {
+        if cx.session.filter().source() == earlier {
             return Reply::Unhandled;
         }
         self.wanted = self.focused();
@@ -145,7 +144,7 @@ impl RunsScreen {
     }
 
     fn heading(&self, cx: &Context) -> Row {
-        let total = cx.session.runs().len();
+        let total = cx.session.input().runs().len();
         let counted = if self.rows.len() == total {
             text::count(total, "run")
         } else {
@@ -159,9 +158,9 @@ impl RunsScreen {
         if self.selection.len() > 0 {
             remarks.push(format!("{} selected", self.selection.len()));
         }
-        if let Some(Sort { field, descending }) = self.sort {
-            let order = if descending { ", largest first" } else { "" };
-            remarks.push(format!("by {}{order}", field.name()));
+        if let Some(Sort { field, descending }) = &self.sort {
+            let order = if *descending { ", largest first" } else { "" };
+            remarks.push(format!("by {field}{order}"));
         }
         if self.is_searching(cx) {
             remarks.push(self.progress(cx));
@@ -182,7 +181,7 @@ impl RunsScreen {
 
 impl Screen for RunsScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        let reviewed = cx.session.last_opened(ItemKind::Run);
+        let reviewed = cx.session.navigation().last_opened(ItemKind::Run);
         if std::mem::replace(&mut self.reviewed, reviewed) != reviewed {
             let run = reviewed.and_then(Item::run);
             match self.rows.iter().position(|&row| Some(row) == run) {
@@ -191,11 +190,11 @@ impl Screen for RunsScreen {
                 None => {}
             }
         }
-        cx.session.disclose_all(ItemKind::Run)
+        Ok(cx.session.revealer().disclose_all(ItemKind::Run)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        if !cx.session.is_linked() {
+        if !cx.session.input().is_linked() {
             self.list_arrivals(&cx.session);
             return Ok(Reply::Done);
         }
@@ -209,10 +208,15 @@ impl Screen for RunsScreen {
             self.share_searched = 0.0;
             let snapshot = cx.session.snapshot();
             let among = self.subset.as_ref().map(|subset| subset.runs.clone());
-            let sort = self.sort;
-            self.listing.stream(now, &cx.waker, move |reporter| {
-                snapshot.search(among, sort, |hits| reporter.report(hits))
-            });
+            let sort = self.sort.clone();
+            self.listing
+                .stream(now, snapshot.cancellation(), &cx.waker, move |reporter| {
+                    Ok(snapshot.ask(SearchRuns {
+                        among,
+                        sort,
+                        found: |hits| reporter.report(hits),
+                    })?)
+                });
         }
         while let Some(hits) = self.listing.take() {
             self.share_searched = hits.share_searched;
@@ -279,10 +283,7 @@ impl Screen for RunsScreen {
             Action::Search => super::ask_filter(ItemKind::Run, cx),
             Action::Sort => super::ask_sort(ItemKind::Run, cx),
             Action::ReverseSort => {
-                let sort = match self.sort {
-                    Some(sort) => sort,
-                    None => Sort::parse("task", &cx.session.vocabulary(ItemKind::Run))?,
-                };
+                let sort = self.sort.take().unwrap_or("task".into());
                 self.sort_by(Sort {
                     descending: !sort.descending,
                     ..sort
@@ -343,7 +344,7 @@ impl Screen for RunsScreen {
             )
         });
         if self.rows.is_empty() {
-            let advice = match cx.session.runs().len() {
+            let advice = match cx.session.input().runs().len() {
                 0 => "No runs were found in these files. Any that appear will show up here.".into(),
                 _ => format!(
                     "No run matches. {} clears the filter.",

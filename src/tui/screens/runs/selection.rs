@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
+use runjury_core::{Change, Intent, Item, Moves, Place, RunIndex};
+use runjury_model::text::count;
+use runjury_model::{Manner, QuestionId, verdict};
 
-use crate::catalog::RunIndex;
-use crate::labels::{Intent, Item, Manner, Place};
-use crate::model::{QuestionId, verdict};
-use crate::session::{Change, Moves};
-use crate::text::count;
 use crate::tui::action::Action;
 use crate::tui::coding;
 use crate::tui::screen::{Context, Reply};

@@ -1,10 +1,10 @@
 //! The parts of a task's page that stand around its definition: versions, records, runs and the policy.
 
+use runjury_core::{FoundIn, TaskChange};
+use runjury_model::text::count;
+use runjury_model::{Language, PartChange, verdict};
+
 use super::describe::Page;
-use crate::audit::FoundIn;
-use crate::catalog::Change;
-use crate::model::{Language, PartChange, verdict};
-use crate::text::count;
 use crate::tui::action::Action;
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Fold, Outline, Styled};
@@ -24,12 +24,12 @@ pub fn describe_changes(outline: &mut Outline, changes: &[PartChange]) {
 impl Page<'_> {
     pub(super) fn describe_versions(&self, outline: &mut Outline) {
         match &self.dossier.audit.change {
-            Some(Change::Changed(parts)) => {
+            Some(TaskChange::Changed(parts)) => {
                 outline.section("Changed since the earlier version", Fold::Open, |outline| {
                     describe_changes(outline, parts)
                 })
             }
-            Some(Change::Added) => {
+            Some(TaskChange::Added) => {
                 outline.line("The earlier version does not have this task.", Tone::Warn)
             }
             _ => {}

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use runjury_core::report::runs::citations;
+use runjury_core::{
+    Capacity, Dossier, Evidence, Item, Label, Place, Proposal, Source, StepEvidence,
+};
+use runjury_model::{PlanStep, QuestionId, Task, TaskKey, text};
+
 use super::background::describe_changes;
-use crate::audit::{Dossier, Evidence, Source, StepEvidence};
-use crate::labels::{Capacity, Item, Label, Place, Proposal};
-use crate::model::{PlanStep, QuestionId, Task, TaskKey};
-use crate::report::runs::citations;
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
@@ -112,7 +113,7 @@ impl Page<'_> {
 
     fn describe_labels(&self, outline: &mut Outline) {
         let session = &self.cx.session;
-        let is_ruling = session.capacity(Item::Task(self.key)) == Capacity::Adjudicator;
+        let is_ruling = session.answers(Item::Task(self.key)).capacity() == Capacity::Adjudicator;
         for label in self
             .labels
             .iter()
@@ -153,7 +154,7 @@ impl Page<'_> {
     }
 
     fn describe_judges(&self, outline: &mut Outline) {
-        for (rating, state) in self.cx.session.judges_on(self.key) {
+        for (rating, state) in self.cx.session.task(self.key).judged() {
             let heading = format!("judge {}: {}{state}  ", rating.rater.name, rating.value);
             let mut reason = rating.note.as_deref().unwrap_or_default().to_owned();
             reason.extend(
@@ -165,7 +166,7 @@ impl Page<'_> {
     }
 
     fn describe_proposals(&self, outline: &mut Outline) {
-        let proposals = self.cx.session.proposals(self.key);
+        let proposals = self.cx.session.task(self.key).proposals();
         let rivals = proposals
             .iter()
             .filter(|proposal| !proposal.is_stale)
@@ -223,7 +224,8 @@ impl Page<'_> {
         match self
             .cx
             .session
-            .answer(Item::Task(self.key), QuestionId::Wrong, place.part)
+            .answers(Item::Task(self.key))
+            .mine(QuestionId::Wrong, place.part)
             .value
         {
             Some(_) => "  ✗ marked wrong",

@@ -1,10 +1,10 @@
 //! The keys that give a task its verdict, on its page and in the grid alike.
 
 use anyhow::{Context as _, Result, ensure};
+use runjury_core::{Correction, Intent, Item};
+use runjury_import::native::TaskFields;
+use runjury_model::{QuestionId, TaskKey, json, verdict};
 
-use crate::import::native;
-use crate::labels::{Correction, Intent, Item};
-use crate::model::{QuestionId, TaskKey, verdict};
 use crate::tui::action::Action;
 use crate::tui::labelling::Target;
 use crate::tui::overlay::{Choice, Overlay};
@@ -44,10 +44,11 @@ pub fn label_task(key: TaskKey, action: Action, cx: &Context) -> Result<Reply> {
 }
 
 fn ask_proposal(key: TaskKey, cx: &Context) -> Result<Reply> {
-    let proposals = cx.session.proposals(key);
+    let proposals = cx.session.task(key).proposals();
     let filed = cx
         .session
-        .unused_version(key)
+        .task(key)
+        .unused_version()
         .map(|filed| Correction::Rewrite(Box::new(filed.clone())));
     ensure!(
         !proposals.is_empty() || filed.is_some(),
@@ -58,7 +59,7 @@ fn ask_proposal(key: TaskKey, cx: &Context) -> Result<Reply> {
             Choice::new("the task file's version", "as a correction of yours", filed)
         }));
     for proposal in proposals {
-        let changes = native::task_fields(&proposal.changes);
+        let changes = json::to_value(&TaskFields::of(&proposal.changes))?;
         let parts: Vec<&str> = changes
             .members()
             .iter()

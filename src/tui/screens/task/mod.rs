@@ -10,17 +10,15 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
+use runjury_core::{
+    Basis, Blinding, Correction, DescribeTask, Dossier, Generation, Intent, Item, Label, Moves,
+    Part, Place, Snapshot,
+};
+use runjury_model::{QuestionId, TaskKey, text};
 
 pub use self::describe::describe_materials;
 use self::describe::{Page, first_run_tag, tagged_place};
 pub use self::keys::label_task;
-use crate::audit::Dossier;
-use crate::labels::{Correction, Intent, Item, Label, Place};
-use crate::model::{QuestionId, TaskKey};
-use crate::query::Blinding;
-use crate::session::{Basis, Generation, Moves, Snapshot};
-use crate::store::Part;
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::job::{Job, Reporter};
 use crate::tui::labelling::{self, Target};
@@ -51,7 +49,7 @@ pub struct TaskScreen {
 impl TaskScreen {
     pub fn open(key: TaskKey, cx: &Context) -> Result<Self> {
         ensure!(
-            cx.session.is_linked(),
+            cx.session.input().is_linked(),
             "Tasks open once loading has finished."
         );
         Ok(Self {
@@ -103,14 +101,17 @@ impl TaskScreen {
                 format!("{passed} of {} passed", text::count(all, "run"))
             }
         };
-        let name = cx.session.task_name(self.key).to_string();
+        let name = cx.session.task(self.key).name().to_string();
         Row::of(name, Tone::Strong).put(format!(" · {counts}{}", self.reader.position()), Tone::Dim)
     }
 
     /// My verdict, and the reasons with their keys, on as many lines as they need.
     fn verdict_rows(&self, width: usize, cx: &Context) -> Vec<Row> {
         let (session, item) = (&cx.session, Item::Task(self.key));
-        let verdict = session.answer(item, QuestionId::Task, Part::Whole).value;
+        let verdict = session
+            .answers(item)
+            .mine(QuestionId::Task, Part::Whole)
+            .value;
         let Mark { glyph, tone } = Mark::of(verdict.as_deref());
         let mut row = Row::of(
             format!("  {glyph} {}  ", verdict.as_deref().unwrap_or("no verdict")),
@@ -119,7 +120,10 @@ impl TaskScreen {
 
         let mut rows = Vec::new();
         for (at, &reason) in session.settings().codebook.task_reasons.iter().enumerate() {
-            let is_ticked = !session.ticks(item, QuestionId::Reason(reason)).is_empty();
+            let is_ticked = !session
+                .answers(item)
+                .ticks(QuestionId::Reason(reason))
+                .is_empty();
             let (mark, tone) = if is_ticked {
                 ("✗", Tone::Bad)
             } else {
@@ -141,12 +145,12 @@ impl TaskScreen {
 fn gather(snapshot: &Snapshot, key: TaskKey, reporter: &Reporter<Dossier>) -> Result<()> {
     thread::scope(|scope| {
         let (sender, gathered) = mpsc::channel();
-        scope.spawn(move || _ = sender.send(snapshot.dossier(key)));
+        scope.spawn(move || _ = sender.send(snapshot.ask(DescribeTask(key))));
         let dossier = match gathered.recv_timeout(PATIENCE) {
             Ok(dossier) => dossier,
             Err(_) => {
                 let mut plain = Dossier::default();
-                plain.evidence.task = snapshot.definition(key)?;
+                plain.evidence.task = snapshot.task(key).definition()?;
                 plain.original = plain.evidence.task.clone();
                 _ = reporter.report(plain);
                 gathered.recv()?
@@ -159,8 +163,11 @@ fn gather(snapshot: &Snapshot, key: TaskKey, reporter: &Reporter<Dossier>) -> Re
 
 impl Screen for TaskScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        let runs = cx.session.runs_of(self.key).to_vec();
-        cx.session.disclose(runs.into_iter().map(Item::Run))
+        let runs = cx.session.task(self.key).runs().to_vec();
+        Ok(cx
+            .session
+            .revealer()
+            .disclose(runs.into_iter().map(Item::Run))?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
@@ -169,11 +176,12 @@ impl Screen for TaskScreen {
             let (snapshot, key) = (cx.session.snapshot(), self.key);
             if self.gathering.is_still_true(now) {
                 self.gathering
-                    .compute(now, &cx.waker, move || snapshot.dossier(key));
+                    .ask(now, snapshot, &cx.waker, DescribeTask(key));
             } else {
-                self.gathering.stream(now, &cx.waker, move |reporter| {
-                    gather(&snapshot, key, reporter)
-                });
+                self.gathering
+                    .stream(now, snapshot.cancellation(), &cx.waker, move |reporter| {
+                        gather(&snapshot, key, reporter)
+                    });
                 self.is_blank = true;
             }
         }
@@ -184,7 +192,7 @@ impl Screen for TaskScreen {
         }
         let now = cx.session.generation(Basis::AllLabels);
         if self.labels_of.replace(now) != Some(now) {
-            self.labels = cx.session.read_task_labels(self.key)?;
+            self.labels = cx.session.revealer().read_task_labels(self.key)?;
             self.written_for = None;
         }
         Ok(Reply::Done)

@@ -3,12 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::audit::{Audit, Trial};
-use crate::catalog::Change;
-use crate::labels::Item;
-use crate::model::{Name, QuestionId, verdict};
-use crate::session::Session;
-use crate::store::Part;
+use runjury_core::{Audit, Item, Part, Session, TaskChange, Trial};
+use runjury_model::{Name, QuestionId, verdict};
+
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Cell, Column, Row, Table};
 
@@ -111,7 +108,10 @@ impl<'a> Grid<'a> {
             Column::fixed("passed", 6),
         ];
         for (at, system) in self.systems[self.in_view.clone()].iter().enumerate() {
-            let title = format!(" {}", crate::text::fit_name(system, self.cell_width));
+            let title = format!(
+                " {}",
+                runjury_model::text::fit_name(system, self.cell_width)
+            );
             columns.push(match at {
                 0 => Column::fixed(&title, self.cell_width + 2),
                 _ => Column::optional(&title, self.cell_width + 2, 0),
@@ -128,7 +128,7 @@ impl<'a> Grid<'a> {
     }
 
     fn name(&self, audit: &Audit) -> String {
-        let name = self.session.task_name(audit.key);
+        let name = self.session.task(audit.key).name();
         if self.shows_suites {
             name.to_string()
         } else {
@@ -173,9 +173,10 @@ impl<'a> Grid<'a> {
 
         let mine = self
             .session
-            .answer(Item::Task(audit.key), QuestionId::Task, Part::Whole)
+            .answers(Item::Task(audit.key))
+            .mine(QuestionId::Task, Part::Whole)
             .value;
-        let verdict = mine.or_else(|| self.session.task_verdict(audit.key));
+        let verdict = mine.or_else(|| self.session.task(audit.key).verdict());
         cells.push(Cell::text(
             format!(" {}", verdict.unwrap_or_default()),
             Mark::of(verdict.as_deref()).tone,
@@ -183,8 +184,8 @@ impl<'a> Grid<'a> {
         let change = audit
             .change
             .as_ref()
-            .filter(|&change| *change != Change::Same)
-            .map(Change::name);
+            .filter(|&change| *change != TaskChange::Same)
+            .map(TaskChange::name);
         let flags: Vec<&str> = change
             .into_iter()
             .chain(audit.kinds().into_iter().map(|kind| kind.name()))

@@ -6,15 +6,11 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
+use runjury_core::{Audit, AuditTasks, Basis, Item, ItemKind, Moves, Sort};
+use runjury_model::{Name, TaskKey, text};
 
 use self::grid::Grid;
 use super::task::label_task;
-use crate::audit::Audit;
-use crate::labels::{Item, ItemKind};
-use crate::model::{Name, TaskKey};
-use crate::query::Sort;
-use crate::session::{Basis, Moves};
-use crate::text;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
@@ -88,7 +84,7 @@ impl TasksScreen {
     fn open(&self, audit: &Audit, action: Action, cx: &Context) -> Reply {
         match self.focused_system() {
             Some(system) if action == Action::Open => Reply::ShowRuns {
-                title: format!("{} by {system}", cx.session.task_name(audit.key)),
+                title: format!("{} by {system}", cx.session.task(audit.key).name()),
                 runs: grid::trials_of(audit, system, &cx.session)
                     .iter()
                     .map(|trial| trial.run)
@@ -111,13 +107,16 @@ impl TasksScreen {
             .iter()
             .filter(|audit| !audit.flags.is_empty())
             .count();
-        let mut order = self.sort.map_or("the most suspect first".into(), |sort| {
-            format!("by {}", sort.field.name())
-        });
+        let mut order = self
+            .sort
+            .as_ref()
+            .map_or("the most suspect first".into(), |sort| {
+                format!("by {}", sort.field)
+            });
         if self.rows.iter().any(|audit| audit.change.is_some()) {
             order = format!(
                 "{} · {order}",
-                crate::report::tasks::change_summary(&self.rows)
+                runjury_core::report::tasks::change_summary(&self.rows)
             );
         }
         Row::of(
@@ -131,14 +130,15 @@ impl TasksScreen {
     }
 
     fn draw_evidence(&self, audit: &Audit, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
-        let mut title = cx.session.task_name(audit.key).to_string();
+        let mut title = cx.session.task(audit.key).name().to_string();
         if let Some(system) = self.focused_system() {
             title += &format!(" · {system}");
         }
         canvas.rule(area, Row::of(title, Tone::Strong));
         let headline = cx
             .session
-            .task_headline(audit.key)
+            .task(audit.key)
+            .headline()
             .map(|headline| Row::of(format!(" {headline}"), Tone::Plain));
         let reasons = audit
             .score
@@ -158,23 +158,26 @@ impl TasksScreen {
 
 impl Screen for TasksScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
-        let opened = cx.session.last_opened(ItemKind::Task);
+        let opened = cx.session.navigation().last_opened(ItemKind::Task);
         if std::mem::replace(&mut self.opened, opened) != opened {
             self.wanted = opened.and_then(Item::task);
             self.go_to_wanted();
         }
-        cx.session.disclose_all(ItemKind::Run)
+        Ok(cx.session.revealer().disclose_all(ItemKind::Run)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Basis::RunLabels);
-        if cx.session.is_linked() && self.auditing.is_due(now) {
+        if cx.session.input().is_linked() && self.auditing.is_due(now) {
             if !self.auditing.is_still_true(now) {
                 self.clear();
             }
-            let (snapshot, sort) = (cx.session.snapshot(), self.sort);
+            let request = AuditTasks {
+                rater: None,
+                sort: self.sort.clone(),
+            };
             self.auditing
-                .compute(now, &cx.waker, move || snapshot.audits(sort));
+                .ask(now, cx.session.snapshot(), &cx.waker, request);
         }
         while let Some(rows) = self.auditing.take() {
             self.clear();
@@ -203,17 +206,14 @@ impl Screen for TasksScreen {
         match action {
             Action::Search => return Ok(super::ask_filter(ItemKind::Task, cx)),
             Action::Sort => return Ok(super::ask_sort(ItemKind::Task, cx)),
-            Action::Back if !cx.session.filter().is_empty() => {
+            Action::Back if !cx.session.filter().source().is_empty() => {
                 return Ok(Reply::Filter {
                     source: String::new(),
                     of: ItemKind::Task,
                 });
             }
             Action::ReverseSort => {
-                let sort = match self.sort {
-                    Some(sort) => sort,
-                    None => Sort::parse(BY_SCORE, &cx.session.vocabulary(ItemKind::Task))?,
-                };
+                let sort = self.sort.take().unwrap_or(BY_SCORE.into());
                 self.sort_by(Sort {
                     descending: !sort.descending,
                     ..sort
@@ -237,7 +237,7 @@ impl Screen for TasksScreen {
 
     fn set(&mut self, setting: Setting, _: &mut Context) -> Result<Reply> {
         if let Setting::Sort(field) = setting {
-            let descending = ["score", "suspicion"].contains(&field.name().as_str());
+            let descending = field == "score";
             self.sort_by(Sort { field, descending });
         }
         Ok(Reply::Done)
@@ -302,7 +302,7 @@ impl Screen for TasksScreen {
 
     fn focused_text(&self, cx: &Context) -> String {
         self.focused().map_or(String::new(), |audit| {
-            cx.session.task_name(audit.key).to_string()
+            cx.session.task(audit.key).name().to_string()
         })
     }
 }

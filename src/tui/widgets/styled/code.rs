@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
+use runjury_model::Language;
 use similar::{ChangeTag, TextDiff};
 
 use super::Styled;
-use crate::model::Language;
 use crate::tui::theme::Tone;
 
 const PATIENCE: Duration = Duration::from_millis(5);
@@ -70,7 +70,7 @@ static SHELL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 impl Styled {
     pub fn word_diff(old: &str, new: &str) -> Self {
         let mut styled = Self::default();
-        for (tag, piece) in crate::text::word_diff(old, new) {
+        for (tag, piece) in runjury_model::text::word_diff(old, new) {
             styled.push(
                 &piece,
                 match tag {

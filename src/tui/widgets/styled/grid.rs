@@ -1,8 +1,9 @@
 //! Rows and columns, such as a database returns.
 
+use runjury_model::json::Value;
+use runjury_model::text;
+
 use super::Styled;
-use crate::json::Value;
-use crate::text;
 use crate::tui::theme::Tone;
 
 const GAP: &str = "  ";

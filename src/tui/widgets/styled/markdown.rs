@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use runjury_model::Language;
 
 use super::{Grid, Styled};
-use crate::model::Language;
 use crate::tui::theme::Tone;
 
 impl Styled {

@@ -7,10 +7,10 @@ mod markdown;
 use std::ops::Range;
 
 use regex::Regex;
+use runjury_model::text;
 
 pub use self::grid::Grid;
 use super::Row;
-use crate::text;
 use crate::tui::theme::Tone;
 
 /// Whether content is shown as what it is, or as it was recorded.

@@ -1,6 +1,6 @@
+use runjury_model::Language;
+
 use super::*;
-use crate::model::Language;
-use crate::testing::json;
 
 fn lines(styled: &Styled, width: usize) -> Vec<String> {
     let text = |row: Row| String::from_iter(row.0.into_iter().map(|(text, _)| text));
@@ -95,4 +95,11 @@ fn alike_records_are_a_table_that_loses_nothing() {
     );
     assert!(grid.fitted(10).is_none());
     assert!(Grid::of(&json(r#"[{"a":1},{"b":1}]"#)).is_none());
+}
+
+fn json(text: &str) -> runjury_model::json::Value {
+    runjury_model::json::Document::parse(text)
+        .unwrap()
+        .root()
+        .to_value()
 }

@@ -1,0 +1,242 @@
+//! Pairs a plan with a run, and says which differences matter.
+
+mod abreast;
+mod arguments;
+mod order;
+mod pairing;
+mod toolbox;
+
+use std::ops::Range;
+
+pub use arguments::{Change, ChangeKind};
+use runjury_model::{Actor, Call, Effect, Plan, PlanStep, Run};
+pub use toolbox::Toolbox;
+
+pub use self::abreast::{StepPair, pair_steps};
+use self::pairing::Pair;
+
+/// How a plan step and a call relate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Match,
+    Changed,
+    Substituted,
+    Missing,
+    Extra,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Match => "=",
+            Self::Changed => "≠",
+            Self::Substituted => "~",
+            Self::Missing => "−",
+            Self::Extra => "+",
+        }
+    }
+}
+
+/// A plan step, a call, or the two paired.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub status: Status,
+    /// The index in the plan, and which of that step's choices was paired.
+    pub step: Option<usize>,
+    pub choice: usize,
+    /// The index among the run's steps.
+    pub at: Option<usize>,
+    /// The call was made out of the plan's order.
+    pub moved: bool,
+    /// The difference can have changed the outcome.
+    pub consequential: bool,
+    /// The plan steps that should have come first and did not.
+    pub too_early_for: Vec<usize>,
+    /// For a failed extra call, the plan step that it was an attempt at.
+    pub retry_of: Option<usize>,
+    pub changes: Vec<Change>,
+}
+
+/// A run set beside its plan.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// In the run's order, with each missing step where it was due.
+    pub rows: Vec<Row>,
+    /// Too many steps and calls shared a tool to pair them optimally.
+    pub simplified: bool,
+}
+
+impl Comparison {
+    pub const SIMPLIFIED: &'static str = "Past the limit of 250,000 candidate pairs: \
+        identical calls were paired first, and the rest in order.";
+
+    pub fn consequential(&self) -> usize {
+        self.rows.iter().filter(|row| row.consequential).count()
+    }
+}
+
+impl Row {
+    fn new(status: Status, step: Option<usize>, at: Option<usize>) -> Self {
+        Self {
+            status,
+            step,
+            choice: 0,
+            at,
+            moved: false,
+            consequential: false,
+            too_early_for: Vec::new(),
+            retry_of: None,
+            changes: Vec::new(),
+        }
+    }
+}
+
+pub fn compare(plan: &[PlanStep], run: &Run, toolbox: &Toolbox<'_>) -> Comparison {
+    let pairing::Pairing { pairs, simplified } = pairing::pair(plan, run, toolbox);
+    let turns = order::turns(run);
+    let alignment = Alignment {
+        plan,
+        run,
+        toolbox,
+        moved: order::moved(&pairs, &turns),
+        pairs,
+        turns,
+    };
+    Comparison {
+        rows: alignment.rows(),
+        simplified,
+    }
+}
+
+/// A plan paired with a run, from which the rows are read.
+struct Alignment<'a> {
+    plan: &'a [PlanStep],
+    run: &'a Run,
+    toolbox: &'a Toolbox<'a>,
+    /// For each plan step, its call.
+    pairs: Vec<Option<Pair>>,
+    /// For each plan step, whether its call was out of order.
+    moved: Vec<bool>,
+    /// For each of the run's steps, its turn.
+    turns: Vec<usize>,
+}
+
+impl Alignment<'_> {
+    fn rows(&self) -> Vec<Row> {
+        let mut paired_at = vec![None; self.run.steps.len()];
+        for (step, pair) in self.paired_steps() {
+            paired_at[pair.at] = Some((step, pair));
+        }
+        let mut rows = Vec::new();
+        // The first plan step that the run has not yet passed.
+        let mut due = 0;
+        for (at, call) in all_calls(self.run) {
+            if let Some((step, pair)) = paired_at[at] {
+                if !self.moved[step] && step >= due {
+                    rows.extend(self.missing_rows(due..step));
+                    due = step + 1;
+                }
+                rows.push(self.paired_row(step, pair, call));
+            } else if call.actor == Actor::Agent {
+                rows.push(self.extra_row(at, call));
+            }
+        }
+        rows.extend(self.missing_rows(due..self.plan.len()));
+        rows
+    }
+
+    fn paired_steps(&self) -> impl Iterator<Item = (usize, Pair)> {
+        self.pairs
+            .iter()
+            .enumerate()
+            .filter_map(|(step, pair)| Some((step, (*pair)?)))
+    }
+
+    fn paired_row(&self, step: usize, pair: Pair, call: &Call) -> Row {
+        let planned = &self.plan[step];
+        let mut row = Row::new(pair.status, Some(step), Some(pair.at));
+        row.choice = pair.choice;
+        row.moved = self.moved[step];
+        for &prerequisite in &planned.after {
+            if let Some(Some(other)) = self.pairs.get(prerequisite)
+                && self.turns[other.at] >= self.turns[pair.at]
+            {
+                row.too_early_for.push(prerequisite);
+            }
+        }
+        if pair.status != Status::Match {
+            row.changes = arguments::diff(&planned.choices[pair.choice], call, self.toolbox);
+        }
+        let is_fulfilled = pair.status == Status::Match && !call.failed;
+        row.consequential = !row.too_early_for.is_empty()
+            || (!is_fulfilled && (planned.is_required() || self.took_effect(call)));
+        row
+    }
+
+    fn missing_rows(&self, steps: Range<usize>) -> impl Iterator<Item = Row> {
+        steps
+            .filter(|&step| self.pairs[step].is_none())
+            .map(|step| Row {
+                consequential: self.plan[step].is_required(),
+                ..Row::new(Status::Missing, Some(step), None)
+            })
+    }
+
+    fn extra_row(&self, at: usize, call: &Call) -> Row {
+        let mut row = Row::new(Status::Extra, None, Some(at));
+        row.consequential = self.took_effect(call);
+        if call.failed {
+            row.retry_of = self.attempted_step(at, call);
+        }
+        row
+    }
+
+    /// The plan step of the next call to the same tool, or else of the last one.
+    fn attempted_step(&self, at: usize, call: &Call) -> Option<usize> {
+        self.paired_steps()
+            .filter(|&(step, pair)| {
+                self.toolbox
+                    .same_tool(self.plan[step].choices[pair.choice].tool, call.tool)
+            })
+            .min_by_key(|(_, pair)| (pair.at < at, pair.at.abs_diff(at)))
+            .map(|(step, _)| step)
+    }
+
+    fn took_effect(&self, call: &Call) -> bool {
+        !call.failed && self.toolbox.effect(call.tool) == Effect::Write
+    }
+}
+
+/// Every call, the user's too, with its index among the run's steps.
+fn all_calls(run: &Run) -> impl Iterator<Item = (usize, &Call)> {
+    run.steps
+        .iter()
+        .enumerate()
+        .filter_map(|(at, step)| Some((at, step.call()?)))
+}
+
+/// Whether a run's reads bind the runs that are compared with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    Required,
+    Optional,
+}
+
+/// A run as a plan: its own calls, without those that failed.
+pub fn plan_from_run(run: &Run, toolbox: &Toolbox<'_>, reads: Reads) -> Plan {
+    let calls = run.calls().filter(|(_, call)| !call.failed);
+    calls
+        .map(|(_, call)| PlanStep {
+            optional: reads == Reads::Optional && toolbox.effect(call.tool) == Effect::Read,
+            ..PlanStep::call(call.tool, Some(call.arguments.clone()))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,303 @@
+//! Each consequential difference from the plan, traced back through the conversation.
+
+use runjury_model::json::Value;
+use runjury_model::{Call, Effect, PlanStep, Role, Run, text};
+
+use super::Strength::{Fair, Strong, Weak};
+use super::talk::{self, Turn, turns, turns_of};
+use super::{Evidence, Lead, Trail};
+use crate::compare::{Change, Comparison, Row, Status};
+use crate::findings;
+
+/// Later differences than these would weigh next to nothing.
+const MOST_DIFFERENCES: usize = 8;
+const MOST_CHANGES_TOLD: usize = 3;
+const VALUE_COLUMNS: usize = 40;
+/// A shorter value turns up in a conversation by chance.
+const SHORTEST_VALUE: usize = 3;
+const SHORTEST_NUMBER: usize = 4;
+
+pub fn trails(evidence: &Evidence<'_>, comparison: &Comparison) -> Vec<Trail> {
+    let tracer = Tracer {
+        evidence,
+        run: evidence.run,
+        plan: evidence.run.task.plan.as_deref().unwrap_or_default(),
+        rows: &comparison.rows,
+    };
+    let differences = comparison.rows.iter().filter(|row| row.consequential);
+    differences
+        .take(MOST_DIFFERENCES)
+        .map(|row| tracer.trail(row))
+        .collect()
+}
+
+struct Tracer<'a> {
+    evidence: &'a Evidence<'a>,
+    run: &'a Run,
+    plan: &'a [PlanStep],
+    rows: &'a [Row],
+}
+
+impl<'a> Tracer<'a> {
+    fn trail(&self, row: &Row) -> Trail {
+        let made = row.at.and_then(|at| Some((at, self.run.steps[at].call()?)));
+        let planned = row.step.and_then(|step| self.plan.get(step));
+        match (made, planned) {
+            (None, Some(planned)) => self.missing(planned),
+            (None, None) => Vec::new(),
+            (Some((at, call)), None) => {
+                self.unwanted(at, format!("{} is not in the plan", call.tool))
+            }
+            (Some((at, call)), Some(planned)) if row.status == Status::Substituted => self
+                .unwanted(
+                    at,
+                    format!(
+                        "{} is called where the plan has {}",
+                        call.tool,
+                        planned.title()
+                    ),
+                ),
+            (Some((at, call)), Some(_)) if call.failed => self.failed(at, call),
+            (Some((at, call)), Some(_)) if !row.changes.is_empty() => {
+                self.changed(at, call, &row.changes)
+            }
+            (Some((at, call)), Some(_)) => {
+                vec![Strong.lead(
+                    at,
+                    format!("{} is called earlier than the plan allows.", call.tool),
+                )]
+            }
+        }
+    }
+
+    /// A call that should not have been made, and the request behind it.
+    fn unwanted(&self, at: usize, fault: String) -> Trail {
+        let mut leads = vec![Strong.lead(at, format!("{fault}."))];
+        leads.extend(self.exchange_before(at, &fault));
+        leads
+    }
+
+    /// The request that led to a write, and the proposal that the user agreed to.
+    fn exchange_before(&self, at: usize, fault: &str) -> Trail {
+        let mut leads = Vec::new();
+        if let Some(request) = self.request_before(at) {
+            leads.push(Fair.lead(
+                request.at,
+                format!("The user asks for step {} here, and {fault}.", at + 1),
+            ));
+        }
+        let mut earlier = turns(self.run, 0..at)
+            .rev()
+            .skip_while(|turn| turn.role != Role::User);
+        if let (Some(reply), Some(proposal)) = (earlier.next(), earlier.next())
+            && reply.only_agrees()
+        {
+            leads.push(Weak.lead(
+                proposal.at,
+                format!("The agent proposes step {} here, and {fault}.", at + 1),
+            ));
+        }
+        leads
+    }
+
+    /// The user's last message that does more than agree. A lone instruction is no suspect.
+    fn request_before(&self, at: usize) -> Option<Turn<'a>> {
+        let first = turns_of(self.run, Role::User, 0..at).next()?;
+        turns_of(self.run, Role::User, first.at + 1..at).rfind(|turn| !turn.only_agrees())
+    }
+
+    /// A planned call that failed, perhaps because a write that should have followed it came first.
+    fn failed(&self, at: usize, call: &Call) -> Trail {
+        let ids = findings::ids_in(&call.arguments);
+        let on_same_record = |other: &Call| {
+            findings::ids_in(&other.arguments)
+                .iter()
+                .any(|id| ids.contains(id))
+        };
+        let earlier = self.run.calls().take_while(|&(other_at, _)| other_at < at);
+        let blocker = earlier
+            .filter(|(_, other)| !other.failed && self.writes(other) && on_same_record(other))
+            .last();
+        let mut leads = Vec::new();
+        if let Some((other_at, other)) = blocker {
+            leads.push(Strong.lead(
+                other_at,
+                format!(
+                    "{} comes first, and {} then fails on the same record at step {}.",
+                    other.tool,
+                    call.tool,
+                    at + 1
+                ),
+            ));
+        }
+        let strength = if leads.is_empty() { Strong } else { Fair };
+        leads.push(strength.lead(at, format!("{} is in the plan, and failed.", call.tool)));
+        leads
+    }
+
+    fn was_retried(&self, at: usize) -> bool {
+        self.rows
+            .iter()
+            .any(|row| row.at == Some(at) && row.retry_of.is_some())
+    }
+
+    fn writes(&self, call: &Call) -> bool {
+        self.evidence.toolbox.effect(call.tool) == Effect::Write
+    }
+
+    /// A call with wrong arguments, and where they came from.
+    fn changed(&self, at: usize, call: &Call, changes: &[Change]) -> Trail {
+        let told = Vec::from_iter(changes.iter().take(MOST_CHANGES_TOLD).map(difference));
+        let fault = format!("{} has {}", call.tool, told.join("; "));
+        let mut leads = Vec::from_iter(self.origin(at, changes, &fault));
+        let strength = if leads.is_empty() { Strong } else { Fair };
+        leads.push(strength.lead(at, format!("{fault}.")));
+        leads.extend(self.exchange_before(at, &fault));
+        leads
+    }
+
+    /// The message that brought a wrong value in, or that left a planned one out.
+    fn origin(&self, at: usize, changes: &[Change], fault: &str) -> Option<Lead> {
+        let actual = values(changes.iter().filter_map(|change| change.actual.as_ref()));
+        let expected = values(changes.iter().filter_map(|change| change.expected.as_ref()));
+        let wrong = Vec::from_iter(actual.iter().filter(|value| !expected.contains(value)));
+        let right = Vec::from_iter(expected.iter().filter(|value| !actual.contains(value)));
+        let then = format!("At step {}, {fault}.", at + 1);
+        if wrong.is_empty() && !right.is_empty() {
+            let request = self.request_before(at)?;
+            return Some(Strong.lead(
+                request.at,
+                format!("The user's request leaves something out. {then}"),
+            ));
+        }
+        // While the right value is still on offer, nothing is lost yet.
+        let last_offer =
+            turns(self.run, 0..at).rfind(|turn| right.iter().any(|value| turn.mentions(value)));
+        if let Some(offer) = last_offer.filter(|offer| {
+            offer.role == Role::Assistant && wrong.iter().any(|value| offer.mentions(value))
+        }) {
+            let choice = turns_of(self.run, Role::User, offer.at..at).next()?;
+            return Some(Strong.lead(
+                choice.at,
+                format!("The user chooses among the agent's options. {then}"),
+            ));
+        }
+        let from = last_offer.map_or(0, |offer| offer.at + 1);
+        turns(self.run, from..at).find_map(|turn| {
+            let value = wrong.iter().find(|value| turn.mentions(value))?;
+            Some(Strong.lead(
+                turn.at,
+                format!("{} brings up {value}. {then}", turn.speaker()),
+            ))
+        })
+    }
+
+    /// A step that was never made: where it was tried, refused or given up.
+    fn missing(&self, planned: &PlanStep) -> Trail {
+        let title = planned.title();
+        let end = self.run.steps.len();
+        let ids = Vec::from_iter(
+            planned
+                .choices
+                .iter()
+                .filter_map(|choice| choice.arguments.as_ref())
+                .flat_map(findings::ids_in),
+        );
+        let mut leads = Vec::new();
+        let is_attempt = |call: &Call| {
+            call.failed
+                && self.writes(call)
+                && findings::ids_in(&call.arguments)
+                    .iter()
+                    .any(|id| ids.contains(id))
+        };
+        if let Some((at, call)) = self
+            .run
+            .calls()
+            .find(|&(at, call)| is_attempt(call) && !self.was_retried(at))
+        {
+            leads.push(Strong.lead(
+                at,
+                format!(
+                    "{} fails on the record that {title} should change, which is never called.",
+                    call.tool
+                ),
+            ));
+        }
+        let topic = talk::topic(&title);
+        let refusals = turns(self.run, 0..end).filter(|turn| turn.refuses());
+        let closest = refusals.rev().max_by_key(|turn| turn.overlap(&topic));
+        if let Some(turn) = closest.filter(|turn| turn.overlap(&topic) > 0) {
+            let strength = if leads.is_empty() { Strong } else { Fair };
+            leads.push(strength.lead(
+                turn.at,
+                format!("The agent declines here, and never calls {title}."),
+            ));
+        }
+        let last_call = self.rows.iter().rfind(|row| row.at.is_some());
+        if let Some(Row {
+            status: Status::Extra,
+            at: Some(at),
+            ..
+        }) = last_call
+            && at + 1 == end
+        {
+            leads.push(Fair.lead(
+                *at,
+                format!("The run ends with this call, and {title} is never called."),
+            ));
+        }
+        if let Some(turn) = turns_of(self.run, Role::Assistant, 0..end).next_back() {
+            leads.push(Weak.lead(turn.at, format!("The agent ends without calling {title}.")));
+        }
+        if let Some(request) =
+            self.request_before(self.run.calls().last().map_or(end, |(at, _)| at))
+        {
+            leads.push(Weak.lead(
+                request.at,
+                format!("The user's last request, and {title} is never called."),
+            ));
+        }
+        if leads.is_empty()
+            && let Some(last) = end.checked_sub(1)
+        {
+            leads.push(Weak.lead(last, format!("The run ends without {title}.")));
+        }
+        leads
+    }
+}
+
+/// `amount 55, not 5`
+fn difference(change: &Change) -> String {
+    let short = |value: &Value| text::clean_line(&value.text(), VALUE_COLUMNS);
+    let path = if change.path.is_empty() {
+        "arguments"
+    } else {
+        &change.path
+    };
+    match (&change.actual, &change.expected) {
+        (Some(actual), Some(expected)) => {
+            format!("{path} {}, not {}", short(actual), short(expected))
+        }
+        (Some(actual), None) => format!("an unplanned {path} {}", short(actual)),
+        (None, Some(expected)) => format!("no {path} {}", short(expected)),
+        (None, None) => format!("another {path}"),
+    }
+}
+
+/// The scalars that could be recognised in a conversation.
+fn values<'a>(within: impl Iterator<Item = &'a Value>) -> Vec<String> {
+    const MOST_VALUES: usize = 32;
+    let leaves = within
+        .flat_map(Value::leaves)
+        .map(|(_, leaf)| leaf.text().into_owned());
+    let is_telling = |value: &String| {
+        let shortest = if value.parse::<u64>().is_ok() {
+            SHORTEST_NUMBER
+        } else {
+            SHORTEST_VALUE
+        };
+        (shortest..=VALUE_COLUMNS).contains(&value.len())
+    };
+    leaves.filter(is_telling).take(MOST_VALUES).collect()
+}

@@ -1,0 +1,163 @@
+use runjury_model::Settings;
+
+use super::*;
+use crate::{Examined, testing};
+
+/// The suspects' step numbers and reasons.
+fn found(fields: &str, check_output: Option<&str>, passing: &[Run]) -> Vec<(usize, String)> {
+    let run = testing::run(fields);
+    let settings = Settings::default();
+    let examined = Examined::of(&run, &settings);
+    let evidence = Evidence {
+        run: &run,
+        toolbox: &Toolbox::new(&settings, &run.task),
+        comparison: examined.comparison.as_ref(),
+        findings: &examined.findings,
+        check_output,
+        passing,
+    };
+    suspects(&evidence)
+        .into_iter()
+        .map(|suspect| (suspect.at + 1, suspect.reason))
+        .collect()
+}
+
+fn user(text: &str) -> String {
+    format!(r#"{{"role":"user","text":"{text}"}}"#)
+}
+
+fn agent(text: &str) -> String {
+    format!(r#"{{"role":"assistant","text":"{text}"}}"#)
+}
+
+fn call(tool: &str, arguments: &str) -> String {
+    format!(r#"{{"tool":"{tool}","arguments":{arguments}}}"#)
+}
+
+#[track_caller]
+fn assert_first(plan: &[String], steps: &[String], step: usize, reason: &str) {
+    let all = found(
+        &format!(
+            r#""plan":[{}],"steps":[{}]"#,
+            plan.join(","),
+            steps.join(",")
+        ),
+        None,
+        &[],
+    );
+    assert!(all[0].0 == step && all[0].1.starts_with(reason), "{all:?}");
+}
+
+#[test]
+fn a_wrong_value_is_traced_to_whoever_brought_it_up() {
+    let plan = [call("set_room", r#"{"room":"attic"}"#)];
+    let wrong = call("set_room", r#"{"room":"cellar"}"#);
+    let proposed = [
+        user("The attic, please."),
+        agent("The cellar is free. All right?"),
+        user("Yes."),
+        wrong.clone(),
+    ];
+    assert_first(
+        &plan,
+        &proposed,
+        2,
+        "The agent brings up cellar. At step 4, set_room has room cellar, not attic.",
+    );
+    let chosen = [
+        user("A room."),
+        agent("Attic or cellar?"),
+        user("The second."),
+        wrong.clone(),
+    ];
+    assert_first(&plan, &chosen, 3, "The user chooses");
+    assert_first(
+        &plan,
+        &[user("A room."), wrong],
+        2,
+        "set_room has room cellar",
+    );
+}
+
+#[test]
+fn a_missing_step_is_traced_to_its_refusal() {
+    let steps = [
+        user("Move my booking."),
+        agent("I cannot change a booking."),
+        user("Oh."),
+        agent("Goodbye."),
+    ];
+    assert_first(
+        &[call("move_booking", "{}")],
+        &steps,
+        2,
+        "The agent declines",
+    );
+}
+
+#[test]
+fn a_planned_call_that_fails_points_to_the_write_that_came_too_early() {
+    let (edit, close) = (
+        call("edit_ticket", r#"{"id":"TK-100"}"#),
+        call("close_ticket", r#"{"id":"TK-100"}"#),
+    );
+    let failed = r#"{"tool":"edit_ticket","arguments":{"id":"TK-100"},"error":true}"#.to_owned();
+    assert_first(
+        &[edit, close.clone()],
+        &[user("TK-100"), close, failed],
+        2,
+        "close_ticket comes first",
+    );
+}
+
+#[test]
+fn an_untold_figure_is_traced_to_the_statement_that_has_another() {
+    let steps = [
+        agent("1. Hello"),
+        agent("There are 12 left."),
+        agent("Bye."),
+    ]
+    .join(",");
+    let required = |figure| {
+        format!(
+            r#""checkpoints":[{{"id":"c","text":"Tells the user: {figure}"}}],"steps":[{steps}]"#
+        )
+    };
+    assert_eq!(
+        found(&required(10), None, &[])[0],
+        (
+            2,
+            "The agent says 12, and the user should be told 10.".into()
+        )
+    );
+    assert_eq!(found(&required(12), None, &[]), []);
+}
+
+#[test]
+fn without_a_plan_the_check_and_the_passing_runs_lead() {
+    let write = |table: &str| {
+        call(
+            "execute_sql",
+            &format!(r#"{{"sql":"UPDATE {table} SET a = 1"}}"#),
+        )
+    };
+    let steps = format!(
+        r#""steps":[{},{},{}]"#,
+        write("totals"),
+        write("people"),
+        call("drop_index", "{}")
+    );
+    assert_eq!(found(&steps, Some("❌ totals has 3 rows"), &[])[0].0, 1);
+    let passing = testing::run(&format!(
+        r#""steps":[{},{}]"#,
+        write("totals"),
+        write("people")
+    ));
+    assert_eq!(
+        found(&steps, None, &[passing]),
+        [(
+            3,
+            "The run parts from 1 passing run here, by using drop_index.".into()
+        )]
+    );
+}

@@ -1,0 +1,142 @@
+//! Leads in a run that has no plan to differ from.
+
+use runjury_model::{Call, Role, Run, text};
+
+use super::Strength::{Fair, Strong, Weak};
+use super::talk::{self, turns_of};
+use super::{Evidence, Trail};
+use crate::explain::{changed, is_write};
+use crate::findings::first_failure;
+
+const REASON_COLUMNS: usize = 160;
+/// A shorter word of the check's complaint is too common to point anywhere.
+const SHORTEST_NAME: usize = 5;
+
+pub fn trails(evidence: &Evidence<'_>) -> Vec<Trail> {
+    let mut leads = named_by_check(evidence);
+    leads.extend(parting(evidence));
+    vec![leads]
+}
+
+/// The writes to whatever the check complains of.
+fn named_by_check(evidence: &Evidence<'_>) -> Trail {
+    let Some(complaint) = evidence.check_output.and_then(first_failure) else {
+        return Vec::new();
+    };
+    let quoted = text::clean_line(&complaint, REASON_COLUMNS);
+    let run = evidence.run;
+    let mut leads = Vec::new();
+    for target in changed(run, evidence.toolbox) {
+        let is_named = talk::mentions(&complaint, bare_name(&target.name));
+        if is_named && let Some(&last) = target.steps.last() {
+            leads.push(Strong.lead(
+                last,
+                format!(
+                    "The last change to {}, which the check names: {quoted}",
+                    target.name
+                ),
+            ));
+        }
+    }
+    let names = names_in(&complaint);
+    let named_by = |call: &Call| {
+        let arguments = call.arguments.to_string();
+        names
+            .iter()
+            .find(|name| talk::start_of(&arguments).contains(**name))
+            .copied()
+    };
+    let writes = run
+        .calls()
+        .filter(|(_, call)| is_write(call, evidence.toolbox));
+    if let Some((at, name)) = writes
+        .filter_map(|(at, call)| Some((at, named_by(call)?)))
+        .last()
+    {
+        leads.push(Fair.lead(
+            at,
+            format!("The last write with {name}, which the check names: {quoted}"),
+        ));
+    }
+    let last = turns_of(run, Role::Assistant, 0..run.steps.len()).next_back();
+    leads.extend(last.map(|turn| {
+        Weak.lead(
+            turn.at,
+            format!("The agent ends here, and the check says: {quoted}"),
+        )
+    }));
+    leads
+}
+
+/// A file without its folders, and a table without its schema.
+fn bare_name(name: &str) -> &str {
+    let separator = if name.contains('/') { '/' } else { '.' };
+    name.rsplit(separator)
+        .next()
+        .filter(|last| last.len() > 3)
+        .unwrap_or(name)
+}
+
+/// What a sentence quotes, and its words that look like identifiers.
+fn names_in(sentence: &str) -> Vec<&str> {
+    let mut names = Vec::from_iter(sentence.split(['\'', '"', '`']).skip(1).step_by(2));
+    let words = sentence
+        .split_whitespace()
+        .map(|word| word.trim_matches(|edge: char| !edge.is_alphanumeric()));
+    names.extend(words.filter(|word| word.contains(['_', '.', '/'])));
+    names.retain(|name| name.len() >= SHORTEST_NAME);
+    names
+}
+
+/// Where the run does what no passing run does, or ends without what they all do.
+fn parting(evidence: &Evidence<'_>) -> Trail {
+    let Evidence {
+        run,
+        toolbox,
+        passing,
+        ..
+    } = *evidence;
+    let Some((first, others)) = passing.split_first() else {
+        return Vec::new();
+    };
+    let peers = text::count(passing.len(), "passing run");
+    let uses = |peer: &Run, call: &Call| {
+        peer.calls()
+            .any(|(_, other)| toolbox.same_tool(other.tool, call.tool))
+    };
+    let mut leads = Vec::new();
+    let mut writes = run.calls().filter(|(_, call)| is_write(call, toolbox));
+    if let Some((at, call)) = writes.find(|(_, call)| !passing.iter().any(|peer| uses(peer, call)))
+    {
+        leads.push(Fair.lead(
+            at,
+            format!("The run parts from {peers} here, by using {}.", call.tool),
+        ));
+    }
+    let mut theirs = first.calls().filter(|(_, call)| is_write(call, toolbox));
+    let left_out =
+        theirs.find(|(_, call)| others.iter().all(|peer| uses(peer, call)) && !uses(run, call));
+    if let (Some((_, call)), Some(last)) = (left_out, run.steps.len().checked_sub(1)) {
+        leads.push(Fair.lead(
+            last,
+            format!("The run ends without {}, unlike {peers}.", call.tool),
+        ));
+    }
+    let their_targets = Vec::from_iter(passing.iter().flat_map(|peer| changed(peer, toolbox)));
+    let is_shared = |name: &str| {
+        their_targets
+            .iter()
+            .any(|theirs| bare_name(&theirs.name) == bare_name(name))
+    };
+    // A record's id may be made anew in each run.
+    let mut own_targets = changed(run, toolbox)
+        .into_iter()
+        .filter(|own| own.kind != crate::explain::ChangeKind::Record);
+    if let Some(own) = own_targets.find(|own| !is_shared(&own.name)) {
+        leads.push(Weak.lead(
+            own.steps[0],
+            format!("The run changes {}, unlike {peers}.", own.name),
+        ));
+    }
+    leads
+}

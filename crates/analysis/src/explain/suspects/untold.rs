@@ -1,0 +1,136 @@
+//! Outputs that the task requires, and the agent never gave.
+
+use runjury_model::{Role, Run};
+
+use super::Strength::{Fair, Strong, Weak};
+use super::Trail;
+use super::talk::{self, Turn, turns_of};
+
+const MOST_OUTPUTS: usize = 8;
+
+pub fn trails(run: &Run) -> Vec<Trail> {
+    let said = || turns_of(run, Role::Assistant, 0..run.steps.len());
+    let required = run
+        .task
+        .checkpoints()
+        .iter()
+        .filter_map(|checkpoint| checkpoint.required_output());
+    let untold = required.filter(|output| !said().any(|turn| is_told(turn, output)));
+    untold
+        .take(MOST_OUTPUTS)
+        .map(|output| trail(run, output))
+        .collect()
+}
+
+/// A short number inside a longer one does not tell it.
+fn is_told(turn: Turn<'_>, output: &str) -> bool {
+    if Figure::parse(output).is_some() {
+        return turn.mentions(output)
+            || figures(turn.text).any(|figure| Some(figure.value) == output.parse().ok());
+    }
+    turn.text
+        .to_lowercase()
+        .replace(',', "")
+        .contains(&output.to_lowercase())
+}
+
+fn trail(run: &Run, output: &str) -> Trail {
+    let end = run.steps.len();
+    let mut leads = Vec::new();
+    let source = source_of(run, output);
+    if let Some(wanted) = Figure::parse(output)
+        && let Some((at, given)) = nearest_figure(run, wanted)
+    {
+        leads.push(Strong.lead(
+            at,
+            format!("The agent says {given}, and the user should be told {output}."),
+        ));
+    }
+    if let Some((read_at, key)) = source {
+        let topic = talk::topic(&key);
+        let about_it = turns_of(run, Role::Assistant, read_at..end)
+            .find(|turn| !topic.is_empty() && turn.overlap(&topic) == topic.len());
+        let strength = if leads.is_empty() { Strong } else { Fair };
+        let reason = format!(
+            "The agent speaks of {} without {output}, which it read at step {}.",
+            topic.join(" "),
+            read_at + 1
+        );
+        leads.extend(about_it.map(|turn| strength.lead(turn.at, reason)));
+    }
+    let last = turns_of(run, Role::Assistant, 0..end).next_back();
+    leads.extend(last.map(|turn| {
+        Weak.lead(
+            turn.at,
+            format!("The agent ends without telling the user {output}."),
+        )
+    }));
+    leads
+}
+
+/// The first result that holds the output, and the key that it stands under.
+fn source_of(run: &Run, output: &str) -> Option<(usize, String)> {
+    run.calls().find_map(|(at, call)| {
+        let result = talk::readable_result(call)?;
+        let (path, _) = result
+            .leaves()
+            .into_iter()
+            .find(|(_, value)| value.text() == output)?;
+        let key = path.rsplit('.').next()?.split('[').next()?;
+        Some((at, key.to_owned()))
+    })
+}
+
+/// A number as it is written.
+#[derive(Clone, Copy)]
+struct Figure<'a> {
+    text: &'a str,
+    value: f64,
+}
+
+impl<'a> Figure<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        if !text.starts_with(|first: char| first.is_ascii_digit()) {
+            return None;
+        }
+        let value = text.replace(',', "").parse().ok()?;
+        Some(Self { text, value })
+    }
+
+    /// How far off this is, where it could be a try at the wanted figure.
+    fn distance_to(self, wanted: Self) -> Option<f64> {
+        /// A whole number of so many digits is an id, and any other of its length is as wrong.
+        const ID_DIGITS: usize = 7;
+        if self.text.contains('.') != wanted.text.contains('.') {
+            return None;
+        }
+        if wanted.text.len() >= ID_DIGITS && !wanted.text.contains('.') {
+            return (self.text.len() == wanted.text.len()).then_some(0.0);
+        }
+        let distance = (self.value - wanted.value).abs() / wanted.value.max(1.0);
+        (distance <= 0.5).then_some(distance)
+    }
+}
+
+/// The numbers of a message, apart from those that number a list's items.
+fn figures(text: &str) -> impl Iterator<Item = Figure<'_>> {
+    let is_marker = |word: &&str| word.ends_with(['.', ')']) && word.len() <= 3;
+    let words = text
+        .lines()
+        .flat_map(move |line| line.split_whitespace().skip_while(is_marker));
+    words.filter_map(|word| Figure::parse(word.trim_matches(|edge: char| !edge.is_alphanumeric())))
+}
+
+fn nearest_figure<'a>(run: &'a Run, wanted: Figure<'_>) -> Option<(usize, &'a str)> {
+    let mut nearest: Option<(f64, usize, &str)> = None;
+    for turn in turns_of(run, Role::Assistant, 0..run.steps.len()) {
+        for figure in figures(turn.text) {
+            if let Some(distance) = figure.distance_to(wanted)
+                && nearest.is_none_or(|(known, ..)| distance < known)
+            {
+                nearest = Some((distance, turn.at, figure.text));
+            }
+        }
+    }
+    nearest.map(|(_, at, text)| (at, text))
+}

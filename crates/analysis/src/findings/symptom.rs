@@ -1,0 +1,168 @@
+//! How a run would be seen to fail, in words that other runs can share.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use runjury_model::{Name, Run, split_tool};
+use serde::{Deserialize, Serialize};
+
+use super::{Finding, Kind, failed_check, first_failure};
+use crate::compare::{Comparison, Row, Status};
+
+/// The start of a message tells its kind, and the rest its particulars.
+const MESSAGE_WORDS: usize = 10;
+const MESSAGE_BYTES: usize = 400;
+
+/// Quoted names, paths, and words with a digit in them.
+static PARTICULARS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let quoted = r#"\B'[^']*'\B|"[^"]*"|`[^`]*`|“[^”]*”"#;
+    Regex::new(&format!(
+        r"{quoted}|\S*/\S+|[$#-]?(?-u:[\w-]*\d[\w-]*([.,:]\d+)*)"
+    ))
+    .ok()
+});
+
+/// The first sign of failure in a run. Runs with the same one form a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Symptom {
+    pub description: Name,
+    /// A failed checkpoint would say more.
+    pub is_faint: bool,
+}
+
+impl Symptom {
+    pub fn of(run: &Run, comparison: Option<&Comparison>, findings: &[Finding]) -> Option<Self> {
+        let difference = || {
+            let row = comparison?.rows.iter().find(|row| row.consequential)?;
+            Some(describe(row, run))
+        };
+        let complaint = || {
+            Some(format!(
+                "Check: {}",
+                masked(&first_failure(failed_check(run)?)?)
+            ))
+        };
+        if let Some(description) = crash(run).or_else(difference).or_else(complaint) {
+            return Some(Self {
+                description: description.into(),
+                is_faint: false,
+            });
+        }
+        let unrecovered = findings
+            .iter()
+            .find(|finding| finding.kind == Kind::UnrecoveredError)?;
+        let tool = run.steps[unrecovered.at?].call()?.tool;
+        Some(Self::faint(&format!(
+            "Never recovers from an error of {}",
+            bare(tool)
+        )))
+    }
+
+    pub fn of_checkpoint(text: &str) -> Self {
+        Self::faint(&format!("Misses a checkpoint: {}", masked(text)))
+    }
+
+    pub fn faint(description: &str) -> Self {
+        Self {
+            description: description.into(),
+            is_faint: true,
+        }
+    }
+
+    /// The description as one word, for filters.
+    pub fn group(self) -> Name {
+        let text = self.description.to_lowercase();
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        Vec::from_iter(words.filter(|word| !word.is_empty()))
+            .join("-")
+            .into()
+    }
+}
+
+fn crash(run: &Run) -> Option<String> {
+    let notice = run
+        .head
+        .notices
+        .iter()
+        .find(|notice| notice.kind.ends_with("_error"))?;
+    Some(format!("Error: {}", masked(&notice.text)))
+}
+
+fn describe(row: &Row, run: &Run) -> String {
+    let call = row.at.and_then(|at| run.steps[at].call());
+    let planned = || {
+        Some(
+            run.task.plan.as_ref()?[row.step?]
+                .choices
+                .get(row.choice)?
+                .tool,
+        )
+    };
+    let planned = planned().map_or("", bare);
+    let made = call.map_or("", |call| bare(call.tool));
+    match (row.status, row.changes.first()) {
+        (Status::Missing, _) => format!("Never calls {planned}"),
+        (Status::Extra, _) => format!("Calls {made} outside the plan"),
+        (Status::Substituted, _) => format!("Calls {made} in place of {planned}"),
+        (Status::Changed, Some(change)) => {
+            let argument = change.path.split(['.', '[']).find(|key| !key.is_empty());
+            format!(
+                "Calls {made} with other {}",
+                argument.unwrap_or("arguments")
+            )
+        }
+        _ if row.too_early_for.is_empty() => format!("Calls {made}, which fails"),
+        _ => format!("Calls {made} too early"),
+    }
+}
+
+fn bare(tool: Name) -> &'static str {
+    split_tool(tool.as_str()).1
+}
+
+/// The start of a message without its ids, numbers and data.
+fn masked(message: &str) -> String {
+    let line = message.trim_start().lines().next().unwrap_or_default();
+    let line = &line[..line.floor_char_boundary(MESSAGE_BYTES)];
+    let plain = PARTICULARS
+        .as_ref()
+        .map_or(line.into(), |pattern| pattern.replace_all(line, "#"));
+    let mut words = Vec::new();
+    for word in plain.split_whitespace().take(MESSAGE_WORDS) {
+        if !words.is_empty()
+            && (word.starts_with(['(', '[', '{']) || word.contains("=("))
+            && word != "(#)"
+        {
+            break;
+        }
+        words.push(word);
+    }
+    words
+        .join(" ")
+        .trim_end_matches([':', ',', '.', '-', ' '])
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_lose_their_particulars() {
+        for (message, kind) in [
+            (
+                "Table t11 has 11 rows, expected 40",
+                "Table # has # rows, expected #",
+            ),
+            ("Page 'Plan B' isn't at /a/b.txt\nmore", "Page # isn't at #"),
+            (
+                "Row 2 mismatch: expected (1986, 'x'), got ()",
+                "Row # mismatch: expected",
+            ),
+            ("Max turns (100) exceeded", "Max turns (#) exceeded"),
+            ("订单123不存在", "订单#不存在"),
+        ] {
+            assert_eq!(masked(message), kind);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! One run and its task in, evidence out: the pairing with the plan, findings and suspects. It does no I/O.
+
+pub mod compare;
+mod examined;
+pub mod explain;
+pub mod findings;
+#[cfg(test)]
+mod testing;
+pub mod transcript;
+
+pub use examined::Examined;

@@ -1,0 +1,71 @@
+//! A run's steps as plain text, the same for `show`, the report and a judge.
+
+use runjury_model::{Body, Call, Run, Step, text};
+
+/// A heading with the text under it.
+pub struct Section {
+    pub heading: String,
+    pub body: String,
+}
+
+impl Section {
+    pub fn new(heading: impl ToString, body: impl ToString) -> Self {
+        Self {
+            heading: heading.to_string(),
+            body: body.to_string(),
+        }
+    }
+
+    pub fn of_lines(heading: &str, lines: impl Iterator<Item = String>) -> Self {
+        Self::new(heading, Vec::from_iter(lines).join("\n"))
+    }
+}
+
+/// A section for each step.
+pub fn transcript(run: &Run) -> Vec<Section> {
+    let steps = run.steps.iter().zip(run.call_numbers()).zip(1..);
+    steps
+        .map(|((step, call_number), number)| step_section(step, number, call_number))
+        .collect()
+}
+
+/// JSON inside a string is shown as JSON, with its escapes read.
+fn decoded_result(call: &Call) -> String {
+    const MOST_PACKINGS: usize = 4;
+    match call
+        .result
+        .clone()
+        .map(|result| result.unpacked(MOST_PACKINGS))
+    {
+        Some(data) if data.is_container() => format!("{data:#}"),
+        Some(other) => other.text().into_owned(),
+        None => String::new(),
+    }
+}
+
+fn step_section(step: &Step, number: usize, call_number: Option<usize>) -> Section {
+    let (mut heading, body) = match &step.body {
+        Body::Message { role, text } => (format!("step {number}: {}", role.name()), text.clone()),
+        Body::Call(call) => {
+            let who = call_number.map_or("the user's call".into(), |call| format!("call {call}"));
+            let batch = call
+                .batch
+                .map_or(String::new(), |batch| format!(", batch {batch}"));
+            let outcome = match call.result {
+                _ if call.failed => "failed",
+                Some(_) => "result",
+                None => "no result",
+            };
+            let body = format!(
+                "arguments: {}\n{outcome}: {}",
+                call.arguments,
+                decoded_result(call)
+            );
+            (format!("step {number}: {who}, {}{batch}", call.tool), body)
+        }
+    };
+    if let Some(parent) = step.parent {
+        heading += &format!(", under step {}", parent + 1);
+    }
+    Section::new(heading, text::elide_binary(&body))
+}

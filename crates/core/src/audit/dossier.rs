@@ -1,0 +1,178 @@
+//! All that is needed to decide about one task.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use runjury_model::json::{self, Value};
+use runjury_model::{PartChange, Run, Task};
+
+use super::{Audit, Evidence};
+use crate::catalog::{self, Catalog, Materials, RunIndex, TaskEntry};
+
+/// Records are looked for in so many runs.
+const MOST_RUNS: usize = 40;
+const MOST_NAMES: usize = 60;
+
+/// The record behind a value, and where it was found.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub record: Value,
+    pub place: FoundIn,
+    distance: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum FoundIn {
+    Database(String),
+    /// With the step's number.
+    Run(RunIndex, usize),
+}
+
+#[derive(Clone, Default)]
+pub struct Dossier {
+    pub audit: Audit,
+    pub evidence: Evidence,
+    /// The policy files, or else the system prompt of a run.
+    pub policy: Option<String>,
+    pub materials: Materials,
+    /// By the value that each is of.
+    pub records: BTreeMap<String, Found>,
+    /// The task as its files give it, before my correction.
+    pub original: Task,
+    /// The version in its benchmark's file if that is not in force, and how it differs.
+    pub unused: Option<(Task, Vec<PartChange>)>,
+    pub runs_on_other_version: Vec<RunIndex>,
+}
+
+impl Dossier {
+    pub(super) fn of(
+        catalog: &Catalog,
+        entry: &TaskEntry,
+        audit: Audit,
+        evidence: Evidence,
+    ) -> Result<Self> {
+        let materials = catalog.materials(entry);
+        let original = catalog.original(entry)?;
+        let policies = Vec::from_iter(
+            materials
+                .policies
+                .iter()
+                .map(|policy| policy.content.as_str()),
+        );
+        let mut dossier = Self {
+            policy: (!policies.is_empty()).then(|| policies.join("\n\n")),
+            records: BTreeMap::new(),
+            unused: catalog
+                .unused_version(entry)
+                .map(|filed| (filed.clone(), original.changes_to(filed))),
+            runs_on_other_version: catalog.runs_on_other_version(entry).collect(),
+            original,
+            materials,
+            audit,
+            evidence,
+        };
+
+        let planned = dossier
+            .evidence
+            .steps
+            .iter()
+            .flat_map(|step| &step.values)
+            .filter_map(|planned| planned.value.as_str());
+        let mut names = Vec::from_iter(
+            planned
+                .filter(|text| is_name(text))
+                .chain(dossier.named_in_instruction())
+                .take(MOST_NAMES)
+                .map(String::from),
+        );
+        names.retain(|name| !dossier.look_in_databases(name));
+        for trial in dossier
+            .audit
+            .runs
+            .clone()
+            .iter()
+            .filter(|trial| catalog.runs[trial.run].has_steps)
+            .take(MOST_RUNS)
+        {
+            let run = catalog.open(trial.run)?;
+            dossier.policy = dossier
+                .policy
+                .or_else(|| run.policy().next().map(String::from));
+            dossier.look_in_results(&names, trial.run, &run);
+        }
+        Ok(dossier)
+    }
+
+    /// The words of the instruction that may name a record.
+    pub fn named_in_instruction(&self) -> Vec<&str> {
+        let instruction = self
+            .evidence
+            .task
+            .instruction
+            .as_deref()
+            .unwrap_or_default();
+        let mut names = Vec::new();
+        for word in instruction
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"_-#@.".contains(c))
+            .map(|word| word.trim_matches('.'))
+        {
+            if is_name(word) && !names.contains(&word) {
+                names.push(word);
+            }
+        }
+        names
+    }
+
+    fn look_in_databases(&mut self, name: &str) -> bool {
+        let found = self.materials.databases.iter().find_map(|database| {
+            let holder = database.content.holder(name)?;
+            Some(Found {
+                record: holder.record.clone(),
+                place: FoundIn::Database(database.name.clone()),
+                distance: holder.distance,
+            })
+        });
+        self.records
+            .extend(found.map(|found| (name.to_owned(), found)));
+        self.records.contains_key(name)
+    }
+
+    /// Of equally good results the earliest is kept, since a run's writes change the later ones.
+    fn look_in_results(&mut self, names: &[String], index: RunIndex, run: &Run) {
+        for (at, call) in run.calls().filter(|(_, call)| !call.failed) {
+            let text = call.result_text();
+            let mut mentioned = names
+                .iter()
+                .filter(|name| text.contains(name.trim_start_matches('#')))
+                .peekable();
+            let Some(data) = mentioned.peek().and_then(|_| json::data_in(&text)) else {
+                continue;
+            };
+            for name in mentioned {
+                if let Some(holder) = catalog::holder(&data, name)
+                    && self
+                        .records
+                        .get(name)
+                        .is_none_or(|known| holder.distance < known.distance)
+                {
+                    let found = Found {
+                        record: holder.record.clone(),
+                        place: FoundIn::Run(index, at + 1),
+                        distance: holder.distance,
+                    };
+                    self.records.insert(name.clone(), found);
+                }
+            }
+        }
+    }
+}
+
+/// A code, or a word with a digit in it. A date or a sum is in many records, and names none.
+fn is_name(text: &str) -> bool {
+    let is_code = text.bytes().all(|byte| byte.is_ascii_uppercase()) || text.contains('@');
+    let is_date = text.contains('-') && !text.contains(char::is_alphabetic) && text.len() <= 10;
+    text.len() >= 5
+        && !text.contains(' ')
+        && !is_date
+        && (is_code || text.contains(|c: char| c.is_ascii_digit()))
+}

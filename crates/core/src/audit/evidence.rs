@@ -1,0 +1,408 @@
+//! What the runs of one task did at each step of its plan.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use anyhow::Result;
+use runjury_analysis::compare::{self, Change, ChangeKind, Comparison, Row, Status, Toolbox};
+use runjury_analysis::findings;
+use runjury_model::json::Value;
+use runjury_model::text::fit;
+use runjury_model::{
+    Call, Checkpoint, Matcher, Name, PlanStep, QuestionId, RaterId, Rating, Role, Run, Task,
+    verdict,
+};
+
+use super::score::Witness;
+use super::{Auditor, Trial};
+use crate::catalog::{Catalog, Materials, TaskEntry};
+use crate::labels::{Item, Version};
+
+const MOST_VALUES: usize = 200;
+const MOST_CHANGES: usize = 20;
+const VALUE_COLUMNS: usize = 60;
+const SHORTEST_TRACED: usize = 3;
+
+/// A task, and what its visible runs did.
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub task: Task,
+    pub runs: Vec<Trial>,
+    /// The runs that were compared with this definition of the task.
+    pub compared: usize,
+    pub steps: Vec<StepEvidence>,
+    pub checkpoints: Vec<CheckpointEvidence>,
+    pub(super) witnesses: Vec<Witness>,
+    pub(super) has_database: bool,
+    pub(super) passed_idle: usize,
+    pub(super) passed_diverging: usize,
+    pub(super) failed_matching: usize,
+    /// Calls outside the plan that took effect, the commonest first.
+    pub(super) unplanned: Vec<Choice>,
+    /// The user's first message is a simulated user's rendering of the instruction.
+    pub(super) instruction_is_relayed: bool,
+}
+
+/// What the runs did at one step of the plan.
+#[derive(Clone, Debug, Default)]
+pub struct StepEvidence {
+    pub matched: usize,
+    /// The commonest first.
+    pub instead: Vec<Choice>,
+    pub values: Vec<PlannedValue>,
+}
+
+/// Something that runs did against the plan, and how many did.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub deviation: Deviation,
+    pub runs: usize,
+}
+
+/// What a run did against the plan. Equal choices give equal values.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Deviation {
+    Skipped,
+    Failed,
+    Substituted(Name),
+    /// One difference in the arguments, in words.
+    Changed(String),
+    /// A call with its arguments, in words.
+    Added(String),
+}
+
+impl fmt::Display for Deviation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Skipped => out.write_str("left it out"),
+            Self::Failed => out.write_str("made the call, and it failed"),
+            Self::Substituted(tool) => write!(out, "called {tool} instead"),
+            Self::Changed(how) => out.write_str(how),
+            Self::Added(call) => write!(out, "also called {call}"),
+        }
+    }
+}
+
+/// A value among a step's arguments.
+#[derive(Clone, Debug)]
+pub struct PlannedValue {
+    pub path: String,
+    pub value: Value,
+    pub source: Source,
+}
+
+/// Where an agent can get a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// In this part of the task.
+    Given(&'static str),
+    /// Some run found it in a tool's result, or was told it.
+    Discovered,
+    Database,
+    /// It is so short that it could stand anywhere by chance.
+    Untraceable,
+    Unknown,
+}
+
+/// The verdicts on one checkpoint.
+#[derive(Clone, Copy, Debug)]
+pub struct CheckpointEvidence {
+    /// In full or in part.
+    pub met: usize,
+    pub verdicts: usize,
+}
+
+/// A task as it stands for the reviewer. If it states no instruction, its first transcript does.
+pub(super) fn stated_task(catalog: &Catalog, entry: &TaskEntry) -> Result<Task> {
+    let mut task = catalog.definition(entry)?;
+    if task.instruction.is_none()
+        && let Some(&run) = entry.runs.iter().find(|&&run| catalog.runs[run].has_steps)
+    {
+        task.instruction = Some(catalog.open(run)?.instruction().into());
+    }
+    Ok(task)
+}
+
+impl Evidence {
+    pub(super) fn gather(
+        auditor: &Auditor<'_>,
+        entry: &TaskEntry,
+        materials: &Materials,
+    ) -> Result<Self> {
+        let catalog = &auditor.data.catalog;
+        let task = stated_task(catalog, entry)?;
+        let steps = task
+            .plan
+            .iter()
+            .flatten()
+            .map(|step| StepEvidence::of(step, &task, materials))
+            .collect();
+        let mut evidence = Self {
+            task,
+            steps,
+            runs: auditor.trials(entry),
+            has_database: !materials.databases.is_empty(),
+            ..Self::default()
+        };
+
+        let mut ratings = Vec::new();
+        for trial in evidence.runs.clone() {
+            ratings.extend(
+                auditor
+                    .data
+                    .ratings(Item::Run(trial.run))
+                    .counted(Version::Latest),
+            );
+            let ways = evidence.hear(trial, entry, catalog)?;
+            evidence
+                .witnesses
+                .extend(Witness::of(&catalog.runs[trial.run], trial.passed, ways));
+        }
+
+        for choices in evidence
+            .steps
+            .iter_mut()
+            .map(|step| &mut step.instead)
+            .chain([&mut evidence.unplanned])
+        {
+            choices.sort_by_cached_key(|choice| {
+                (std::cmp::Reverse(choice.runs), choice.deviation.to_string())
+            });
+        }
+        let rater = auditor.rater(entry.key.suite, QuestionId::Checkpoint);
+        let checkpoints = evidence.task.checkpoints().iter();
+        evidence.checkpoints = checkpoints
+            .map(|checkpoint| CheckpointEvidence::of(checkpoint, &ratings, rater))
+            .collect();
+        Ok(evidence)
+    }
+
+    /// Takes in one run. Returns how it went against the plan, if it could be compared.
+    fn hear(
+        &mut self,
+        trial: Trial,
+        entry: &TaskEntry,
+        catalog: &Catalog,
+    ) -> Result<Option<Vec<String>>> {
+        let summary = &catalog.runs[trial.run];
+        if !summary.has_steps && self.task.plan.is_none() {
+            return Ok(None);
+        }
+        let run = catalog.open(trial.run)?;
+        self.observe(&run);
+        let Some(plan) = self
+            .task
+            .plan
+            .as_ref()
+            .filter(|_| summary.analysis.revision == entry.revision)
+        else {
+            return Ok(None);
+        };
+        let comparison = compare::compare(plan, &run, &Toolbox::new(&catalog.settings, &run.task));
+        self.count_rows(&comparison, &run);
+        self.count_outcome(&comparison, &run, trial);
+        Ok(Some(ways(&comparison, &run)))
+    }
+
+    /// Takes in what any run shows, whichever revision of the task it was given.
+    fn observe(&mut self, run: &Run) {
+        if let Some(asked) = run.steps.iter().find_map(|step| step.said_by(Role::User)) {
+            self.instruction_is_relayed |= !asked.contains(run.instruction().trim());
+        }
+        for planned in self.steps.iter_mut().flat_map(|step| &mut step.values) {
+            if planned.source == Source::Unknown
+                && findings::origin_of(run, run.steps.len(), &planned.value.text()).is_some()
+            {
+                planned.source = Source::Discovered;
+            }
+        }
+    }
+
+    fn count_rows(&mut self, comparison: &Comparison, run: &Run) {
+        let mut added = BTreeSet::new();
+        for row in &comparison.rows {
+            let call = row.at.and_then(|at| run.steps[at].call());
+            match (row.step, call) {
+                (Some(step), _) => self.steps[step].count(row, call),
+                (None, Some(call)) if row.consequential => {
+                    added.insert(format!("{} {}", call.tool, shown(Some(&call.arguments))));
+                }
+                (None, _) => {}
+            }
+        }
+        for call in added {
+            count_choice(&mut self.unplanned, Deviation::Added(call));
+        }
+    }
+
+    fn count_outcome(&mut self, comparison: &Comparison, run: &Run, trial: Trial) {
+        self.compared += 1;
+        let diverges = comparison.consequential() > 0;
+        match trial.passed {
+            Some(true) if diverges => {
+                self.passed_diverging += 1;
+                self.passed_idle += usize::from(run.steps.iter().all(|step| step.call().is_none()));
+            }
+            Some(false) if !diverges => {
+                // A missed checkpoint, such as a wrong answer, explains a failure that the calls do not.
+                let is_missed =
+                    |rating: &Rating| rating.checkpoint.is_some() && rating.value == verdict::FAIL;
+                let is_explained =
+                    run.head.ratings.iter().any(is_missed) || !run.head.notices.is_empty();
+                self.failed_matching += usize::from(!is_explained);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl StepEvidence {
+    fn of(step: &PlanStep, task: &Task, materials: &Materials) -> Self {
+        let Some(arguments) = step
+            .choices
+            .first()
+            .and_then(|choice| choice.arguments.as_ref())
+        else {
+            return Self::default();
+        };
+        let is_matcher = |path: &str| {
+            Matcher::KEYS
+                .iter()
+                .any(|&key| key != "$unordered" && path.contains(key))
+        };
+        let literals = arguments
+            .leaves()
+            .into_iter()
+            .filter(|(path, value)| !is_matcher(path) && **value != Value::Null);
+        let planned = |(path, value): (String, &Value)| PlannedValue {
+            path,
+            value: value.clone(),
+            source: Source::of(value, task, materials),
+        };
+        Self {
+            values: literals.take(MOST_VALUES).map(planned).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn count(&mut self, row: &Row, call: Option<&Call>) {
+        let deviations = Deviation::at_step(row, call);
+        self.matched += usize::from(row.status == Status::Match && deviations.is_empty());
+        for deviation in deviations {
+            count_choice(&mut self.instead, deviation);
+        }
+    }
+}
+
+impl Source {
+    fn of(value: &Value, task: &Task, materials: &Materials) -> Self {
+        let text = value.text();
+        if matches!(value, Value::Bool(_)) || text.len() < SHORTEST_TRACED {
+            return Self::Untraceable;
+        }
+        match findings::given_by_task(task, &text) {
+            Some(part) => Self::Given(part),
+            None if materials
+                .databases
+                .iter()
+                .any(|database| database.content.has(&text)) =>
+            {
+                Self::Database
+            }
+            None => Self::Unknown,
+        }
+    }
+}
+
+impl Deviation {
+    fn at_step(row: &Row, call: Option<&Call>) -> Vec<Self> {
+        let Some(call) = call else {
+            return vec![Self::Skipped];
+        };
+        match row.status {
+            Status::Match if call.failed => vec![Self::Failed],
+            Status::Match => Vec::new(),
+            Status::Substituted => vec![Self::Substituted(call.tool)],
+            _ => row
+                .changes
+                .iter()
+                .take(MOST_CHANGES)
+                .map(|change| Self::Changed(describe(change)))
+                .collect(),
+        }
+    }
+}
+
+/// Each consequential way in which a run went against the plan, once.
+fn ways(comparison: &Comparison, run: &Run) -> Vec<String> {
+    let mut ways = BTreeSet::new();
+    for row in comparison.rows.iter().filter(|row| row.consequential) {
+        let call = row.at.and_then(|at| run.steps[at].call());
+        match row.step {
+            Some(step) => {
+                ways.extend(
+                    Deviation::at_step(row, call)
+                        .iter()
+                        .map(|deviation| match deviation {
+                            Deviation::Skipped => format!("they left out step {}", step + 1),
+                            _ => format!("at step {} they {deviation}", step + 1),
+                        }),
+                )
+            }
+            None => ways.extend(call.map(|call| format!("they also called {}", call.tool))),
+        }
+    }
+    ways.into_iter().collect()
+}
+
+impl CheckpointEvidence {
+    /// Where the chosen rater is silent on a checkpoint, as tau2's harness is on assertions, the others speak.
+    fn of(checkpoint: &Checkpoint, ratings: &[Rating], rater: Option<RaterId>) -> Self {
+        let is_verdict = |rating: &&Rating| {
+            rating.checkpoint == Some(checkpoint.id) && !rating.rater.is_stored()
+        };
+        let mut verdicts: Vec<&Rating> = ratings.iter().filter(is_verdict).collect();
+        let is_chosen = |rating: &&Rating| Some(rating.rater.id()) == rater;
+        if verdicts.iter().any(is_chosen) {
+            verdicts.retain(is_chosen);
+        }
+        let scores: Vec<f64> = verdicts
+            .iter()
+            .filter_map(|rating| verdict::score(&rating.value))
+            .collect();
+        Self {
+            met: scores.iter().filter(|&&score| score > 0.0).count(),
+            verdicts: scores.len(),
+        }
+    }
+}
+
+fn count_choice(choices: &mut Vec<Choice>, deviation: Deviation) {
+    match choices
+        .iter_mut()
+        .find(|choice| choice.deviation == deviation)
+    {
+        Some(choice) => choice.runs += 1,
+        None => choices.push(Choice { deviation, runs: 1 }),
+    }
+}
+
+fn describe(change: &Change) -> String {
+    let path = &change.path;
+    let actual = shown(change.actual.as_ref());
+    match change.kind {
+        ChangeKind::Missing => format!("left out `{path}`"),
+        ChangeKind::Extra => format!("added `{path}` {actual}"),
+        ChangeKind::Order => format!("sent `{path}` in another order"),
+        ChangeKind::Value | ChangeKind::Type => format!(
+            "sent `{path}` {actual}, the plan says {}",
+            shown(change.expected.as_ref())
+        ),
+    }
+}
+
+fn shown(value: Option<&Value>) -> String {
+    value.map_or(String::new(), |value| {
+        fit(&value.to_string(), VALUE_COLUMNS)
+    })
+}

@@ -1,0 +1,75 @@
+//! The reasons for which a task can be suspect.
+
+use serde::Serialize;
+
+/// A way in which a task can be suspect. The most serious come first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    Serialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FlagKind {
+    PlanBreaksSchema,
+    UnknownTool,
+    SolvedByDoingNothing,
+    RunsAgreeAgainstPlan,
+    UngroundedValue,
+    DuplicateStep,
+    FailsDespiteMatch,
+    PassesDespiteDivergence,
+    DuplicateTask,
+    LeaksToolName,
+    CheckpointNeverMet,
+    StepNeverMatched,
+    NeverSolved,
+}
+
+impl FlagKind {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// How far it raises a score towards 1. What the score has from the runs already counts for nothing here.
+    pub(super) fn doubt(self) -> f64 {
+        match self {
+            Self::PlanBreaksSchema | Self::UnknownTool | Self::SolvedByDoingNothing => 0.5,
+            Self::UngroundedValue | Self::FailsDespiteMatch => 0.2,
+            Self::DuplicateStep
+            | Self::DuplicateTask
+            | Self::LeaksToolName
+            | Self::CheckpointNeverMet => 0.05,
+            Self::RunsAgreeAgainstPlan
+            | Self::PassesDespiteDivergence
+            | Self::StepNeverMatched
+            | Self::NeverSolved => 0.0,
+        }
+    }
+}
+
+/// One reason to suspect a task.
+#[derive(Clone, Debug, Serialize)]
+pub struct Flag {
+    pub kind: FlagKind,
+    /// The index of the plan step that it is about.
+    pub step: Option<usize>,
+    pub evidence: String,
+}
+
+impl Flag {
+    pub fn text(&self) -> String {
+        match self.step {
+            Some(step) => format!("Step {}: {}", step + 1, self.evidence),
+            None => self.evidence.clone(),
+        }
+    }
+}

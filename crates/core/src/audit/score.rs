@@ -1,0 +1,219 @@
+//! How suspect a task is. One that strong systems get wrong in the same way is; one that weak systems
+//! get wrong in different ways is merely hard.
+
+use std::collections::{BTreeMap, HashMap};
+
+use runjury_model::Name;
+use runjury_model::text::count;
+
+use super::{Evidence, Flag};
+use crate::catalog::Summary;
+
+/// A system's pass rate is drawn towards its suite's as if by so many runs.
+const PRIOR_RUNS: f64 = 10.0;
+/// No system counts as stronger or weaker than this, so that none decides alone.
+const STRENGTHS: (f64, f64) = (0.1, 0.9);
+/// What the suite's rate weighs in a task's, where one run of the strongest system weighs 1.
+const PRIOR_WEIGHT: f64 = 0.5;
+/// The share of the score that comes from going wrong alike. The rest comes from failing.
+const ALIKE_SHARE: f64 = 2.0 / 3.0;
+/// A failure that left no trace of how it came about counts as this much alike.
+const UNTRACED: f64 = 0.5;
+const FEW_RUNS: usize = 3;
+
+/// A model and its variant.
+type System = (Name, Name);
+
+fn system_of(run: &Summary) -> System {
+    (run.head.model, run.head.variant)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Record {
+    passed: f64,
+    rated: f64,
+}
+
+/// How each system does on one suite.
+#[derive(Default)]
+pub(super) struct Form {
+    all: Record,
+    systems: HashMap<System, Record>,
+}
+
+impl Form {
+    pub fn count(&mut self, run: &Summary, passed: bool) {
+        for record in [
+            self.systems.entry(system_of(run)).or_default(),
+            &mut self.all,
+        ] {
+            record.passed += f64::from(passed);
+            record.rated += 1.0;
+        }
+    }
+
+    fn pass_rate(&self) -> Option<f64> {
+        (self.all.rated > 0.0).then(|| self.all.passed / self.all.rated)
+    }
+
+    /// Its odds of passing a task.
+    fn strength(&self, system: System) -> f64 {
+        let own = self.systems.get(&system).copied().unwrap_or_default();
+        let rate =
+            (own.passed + PRIOR_RUNS * self.pass_rate().unwrap_or(0.5)) / (own.rated + PRIOR_RUNS);
+        let rate = rate.clamp(STRENGTHS.0, STRENGTHS.1);
+        rate / (1.0 - rate)
+    }
+}
+
+/// What one run says about its task.
+#[derive(Clone, Debug)]
+pub(super) struct Witness {
+    system: System,
+    passed: Option<bool>,
+    /// How it went against the plan or, with no plan, how it failed. `None` if that cannot be seen.
+    ways: Option<Vec<String>>,
+}
+
+impl Witness {
+    /// An outage says nothing about a task.
+    pub fn of(run: &Summary, passed: Option<bool>, ways: Option<Vec<String>>) -> Option<Self> {
+        let is_outage = run
+            .head
+            .notices
+            .iter()
+            .any(|notice| notice.kind == "infrastructure_error");
+        let symptom = || {
+            run.analysis
+                .symptom
+                .filter(|_| passed == Some(false))
+                .map(|symptom| vec![symptom.description.to_string()])
+        };
+        let ways = ways.or_else(symptom);
+        (!is_outage && (passed.is_some() || ways.is_some())).then(|| Self {
+            system: system_of(run),
+            passed,
+            ways,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Score {
+    /// From 0 to 1. It ranks tasks, and is no probability.
+    pub value: f64,
+    pub reasons: Vec<String>,
+}
+
+impl Score {
+    pub(super) fn of_runs(evidence: &Evidence, form: &Form) -> Self {
+        let witnesses = &evidence.witnesses;
+        let mut runs: HashMap<System, f64> = HashMap::new();
+        for witness in witnesses {
+            *runs.entry(witness.system).or_default() += 1.0;
+        }
+        // A system's further runs say ever less: all of them together count for under two.
+        let strongest = form
+            .systems
+            .keys()
+            .chain(runs.keys())
+            .map(|&system| form.strength(system))
+            .fold(f64::MIN_POSITIVE, f64::max);
+        let weight = |witness: &Witness| {
+            form.strength(witness.system) / strongest * 2.0 / (runs[&witness.system] + 1.0)
+        };
+        let total =
+            |witnesses: &[&Witness]| witnesses.iter().map(|witness| weight(witness)).sum::<f64>();
+
+        let failed = Vec::from_iter(
+            witnesses
+                .iter()
+                .filter(|witness| witness.passed == Some(false)),
+        );
+        let untraced = Vec::from_iter(
+            failed
+                .iter()
+                .copied()
+                .filter(|witness| witness.ways.is_none()),
+        );
+        let mut ways: BTreeMap<&str, Vec<&Witness>> = BTreeMap::new();
+        for witness in witnesses {
+            for way in witness.ways.iter().flatten() {
+                ways.entry(way).or_default().push(witness);
+            }
+        }
+        let commonest = ways
+            .iter()
+            .rev()
+            .max_by(|a, b| total(a.1).total_cmp(&total(b.1)));
+
+        let prior = PRIOR_WEIGHT * (1.0 - form.pass_rate().unwrap_or(1.0));
+        let alike = commonest.map_or(0.0, |(_, alike)| total(alike)) + UNTRACED * total(&untraced);
+        let all = total(&Vec::from_iter(witnesses)) + PRIOR_WEIGHT;
+        let value = ((1.0 - ALIKE_SHARE) * (total(&failed) + prior) + ALIKE_SHARE * alike) / all;
+
+        let mut reasons = Vec::new();
+        if !failed.is_empty() {
+            let best = runs
+                .keys()
+                .map(|&system| form.strength(system))
+                .fold(0.0, f64::max);
+            let has_best = runs.len() > 1
+                && failed
+                    .iter()
+                    .any(|witness| form.strength(witness.system) == best);
+            reasons.push(format!(
+                "{} fail{}.",
+                share_of(&failed, witnesses.len(), runs.len()),
+                if has_best {
+                    ", the strongest among them"
+                } else {
+                    ""
+                }
+            ));
+        }
+        if let Some((way, alike)) = commonest.filter(|(_, alike)| alike.len() > 1) {
+            reasons.push(format!(
+                "{} go the same way: {way}.",
+                share_of(alike, witnesses.len(), runs.len())
+            ));
+        }
+        if !reasons.is_empty() && runs.len() == 1 {
+            reasons.push("All runs are one system's, so the fault may be that system's.".into());
+        }
+        if !reasons.is_empty() && witnesses.len() < FEW_RUNS {
+            reasons.push(format!(
+                "With {}, the score stays near the suite's.",
+                count(witnesses.len(), "run")
+            ));
+        }
+        Self { value, reasons }
+    }
+
+    /// Each kind of flag takes its share of the way that is left to 1. They must be sorted by kind.
+    pub(super) fn add_flags(&mut self, flags: &[Flag]) {
+        for alike in flags
+            .chunk_by(|a, b| a.kind == b.kind)
+            .filter(|alike| alike[0].kind.doubt() > 0.0)
+        {
+            self.value += (1.0 - self.value) * alike[0].kind.doubt();
+            self.reasons
+                .push(format!("It is flagged {}.", alike[0].kind));
+        }
+        // Sums in another order differ in their last digits, which must not break a tie.
+        self.value = (self.value * 1e6).round() / 1e6;
+    }
+}
+
+/// `5 of 8 runs (3 of 4 systems)`
+fn share_of(some: &[&Witness], runs: usize, systems: usize) -> String {
+    let mut own = Vec::from_iter(some.iter().map(|witness| witness.system));
+    own.sort_unstable();
+    own.dedup();
+    let share = format!("{} of {}", some.len(), count(runs, "run"));
+    if systems > 1 {
+        format!("{share} ({} of {systems} systems)", own.len())
+    } else {
+        share
+    }
+}

@@ -1,0 +1,321 @@
+//! Joins the rows of ratings files to their runs and tasks.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use runjury_model::text::count;
+use runjury_model::{
+    About, Address, Fingerprint, LooseRating, Name, Problem, RaterKind, Rating, Severity, verdict,
+};
+use ustr::{UstrMap, UstrSet};
+
+use super::directory::Index;
+use super::growth::Precedents;
+use super::scan::Scan;
+use super::{Catalog, ReadError, RunIndex, Summary};
+
+/// What a row rates.
+pub(super) enum Target {
+    /// With any checkpoint that the row's item names.
+    Run(RunIndex, Option<Name>),
+    /// By its place among the tasks.
+    Task(usize),
+}
+
+/// Finds what rows rate.
+pub(super) struct Resolver<'a> {
+    catalog: &'a Catalog,
+    tasks: OnceCell<UstrMap<usize>>,
+    /// By task and trial, and by task alone.
+    by_columns: OnceCell<Index>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self {
+            catalog,
+            tasks: OnceCell::new(),
+            by_columns: OnceCell::new(),
+        }
+    }
+
+    /// Whether some row named no run by its id, so that one more run might change what it rates.
+    pub fn has_searched(&self) -> bool {
+        self.by_columns.get().is_some()
+    }
+
+    pub fn resolve(&self, row: &LooseRating) -> Result<Option<Target>, ReadError> {
+        let LooseRating {
+            address, rating, ..
+        } = row;
+        if self
+            .catalog
+            .settings
+            .codebook
+            .question(rating.question)
+            .is_some_and(|asked| asked.about == About::Task)
+        {
+            // People's verdicts on tasks come only from labels.
+            if rating.rater.kind == RaterKind::Human {
+                return Ok(None);
+            }
+            return Ok(self.task(address));
+        }
+        let (id, checkpoint) = match address.item.rsplit_once('#') {
+            Some((id, checkpoint)) if self.by_id(&address.item).is_none() => {
+                (id.trim(), Some(checkpoint.trim().into()))
+            }
+            _ => (address.item.as_str(), rating.checkpoint),
+        };
+        let found = match address.fingerprint {
+            Some(wanted) => self.by_content(id, address, wanted)?,
+            None => self.by_id(id).or_else(|| self.by_columns(id, address)),
+        };
+        let has_checkpoint = |&run: &RunIndex| {
+            let listed = &self.catalog.runs[run].analysis.checkpoints;
+            // A judge's verdict on a checkpoint that is gone is kept, as stale.
+            checkpoint.is_none_or(|id| {
+                listed.is_empty()
+                    || rating.based_on().is_some()
+                    || listed.iter().any(|known| known.id == id)
+            })
+        };
+        Ok(found
+            .filter(has_checkpoint)
+            .map(|run| Target::Run(run, checkpoint)))
+    }
+
+    fn task(&self, address: &Address) -> Option<Target> {
+        let places = self.tasks.get_or_init(|| {
+            self.catalog
+                .tasks
+                .iter()
+                .zip(0..)
+                .map(|(task, place)| (task.key.to_string().into(), place))
+                .collect()
+        });
+        places.get(&address.name()).copied().map(Target::Task)
+    }
+
+    /// A former id counts where no run has it now, and only one had it.
+    fn by_id(&self, id: &str) -> Option<RunIndex> {
+        let had_it = |&run: &RunIndex| {
+            self.catalog.runs[run]
+                .head
+                .former
+                .iter()
+                .any(|former| former.id == id)
+        };
+        self.catalog
+            .with_id(id)
+            .or_else(|| only(self.catalog.namesakes(id).filter(had_it)))
+    }
+
+    fn by_content(
+        &self,
+        id: &str,
+        address: &Address,
+        wanted: Fingerprint,
+    ) -> Result<Option<RunIndex>, ReadError> {
+        if let Some(named) = self.by_id(id)
+            && self.catalog.has_fingerprint(named, wanted)?
+        {
+            return Ok(Some(named));
+        }
+        let mut found = Vec::new();
+        for run in self.catalog.with_sketch(wanted.sketch) {
+            let summary = &self.catalog.runs[run];
+            let was_named_so = summary.answers_to(Summary::plain_id(id));
+            if (summary.head.model_inferred || was_named_so || is_of_model(summary, address))
+                && self.catalog.fingerprint(run)? == wanted
+            {
+                found.push(run);
+            }
+        }
+        Ok(only(found.into_iter()))
+    }
+
+    fn by_columns(&self, id: &str, address: &Address) -> Option<RunIndex> {
+        let key = |task: &str, trial: Option<i64>| {
+            crc32fast::hash(task.as_bytes())
+                ^ trial.map_or(0, |trial| crc32fast::hash(&trial.to_le_bytes()))
+        };
+        let index = self.by_columns.get_or_init(|| {
+            let mut index = Index::default();
+            index.extend(self.catalog.summaries().flat_map(|(at, run)| {
+                [None, run.head.trial].map(|trial| (key(&run.task().id, trial), at))
+            }));
+            index
+        });
+        let task = if id.is_empty() { &address.task } else { id };
+        let fits = |&run: &RunIndex| {
+            let summary = &self.catalog.runs[run];
+            summary.task().id == task
+                && (address.suite.is_empty() || address.suite == summary.task().suite)
+                && is_of_model(summary, address)
+                && address
+                    .trial
+                    .is_none_or(|trial| summary.head.trial == Some(trial))
+                && !summary.head.is_reference
+        };
+        only(index.get(key(task, address.trial)).filter(fits))
+    }
+}
+
+fn is_of_model(run: &Summary, address: &Address) -> bool {
+    address.model.is_empty()
+        || address.model == run.head.model
+        || address.model == run.head.system().as_str()
+}
+
+fn only(mut found: impl Iterator<Item = RunIndex>) -> Option<RunIndex> {
+    match (found.next(), found.next()) {
+        (Some(run), None) => Some(run),
+        _ => None,
+    }
+}
+
+pub(super) fn attach_ratings(
+    catalog: &mut Catalog,
+    scans: Vec<Scan>,
+    precedents: &mut Precedents,
+    problems: &mut Vec<Problem>,
+) {
+    let resolver = Resolver::new(catalog);
+    let mut matched = Vec::new();
+    let mut unmatched = Vec::new();
+    for (file, scan) in catalog.reader.files.iter().zip(scans) {
+        let mut strays = Vec::new();
+        for row in scan.ratings {
+            match resolver.resolve(&row) {
+                Ok(Some(target)) => matched.push((target, row.rating)),
+                Ok(None) => strays.push(row),
+                Err(error) => {
+                    problems.push(Problem::at(Severity::Skipped, &file.shown, row.line, error))
+                }
+            }
+        }
+        if let Some(first) = strays.first()
+            && !catalog.runs.is_empty()
+        {
+            let message = format!(
+                "{} fit no single loaded run or checkpoint, starting with {:?}",
+                count(strays.len(), "rating"),
+                first.address.name().as_str()
+            );
+            problems.push(Problem::at(
+                Severity::Warning,
+                &file.shown,
+                first.line,
+                message,
+            ));
+        }
+        unmatched.extend(strays);
+    }
+    precedents.has_ratings_by_columns = resolver.has_searched();
+    for (target, rating) in matched {
+        catalog.add_rating(target, rating);
+    }
+    catalog.unmatched = Arc::new(unmatched);
+    precedents.misread_judges = misread_judges(catalog.runs.iter());
+    let mut changed_minds = Vec::new();
+    for run in catalog.runs.iter_mut() {
+        changed_minds.extend(
+            settle_ratings(run, &precedents.misread_judges)
+                .into_iter()
+                .map(|rater| (run.id, rater)),
+        );
+    }
+    if let Some((run, rater)) = changed_minds.first() {
+        let message = format!(
+            "{rater} gives two different verdicts ({} like this); the last one read counts",
+            changed_minds.len()
+        );
+        problems.push(Problem::new(
+            Severity::Warning,
+            format_args!("run {run}"),
+            message,
+        ));
+    }
+}
+
+impl Catalog {
+    pub(super) fn add_rating(&mut self, target: Target, rating: Rating) {
+        match target {
+            Target::Run(run, checkpoint) => {
+                Arc::make_mut(&mut self.runs[run])
+                    .head
+                    .ratings
+                    .push(Rating {
+                        checkpoint,
+                        ..rating
+                    })
+            }
+            Target::Task(place) => {
+                let given = &mut Arc::make_mut(&mut self.tasks)[place].ratings;
+                given.retain(|earlier| {
+                    (earlier.rater, earlier.question, earlier.based_on())
+                        != (rating.rater, rating.question, rating.based_on())
+                });
+                given.push(rating);
+            }
+        }
+    }
+}
+
+/// Keeps each rater's last word on each question, and a judge's stored reading only if it ever
+/// differs. Returns the raters who changed their minds.
+pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<Name> {
+    let ratings = run.head.ratings.clone();
+    let mut changed_minds = Vec::new();
+    if ratings.len() > 1 {
+        let mut last = HashMap::new();
+        for (at, rating) in ratings.iter().enumerate() {
+            if rating.rater.is_stored() && !misread.contains(&rating.rater.name) {
+                continue;
+            }
+            let slot = (
+                rating.rater.name,
+                rating.question,
+                rating.checkpoint,
+                rating.step,
+                rating.based_on(),
+            );
+            if let Some(earlier) = last.insert(slot, at)
+                && ratings[earlier].value != rating.value
+                && !verdict::is_abstention(&ratings[earlier].value)
+            {
+                changed_minds.push(rating.rater.name);
+            }
+        }
+        if last.len() < ratings.len() {
+            let mut kept = Vec::from_iter(last.into_values());
+            kept.sort_unstable();
+            Arc::make_mut(run).head.ratings =
+                kept.into_iter().map(|at| ratings[at].clone()).collect();
+        }
+    }
+    if run.has_grounded_ratings() {
+        Arc::make_mut(run).sift_ratings();
+    }
+    changed_minds
+}
+
+/// The stored readings that differ somewhere from what their judge said.
+pub(super) fn misread_judges<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
+    let mut misread = UstrSet::default();
+    for ratings in runs.map(|run| &run.head.ratings) {
+        for stored in ratings.iter().filter(|rating| rating.rater.is_stored()) {
+            let is_echo = |own: &Rating| {
+                own.value == stored.value
+                    && own.checkpoint == stored.checkpoint
+                    && own.rater.stored() == stored.rater
+            };
+            if !ratings.iter().any(is_echo) {
+                misread.insert(stored.rater.name);
+            }
+        }
+    }
+    misread
+}

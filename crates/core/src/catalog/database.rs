@@ -1,0 +1,86 @@
+//! Data in which a value's record can be looked up: a benchmark's database, or a tool's result.
+
+use std::collections::HashSet;
+
+use runjury_model::json::Value;
+
+pub struct Database {
+    root: Value,
+    /// Every key and scalar.
+    known: HashSet<Box<str>>,
+}
+
+/// An object that holds a value. The lower its `distance`, the more it is about that value.
+pub struct Holder<'a> {
+    pub record: &'a Value,
+    pub distance: usize,
+}
+
+impl Database {
+    pub fn of(root: Value) -> Self {
+        let mut known = HashSet::new();
+        visit(&root, None, &mut |text, _| {
+            _ = known.insert(plain(text).into())
+        });
+        Self { root, known }
+    }
+
+    pub fn has(&self, text: &str) -> bool {
+        self.known.contains(plain(text))
+    }
+
+    pub fn holder(&self, text: &str) -> Option<Holder<'_>> {
+        self.has(text).then(|| holder(&self.root, text))?
+    }
+}
+
+/// The record that is filed under this text, else the first object that has it nearest to its top.
+pub fn holder<'a>(root: &'a Value, text: &str) -> Option<Holder<'a>> {
+    let mut best: Option<Holder<'a>> = None;
+    visit(root, None, &mut |own, holder| {
+        if plain(own) == plain(text)
+            && let Some(holder) = holder
+            && best
+                .as_ref()
+                .is_none_or(|best| holder.distance < best.distance)
+        {
+            best = Some(holder);
+        }
+    });
+    best
+}
+
+/// An order's number is written with and without its `#`.
+fn plain(text: &str) -> &str {
+    text.trim_start_matches('#')
+}
+
+fn visit<'a>(
+    value: &'a Value,
+    around: Option<(&'a Value, usize)>,
+    found: &mut impl FnMut(&str, Option<Holder<'a>>),
+) {
+    match value {
+        Value::Object(members) => {
+            for ((key, member), place) in members.iter().zip(1..) {
+                found(
+                    key,
+                    member.is_container().then_some(Holder {
+                        record: member,
+                        distance: 0,
+                    }),
+                );
+                visit(member, Some((value, place)), found);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                visit(item, around.map(|(record, _)| (record, usize::MAX)), found);
+            }
+        }
+        scalar => found(
+            &scalar.text(),
+            around.map(|(record, distance)| Holder { record, distance }),
+        ),
+    }
+}

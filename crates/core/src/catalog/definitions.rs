@@ -1,0 +1,292 @@
+//! Tasks described apart from their runs, and how they combine with what a run embeds.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use runjury_import::TaskRecord;
+use runjury_model::{Name, Problem, Run, RunHead, Severity, Task, TaskKey, short_hash};
+
+use super::TaskVersion;
+
+/// A task's parts from one kind of source, with a hash of them.
+struct Layer {
+    task: Task,
+    hash: u64,
+}
+
+/// In rising precedence: a reference run, a benchmark's task file, (the run itself), a native record.
+#[derive(Default)]
+pub(super) struct Definitions {
+    reference: HashMap<TaskKey, Layer>,
+    benchmark: HashMap<TaskKey, Layer>,
+    native: HashMap<TaskKey, Layer>,
+    by_instruction: HashMap<u64, TaskKey>,
+    /// The index of each task's file. A benchmark's comes before a native one.
+    homes: HashMap<TaskKey, usize>,
+    /// Whether a benchmark's file goes above the run.
+    pub version: TaskVersion,
+}
+
+impl Definitions {
+    /// Each record comes with the index of its file. `run_tasks` are the keys that the runs themselves give.
+    pub fn new(
+        records: &[(usize, &TaskRecord)],
+        version: TaskVersion,
+        run_tasks: impl Iterator<Item = TaskKey>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let mut homes = HashMap::new();
+        for &(file, record) in records {
+            if !record.is_native || !homes.contains_key(&record.key) {
+                homes.insert(record.key, file);
+            }
+        }
+        let (native, benchmark): (Vec<&TaskRecord>, Vec<_>) = records
+            .iter()
+            .map(|&(_, record)| record)
+            .partition(|record| record.is_native);
+        let mut by_instruction = HashMap::new();
+        for record in &benchmark {
+            if let Some(hash) = record.instruction_hash {
+                let known = by_instruction.entry(hash).or_insert(record.key);
+                *known = record.key.min(*known);
+            }
+        }
+        let known_tasks = run_tasks.chain(benchmark.iter().map(|record| record.key));
+        let native = place_in_suites(&native, known_tasks, problems);
+        Self {
+            reference: HashMap::new(),
+            benchmark: layers(
+                benchmark.iter().map(|record| (record.key, &record.task)),
+                problems,
+            ),
+            native: layers(native.into_iter(), problems),
+            by_instruction,
+            homes,
+            version,
+        }
+    }
+
+    pub fn set_references(&mut self, references: &[(TaskKey, Task)], problems: &mut Vec<Problem>) {
+        self.reference = layers(references.iter().map(|(key, task)| (*key, task)), problems);
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = TaskKey> {
+        self.benchmark.keys().chain(self.native.keys()).copied()
+    }
+
+    pub fn of_benchmark(&self, key: TaskKey) -> Option<&Task> {
+        Some(&self.benchmark.get(&key)?.task)
+    }
+
+    pub fn of_native(&self, key: TaskKey) -> Option<&Task> {
+        Some(&self.native.get(&key)?.task)
+    }
+
+    pub fn home(&self, key: TaskKey) -> Option<usize> {
+        self.homes
+            .get(&key)
+            .or_else(|| self.homes.get(&TaskKey::new("", &key.id)))
+            .copied()
+    }
+
+    pub fn is_native(&self, key: TaskKey) -> bool {
+        self.native.contains_key(&key)
+    }
+
+    /// The run's task, and its reference, benchmark and native layers.
+    fn stack(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
+        // A run that joins by instruction never joins by its id, which may number another list.
+        let joined = match head.instruction_hash {
+            Some(hash) => self.by_instruction.get(&hash).copied(),
+            None => Some(head.key),
+        };
+        let key = joined.unwrap_or(head.key);
+        (
+            key,
+            [
+                self.reference.get(&key),
+                joined.and_then(|key| self.benchmark.get(&key)),
+                self.native.get(&key),
+            ],
+        )
+    }
+
+    /// Changes with what joins the run. Zero when nothing does.
+    pub fn basis(&self, head: &RunHead) -> u64 {
+        let (_, layers) = self.stack(head);
+        let hashes = layers
+            .into_iter()
+            .zip(1 + 3 * self.version as u32..)
+            .filter_map(|(layer, turn)| Some(layer?.hash.rotate_left(turn)));
+        hashes.fold(0, u64::wrapping_add)
+    }
+
+    pub fn apply(&self, run: &mut Run) {
+        let (key, [reference, benchmark, native]) = self.stack(&run.head);
+        run.head.key = key;
+        if reference.or(benchmark).is_some() {
+            let embedded = std::mem::take(&mut run.task);
+            for layer in [reference, benchmark].into_iter().flatten() {
+                run.task.overlay(&layer.task);
+            }
+            run.task.overlay(&embedded);
+        }
+        for layer in [
+            benchmark.filter(|_| self.version == TaskVersion::File),
+            native,
+        ]
+        .into_iter()
+        .flatten()
+        {
+            run.task.overlay(&layer.task);
+        }
+    }
+
+    /// A task that has no runs.
+    pub fn alone(&self, key: TaskKey) -> Task {
+        let mut run = Run::new(&key.suite, &key.id);
+        self.apply(&mut run);
+        run.task
+    }
+}
+
+/// A record that names no suite joins the one suite that has a task of its id.
+fn place_in_suites<'a>(
+    records: &[&'a TaskRecord],
+    known: impl Iterator<Item = TaskKey>,
+    problems: &mut Vec<Problem>,
+) -> Vec<(TaskKey, &'a Task)> {
+    let mut suites: HashMap<Name, BTreeSet<Name>> = HashMap::new();
+    if records.iter().any(|record| record.key.suite.is_empty()) {
+        for key in known {
+            suites.entry(key.id).or_default().insert(key.suite);
+        }
+    }
+    let mut placed = Vec::new();
+    for &TaskRecord { key, task, .. } in records {
+        let fitting = Vec::from_iter(suites.get(&key.id).into_iter().flatten().map(Name::as_str));
+        match fitting[..] {
+            [] | ["", ..] => placed.push((*key, task)),
+            _ if !key.suite.is_empty() => placed.push((*key, task)),
+            [only] => placed.push((TaskKey::new(only, &key.id), task)),
+            _ => {
+                let message = format!(
+                    "its record fits the suites {}; add \"suite\" to say which",
+                    fitting.join(" and ")
+                );
+                problems.push(Problem::new(
+                    Severity::Error,
+                    format_args!("task {key}"),
+                    message,
+                ));
+            }
+        }
+    }
+    placed
+}
+
+fn layers<'a>(
+    tasks: impl Iterator<Item = (TaskKey, &'a Task)>,
+    problems: &mut Vec<Problem>,
+) -> HashMap<TaskKey, Layer> {
+    let mut grouped: BTreeMap<TaskKey, Vec<&Task>> = BTreeMap::new();
+    for (key, task) in tasks {
+        grouped.entry(key).or_default().push(task);
+    }
+    let mut layers = HashMap::new();
+    for (key, versions) in grouped {
+        let mut agreement = Agreement {
+            versions: &versions,
+            disputed: Vec::new(),
+        };
+        let task = agreement.common_ground();
+        if !agreement.disputed.is_empty() {
+            let message = format!(
+                "its definitions differ in {}, so none of those is used; load only one",
+                agreement.disputed.join(", ")
+            );
+            problems.push(Problem::new(
+                Severity::Warning,
+                format_args!("task {key}"),
+                message,
+            ));
+        }
+        let hash = short_hash(|hasher| drop(postcard::to_io(&(key, &task), hasher)));
+        layers.insert(key, Layer { task, hash });
+    }
+    layers
+}
+
+/// Several records of one task, and the parts on which they differ. Load order settles nothing.
+struct Agreement<'a> {
+    versions: &'a [&'a Task],
+    disputed: Vec<String>,
+}
+
+impl<'a> Agreement<'a> {
+    fn common_ground(&mut self) -> Task {
+        if let [only] = self.versions {
+            return Task::clone(only);
+        }
+        Task {
+            instruction: self.part("instruction", |task| &task.instruction),
+            precise_instruction: self.part("precise_instruction", |task| &task.precise_instruction),
+            context: self.part("context", |task| &task.context),
+            plan: self.part("plan", |task| &task.plan),
+            plan_text: self.part("plan_text", |task| &task.plan_text),
+            expected_answer: self.part("expected_answer", |task| &task.expected_answer),
+            checkpoints: self.part("checkpoints", |task| &task.checkpoints),
+            tools: self.part("tools", |task| &task.tools),
+            scoring: self.part("scoring", |task| &task.scoring),
+            source_fields: self.part("source_fields", |task| &task.source_fields),
+            effects: self.entries("the effect of", |task| task.effects.clone()),
+            fields: self
+                .entries("the field", |task| task.fields.iter().collect())
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    fn agreed<T: PartialEq>(
+        &mut self,
+        name: &str,
+        mut given: impl Iterator<Item = T>,
+    ) -> Option<T> {
+        let first = given.next()?;
+        if given.any(|other| other != first) {
+            self.disputed.push(name.into());
+            return None;
+        }
+        Some(first)
+    }
+
+    fn part<T: Clone + PartialEq + 'a>(
+        &mut self,
+        name: &str,
+        of: impl Fn(&'a Task) -> &'a Option<T>,
+    ) -> Option<T> {
+        self.agreed(
+            name,
+            self.versions.iter().filter_map(|task| of(task).as_ref()),
+        )
+        .cloned()
+    }
+
+    fn entries<T: PartialEq>(
+        &mut self,
+        kind: &str,
+        of: impl Fn(&Task) -> Vec<(Name, T)>,
+    ) -> Vec<(Name, T)> {
+        let mut given: BTreeMap<Name, Vec<T>> = BTreeMap::new();
+        for (name, value) in self.versions.iter().flat_map(|task| of(task)) {
+            given.entry(name).or_default().push(value);
+        }
+        let agreed = |(name, values): (Name, Vec<T>)| {
+            Some((
+                name,
+                self.agreed(&format!("{kind} {name}"), values.into_iter())?,
+            ))
+        };
+        given.into_iter().filter_map(agreed).collect()
+    }
+}

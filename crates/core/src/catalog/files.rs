@@ -1,0 +1,259 @@
+//! Accounts for every file: each ends as read, unrelated, unrecognised or damaged.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use runjury_import::Options;
+use runjury_import::source::InputFile;
+use runjury_model::text::count;
+use runjury_model::{Cause, Name, Problem, Severity};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::materials::DATABASES;
+use super::scan::Scan;
+
+/// What became of a file.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Read,
+    /// It is of no kind that holds runs, such as a picture or a script.
+    #[default]
+    Unrelated,
+    /// It is sound JSON or a table, in no known format.
+    Unrecognised,
+    /// Some or all of it was left out.
+    Damaged,
+}
+
+impl FileStatus {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Whether an unrecognised file beside readable ones counts as skipped input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strictness {
+    #[default]
+    Lenient,
+    Strict,
+}
+
+/// One file's part in a load.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileReport {
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub status: FileStatus,
+    #[serde(serialize_with = "crate::report::json::given")]
+    pub format: Name,
+    pub runs: usize,
+    pub tasks: usize,
+    pub ratings: usize,
+    /// How many records were left out, or held something that no importer knows.
+    pub unread: usize,
+}
+
+fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl FileReport {
+    pub(super) fn of(file: &InputFile, scan: &Scan) -> Self {
+        let unread = scan
+            .notes
+            .iter()
+            .filter(|note| note.severity > Severity::Warning || note.cause == Cause::Unfamiliar);
+        Self {
+            path: file.shown.clone(),
+            status: scan.status,
+            format: scan.format,
+            runs: scan.runs.len(),
+            tasks: scan.tasks.len(),
+            ratings: scan.ratings.len(),
+            unread: unread.count()
+                + scan
+                    .strangers
+                    .as_ref()
+                    .map_or(0, |strangers| strangers.uncounted),
+        }
+    }
+
+    /// Adds the report on what was appended.
+    pub(super) fn add(&mut self, later: Self) {
+        if self.status != FileStatus::Damaged {
+            self.status = later.status;
+        }
+        self.format = later.format;
+        self.runs += later.runs;
+        self.ratings += later.ratings;
+        self.unread += later.unread;
+    }
+
+    /// Takes back a record that could not be read only because it was still being written.
+    pub(super) fn forgive_record(&mut self) {
+        self.unread = self.unread.saturating_sub(1);
+        if self.unread == 0 {
+            self.status = FileStatus::Read;
+        }
+    }
+}
+
+/// Reports on each file, after taking the runs from those that are part of another file's run.
+pub(super) fn account(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileReport> {
+    let owners = Owners::of(files, scans);
+    let recognised = files
+        .iter()
+        .zip(&*scans)
+        .filter(|(_, scan)| scan.is_recognised());
+    let task_folders: HashSet<&Path> = recognised
+        .filter_map(|(file, _)| file.absolute.parent())
+        .collect();
+    let mut reports = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let absorber = owners.absorber(index).map(|owner| scans[owner].format);
+        let reader = owners
+            .readers
+            .get(&*file.absolute)
+            .map(|&owner| scans[owner].format);
+        let scan = &mut scans[index];
+        if absorber.is_some() {
+            scan.runs.clear();
+        }
+        let is_own = matches!(scan.status, FileStatus::Read | FileStatus::Damaged);
+        let is_database = DATABASES.iter().any(|name| file.absolute.ends_with(name))
+            && file
+                .absolute
+                .parent()
+                .is_some_and(|folder| task_folders.contains(folder));
+        if !is_own
+            && let Some(format) = absorber
+                .or(reader)
+                .or(is_database.then(|| "database".into()))
+        {
+            (scan.status, scan.format) = (FileStatus::Read, format);
+        }
+        reports.push(FileReport::of(file, scan));
+    }
+    reports
+}
+
+/// For each path that a scan depended on, the file that was being scanned.
+struct Owners<'a> {
+    files: &'a [InputFile],
+    absorbers: HashMap<PathBuf, usize>,
+    readers: HashMap<PathBuf, usize>,
+}
+
+impl<'a> Owners<'a> {
+    fn of(files: &'a [InputFile], scans: &[Scan]) -> Self {
+        let mut owners = Self {
+            files,
+            absorbers: HashMap::new(),
+            readers: HashMap::new(),
+        };
+        for (owner, scan) in scans
+            .iter()
+            .enumerate()
+            .filter(|(_, scan)| !scan.format.is_empty())
+        {
+            for sibling in scan
+                .siblings
+                .iter()
+                .filter(|sibling| sibling.stamp.is_some())
+            {
+                let paths = if sibling.absorbed {
+                    &mut owners.absorbers
+                } else {
+                    &mut owners.readers
+                };
+                paths.insert(sibling.path.clone(), owner);
+            }
+        }
+        owners
+    }
+
+    /// A sub-agent's file, or an agent's own log beside its trajectory, is no run of its own.
+    /// Two files that absorb each other both stay.
+    fn absorber(&self, file: usize) -> Option<usize> {
+        if self.absorbers.is_empty() {
+            return None;
+        }
+        let owner_of = |file: usize| {
+            let owner = |path: &Path| {
+                self.absorbers
+                    .get(path)
+                    .copied()
+                    .filter(|&owner| owner != file)
+            };
+            self.files[file].absolute.ancestors().find_map(owner)
+        };
+        owner_of(file).filter(|&owner| owner_of(owner) != Some(file))
+    }
+}
+
+/// What must be said about the files together: that some are unrecognised, or that an option fits none.
+pub(super) fn remarks(
+    reports: &[FileReport],
+    scans: &[Scan],
+    options: &Options,
+    strictness: Strictness,
+) -> Vec<Problem> {
+    let mut remarks = Vec::new();
+    let is_empty = reports
+        .iter()
+        .all(|file| file.runs + file.tasks + file.ratings == 0);
+    let is_unmentioned = |(file, scan): &(&FileReport, &Scan)| {
+        file.status == FileStatus::Unrecognised && scan.notes.is_empty()
+    };
+    let unrecognised = Vec::from_iter(reports.iter().zip(scans).filter(is_unmentioned));
+    // One with a mapping to suggest is the most useful to show.
+    let shown = unrecognised.iter().min_by_key(|(_, scan)| {
+        scan.strangers
+            .as_ref()
+            .is_none_or(|strangers| strangers.advice.is_none())
+    });
+    if let Some((file, scan)) = shown {
+        let severity = if is_empty || strictness == Strictness::Strict {
+            Severity::Skipped
+        } else {
+            Severity::Warning
+        };
+        let mut message = "it is in no known format".to_owned();
+        if unrecognised.len() > 1 {
+            message += &format!(
+                ", like {} that `runjury files` lists",
+                count(unrecognised.len() - 1, "other file")
+            );
+        }
+        if let Some(advice) = scan
+            .strangers
+            .as_ref()
+            .and_then(|strangers| strangers.advice.as_ref())
+        {
+            message += &format!("; {advice}");
+        }
+        remarks.push(Problem::at(severity, &file.path, 0, message));
+    }
+    if let Some(format) = options.format.as_ref().filter(|_| is_empty) {
+        remarks.push(Problem::new(
+            Severity::Error,
+            format_args!("--as {format}"),
+            "nothing was found in that format; try without --as",
+        ));
+    }
+    if options.mappings.iter().any(|mapping| mapping.is_typed)
+        && !scans.iter().any(|scan| scan.is_mapped)
+    {
+        remarks.push(Problem::new(
+            Severity::Error,
+            "--map",
+            "no record has a run or a task at those paths; try without --map for a suggestion",
+        ));
+    }
+    remarks
+}

@@ -1,0 +1,381 @@
+//! Takes in what was appended to the files, without reading the rest again.
+//!
+//! The result is what a whole load would give, except that every run keeps its index. Whatever might
+//! overturn a decision of the last load is declined, and then everything is loaded again.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use runjury_import::source::{Bookmark, InputFile};
+use runjury_model::{LooseRating, Problem, Severity, TaskKey};
+use ustr::UstrSet;
+
+use super::attach::{self, Resolver, Target};
+use super::reader::Reader;
+use super::scan::{Resumption, Scan, Scanner};
+use super::settle::{self, Configurations};
+use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, tasks};
+
+/// What a load decided by looking at everything.
+#[derive(Clone, Default)]
+pub(super) struct Precedents {
+    /// For each file, where to read on.
+    pub resumptions: Vec<Option<Resumption>>,
+    /// Some run was read with the help of the files beside it.
+    pub has_siblings: bool,
+    pub has_rewards_off_scale: bool,
+    pub has_ratings_by_columns: bool,
+    pub configurations: Configurations,
+    pub misread_judges: UstrSet,
+    /// Those of the catalog's problems that are worked out from its tasks.
+    pub task_problems: Vec<Problem>,
+}
+
+/// What has become of a catalog's files.
+pub enum Update {
+    Unchanged,
+    Grown(Box<Catalog>),
+    /// They must be loaded again.
+    Changed,
+}
+
+impl Loader {
+    pub fn update(&self, catalog: &Catalog) -> Update {
+        let (files, problems) = self.inputs.walk();
+        // Only a whole load reports a path that can no longer be read.
+        if problems
+            .iter()
+            .any(|problem| !catalog.problems.contains(problem))
+        {
+            return Update::Changed;
+        }
+        let Some((files, changed)) = line_up(&catalog.reader.files, files) else {
+            return Update::Changed;
+        };
+        if changed.is_empty() {
+            return Update::Unchanged;
+        }
+        Growth::of(catalog, files, &changed)
+            .map_or(Update::Changed, |grown| Update::Grown(Box::new(grown)))
+    }
+}
+
+impl Catalog {
+    /// Whether every run of an earlier catalog is in this one, under the same index.
+    pub fn has_grown_from(&self, earlier: &Self) -> bool {
+        Arc::ptr_eq(&self.definitions, &earlier.definitions)
+    }
+
+    /// Growth checks only the edges of what was read before. This reads all of that again, in the
+    /// files that have grown since `checked`, and so finds a change in the middle.
+    pub fn is_intact_since(&self, checked: &Self) -> bool {
+        let is_intact = |(file, resumption): (usize, &Option<Resumption>)| {
+            let is_untouched = checked
+                .reader
+                .files
+                .get(file)
+                .is_some_and(|then| then.stamp == self.reader.files[file].stamp);
+            let holds = |resumption: &Resumption| {
+                self.reader
+                    .content(file)
+                    .and_then(|content| resumption.bookmark.holds_all_of(&content))
+                    .is_ok_and(|holds| holds)
+            };
+            is_untouched || resumption.as_ref().is_none_or(holds)
+        };
+        self.precedents
+            .resumptions
+            .iter()
+            .enumerate()
+            .all(is_intact)
+    }
+}
+
+/// The files in their old order with new ones last, and the indexes of those that differ. There
+/// are none if a file is gone.
+fn line_up(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>, Vec<usize>)> {
+    let places: HashMap<&Path, usize> = before
+        .iter()
+        .enumerate()
+        .map(|(at, file)| (file.absolute.as_path(), at))
+        .collect();
+    let mut files = now;
+    files.sort_by_cached_key(|file| {
+        places
+            .get(file.absolute.as_path())
+            .copied()
+            .unwrap_or(usize::MAX)
+    });
+    let is_kept = files.len() >= before.len()
+        && before
+            .iter()
+            .zip(&files)
+            .all(|(old, new)| old.absolute == new.absolute);
+    let changed = (0..files.len())
+        .filter(|&at| {
+            before
+                .get(at)
+                .is_none_or(|old| old.stamp != files[at].stamp)
+        })
+        .collect();
+    is_kept.then_some((files, changed))
+}
+
+/// A catalog that is being added to. Each step gives `None` to decline.
+struct Growth<'a> {
+    before: &'a Catalog,
+    catalog: Catalog,
+    precedents: Precedents,
+    problems: Vec<Problem>,
+    files: Vec<FileReport>,
+}
+
+impl<'a> Growth<'a> {
+    fn of(before: &'a Catalog, files: Vec<InputFile>, changed: &[usize]) -> Option<Catalog> {
+        let reader = Arc::new(before.reader.with_files(files));
+        let mut growth = Self {
+            before,
+            catalog: Catalog {
+                reader: reader.clone(),
+                shelf: Arc::default(),
+                ..before.clone()
+            },
+            precedents: Precedents::clone(&before.precedents),
+            problems: before.problems.to_vec(),
+            files: before.files.to_vec(),
+        };
+        let mut runs = Vec::new();
+        let mut rows = Vec::new();
+        for &file in changed {
+            let scan = growth.scan(&reader, file)?;
+            runs.extend(scan.runs);
+            rows.extend(scan.ratings);
+        }
+        let mut touched = growth.add_runs(runs)?;
+        touched.extend(growth.add_ratings(rows)?);
+        growth.finish(&touched)
+    }
+
+    /// What is new in one file.
+    fn scan(&mut self, reader: &Reader, file: usize) -> Option<Scan> {
+        let before = self.before;
+        let input = &reader.files[file];
+        let mut scan = match (
+            before.precedents.resumptions.get(file),
+            before.files.get(file),
+        ) {
+            (Some(Some(resumption)), Some(report))
+                if input.stamp.has_grown_from(before.reader.files[file].stamp) =>
+            {
+                self.forgive_unfinished_line(file, resumption.bookmark);
+                Scanner::resume(reader, file, resumption, report.format)?
+            }
+            (_, Some(report)) if report.status != FileStatus::Unrelated => return None,
+            _ if self.precedents.has_siblings => return None,
+            _ => Scanner::scan(reader, file, &|_, _| {}),
+        };
+        let is_off_scale = settle::read_rewards(
+            reader,
+            std::slice::from_ref(input),
+            std::slice::from_mut(&mut scan),
+        );
+        if is_off_scale || self.concerns_other_files(&scan) {
+            return None;
+        }
+        self.record(file, input, &mut scan);
+        Some(scan)
+    }
+
+    /// The line is about to be read again, and is reported again if it is still unfinished.
+    fn forgive_unfinished_line(&mut self, file: usize, bookmark: Bookmark) {
+        if !bookmark.is_before_unfinished_line {
+            return;
+        }
+        let report = &mut self.files[file];
+        let place = format!("{}:{}", report.path.display(), bookmark.line);
+        let reported = self
+            .problems
+            .iter()
+            .position(|problem| problem.severity == Severity::Skipped && problem.place == place);
+        if let Some(at) = reported {
+            self.problems.remove(at);
+            report.forgive_record();
+        }
+    }
+
+    fn concerns_other_files(&self, scan: &Scan) -> bool {
+        let defines_tasks =
+            !scan.tasks.is_empty() || scan.runs.iter().any(|run| run.head.is_reference);
+        let has_siblings = scan.siblings.iter().any(|sibling| sibling.stamp.is_some());
+        let may_share_scale = self.precedents.has_rewards_off_scale
+            && scan.runs.iter().any(|run| run.head.reward.is_some());
+        defines_tasks || has_siblings || may_share_scale || scan.status == FileStatus::Unrecognised
+    }
+
+    /// Takes from a scan all but its runs and ratings.
+    fn record(&mut self, file: usize, input: &InputFile, scan: &mut Scan) {
+        if file == self.files.len() {
+            self.files.push(FileReport::of(input, scan));
+            self.precedents.resumptions.push(scan.resumption.take());
+        } else {
+            self.files[file].add(FileReport::of(input, scan));
+            self.precedents.resumptions[file] = scan.resumption.take();
+        }
+        self.precedents.has_siblings |= !scan.siblings.is_empty();
+        for problem in load::report(&input.shown, std::mem::take(&mut scan.notes)) {
+            if !self.problems.contains(&problem) {
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    /// Returns the runs that are new or renamed.
+    fn add_runs(&mut self, runs: Vec<Arc<Summary>>) -> Option<Vec<RunIndex>> {
+        let before = self.before;
+        let is_newly_misread =
+            !attach::misread_judges(runs.iter()).is_subset(&self.precedents.misread_judges);
+        if is_newly_misread || (self.precedents.has_ratings_by_columns && !runs.is_empty()) {
+            return None;
+        }
+        // A record that names no suite joins the one suite that has a task of its id.
+        let defined: UstrSet = before.definitions.keys().map(|key| key.id).collect();
+        let mut by_id: HashMap<_, Vec<RunIndex>> = HashMap::new();
+        for mut run in runs {
+            load::rejoin(
+                &mut run,
+                &self.catalog.reader,
+                &before.definitions,
+                load::Need::Analysis,
+            )
+            .ok()?;
+            if !self.precedents.configurations.knows(&run)
+                || (before.task(run.task()).is_none() && defined.contains(&run.task().id))
+            {
+                return None;
+            }
+            self.precedents.configurations.apply(&mut run);
+            by_id
+                .entry(run.id)
+                .or_default()
+                .push(RunIndex::new(self.catalog.runs.len()));
+            self.catalog.runs.push_back(run);
+        }
+        let mut touched = Vec::new();
+        for (id, mut namesakes) in by_id {
+            namesakes.extend(
+                before
+                    .namesakes(&id)
+                    .filter(|&run| Summary::plain_id(&before.runs[run].id) == id),
+            );
+            if namesakes.len() > 1 {
+                self.tell_apart(&namesakes)?;
+            }
+            touched.extend(namesakes);
+        }
+        self.regroup(&touched);
+        Some(touched)
+    }
+
+    /// Declines runs that are alike, which might have to be merged.
+    fn tell_apart(&mut self, namesakes: &[RunIndex]) -> Option<()> {
+        let mut seen = HashSet::new();
+        for &index in namesakes {
+            let fingerprint = self
+                .catalog
+                .fingerprint(index)
+                .ok()
+                .filter(|&fingerprint| seen.insert(fingerprint))?;
+            let run = &mut self.catalog.runs[index];
+            if run.id == Summary::plain_id(&run.id) {
+                // A ratings file may have named it by the id that it is about to lose.
+                if index.position() < self.before.runs.len()
+                    && self.before.files.iter().any(|file| file.ratings > 0)
+                {
+                    return None;
+                }
+                let run = Arc::make_mut(run);
+                run.head.fingerprint = Some(fingerprint);
+                run.add_suffix(1);
+            }
+        }
+        Some(())
+    }
+
+    fn regroup(&mut self, touched: &[RunIndex]) {
+        let catalog = &mut self.catalog;
+        let mut groups: HashMap<TaskKey, Vec<RunIndex>> = HashMap::new();
+        for &run in touched {
+            let key = catalog.runs[run].task();
+            groups
+                .entry(key)
+                .or_insert_with(|| {
+                    catalog
+                        .task(key)
+                        .map_or(Vec::new(), |task| task.runs.clone())
+                })
+                .push(run);
+        }
+        for runs in groups.values_mut() {
+            runs.sort_by(|&a, &b| tasks::name_order(catalog.runs[a].id, catalog.runs[b].id));
+            runs.dedup();
+        }
+        catalog.group(Vec::from_iter(groups));
+        let mut directory = self.before.directory().clone();
+        directory.add(touched.iter().map(|&run| (run, &*catalog.runs[run])));
+        catalog.directory = Arc::new(OnceLock::from(directory));
+    }
+
+    /// Returns the runs that were rated.
+    fn add_ratings(&mut self, rows: Vec<LooseRating>) -> Option<Vec<RunIndex>> {
+        let resolver = Resolver::new(&self.catalog);
+        for stray in self.catalog.unmatched.iter() {
+            if self.before.runs.is_empty() || resolver.resolve(stray).ok()?.is_some() {
+                return None;
+            }
+        }
+        let mut matched = Vec::new();
+        for row in rows {
+            if row.rating.rater.is_stored() {
+                return None;
+            }
+            matched.push((resolver.resolve(&row).ok()??, row.rating));
+        }
+        self.precedents.has_ratings_by_columns |= resolver.has_searched();
+        let mut rated = Vec::new();
+        for (target, rating) in matched {
+            if let Target::Run(run, _) = target {
+                rated.push(run);
+            }
+            self.catalog.add_rating(target, rating);
+        }
+        Some(rated)
+    }
+
+    fn finish(mut self, touched: &[RunIndex]) -> Option<Catalog> {
+        let mut catalog = self.catalog;
+        for &run in touched {
+            // Which of two verdicts is the last goes by the order of the files.
+            if !attach::settle_ratings(&mut catalog.runs[run], &self.precedents.misread_judges)
+                .is_empty()
+            {
+                return None;
+            }
+        }
+        let mut census = self.before.census().clone();
+        census.add(touched.iter().map(|&run| &*catalog.runs[run]));
+        self.problems
+            .retain(|problem| !self.precedents.task_problems.contains(problem));
+        self.precedents.task_problems = catalog.task_problems();
+        self.problems
+            .extend(self.precedents.task_problems.iter().cloned());
+        catalog.reader.empty_pool();
+        Some(Catalog {
+            census: Arc::new(OnceLock::from(census)),
+            problems: Arc::new(self.problems),
+            files: Arc::new(self.files),
+            precedents: Arc::new(self.precedents),
+            ..catalog
+        })
+    }
+}

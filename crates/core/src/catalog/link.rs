@@ -1,0 +1,116 @@
+//! The second stage of loading: one run for each recording, grouped by task, with its ratings.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use runjury_model::{Name, Problem, TaskKey};
+use ustr::UstrSet;
+
+use super::growth::Precedents;
+use super::scan::Scan;
+use super::settle::Configurations;
+use super::summary::Summary;
+use super::{Catalog, RunIndex, attach, tasks};
+
+pub(super) fn link(
+    catalog: &mut Catalog,
+    mut scans: Vec<Scan>,
+    precedents: &mut Precedents,
+    problems: &mut Vec<Problem>,
+) {
+    precedents.configurations = Configurations::of(scans.iter().flat_map(|scan| &scan.runs));
+    for run in scans.iter_mut().flat_map(|scan| &mut scan.runs) {
+        precedents.configurations.apply(run);
+    }
+    let clashing = clashing_ids(scans.iter().flat_map(|scan| &scan.runs));
+    let mut namesakes: BTreeMap<Name, Vec<Arc<Summary>>> = BTreeMap::new();
+    let mut by_task: HashMap<TaskKey, Vec<Arc<Summary>>> = HashMap::new();
+    for run in scans
+        .iter_mut()
+        .flat_map(|scan| std::mem::take(&mut scan.runs))
+    {
+        if clashing.contains(&run.id) {
+            namesakes.entry(run.id).or_default().push(run);
+        } else {
+            by_task.entry(run.task()).or_default().push(run);
+        }
+    }
+    for run in namesakes.into_values().flat_map(tell_apart) {
+        by_task.entry(run.task()).or_default().push(run);
+    }
+    let mut by_task = Vec::from_iter(by_task);
+    by_task.sort_by(|a, b| tasks::task_order(a.0, b.0));
+    by_task
+        .par_iter_mut()
+        .for_each(|(_, runs)| runs.sort_by(|a, b| tasks::name_order(a.id, b.id)));
+    let mut groups = Vec::new();
+    for (key, runs) in by_task {
+        let first = catalog.runs.len();
+        catalog.runs.extend(runs);
+        groups.push((
+            key,
+            (first..catalog.runs.len()).map(RunIndex::new).collect(),
+        ));
+    }
+    catalog.group(groups);
+    precedents.task_problems = catalog.task_problems();
+    problems.extend(precedents.task_problems.iter().cloned());
+    attach::attach_ratings(catalog, scans, precedents, problems);
+}
+
+/// The ids that several of these runs have.
+pub(super) fn clashing_ids<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
+    let mut ids = Vec::from_iter(runs.map(|run| run.id));
+    // Equal names are one pointer, which saves reading them.
+    ids.sort_unstable_by_key(Name::as_char_ptr);
+    ids.windows(2)
+        .filter(|pair| pair[0] == pair[1])
+        .map(|pair| pair[0])
+        .collect()
+}
+
+/// Of records with one id, those from different files with one fingerprint merge, and the rest get suffixes.
+fn tell_apart(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
+    let mut occurrences = HashMap::new();
+    let mut distinct = BTreeMap::new();
+    for run in namesakes {
+        let occurrence = occurrences
+            .entry((run.head.fingerprint, run.locator.file))
+            .or_insert(0);
+        *occurrence += 1;
+        distinct
+            .entry((run.head.fingerprint, *occurrence))
+            .and_modify(|kept| merge(kept, &run))
+            .or_insert(run);
+    }
+    if distinct.len() > 1 {
+        for (&(_, occurrence), run) in &mut distinct {
+            Arc::make_mut(run).add_suffix(occurrence);
+        }
+    }
+    distinct.into_values().collect()
+}
+
+/// Keeps the record that says more, with the ratings and notices of both.
+fn merge(kept: &mut Arc<Summary>, copy: &Arc<Summary>) {
+    let richness = |run: &Summary| {
+        (
+            run.analysis.consequential.is_some(),
+            run.analysis.checkpoints.len(),
+            run.head.notices.len(),
+            run.analysis.revision,
+        )
+    };
+    let mut other = copy.clone();
+    if richness(&other) > richness(kept) {
+        std::mem::swap(kept, &mut other);
+    }
+    let head = &mut Arc::make_mut(kept).head;
+    head.ratings.extend(other.head.ratings.iter().cloned());
+    for notice in &other.head.notices {
+        if !head.notices.contains(notice) {
+            head.notices.push(notice.clone());
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! Runs the three stages of loading: scan each file, link the results, analyse what linking changed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use runjury_analysis::compare::{self, Reads, Toolbox};
+use runjury_import::Options;
+use runjury_import::source::{InputFile, Inputs};
+use runjury_model::{Note, Problem, Settings, Severity, Task, TaskKey};
+
+use super::cache::Cache;
+use super::definitions::Definitions;
+use super::growth::Precedents;
+use super::reader::{Identity, ReadError, Reader};
+use super::scan::{Scan, Scanner};
+use super::summary::Analysis;
+use super::{Catalog, Strictness, Summary, TaskVersion, files, link, settle};
+
+/// Past this, a file's problems are counted and not listed.
+const PROBLEMS_PER_FILE: usize = 100;
+
+/// What to load, and how. It can load again when files change.
+#[derive(Clone)]
+pub struct Loader {
+    pub inputs: Inputs,
+    pub options: Options,
+    pub settings: Arc<Settings>,
+    pub cache: Option<PathBuf>,
+    pub strictness: Strictness,
+    pub version: TaskVersion,
+    /// An earlier version of the tasks, to compare with.
+    pub since: Option<Inputs>,
+}
+
+/// News of a load that is under way.
+pub enum Progress<'a> {
+    /// A catalog with no runs yet, which can open those that follow.
+    Started(&'a Catalog),
+    Scanned {
+        runs: &'a [Arc<Summary>],
+        share_done: f64,
+    },
+}
+
+/// A file's scan, and whether the cache lacks it in this form.
+struct Scanned {
+    scan: Scan,
+    is_new: bool,
+}
+
+impl Loader {
+    /// A catalog of nothing, for a front end to show before loading starts.
+    pub fn empty(&self) -> Catalog {
+        self.catalog(Vec::new())
+    }
+
+    fn catalog(&self, files: Vec<InputFile>) -> Catalog {
+        Catalog::of(Arc::new(Reader::new(
+            files,
+            self.options.clone(),
+            self.settings.clone(),
+        )))
+    }
+
+    pub fn load(&self, progress: &(dyn Fn(Progress<'_>) + Sync)) -> Catalog {
+        let (files, mut problems) = self.inputs.walk();
+        let started = self.catalog(files);
+        progress(Progress::Started(&started));
+        let reader = started.reader;
+        let mut catalog = Catalog::of(reader.clone());
+        let cache = self
+            .cache
+            .as_deref()
+            .and_then(|path| Cache::open(path, &reader));
+        let mut scanned = scan_all(&reader, cache.as_ref(), progress);
+        let definitions = define_tasks(&scanned, &reader, self.version, &mut problems);
+        problems.extend(refresh(&mut scanned, &reader, &definitions));
+        if let Some(cache) = cache {
+            let new = reader
+                .files
+                .iter()
+                .zip(&scanned)
+                .filter(|(_, scanned)| scanned.is_new);
+            cache.put(new.map(|(file, scanned)| (file, &scanned.scan)));
+        }
+
+        let mut scans: Vec<Scan> = scanned.into_iter().map(|scanned| scanned.scan).collect();
+        let reports = files::account(&reader.files, &mut scans);
+        let mut precedents = Precedents {
+            has_rewards_off_scale: settle::read_rewards(&reader, &reader.files, &mut scans),
+            has_siblings: scans.iter().any(|scan| !scan.siblings.is_empty()),
+            resumptions: scans
+                .iter_mut()
+                .map(|scan| scan.resumption.take())
+                .collect(),
+            ..Precedents::default()
+        };
+        reader.empty_pool();
+        let unrecognised = files::remarks(&reports, &scans, &self.options, self.strictness);
+        catalog.files = Arc::new(reports);
+        for (file, scan) in reader.files.iter().zip(&mut scans) {
+            problems.extend(report(&file.shown, std::mem::take(&mut scan.notes)));
+        }
+        problems.extend(unrecognised);
+        catalog.definitions = Arc::new(definitions);
+        link::link(&mut catalog, scans, &mut precedents, &mut problems);
+        catalog.precedents = Arc::new(precedents);
+        if let Some(inputs) = self.since.clone() {
+            let earlier = Self {
+                inputs,
+                since: None,
+                ..self.clone()
+            }
+            .load(&|_| {});
+            problems.extend(earlier.problems.iter().cloned());
+            if earlier.tasks.is_empty() {
+                problems.push(Problem::new(Severity::Error, "--since", "it holds no task"));
+            }
+            catalog.earlier = Some(Arc::new(earlier));
+        }
+        catalog.problems = Arc::new(problems);
+        catalog
+    }
+}
+
+fn scan_all(
+    reader: &Reader,
+    cache: Option<&Cache>,
+    progress: &(dyn Fn(Progress<'_>) + Sync),
+) -> Vec<Scanned> {
+    let total: u64 = reader.files.iter().map(|file| file.stamp.size).sum();
+    let done = AtomicU64::new(0);
+    let scan_one = |(index, file): (usize, &InputFile)| {
+        let counted = AtomicU64::new(0);
+        let report = |runs: &[Arc<Summary>], bytes: u64| {
+            // A compressed file yields more bytes than it has.
+            let left = file
+                .stamp
+                .size
+                .saturating_sub(counted.fetch_add(bytes, Ordering::Relaxed));
+            let bytes = bytes.min(left);
+            let done = done.fetch_add(bytes, Ordering::Relaxed) + bytes;
+            progress(Progress::Scanned {
+                runs,
+                share_done: done as f64 / total.max(1) as f64,
+            });
+        };
+        if let Some(scan) = cache.and_then(|cache| cache.get(reader, index, &report)) {
+            report(&[], file.stamp.size);
+            return Scanned {
+                scan,
+                is_new: false,
+            };
+        }
+        let scan = Scanner::scan(reader, index, &report);
+        report(&[], file.stamp.size);
+        Scanned { scan, is_new: true }
+    };
+    reader
+        .files
+        .par_iter()
+        .enumerate()
+        .with_max_len(1)
+        .map(scan_one)
+        .collect()
+}
+
+fn all_runs(scanned: &[Scanned]) -> impl Iterator<Item = &Arc<Summary>> {
+    scanned.iter().flat_map(|scanned| &scanned.scan.runs)
+}
+
+fn define_tasks(
+    scanned: &[Scanned],
+    reader: &Reader,
+    version: TaskVersion,
+    problems: &mut Vec<Problem>,
+) -> Definitions {
+    let mut records = Vec::new();
+    for (file, scanned) in scanned.iter().enumerate() {
+        records.extend(scanned.scan.tasks.iter().map(|record| (file, record)));
+    }
+    let mut definitions = Definitions::new(
+        &records,
+        version,
+        all_runs(scanned).map(|run| run.head.key),
+        problems,
+    );
+    let mut references = Vec::new();
+    for run in all_runs(scanned).filter(|run| run.head.is_reference) {
+        match as_plan(run, reader, &definitions) {
+            Ok(reference) => references.push(reference),
+            Err(error) => problems.push(run.problem("it is not used as its task's plan", &error)),
+        }
+    }
+    definitions.set_references(&references, problems);
+    definitions
+}
+
+/// A declared reference run, as the lowest layer of its task.
+fn as_plan(
+    summary: &Summary,
+    reader: &Reader,
+    definitions: &Definitions,
+) -> Result<(TaskKey, Task), ReadError> {
+    let mut run = reader.read(summary, Identity::Sketch)?;
+    let mut task = run.task.clone();
+    definitions.apply(&mut run);
+    task.plan.get_or_insert_with(|| {
+        compare::plan_from_run(
+            &run,
+            &Toolbox::new(&reader.settings, &run.task),
+            Reads::Required,
+        )
+    });
+    if task.expected_answer.is_none() {
+        task.expected_answer = run.final_answer().map(String::from);
+    }
+    Ok((run.head.key, task))
+}
+
+/// Reads again the runs whose task changed in linking, and those that need a fingerprint to be told
+/// apart. One that cannot be read is left out, since its figures would be wrong.
+fn refresh(scanned: &mut [Scanned], reader: &Reader, definitions: &Definitions) -> Vec<Problem> {
+    let clashing = link::clashing_ids(all_runs(scanned));
+    let refresh_file = |Scanned { scan, is_new }: &mut Scanned| {
+        let refresh_run = |run: &mut Arc<Summary>| {
+            let is_ambiguous = run.head.fingerprint.is_none() && clashing.contains(&run.id);
+            let need = if is_ambiguous {
+                Need::Fingerprint
+            } else {
+                Need::Analysis
+            };
+            rejoin(run, reader, definitions, need)
+                .map_err(|error| Box::new(run.problem("it is left out", &error)))
+        };
+        let results: Vec<_> = scan.runs.par_iter_mut().map(refresh_run).collect();
+        *is_new |= results.contains(&Ok(true));
+        let mut are_kept = results.iter().map(Result::is_ok);
+        scan.runs.retain(|_| are_kept.next() == Some(true));
+        let mut problems = Vec::from_iter(
+            results
+                .into_iter()
+                .filter_map(|result| Some(*result.err()?)),
+        );
+        *is_new &= problems.is_empty();
+        problems.truncate(PROBLEMS_PER_FILE);
+        problems
+    };
+    scanned.par_iter_mut().flat_map_iter(refresh_file).collect()
+}
+
+/// What a run that has been scanned may still lack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// One under the task records that join it.
+    Analysis,
+    /// That, and its fingerprint.
+    Fingerprint,
+}
+
+/// Returns whether the run had to be read again.
+pub(super) fn rejoin(
+    summary: &mut Arc<Summary>,
+    reader: &Reader,
+    definitions: &Definitions,
+    need: Need,
+) -> Result<bool, ReadError> {
+    let basis = definitions.basis(&summary.head);
+    let identity = match need {
+        Need::Analysis if basis == summary.analysis.basis => return Ok(false),
+        Need::Analysis => Identity::Sketch,
+        Need::Fingerprint => Identity::Fingerprint,
+    };
+    let mut run = reader.read(summary, identity)?;
+    definitions.apply(&mut run);
+    let summary = Arc::make_mut(summary);
+    summary.head.fingerprint = summary.head.fingerprint.or(run.head.fingerprint);
+    summary.analysis = Arc::new(Analysis::of(&run, &reader.settings, basis));
+    reader.share(summary);
+    Ok(true)
+}
+
+/// A file's notes as problems. A warning that repeats is given once, with its count.
+pub(super) fn report(path: &Path, mut notes: Vec<Note>) -> Vec<Problem> {
+    notes.sort_by_key(|note| note.line);
+    let mut distinct: Vec<(Note, usize)> = Vec::new();
+    let mut warnings: HashMap<String, usize> = HashMap::new();
+    for note in notes {
+        if note.severity == Severity::Warning {
+            let first = *warnings
+                .entry(note.message.clone())
+                .or_insert(distinct.len());
+            if let Some((_, repeats)) = distinct.get_mut(first) {
+                *repeats += 1;
+                continue;
+            }
+        }
+        distinct.push((note, 0));
+    }
+
+    let unlisted = distinct.split_off(distinct.len().min(PROBLEMS_PER_FILE));
+    let mut problems = Vec::new();
+    for (mut note, repeats) in distinct {
+        if repeats > 0 {
+            note.message += &format!(" (and {repeats} more like it)");
+        }
+        problems.push(note.in_file(path));
+    }
+    if let Some(worst) = unlisted.iter().map(|(note, _)| note.severity).max() {
+        problems.push(Problem::at(
+            worst,
+            path,
+            0,
+            format!("and {} more problems", unlisted.len()),
+        ));
+    }
+    problems
+}

@@ -1,0 +1,388 @@
+//! The loaded collection: one small summary for each run, and the means to read any of them again.
+
+mod attach;
+mod cache;
+mod database;
+mod definitions;
+mod directory;
+mod files;
+mod growth;
+mod link;
+mod load;
+mod materials;
+mod pool;
+mod reader;
+mod records;
+mod scan;
+mod settle;
+mod summary;
+mod tasks;
+mod versions;
+mod watch;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use runjury_model::{Fingerprint, LooseRating, Problem, Run, Settings, Task, TaskKey, text};
+
+pub use self::database::{Database, holder};
+use self::definitions::Definitions;
+use self::directory::{Census, Directory};
+pub use self::files::{FileReport, FileStatus, Strictness};
+use self::growth::{Precedents, Update};
+pub use self::load::{Loader, Progress};
+pub use self::materials::Materials;
+use self::materials::Shelf;
+pub use self::reader::ReadError;
+use self::reader::{Identity, Reader};
+use self::summary::Analysis;
+pub use self::summary::Summary;
+pub use self::tasks::TaskEntry;
+pub use self::versions::{Change, TaskVersion};
+pub use self::watch::Watch;
+
+/// A likely id is looked for among so many.
+const MOST_COMPARED_IDS: usize = 20_000;
+
+/// A run's place in [`Catalog::runs`]. It holds until the files change other than by growing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RunIndex(u32);
+
+impl RunIndex {
+    const fn new(position: usize) -> Self {
+        Self(position as u32)
+    }
+
+    pub const fn at(position: usize) -> Self {
+        Self::new(position)
+    }
+
+    /// For tables that have a place for every run.
+    pub fn position(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A run that a result names. In JSON it is its id.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(transparent)]
+pub struct RunRef {
+    #[serde(skip)]
+    pub index: RunIndex,
+    pub id: runjury_model::Name,
+}
+
+impl RunRef {
+    pub(crate) fn of(catalog: &Catalog, index: RunIndex) -> Self {
+        Self {
+            index,
+            id: catalog.runs[index].id,
+        }
+    }
+}
+
+/// A copy shares all but what is then changed in it.
+type Runs = imbl::Vector<Arc<Summary>>;
+
+impl std::ops::Index<RunIndex> for Runs {
+    type Output = Arc<Summary>;
+
+    fn index(&self, run: RunIndex) -> &Self::Output {
+        &self[run.position()]
+    }
+}
+
+impl std::ops::IndexMut<RunIndex> for Runs {
+    fn index_mut(&mut self, run: RunIndex) -> &mut Self::Output {
+        &mut self[run.position()]
+    }
+}
+
+/// The runs and tasks of one load. A clone shares nearly everything.
+#[derive(Clone)]
+pub struct Catalog {
+    pub runs: Runs,
+    /// By task and id. Empty until the runs are linked.
+    order: Arc<[RunIndex]>,
+    directory: Arc<OnceLock<Directory>>,
+    census: Arc<OnceLock<Census>>,
+    precedents: Arc<Precedents>,
+    /// Empty until the runs are linked.
+    pub tasks: Arc<Vec<TaskEntry>>,
+    /// Rows of ratings files that name no loaded run.
+    pub unmatched: Arc<Vec<LooseRating>>,
+    pub problems: Arc<Vec<Problem>>,
+    /// What became of each file.
+    pub files: Arc<Vec<FileReport>>,
+    pub settings: Arc<Settings>,
+    /// The version of the tasks that `--since` names.
+    earlier: Option<Arc<Self>>,
+    shelf: Arc<Shelf>,
+    reader: Arc<Reader>,
+    definitions: Arc<Definitions>,
+    corrections: Arc<HashMap<TaskKey, Task>>,
+    task_places: Arc<HashMap<TaskKey, usize>>,
+}
+
+impl Catalog {
+    fn of(reader: Arc<Reader>) -> Self {
+        Self {
+            runs: Runs::new(),
+            order: Arc::default(),
+            directory: Arc::default(),
+            census: Arc::default(),
+            precedents: Arc::default(),
+            tasks: Arc::default(),
+            unmatched: Arc::default(),
+            problems: Arc::default(),
+            files: Arc::default(),
+            settings: reader.settings.clone(),
+            earlier: None,
+            shelf: Arc::default(),
+            reader,
+            definitions: Arc::default(),
+            corrections: Arc::default(),
+            task_places: Arc::default(),
+        }
+    }
+
+    /// Takes runs that are scanned but not yet linked.
+    pub fn add_unlinked(&mut self, runs: Vec<Arc<Summary>>) {
+        self.runs.extend(runs);
+        self.directory = Arc::default();
+        self.census = Arc::default();
+    }
+
+    /// Every run, in the order of its task and id or, until they are linked, of its arrival.
+    pub fn indexes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = RunIndex> + ExactSizeIterator + Clone + use<> {
+        let order = self.order.clone();
+        (0..self.runs.len()).map(move |at| order.get(at).copied().unwrap_or(RunIndex::new(at)))
+    }
+
+    /// Every run with its summary.
+    pub fn summaries(&self) -> impl DoubleEndedIterator<Item = (RunIndex, &Summary)> {
+        self.indexes().map(|index| (index, &*self.runs[index]))
+    }
+
+    /// A run's body, with its effective task and every rating that was linked to it.
+    pub fn open(&self, index: RunIndex) -> Result<Run, ReadError> {
+        Ok(self.corrected(self.open_uncorrected(index, Identity::Sketch)?))
+    }
+
+    /// As [`Self::open`], with the fingerprint.
+    pub fn open_identified(&self, index: RunIndex) -> Result<Run, ReadError> {
+        let is_known = self.runs[index].fingerprint.get().is_some();
+        let identity = if is_known {
+            Identity::Sketch
+        } else {
+            Identity::Fingerprint
+        };
+        Ok(self.corrected(self.open_uncorrected(index, identity)?))
+    }
+
+    fn corrected(&self, mut run: Run) -> Run {
+        if let Some(correction) = self.corrections.get(&run.head.key) {
+            run.task.overlay(correction);
+        }
+        run
+    }
+
+    fn open_uncorrected(&self, index: RunIndex, identity: Identity) -> Result<Run, ReadError> {
+        let summary = &self.runs[index];
+        let mut run = self.reader.read(summary, identity)?;
+        if let Some(found) = run.head.fingerprint {
+            summary.fingerprint.get_or_init(|| found);
+        }
+        run.head = summary.head.clone();
+        run.head.fingerprint = summary.fingerprint.get().copied();
+        self.definitions.apply(&mut run);
+        Ok(run)
+    }
+
+    pub fn fingerprint(&self, index: RunIndex) -> Result<Fingerprint, ReadError> {
+        self.reader.fingerprint(&self.runs[index])
+    }
+
+    /// Whether a run has this fingerprint, or had it in an earlier release.
+    pub fn has_fingerprint(&self, index: RunIndex, wanted: Fingerprint) -> Result<bool, ReadError> {
+        let head = &self.runs[index].head;
+        if head
+            .former
+            .iter()
+            .any(|former| former.fingerprint == Some(wanted))
+        {
+            return Ok(true);
+        }
+        Ok(head.sketch == wanted.sketch && self.fingerprint(index)? == wanted)
+    }
+
+    /// The file and line that a run was read from.
+    pub fn place(&self, index: RunIndex) -> String {
+        self.reader.place(&self.runs[index])
+    }
+
+    /// The path that a run was found under, as far as that tells it from the others given.
+    pub fn source(&self, index: RunIndex) -> String {
+        let file = &self.reader.files[self.runs[index].locator.file()];
+        let given = if file.named { &file.shown } else { &*file.root };
+        let shown = file
+            .shown
+            .ancestors()
+            .find(|path| path.file_name() == given.file_name());
+        shown.unwrap_or(given).display().to_string()
+    }
+
+    /// Decompresses ahead of need, so that opening a run far into a compressed file does not wait.
+    pub fn warm(&self) {
+        self.reader.warm(self.runs.iter());
+    }
+
+    pub fn task(&self, key: TaskKey) -> Option<&TaskEntry> {
+        Some(&self.tasks[*self.task_places.get(&key)?])
+    }
+
+    /// A task as its files give it.
+    pub fn original(&self, entry: &TaskEntry) -> Result<Task, ReadError> {
+        match entry
+            .runs
+            .iter()
+            .find(|&&run| self.runs[run].analysis.revision == entry.revision)
+        {
+            Some(&run) => Ok(self.open_uncorrected(run, Identity::Sketch)?.task),
+            None => Ok(self.without_runs(entry.key)),
+        }
+    }
+
+    /// A task as its own files give it, leaving out what its runs embed.
+    pub fn without_runs(&self, key: TaskKey) -> Task {
+        self.definitions.alone(key)
+    }
+
+    /// A task with the reviewer's correction, if there is one.
+    pub fn definition(&self, entry: &TaskEntry) -> Result<Task, ReadError> {
+        let mut task = self.original(entry)?;
+        if let Some(correction) = self.corrections.get(&entry.key) {
+            task.overlay(correction);
+        }
+        Ok(task)
+    }
+
+    pub fn corrections(&self) -> &HashMap<TaskKey, Task> {
+        &self.corrections
+    }
+
+    /// Puts these corrections in force, and analyses again the runs that they affect.
+    pub fn correct(&mut self, corrections: HashMap<TaskKey, Task>) {
+        let before = std::mem::replace(&mut self.corrections, Arc::new(corrections));
+        let mut changed = Vec::from_iter(before.keys().chain(self.corrections.keys()));
+        changed.retain(|key| before.get(key) != self.corrections.get(key));
+        changed.sort_unstable();
+        changed.dedup();
+        let affected = changed
+            .into_iter()
+            .filter_map(|&key| self.task(key))
+            .flat_map(|task| task.runs.iter().copied());
+        let affected = Vec::from_iter(affected);
+
+        let analyse = |&index: &RunIndex| Ok(Analysis::of(&self.open(index)?, &self.settings, 0));
+        let analyses: Vec<Result<Analysis, ReadError>> = affected.par_iter().map(analyse).collect();
+        for (index, analysis) in affected.into_iter().zip(analyses) {
+            let summary = Arc::make_mut(&mut self.runs[index]);
+            match analysis {
+                Ok(analysis) => {
+                    summary.analysis = Arc::new(Analysis {
+                        revision: summary.analysis.revision,
+                        ..analysis
+                    });
+                    summary.sift_ratings();
+                }
+                Err(error) => Arc::make_mut(&mut self.problems)
+                    .push(summary.problem("a correction was not applied to it", &error)),
+            }
+        }
+    }
+
+    pub fn find(&self, id: &str) -> Result<RunIndex> {
+        if let Some(run) = self.with_id(id) {
+            return Ok(run);
+        }
+        if let Some(run) = self.find_former(id)? {
+            return Ok(run);
+        }
+        let begun = Vec::from_iter(
+            self.indexes()
+                .filter(|&run| self.runs[run].id.starts_with(id)),
+        );
+        // A prefix that ends at a slash names that part in full, so `t/1` is not also `t/10`.
+        let whole_parts = Vec::from_iter(
+            begun
+                .iter()
+                .copied()
+                .filter(|&run| self.runs[run].id[id.len()..].starts_with(['/', '~'])),
+        );
+        match (&begun[..], &whole_parts[..]) {
+            (&[only], _) | (_, &[only]) => return Ok(only),
+            (&[first, second, ..], []) | (_, &[first, second, ..]) => {
+                let (first, second) = (self.runs[first].id, self.runs[second].id);
+                bail!(
+                    "several runs begin with {id:?}, such as {first} and {second}; give more of the id"
+                );
+            }
+            _ => {}
+        }
+        let ids = || self.runs.iter().map(|run| run.id.as_str());
+        match ids()
+            .find(|other| other.contains(id))
+            .or_else(|| text::closest(id, ids().take(MOST_COMPARED_IDS)))
+        {
+            Some(near) => bail!("there is no run {id:?}; did you mean {near}?"),
+            None => bail!("there is no run {id:?}; `runjury list` shows the ids"),
+        }
+    }
+
+    /// The one run that an earlier release knew by this id.
+    fn find_former(&self, id: &str) -> Result<Option<RunIndex>, ReadError> {
+        let plain = Summary::plain_id(id);
+        let mut found = Vec::new();
+        for index in self.namesakes(plain) {
+            let Some(former) = self.runs[index]
+                .head
+                .former
+                .iter()
+                .find(|former| former.id == plain)
+            else {
+                continue;
+            };
+            let fingerprint = former
+                .fingerprint
+                .map_or_else(|| self.fingerprint(index), Ok)?;
+            if plain == id || id[plain.len()..].contains(&fingerprint.suffix()) {
+                found.push(index);
+            }
+        }
+        Ok(found.first().copied().filter(|_| found.len() == 1))
+    }
+
+    /// A task by `suite/id`, or by its id where that is enough.
+    pub fn find_task(&self, name: &str) -> Result<&TaskEntry> {
+        let fitting = self
+            .tasks
+            .iter()
+            .filter(|task| task.key.id == name || task.key.to_string() == name);
+        match Vec::from_iter(fitting)[..] {
+            [only] => Ok(only),
+            [] => bail!("there is no task {name:?}; `runjury tasks` shows the ids"),
+            [first, ..] => bail!(
+                "several suites have a task {name:?}; name one, such as {}",
+                first.key
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

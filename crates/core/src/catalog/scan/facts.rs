@@ -1,0 +1,185 @@
+//! What a scan found in one file, and the status that follows from it.
+
+use std::sync::Arc;
+
+use runjury_import::source::{Bookmark, InputFile};
+use runjury_import::{Sibling, TaskRecord};
+use runjury_model::{LooseRating, Name, Note, Severity};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::files::FileStatus;
+use crate::catalog::summary::Summary;
+
+const WAY_OUT: &str =
+    "say where its fields are with --map (docs/formats.md), or write it in the native format";
+
+/// The endings of files that are expected to hold records.
+const DATA_ENDINGS: [&str; 8] = [
+    "json", "jsonl", "ndjson", "traj", "eval", "csv", "tsv", "parquet",
+];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scan {
+    /// The cache keeps these apart.
+    #[serde(skip)]
+    pub runs: Vec<Arc<Summary>>,
+    pub tasks: Vec<TaskRecord>,
+    pub ratings: Vec<LooseRating>,
+    pub notes: Vec<Note>,
+    pub siblings: Vec<Sibling>,
+    /// That of the first record that a format claimed. Empty if none did.
+    pub format: Name,
+    /// One of the user's own mappings was used.
+    pub is_mapped: bool,
+    pub strangers: Option<Strangers>,
+    pub status: FileStatus,
+    pub resumption: Option<Resumption>,
+}
+
+/// What it takes to read on in a file that has grown.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Resumption {
+    pub bookmark: Bookmark,
+    /// What its records hinted at, before they were given one suite.
+    pub(super) suites: Vec<Name>,
+}
+
+/// The records of a file that no format claims, by the first of them.
+#[derive(Serialize, Deserialize)]
+pub struct Strangers {
+    pub(super) line: u64,
+    pub(super) looks_like: String,
+    /// A mapping that might read it.
+    pub advice: Option<String>,
+    /// How many of them have no note of their own.
+    pub uncounted: usize,
+    /// Some would be claimed if the file were read whole, as a log.
+    pub(super) has_log_lines: bool,
+}
+
+impl Scan {
+    pub(super) fn noting(note: Note) -> Self {
+        Self {
+            notes: vec![note],
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn strange(looks_like: &str) -> Self {
+        let strangers = Strangers {
+            line: 0,
+            looks_like: looks_like.into(),
+            advice: None,
+            uncounted: 1,
+            has_log_lines: false,
+        };
+        Self {
+            strangers: Some(strangers),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_recognised(&self) -> bool {
+        !self.format.is_empty()
+    }
+
+    pub(super) fn join(mut self, other: Self) -> Self {
+        self.runs.extend(other.runs);
+        self.tasks.extend(other.tasks);
+        self.ratings.extend(other.ratings);
+        self.notes.extend(other.notes);
+        self.is_mapped |= other.is_mapped;
+        if !self.is_recognised() {
+            self.format = other.format;
+        }
+        match (&mut self.strangers, other.strangers) {
+            (Some(first), Some(later)) => {
+                first.uncounted += later.uncounted;
+                first.has_log_lines |= later.has_log_lines;
+            }
+            (None, later) => self.strangers = later,
+            (_, None) => {}
+        }
+        self
+    }
+
+    /// Decides the status, and which of the notes are worth telling.
+    pub(super) fn conclude(&mut self, file: &InputFile) {
+        let is_fault = |note: &Note| note.severity > Severity::Warning;
+        if self.is_recognised() {
+            self.note_strangers();
+            self.status = if self.notes.iter().any(is_fault) {
+                FileStatus::Damaged
+            } else {
+                FileStatus::Read
+            };
+            return;
+        }
+        let is_expected = file.named || holds_data(file);
+        self.notes.sort_by_key(|note| note.line);
+        // One fault throws the cutting off, so those after it say little.
+        if let Some(fault) = self
+            .notes
+            .iter()
+            .find(|note| is_fault(note))
+            .cloned()
+            .filter(|_| is_expected)
+        {
+            let severity = if file.named {
+                Severity::Error
+            } else {
+                Severity::Skipped
+            };
+            self.notes = vec![Note { severity, ..fault }];
+            self.strangers = None;
+            self.status = FileStatus::Damaged;
+        } else if let Some(strangers) = self.strangers.as_mut().filter(|_| is_expected) {
+            self.notes.clear();
+            self.status = FileStatus::Unrecognised;
+            if file.named {
+                let advice = strangers.advice.as_deref().unwrap_or(WAY_OUT);
+                self.notes.push(Note::new(
+                    Severity::Error,
+                    format!("this is {}; {advice}", strangers.looks_like),
+                ));
+                strangers.uncounted -= 1;
+            }
+        } else {
+            self.strangers = None;
+            self.notes
+                .retain(|note| is_expected || note.cause == runjury_model::Cause::Unfamiliar);
+        }
+    }
+
+    /// Among records that were read, the others get one note together.
+    fn note_strangers(&mut self) {
+        let Some(strangers) = &mut self.strangers else {
+            return;
+        };
+        strangers.uncounted -= 1;
+        let mut message = format!("this is {}, in no known format", strangers.looks_like);
+        if strangers.uncounted > 0 {
+            message += &format!(" (and {} more like it)", strangers.uncounted);
+        }
+        self.notes.push(Note::skipped(message).at(strangers.line));
+    }
+}
+
+/// The ending of a file's name, in small letters and before any that says how it is compressed.
+pub(super) fn ending(file: &InputFile) -> String {
+    let name = file
+        .shown
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let mut endings = name.rsplit('.').take(name.matches('.').count());
+    endings
+        .find(|ending| !["gz", "zst", "zstd"].contains(ending))
+        .unwrap_or_default()
+        .into()
+}
+
+fn holds_data(file: &InputFile) -> bool {
+    DATA_ENDINGS.contains(&ending(file).as_str())
+}

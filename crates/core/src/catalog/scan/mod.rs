@@ -1,0 +1,210 @@
+//! The first stage of loading: the facts in one file, whatever else is loaded.
+
+mod containers;
+mod facts;
+mod records;
+mod tables;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use runjury_import as import;
+use runjury_import::source::table::PARQUET_MARK;
+use runjury_import::source::{Cutter, InputFile, Layout};
+use runjury_import::{Format, Origin, Sibling, mapping};
+use runjury_model::json::{self, Node};
+use runjury_model::{LooseRating, Name, Note};
+
+use self::facts::Strangers;
+pub(super) use self::facts::{Resumption, Scan};
+use super::reader::{Identity, Reader};
+use super::records::HEAD_BYTES;
+use super::settle;
+use super::summary::{Locator, Summary, Unit};
+
+/// Reads one file.
+pub(super) struct Scanner<'a> {
+    reader: &'a Reader,
+    file: usize,
+    siblings: Mutex<Vec<Sibling>>,
+    /// Told of the runs in each stretch of the file, and of its length.
+    report: &'a (dyn Fn(&[Arc<Summary>], u64) + Sync),
+}
+
+impl<'a> Scanner<'a> {
+    pub fn scan(
+        reader: &'a Reader,
+        file: usize,
+        report: &'a (dyn Fn(&[Arc<Summary>], u64) + Sync),
+    ) -> Scan {
+        let scanner = Self {
+            reader,
+            file,
+            siblings: Mutex::default(),
+            report,
+        };
+        let mut scan = scanner
+            .read()
+            .unwrap_or_else(|error| Scan::noting(Note::of_error(error.context("cannot be read"))));
+        scan.conclude(scanner.input());
+        let suites = settle::hinted_suites(&scan.runs);
+        scanner.finish(scan, suites)
+    }
+
+    /// Reads the lines that were added to a file. There are none if the rest must be read again too.
+    pub fn resume(
+        reader: &'a Reader,
+        file: usize,
+        earlier: &Resumption,
+        format: Name,
+    ) -> Option<Scan> {
+        let scanner = Self {
+            reader,
+            file,
+            siblings: Mutex::default(),
+            report: &|_, _| {},
+        };
+        let content = reader.content(file).ok()?;
+        if content.is_decoded() || !earlier.bookmark.holds_edges_of(&content).ok()? {
+            return None;
+        }
+        let mut cutter = Cutter::resuming(&content, earlier.bookmark);
+        let mut scan = Scan {
+            format,
+            ..scanner.in_parallel(&mut cutter, Node::default(), Unit::Record)
+        };
+        scan.resumption = Some(Resumption {
+            bookmark: cutter.bookmark()?,
+            suites: Vec::new(),
+        });
+        scan.conclude(scanner.input());
+        let mut suites = earlier.suites.clone();
+        suites.extend(
+            settle::hinted_suites(&scan.runs)
+                .into_iter()
+                .filter(|suite| !earlier.suites.contains(suite)),
+        );
+        (import::suite_of_file(&suites) == import::suite_of_file(&earlier.suites))
+            .then(|| scanner.finish(scan, suites))
+    }
+
+    fn finish(self, mut scan: Scan, suites: Vec<Name>) -> Scan {
+        settle::share_suite(&mut scan.runs, &suites);
+        scan.resumption =
+            scan.resumption
+                .take()
+                .filter(|_| scan.is_recognised())
+                .map(|resumption| Resumption {
+                    suites,
+                    ..resumption
+                });
+        scan.siblings = self
+            .siblings
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        scan
+    }
+
+    fn input(&self) -> &InputFile {
+        &self.reader.files[self.file]
+    }
+
+    fn origin(&self, alone: bool) -> Origin<'_> {
+        self.reader
+            .origin(self.file, alone, Identity::Sketch, &self.siblings)
+    }
+
+    fn read(&self) -> anyhow::Result<Scan> {
+        let content = self.reader.content(self.file)?;
+        let head = content.read_at(0, HEAD_BYTES)?;
+        let is_whole = head.len() < HEAD_BYTES;
+        let mut scan = match Layout::of(&head) {
+            _ if head.starts_with(b"PK\x03\x04") => self.archive(&content)?,
+            _ if head.starts_with(PARQUET_MARK) => self.parquet()?,
+            Layout::Text => self.text(&content, &head)?,
+            _ if head.get(1) == Some(&0) => self.text(&content, &head)?,
+            Layout::Values if is_whole => self
+                .lone_record(&head)
+                .unwrap_or_else(|| self.records(&content, Layout::Values)),
+            Layout::Values if json::skim(head.trim_ascii_start()).is_none() => self
+                .envelope(&content)?
+                .unwrap_or_else(|| self.records(&content, Layout::Values)),
+            layout => self.records(&content, layout),
+        };
+
+        scan.notes.extend(content.damage().map(Note::skipped));
+        if content.is_decoded() && !is_whole {
+            self.reader.keep(self.file, content);
+        }
+        Ok(scan)
+    }
+
+    /// Adds to `scan` what one record holds.
+    fn harvest(&self, scan: &mut Scan, record: Node<'_>, header: Node<'_>, locator: Locator) {
+        let (origin, line) = (self.origin(locator.alone), locator.unit.line());
+        let Some((importer, format)) = Format::detect(header.or(record), &origin) else {
+            return self.note_stranger(scan, record, line);
+        };
+        if matches!(locator.unit, Unit::Record(_)) && !locator.alone && format.is_line(record) {
+            return self.note_stranger(scan, record, line);
+        }
+        let imported = format.import(record, header, &origin);
+        let is_barren = imported.runs.is_empty()
+            && imported.tasks.is_empty()
+            && imported.ratings.is_empty()
+            && imported.notes.is_empty();
+        if is_barren
+            && origin.options.format.is_some()
+            && !format.claims_alone(header.or(record), &origin)
+        {
+            return self.note_stranger(scan, record, line);
+        }
+        let name = imported.format.unwrap_or(format.name);
+        if !scan.is_recognised() {
+            scan.format = name.into();
+        }
+        scan.is_mapped |= format.is_own_mapping();
+        for (nth, run) in imported.runs.into_iter().enumerate() {
+            let locator = Locator {
+                importer,
+                nth: nth as u32,
+                ..locator.clone()
+            };
+            let mut summary = Summary::of(run, name, locator, &self.reader.settings);
+            self.reader.share(&mut summary);
+            scan.runs.push(Arc::new(summary));
+        }
+        scan.tasks.extend(imported.tasks);
+        scan.ratings.extend(
+            imported
+                .ratings
+                .into_iter()
+                .map(|rating| LooseRating { line, ..rating }),
+        );
+        scan.notes
+            .extend(imported.notes.into_iter().map(|note| note.at(line)));
+    }
+
+    fn note_stranger(&self, scan: &mut Scan, record: Node<'_>, line: u64) {
+        let strangers = scan.strangers.get_or_insert_with(|| Strangers {
+            line,
+            looks_like: import::describe(record),
+            advice: mapping::suggest(record),
+            uncounted: 0,
+            has_log_lines: false,
+        });
+        strangers.uncounted += 1;
+        strangers.has_log_lines =
+            strangers.has_log_lines || Format::is_log(&[record], &self.origin(true));
+    }
+
+    fn locator(&self, unit: Unit, bytes: &[u8], alone: bool) -> Locator {
+        Locator {
+            file: self.file as u32,
+            importer: 0,
+            unit,
+            checksum: crc32fast::hash(bytes),
+            alone,
+            nth: 0,
+        }
+    }
+}

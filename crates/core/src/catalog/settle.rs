@@ -1,0 +1,193 @@
+//! Decides what no single record can tell: its domain, the scale of its reward, and whether its
+//! configuration sets it apart.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use runjury_import as import;
+use runjury_import::source::InputFile;
+use runjury_model::{Fields, Name, Note, Rater, Rating, RunHead, short_hash};
+
+use super::Summary;
+use super::reader::Reader;
+use super::scan::Scan;
+
+/// A longer value is named by its hash.
+const LONGEST_SETTING: usize = 32;
+
+/// A native record states its suite, whatever that is called.
+fn is_guessed(run: &Summary) -> bool {
+    run.format != "native"
+}
+
+pub(super) fn hinted_suites(runs: &[Arc<Summary>]) -> Vec<Name> {
+    Vec::from_iter(
+        runs.iter()
+            .filter(|run| is_guessed(run))
+            .map(|run| run.head.key.suite)
+            .collect::<ustr::UstrSet>(),
+    )
+}
+
+/// Gives the runs of one file the suite that the hints in it name together.
+pub(super) fn share_suite(runs: &mut [Arc<Summary>], hinted: &[Name]) {
+    let Some((defaults, suite)) = import::suite_of_file(hinted) else {
+        return;
+    };
+    for run in runs {
+        let own = run.head.key.suite;
+        if own != suite && defaults.contains(&own) && is_guessed(run) {
+            Arc::make_mut(run).rename(|head| head.key.suite = suite);
+        }
+    }
+}
+
+/// A full reward is a pass, but only on a scale from 0 to 1. One file has one scale, and so have
+/// the files of one run each in a folder. Returns whether any reward is off that scale.
+pub(super) fn read_rewards(reader: &Reader, files: &[InputFile], scans: &mut [Scan]) -> bool {
+    fn batch_of<'a>(file: &'a InputFile, scan: &Scan) -> &'a Path {
+        let folder = file.absolute.parent().filter(|_| scan.runs.len() == 1);
+        folder.unwrap_or(&file.absolute)
+    }
+    let is_off_scale = |run: &Arc<Summary>| {
+        run.head
+            .reward
+            .is_some_and(|reward| !(0.0..=1.0).contains(&reward))
+    };
+    let mut off_scale = HashSet::new();
+    for (file, scan) in files.iter().zip(&mut *scans) {
+        let lacks_verdict = scan.runs.iter().any(|run| run.outcome().is_none());
+        if scan.runs.iter().any(is_off_scale)
+            && off_scale.insert(batch_of(file, scan))
+            && lacks_verdict
+        {
+            scan.notes.push(Note::warning(
+                "some rewards lie outside 0 to 1, so none is taken for a pass or a fail",
+            ));
+        }
+    }
+    for (file, scan) in files.iter().zip(scans) {
+        let gives_verdicts = !off_scale.contains(batch_of(file, scan));
+        for run in &mut scan.runs {
+            let Some(reward) = run.head.reward else {
+                continue;
+            };
+            let run = Arc::make_mut(run);
+            let head = &mut run.head;
+            let is_verdict = gives_verdicts && head.outcome().is_none();
+            if !is_verdict || ![0.0, 1.0].contains(&reward) {
+                head.ratings.push(Rating::new(
+                    Rater::harness(),
+                    "reward".into(),
+                    &(reward + 0.0).to_string(),
+                ));
+            }
+            if is_verdict {
+                head.ratings
+                    .push(Rating::outcome(Rater::harness(), reward >= 1.0));
+            }
+            reader.share(run);
+        }
+    }
+    !off_scale.is_empty()
+}
+
+/// A suite, a model and a variant.
+type System = (Name, Name, Name);
+
+/// Where one system ran a suite under several configurations, each is a variant of its own.
+#[derive(Clone, Default)]
+pub(super) struct Configurations {
+    seen: HashMap<System, HashSet<Fields>>,
+    differing: HashMap<System, BTreeSet<Name>>,
+}
+
+impl Configurations {
+    pub fn of<'a>(runs: impl Iterator<Item = &'a Arc<Summary>> + Clone) -> Self {
+        if runs.clone().all(|run| run.head.configuration.is_empty()) {
+            return Self::default();
+        }
+        let mut seen: HashMap<System, HashSet<Fields>> = HashMap::new();
+        for run in runs.filter(|run| Self::counts(run)) {
+            seen.entry(Self::system(&run.head))
+                .or_default()
+                .insert(run.head.configuration.clone());
+        }
+        Self {
+            differing: seen
+                .iter()
+                .map(|(&system, all)| (system, differing_settings(all)))
+                .collect(),
+            seen,
+        }
+    }
+
+    fn system(head: &RunHead) -> System {
+        (head.key.suite, head.model, head.variant)
+    }
+
+    /// An export of a run has lost its configuration, and is no other system for that.
+    fn counts(run: &Summary) -> bool {
+        is_guessed(run) || !run.head.configuration.is_empty()
+    }
+
+    /// Whether this run would change nothing here.
+    pub fn knows(&self, run: &Summary) -> bool {
+        match self.seen.get(&Self::system(&run.head)) {
+            Some(seen) => !Self::counts(run) || seen.contains(&run.head.configuration),
+            None => {
+                run.head.configuration.is_empty() && (self.seen.is_empty() || !Self::counts(run))
+            }
+        }
+    }
+
+    pub fn apply(&self, run: &mut Arc<Summary>) {
+        let mut parts = Vec::new();
+        for name in self
+            .differing
+            .get(&Self::system(&run.head))
+            .into_iter()
+            .flatten()
+        {
+            parts.extend(
+                run.head
+                    .configuration
+                    .get(name)
+                    .map(|value| setting(*name, value)),
+            );
+        }
+        if !parts.is_empty() {
+            let own = runjury_model::given(run.head.variant).map(|variant| variant.to_string());
+            let variant = Vec::from_iter(own.into_iter().chain(parts)).join("+");
+            Arc::make_mut(run).rename(|head| head.variant = variant.into());
+        }
+    }
+}
+
+fn differing_settings(configurations: &HashSet<Fields>) -> BTreeSet<Name> {
+    let mut values: BTreeMap<Name, Vec<Name>> = BTreeMap::new();
+    for (name, value) in configurations
+        .iter()
+        .flat_map(|configuration| configuration.iter())
+    {
+        values.entry(name).or_default().push(value);
+    }
+    values.retain(|_, given| {
+        given.len() < configurations.len() || given.iter().any(|value| *value != given[0])
+    });
+    values.into_keys().collect()
+}
+
+/// A setting as part of an id, where a slash or a comma would mean something else.
+fn setting(name: Name, value: Name) -> String {
+    let words = value
+        .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+        .filter(|word| !word.is_empty());
+    let plain = Vec::from_iter(words).join("-");
+    if plain.len() > LONGEST_SETTING {
+        let hash = short_hash(|hasher| runjury_model::json::hash_text(hasher, &value));
+        return format!("{name}-{:06x}", hash >> 40);
+    }
+    format!("{name}-{plain}")
+}

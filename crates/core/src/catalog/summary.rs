@@ -1,0 +1,313 @@
+//! What stays in memory about each run.
+
+use std::num::NonZeroU64;
+use std::sync::{Arc, OnceLock};
+
+use ecow::EcoVec;
+use runjury_analysis::Examined;
+use runjury_analysis::compare::Toolbox;
+use runjury_analysis::findings::{self};
+use runjury_import::source::table::Rows;
+use runjury_import::source::{Envelope, Span};
+use runjury_model::{
+    Actor, Checkpoint, Fields, Fingerprint, Grounds, Name, Problem, Rating, Role, Run, RunHead,
+    Settings, Severity, Step, TaskKey, ToolRates, text,
+};
+use serde::{Deserialize, Serialize};
+
+use super::ReadError;
+
+const HEADLINE_COLUMNS: usize = 160;
+
+/// A run without its body.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: Name,
+    pub format: Name,
+    pub head: RunHead,
+    /// False for a record of the outcome alone.
+    pub has_steps: bool,
+    pub calls: usize,
+    pub failed_calls: usize,
+    pub tools: EcoVec<Name>,
+    /// The revision of the task that the run's own record describes, if it describes one.
+    pub(super) scored_on: Option<NonZeroU64>,
+    pub analysis: Arc<Analysis>,
+    /// Judges' verdicts that rest on another reference, or another wording of their checkpoint.
+    stale_ratings: EcoVec<Rating>,
+    pub(super) locator: Locator,
+    #[serde(skip)]
+    pub(super) fingerprint: OnceLock<Fingerprint>,
+}
+
+/// Where a run's record lies, and a checksum to tell that it still does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Locator {
+    pub file: u32,
+    /// The importer's place in [`runjury_import::FORMATS`].
+    pub importer: u8,
+    pub unit: Unit,
+    pub checksum: u32,
+    pub alone: bool,
+    /// Which of the unit's runs this is.
+    pub nth: u32,
+}
+
+impl Locator {
+    /// Its file's index.
+    pub fn file(&self) -> usize {
+        self.file as usize
+    }
+}
+
+/// The part of a file that is parsed as one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Unit {
+    Record(Span),
+    Listed(Arc<Envelope>, Span),
+    /// The first so many records of a file, which may have grown since.
+    Log(usize),
+    Member(Name),
+    /// A table's row, as its place among those rows in JSON Lines.
+    Row(Rows, Span),
+}
+
+impl Unit {
+    /// Zero for a unit that has no line of its own.
+    pub fn line(&self) -> u64 {
+        match self {
+            Self::Record(span) | Self::Listed(_, span) | Self::Row(_, span) => span.line,
+            Self::Log(_) | Self::Member(_) => 0,
+        }
+    }
+}
+
+/// What depends on the run's effective task and the settings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Analysis {
+    pub task: TaskKey,
+    /// Identifies the task records that were joined, to tell when this must be redone.
+    pub(super) basis: u64,
+    pub revision: u64,
+    pub(super) reference_hash: u64,
+    pub headline: Name,
+    pub fields: Fields,
+    pub checkpoints: Box<[Checkpoint]>,
+    /// `None` without a reference.
+    pub consequential: Option<usize>,
+    pub findings: Box<[findings::Kind]>,
+    pub symptom: Option<findings::Symptom>,
+    pub rates: ToolRates,
+}
+
+pub(super) fn headline(instruction: &str) -> Name {
+    // Screens clean it when they show it, which spares the scan.
+    text::fit(instruction.trim_start(), HEADLINE_COLUMNS).into()
+}
+
+impl Analysis {
+    /// A run that embeds no task at all is no other revision of it.
+    pub(super) fn describes_task(&self) -> bool {
+        self.consequential.is_some() || !self.checkpoints.is_empty()
+    }
+
+    pub(super) fn of(run: &Run, settings: &Settings, basis: u64) -> Self {
+        let Examined {
+            comparison,
+            findings,
+        } = Examined::of(run, settings);
+        let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+        kinds.sort_unstable();
+        kinds.dedup();
+        let computed = || findings::tool_rates(run, &findings, &Toolbox::new(settings, &run.task));
+        let hashes = run.task.hashes();
+        Self {
+            task: run.head.key,
+            basis,
+            revision: hashes.revision,
+            reference_hash: hashes.reference,
+            headline: headline(run.instruction()),
+            fields: run.task.fields.clone(),
+            checkpoints: run.task.checkpoints().into(),
+            symptom: findings::Symptom::of(run, comparison.as_ref(), &findings),
+            consequential: comparison.map(|comparison| comparison.consequential()),
+            findings: kinds.into(),
+            rates: run
+                .head
+                .recorded_rates
+                .as_deref()
+                .copied()
+                .unwrap_or_else(computed),
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn of(run: Run, format: &str, locator: Locator, settings: &Settings) -> Self {
+        let mut tools: Vec<_> = run.calls().map(|(_, call)| call.tool).collect();
+        let calls = tools.len();
+        let failed_calls = run.calls().filter(|(_, call)| call.failed).count();
+        tools.sort_unstable();
+        tools.dedup();
+        let analysis = Analysis::of(&run, settings, 0);
+        let turns = agent_turns(&run);
+        let mut head = run.head;
+        head.usage.turns = head.usage.turns.or(turns);
+
+        let fingerprint = head.fingerprint.map(OnceLock::from).unwrap_or_default();
+        Self {
+            id: head.id().into(),
+            format: format.into(),
+            head,
+            has_steps: !run.steps.is_empty() || run.answer.is_some(),
+            calls,
+            failed_calls,
+            tools: tools.into(),
+            scored_on: NonZeroU64::new(analysis.revision).filter(|_| analysis.describes_task()),
+            analysis: Arc::new(analysis),
+            stale_ratings: EcoVec::new(),
+            locator,
+            fingerprint,
+        }
+    }
+
+    /// Whether any of its ratings can go stale.
+    pub(super) fn has_grounded_ratings(&self) -> bool {
+        !self.stale_ratings.is_empty()
+            || self
+                .head
+                .ratings
+                .iter()
+                .any(|rating| rating.based_on().is_some())
+    }
+
+    /// Parts the ratings into those in force under the present analysis, and the stale ones.
+    pub(super) fn sift_ratings(&mut self) {
+        let Analysis {
+            reference_hash,
+            checkpoints,
+            ..
+        } = &*self.analysis;
+        let is_in_force = |rating: &Rating| {
+            let checkpoint = checkpoints
+                .iter()
+                .find(|checkpoint| Some(checkpoint.id) == rating.checkpoint);
+            rating
+                .based_on()
+                .is_none_or(|then| then == Grounds::basis(*reference_hash, checkpoint))
+        };
+        let all = std::mem::take(&mut self.head.ratings)
+            .into_iter()
+            .chain(std::mem::take(&mut self.stale_ratings));
+        (self.head.ratings, self.stale_ratings) = all.partition(is_in_force);
+    }
+
+    /// The stale verdicts that their judge has not given anew.
+    pub fn outdated_ratings(&self) -> impl Iterator<Item = &Rating> {
+        let about = |rating: &Rating| {
+            (
+                rating.rater,
+                rating.question,
+                rating.checkpoint,
+                rating.step,
+            )
+        };
+        self.stale_ratings
+            .iter()
+            .filter(move |old| self.head.ratings.iter().all(|new| about(new) != about(old)))
+    }
+
+    /// Says what an error cost this run.
+    pub(super) fn problem(&self, cost: &str, error: &ReadError) -> Problem {
+        Problem::new(
+            Severity::Skipped,
+            format_args!("run {}", self.id),
+            format_args!("{cost}: {error}"),
+        )
+    }
+
+    pub fn task(&self) -> TaskKey {
+        self.analysis.task
+    }
+
+    /// The harness's verdict.
+    pub fn outcome(&self) -> Option<Name> {
+        self.head.outcome()
+    }
+
+    /// Changes any part of the id. The old id goes on finding the run.
+    pub(super) fn rename(&mut self, change: impl FnOnce(&mut RunHead)) {
+        if self.analysis.task == self.head.key {
+            self.head.rename(change);
+            if self.analysis.task != self.head.key {
+                Arc::make_mut(&mut self.analysis).task = self.head.key;
+            }
+        } else {
+            self.head.rename(change);
+        }
+        self.id = self.head.id().into();
+    }
+
+    /// Tells it from its namesakes by its fingerprint, and by which it is of those that have the same.
+    pub(super) fn add_suffix(&mut self, occurrence: usize) {
+        let mut suffix = self
+            .head
+            .fingerprint
+            .map_or("00000000".into(), |fingerprint| fingerprint.suffix());
+        if occurrence > 1 {
+            suffix += &format!("-{occurrence}");
+        }
+        self.id = format!("{}~{suffix}", self.id).into();
+    }
+
+    /// Whether this is its id without a suffix, or once was.
+    pub fn answers_to(&self, plain_id: &str) -> bool {
+        Self::plain_id(&self.id) == plain_id
+            || self.head.former.iter().any(|former| former.id == plain_id)
+    }
+
+    pub fn diverges(&self) -> Option<bool> {
+        self.analysis.consequential.map(|rows| rows > 0)
+    }
+
+    /// A free field of the run or of its task.
+    pub fn field(&self, name: &str) -> Option<Name> {
+        self.head
+            .fields
+            .get(name)
+            .or_else(|| self.analysis.fields.get(name))
+    }
+
+    /// The id without the suffix that it gets when it clashes with another.
+    pub fn plain_id(id: &str) -> &str {
+        let is_suffix = |suffix: &str| {
+            suffix.len() >= 8 && suffix.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-')
+        };
+        id.rsplit_once('~')
+            .filter(|(_, suffix)| is_suffix(suffix))
+            .map_or(id, |(plain, _)| plain)
+    }
+}
+
+/// How many times the model was asked to go on: each batch of calls, and each reply that made none.
+fn agent_turns(run: &Run) -> Option<u64> {
+    let own: Vec<&Step> = run
+        .steps
+        .iter()
+        .filter(|step| step.parent.is_none())
+        .collect();
+    let mut turns = 0;
+    for (at, step) in own.iter().enumerate() {
+        let next_call = own.get(at + 1).and_then(|next| next.call());
+        let ends_turn = match step.call() {
+            Some(call) => {
+                call.actor == Actor::Agent
+                    && (call.batch.is_none()
+                        || next_call.is_none_or(|next| next.batch != call.batch))
+            }
+            None => step.said_by(Role::Assistant).is_some() && next_call.is_none(),
+        };
+        turns += u64::from(ends_turn);
+    }
+    (!own.is_empty()).then_some(turns)
+}

@@ -1,0 +1,140 @@
+//! Whether a judge can be used, and what is left to label.
+
+use std::cmp::Ordering;
+
+use runjury_model::{JudgeCriteria, Name, RaterId};
+use runjury_stats as stats;
+use runjury_stats::{AltTest, Budget, Rate};
+
+use super::errors::Errors;
+use super::statistics::{Statistic, Statistics};
+use crate::labels::Confidence;
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub criteria: JudgeCriteria,
+    /// What is held against the bar: TPR and TNR, or agreement where the labels are not two.
+    pub rates: Vec<(Statistic, Option<Rate>)>,
+    pub leaning: Option<Leaning>,
+    pub budget: Option<Budget>,
+    /// Or how many humans have enough items for it.
+    pub alt_test: Result<AltTest, usize>,
+    pub rank: Option<Rank>,
+    pub errors: Errors,
+    /// Set where the judge is the jury.
+    pub jury: Option<Confidence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Clearance {
+    /// Every interval lies above the bar.
+    Clears,
+    /// One lies below it.
+    Misses,
+    Undecided,
+}
+
+impl Clearance {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// How often a judge rates higher than the humans, and how often lower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leaning {
+    pub higher: usize,
+    pub lower: usize,
+    pub bias: Bias,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Bias {
+    Lenient,
+    Strict,
+    /// The difference may be chance.
+    Even,
+}
+
+impl Bias {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// A judge's place among the judges that share its reference.
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Rank {
+    Best {
+        of: usize,
+        tied: Vec<RaterId>,
+    },
+    /// It cannot be told from this one, the best.
+    Tied(RaterId),
+    Behind(RaterId),
+}
+
+impl Decision {
+    pub fn clearance(&self) -> Clearance {
+        let rates = || self.rates.iter().map(|(_, rate)| rate);
+        if rates().flatten().any(|rate| rate.high < self.criteria.bar) {
+            Clearance::Misses
+        } else if rates().all(|rate| rate.is_some_and(|rate| rate.low >= self.criteria.bar)) {
+            Clearance::Clears
+        } else {
+            Clearance::Undecided
+        }
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.rates
+            .iter()
+            .any(|&(statistic, _)| statistic == Statistic::WeightedTruePositiveRate)
+    }
+
+    /// The rates that say most about a judge, out of those that were measured.
+    pub(super) fn rates_in(stats: &Statistics) -> Vec<(Statistic, Option<Rate>)> {
+        use Statistic::*;
+        let choices: [&[Statistic]; 2] = [
+            &[WeightedTruePositiveRate, WeightedTrueNegativeRate],
+            &[TruePositiveRate, TrueNegativeRate],
+        ];
+        let chosen = choices
+            .into_iter()
+            .find(|rates| stats.has(rates[0]))
+            .unwrap_or(&[Agreement]);
+        chosen
+            .iter()
+            .map(|&statistic| (statistic, stats.rate(statistic)))
+            .collect()
+    }
+}
+
+impl Leaning {
+    /// From how the judge's rating compares with the humans' on each item, with the item's task
+    /// and its weight in the sample.
+    pub(super) fn of(items: impl Iterator<Item = (Ordering, Name, f64)>) -> Self {
+        let mut leaning = Self {
+            higher: 0,
+            lower: 0,
+            bias: Bias::Even,
+        };
+        let mut by_task: ustr::UstrMap<f64> = Default::default();
+        for (order, task, weight) in items {
+            leaning.higher += usize::from(order.is_gt());
+            leaning.lower += usize::from(order.is_lt());
+            *by_task.entry(task).or_default() += f64::from(order as i8) * weight;
+        }
+        if stats::paired_by_cluster(by_task.values().copied()) < 0.05 {
+            leaning.bias = if by_task.values().sum::<f64>() > 0.0 {
+                Bias::Lenient
+            } else {
+                Bias::Strict
+            };
+        }
+        leaning
+    }
+}

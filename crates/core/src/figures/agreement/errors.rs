@@ -1,0 +1,147 @@
+//! Where a judge's errors lie: by field, by failure group, and by the causes that reviewers tagged.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use runjury_model::{Name, QuestionId, RaterId};
+use runjury_stats as stats;
+
+use super::Scored;
+use crate::figures::Breakdown;
+use crate::labels::{Dataset, Row, Sheet};
+
+const MOST_LISTED: usize = 3;
+/// Fewer errors than this in one place are no pattern.
+const FEWEST_ERRORS: usize = 3;
+const GROUP: &str = "group";
+/// Fields that repeat others, or have too many values to show a pattern.
+const IDLE_FIELDS: [&str; 3] = ["task", "trial", "system"];
+
+/// A field and one of its values.
+type Trait = (Name, Name);
+
+/// A judge's errors among the items that share a trait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pocket {
+    pub field: Name,
+    pub value: Name,
+    pub errors: usize,
+    pub items: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Errors {
+    /// Where it errs clearly more often than on the whole.
+    pub fields: Vec<Pocket>,
+    /// The failure groups that hold most of its errors.
+    pub groups: Vec<Pocket>,
+    /// The commonest first.
+    pub causes: Vec<(Name, usize)>,
+}
+
+/// The traits of each row of a sheet that a human has answered.
+pub(super) struct Traits<'a> {
+    data: &'a Dataset,
+    sheet: &'a Sheet,
+    of_rows: Vec<Vec<Trait>>,
+}
+
+impl<'a> Traits<'a> {
+    pub fn of(data: &'a Dataset, sheet: &'a Sheet) -> Self {
+        let mut fields = Vec::from_iter(
+            Breakdown::choices(data)
+                .into_iter()
+                .map(|by| (Name::from(&by.name()), by)),
+        );
+        fields.retain(|(name, _)| {
+            !IDLE_FIELDS.contains(&name.as_str()) && *name != *sheet.question.text()
+        });
+        let traits = |row: &Row| {
+            let mut traits = Vec::new();
+            if row.item.is_some() && row.answers.value(RaterId::Final, &[]).is_some() {
+                for &(name, by) in &fields {
+                    traits.extend(by.groups(data, row).into_iter().map(|value| (name, value)));
+                }
+            }
+            traits
+        };
+        Self {
+            data,
+            sheet,
+            of_rows: sheet.rows.par_iter().map(traits).collect(),
+        }
+    }
+
+    pub fn errors(&self, judge: RaterId, scored: &[Scored]) -> Errors {
+        let mut pockets: HashMap<Trait, Pocket> = HashMap::new();
+        for item in scored {
+            for &(field, value) in &self.of_rows[item.row] {
+                let pocket = pockets.entry((field, value)).or_insert(Pocket {
+                    field,
+                    value,
+                    errors: 0,
+                    items: 0,
+                });
+                pocket.errors += usize::from(!item.is_match);
+                pocket.items += 1;
+            }
+        }
+        // A lone group would only repeat the whole.
+        if pockets.keys().filter(|(field, _)| field == GROUP).count() == 1 {
+            pockets.retain(|(field, _), _| field != GROUP);
+        }
+        let mut pockets = Vec::from_iter(pockets.into_values().filter(|pocket| pocket.errors > 1));
+        pockets.sort_by_key(|pocket| {
+            (
+                Reverse(pocket.errors),
+                pocket.items,
+                pocket.field,
+                pocket.value,
+            )
+        });
+        let (mut groups, mut fields): (Vec<Pocket>, Vec<Pocket>) = pockets
+            .into_iter()
+            .partition(|pocket| pocket.field == GROUP);
+        let wrong = Vec::from_iter(
+            scored
+                .iter()
+                .filter(|item| !item.is_match)
+                .map(|item| &self.sheet.rows[item.row]),
+        );
+        let overall = wrong.len() as f64 / scored.len() as f64;
+        let stands_out = |pocket: &Pocket| {
+            stats::wilson(pocket.errors as f64, pocket.items as f64)
+                .is_some_and(|(low, _)| low > overall)
+        };
+        fields.retain(|pocket| pocket.errors >= FEWEST_ERRORS && stands_out(pocket));
+        // Two fields may part the items in the same way.
+        fields.dedup_by_key(|pocket| (pocket.errors, pocket.items));
+        fields.truncate(MOST_LISTED);
+        groups.truncate(MOST_LISTED);
+        Errors {
+            fields,
+            groups,
+            causes: self.causes(judge, &wrong),
+        }
+    }
+
+    fn causes(&self, judge: RaterId, wrong: &[&Row]) -> Vec<(Name, usize)> {
+        let tag = QuestionId::JudgeError(judge.name().into());
+        let mut counts: HashMap<Name, usize> = HashMap::new();
+        for row in wrong.iter().filter(|row| row.step.is_none()) {
+            for label in row.item.iter().flat_map(|&item| self.data.labels(item)) {
+                if let Some(cause) = label.value()
+                    && label.question() == tag
+                    && label.slot().part.checkpoint() == row.checkpoint
+                    && !label.stale
+                {
+                    *counts.entry(cause).or_default() += 1;
+                }
+            }
+        }
+        let mut causes = Vec::from_iter(counts);
+        causes.sort_by_key(|&(cause, times)| (Reverse(times), cause));
+        causes
+    }
+}

@@ -1,0 +1,320 @@
+//! Agreement among some raters on one question, and which items count for it.
+
+mod cautions;
+mod correction;
+mod decision;
+mod errors;
+mod levels;
+mod measuring;
+mod reading;
+mod statistics;
+mod table;
+
+use std::collections::HashMap;
+
+use runjury_model::{Codebook, JudgeCriteria, Name, QuestionId, Rater, RaterId, RaterKind, Scale};
+use runjury_stats::Confusion;
+
+pub use self::decision::{Bias, Clearance, Decision, Rank};
+pub use self::errors::Pocket;
+use self::measuring::Observations;
+use self::reading::Reading;
+pub use self::statistics::{Lead, Statistic};
+use self::statistics::{Observation, Statistics};
+pub use self::table::{JudgeComparison, Pairs};
+use crate::catalog::RunRef;
+use crate::labels::{Item, Sheet};
+
+/// The items that a sample was drawn from: each with its chance if drawn, else with zero.
+type Chances = HashMap<Item, f64>;
+
+/// What to compare, and on which scale.
+#[derive(Clone, Debug, Default)]
+pub struct Request<'a> {
+    /// The first is the reference. With none, a table has the usual comparisons.
+    pub raters: Vec<RaterId>,
+    /// Another judge to test the second rater against.
+    pub versus: Option<RaterId>,
+    /// For a question that the codebook does not declare.
+    pub scale: Option<Scale>,
+    pub positive: Option<Name>,
+    pub chances: Option<&'a Chances>,
+    pub pairs: Pairs,
+    pub criteria: JudgeCriteria,
+    /// Reports the alternative annotator test of the second rater, whoever that is, even where it is undefined.
+    pub wants_alt_test: bool,
+}
+
+/// What was rated: an item, or one of its checkpoints or steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rated {
+    pub item: Item,
+    pub checkpoint: Option<Name>,
+    pub step: Option<usize>,
+}
+
+/// A row of the sheet that two raters have both rated.
+#[derive(Clone, Copy, Debug)]
+struct Scored {
+    row: usize,
+    cluster: Name,
+    is_match: bool,
+}
+
+/// One comparison of two or more raters.
+#[derive(Clone, Debug)]
+pub struct Agreement {
+    pub question: QuestionId,
+    pub raters: Vec<RaterId>,
+    /// The value of the field that the table is broken down by.
+    pub group: Option<Name>,
+    /// The items that at least two of the raters rated.
+    pub n: usize,
+    pub stats: Statistics,
+    pub leads: Vec<Lead>,
+    pub labels: Vec<Name>,
+    pub positive: Option<Name>,
+    pub confusion: Option<Confusion>,
+    pub warnings: Vec<String>,
+    /// Where a judge is compared with humans.
+    pub decision: Option<Decision>,
+    /// Where a rival judge was named, the runs on which only one of the two is right.
+    pub right_only_in: Vec<(RaterId, RunRef, Rated)>,
+    /// The second rater is a judge that speaks for itself: no script, jury or stored reading.
+    pub is_of_judge: bool,
+    /// In the order of the rows.
+    scored: Vec<Scored>,
+    /// It compares a judge or a script with a reference.
+    tests_judge: bool,
+    /// The counted items that are loaded, each with the level that each rater gave it.
+    items: Vec<(Rated, Vec<usize>)>,
+}
+
+impl Agreement {
+    /// The request must name two or more raters.
+    pub fn of(sheet: &Sheet, request: &Request<'_>, codebook: &Codebook) -> Self {
+        let declared = request
+            .scale
+            .clone()
+            .or_else(|| Some(codebook.question(sheet.question)?.scale));
+        let declared = declared.or_else(|| {
+            (sheet.question == QuestionId::FirstError).then(|| Scale::Categories(Vec::new()))
+        });
+        let reading = Reading::new(sheet, request, declared.as_ref());
+        let positive = reading.levels.positive(request.positive);
+        let mut agreement = Self::measure(&reading, positive);
+
+        agreement.stats.put_shown_intervals();
+        reading.count_omissions(agreement.n, &mut agreement.stats);
+        reading.test_against_rival(&mut agreement.stats);
+        if (agreement.tests_judge && sheet.kind(request.raters[0]) == RaterKind::Human)
+            || request.wants_alt_test
+        {
+            agreement.decide(&reading, positive, request);
+        }
+        agreement.warnings.extend(cautions::of_size(&agreement));
+        agreement
+            .warnings
+            .extend(cautions::of_dominant_label(&agreement));
+        if declared.is_none() && agreement.confusion.is_some() {
+            let [first, second] = [0, 1].map(|at| reading.used_by(at));
+            agreement
+                .warnings
+                .extend(cautions::of_different_labels(&first, &second));
+        }
+        agreement
+            .warnings
+            .extend(cautions::of_omissions(&agreement, sheet));
+        agreement
+    }
+
+    /// Adds what only a judge's comparison with humans can tell.
+    fn decide(&mut self, reading: &Reading<'_>, positive: Option<usize>, request: &Request<'_>) {
+        let criteria = request.criteria;
+        let mut budget = None;
+        let mut is_one_sided = false;
+        if let Some(positive) = positive {
+            let correction = reading.correction(positive, request.chances);
+            self.warnings = correction.measure(&mut self.stats);
+            self.warnings
+                .extend(correction.reweigh(&mut self.stats).map(String::from));
+            is_one_sided = correction.follows_judge();
+            budget = correction.strata().budget(criteria.precision);
+        }
+        self.warnings.extend(
+            cautions::of_missing_jury(reading.sheet)
+                .filter(|_| request.raters[1] != Rater::harness().id()),
+        );
+        let alt_test = reading.alt_test(criteria.epsilon);
+        if alt_test.is_ok() || request.wants_alt_test {
+            let test = alt_test
+                .map_err(|_| "it needs three humans who each share 30 judged items with another");
+            self.stats.put(
+                Statistic::AltWinningRate,
+                test.map(|test| test.winning_rate),
+            );
+            self.stats.put(
+                Statistic::AltAdvantageProbability,
+                test.map(|test| test.advantage_probability),
+            );
+        }
+        // No bar on matches suits a score that is seldom matched exactly.
+        if self.n == 0 || reading.levels.is_continuous {
+            return;
+        }
+        // Labels under one of the judge's verdicts alone say nothing about its rates.
+        let rates = Decision::rates_in(&self.stats)
+            .into_iter()
+            .map(|(statistic, rate)| (statistic, rate.filter(|_| !is_one_sided)));
+        self.decision = Some(Decision {
+            criteria,
+            rates: rates.collect(),
+            leaning: reading
+                .leaning(positive, request.chances)
+                .filter(|_| !is_one_sided),
+            budget,
+            alt_test,
+            rank: None,
+            errors: Default::default(),
+            jury: reading
+                .sheet
+                .jury
+                .and_then(Result::ok)
+                .filter(|_| self.raters[1].is_jury()),
+        });
+    }
+
+    fn measure(reading: &Reading<'_>, positive: Option<usize>) -> Self {
+        let Reading {
+            sheet,
+            raters,
+            levels,
+            ..
+        } = reading;
+        let is_pair = raters.len() == 2;
+        let mut n = 0;
+        let mut items = Vec::new();
+        let mut observed = Vec::new();
+        let mut scored = Vec::new();
+        for (at, (row, given)) in reading.rows().enumerate() {
+            let counts = given.len() >= 2;
+            if counts {
+                n += 1;
+                scored.extend(is_pair.then(|| Scored {
+                    row: at,
+                    cluster: row.cluster,
+                    is_match: given[0] == given[1],
+                }));
+                items.extend(row.item.map(|item| {
+                    (
+                        Rated {
+                            item,
+                            checkpoint: row.checkpoint,
+                            step: row.step,
+                        },
+                        given.clone(),
+                    )
+                }));
+            }
+            // Among several raters, a lone rating still tells how common its label is.
+            if counts || (!is_pair && !given.is_empty()) {
+                observed.push(Observation {
+                    cluster: row.cluster,
+                    levels: given,
+                });
+            }
+        }
+
+        let observations = Observations {
+            items: &observed,
+            levels,
+            raters: raters.len(),
+            positive,
+        };
+        let mut stats = Statistics::default();
+        stats.put_count(Statistic::Items, n);
+        let mut confusion = None;
+        let mut leading = observations.leading();
+        if is_pair && levels.are_places {
+            observations.measure_places(&mut stats);
+            leading = vec![
+                Statistic::Agreement,
+                Statistic::WithinOne,
+                Statistic::WithinThree,
+            ];
+        } else if is_pair {
+            confusion = observations.measure_pair(&mut stats);
+        } else {
+            observations.measure_group(&mut stats);
+        }
+
+        let tests_judge = is_pair && sheet.kind(raters[1]) != RaterKind::Human;
+        if tests_judge {
+            leading.extend([Statistic::TruePositiveRate, Statistic::TrueNegativeRate]);
+        }
+        Self {
+            question: sheet.question,
+            raters: raters.to_vec(),
+            group: None,
+            n,
+            leads: leading
+                .into_iter()
+                .filter_map(|statistic| stats.lead(statistic))
+                .collect(),
+            stats,
+            labels: levels.labels.clone(),
+            positive: positive.map(|level| levels.labels[level]),
+            confusion,
+            warnings: Vec::new(),
+            decision: None,
+            right_only_in: Vec::new(),
+            is_of_judge: is_pair && sheet.judges().any(|judge| judge == raters[1]),
+            scored,
+            tests_judge,
+            items,
+        }
+    }
+
+    pub fn is_of_loaded_items(&self) -> bool {
+        !self.items.is_empty()
+    }
+
+    /// Whether one of its raters is a judge as a benchmark's script read it.
+    pub fn has_stored_reading(&self) -> bool {
+        self.raters.len() == 2
+            && self
+                .raters
+                .iter()
+                .any(|rater| Rater::judge(rater.name()).is_stored())
+    }
+
+    /// Whether both are the same comparison, perhaps on other labels.
+    pub fn is_same_row(&self, other: &Self) -> bool {
+        (self.question, self.group, &self.raters) == (other.question, other.group, &other.raters)
+    }
+
+    /// Whether both compare different raters with one reference.
+    pub fn is_rival_of(&self, other: &Self) -> bool {
+        let is_same_table = (self.question, self.group) == (other.question, other.group);
+        is_same_table
+            && matches!((&self.raters[..], &other.raters[..]), ([a, own], [b, rival]) if a == b && own != rival)
+    }
+
+    fn items_where(&self, test: impl Fn(&[usize]) -> bool) -> Vec<Rated> {
+        self.items
+            .iter()
+            .filter(|(_, given)| test(given))
+            .map(|&(rated, _)| rated)
+            .collect()
+    }
+
+    /// The items on which the raters differ.
+    pub fn mismatches(&self) -> Vec<Rated> {
+        self.items_where(|given| given.iter().any(|&level| level != given[0]))
+    }
+
+    /// The items in one cell of the confusion table.
+    pub fn in_cell(&self, row: usize, column: usize) -> Vec<Rated> {
+        self.items_where(|given| given == [row, column])
+    }
+}

@@ -1,0 +1,229 @@
+//! A sheet as one request reads it.
+
+use std::cmp::Ordering;
+
+use runjury_model::{Name, QuestionId, RaterId, RaterKind, Scale, verdict};
+use runjury_stats as stats;
+use runjury_stats::AltTest;
+
+use super::correction::Correction;
+use super::decision::Leaning;
+use super::levels::Levels;
+use super::statistics::{Statistic, Statistics};
+use super::{Chances, Request};
+use crate::labels::{Row, Sheet};
+
+pub(super) struct Reading<'a> {
+    pub sheet: &'a Sheet,
+    pub raters: &'a [RaterId],
+    /// The raters and the rival judge, none of whom votes in a consensus.
+    involved: Vec<RaterId>,
+    /// For each of those, their answer in each row.
+    answers: Vec<Vec<Option<Name>>>,
+    pub levels: Levels,
+    declared: Option<&'a Scale>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(sheet: &'a Sheet, request: &'a Request<'_>, declared: Option<&'a Scale>) -> Self {
+        let involved: Vec<RaterId> = request
+            .raters
+            .iter()
+            .copied()
+            .chain(request.versus)
+            .collect();
+        let column = |&rater: &RaterId| {
+            Vec::from_iter(
+                sheet
+                    .rows
+                    .iter()
+                    .map(|row| row.answers.value(rater, &involved)),
+            )
+        };
+        let answers = Vec::from_iter(involved.iter().map(column));
+        let levels = Levels::new(
+            declared,
+            &distinct(answers.iter().flatten().flatten().copied()),
+        );
+        Self {
+            sheet,
+            raters: &request.raters,
+            involved,
+            answers,
+            levels,
+            declared,
+        }
+    }
+
+    /// `rater` is a place among the raters, after whom comes the rival.
+    fn level(&self, row: usize, rater: usize) -> Option<usize> {
+        self.levels.of(self.answers[rater][row]?)
+    }
+
+    /// Each row with the levels of those raters who gave one.
+    pub fn rows(&self) -> impl Iterator<Item = (&'a Row, Vec<usize>)> {
+        let levels = |row| {
+            (0..self.raters.len())
+                .filter_map(|rater| self.level(row, rater))
+                .collect()
+        };
+        self.sheet
+            .rows
+            .iter()
+            .enumerate()
+            .map(move |(at, row)| (row, levels(at)))
+    }
+
+    pub fn used_by(&self, rater: usize) -> Vec<Name> {
+        distinct(self.answers[rater].iter().flatten().copied())
+    }
+
+    pub fn count_omissions(&self, counted: usize, out: &mut Statistics) {
+        let columns = &self.answers[..self.raters.len()];
+        let given = || columns.iter().flatten().flatten();
+        let abstained = given()
+            .filter(|value| verdict::is_abstention(value))
+            .count();
+        let unscored = given()
+            .filter(|&&value| self.levels.of(value).is_none())
+            .count();
+        let touched = (0..self.sheet.rows.len())
+            .filter(|&row| columns.iter().any(|column| column[row].is_some()));
+        out.put_count(Statistic::LeftOut, touched.count() - counted);
+        out.put_count(
+            Statistic::Tied,
+            self.sheet
+                .rows
+                .iter()
+                .filter(|row| row.answers.is_tied(&self.involved))
+                .count(),
+        );
+        out.put_count(Statistic::Abstained, abstained);
+        out.put_count(Statistic::OffScale, unscored - abstained);
+        out.put_count(Statistic::Stale, self.sheet.stale);
+    }
+
+    pub fn test_against_rival(&self, out: &mut Statistics) {
+        if (self.raters.len(), self.involved.len()) != (2, 3) {
+            return;
+        }
+        let mut only_own = 0;
+        let mut only_other = 0;
+        for row in 0..self.sheet.rows.len() {
+            if let [Some(truth), Some(own), Some(other)] =
+                [0, 1, 2].map(|rater| self.level(row, rater))
+            {
+                only_own += usize::from(own == truth && other != truth);
+                only_other += usize::from(other == truth && own != truth);
+            }
+        }
+        out.put_count(Statistic::OnlyOwnRight, only_own);
+        out.put_count(Statistic::OnlyOtherRight, only_other);
+        out.put(
+            Statistic::McNemarP,
+            Ok(stats::mcnemar_exact(only_own as u64, only_other as u64)),
+        );
+    }
+
+    pub fn correction<'r>(&self, positive: usize, chances: Option<&'r Chances>) -> Correction<'r> {
+        let mut correction = Correction::new(chances);
+        for (at, row) in self.sheet.rows.iter().enumerate() {
+            let score = |rater| Some(f64::from(self.level(at, rater)? == positive));
+            if let Some(judged) = score(1) {
+                correction.add(row.item, score(0), judged);
+            }
+        }
+        correction
+    }
+
+    /// There is none where no label is better than another.
+    pub fn leaning(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leaning> {
+        let is_graded =
+            self.levels.worth.is_some() && self.sheet.question != QuestionId::FirstError;
+        let is_pass_or_fail =
+            positive.is_some_and(|level| self.levels.labels[level] == verdict::PASS);
+        if !is_graded && !is_pass_or_fail {
+            return None;
+        }
+        let height = |level: usize| {
+            if is_pass_or_fail {
+                usize::from(Some(level) == positive)
+            } else {
+                level
+            }
+        };
+        let item = |(at, row): (usize, &Row)| {
+            let chance = chances
+                .zip(row.item)
+                .and_then(|(chances, item)| chances.get(&item))
+                .filter(|&&chance| chance > 0.0);
+            Some((
+                height(self.level(at, 1)?).cmp(&height(self.level(at, 0)?)),
+                row.cluster,
+                chance.map_or(1.0, |chance| 1.0 / chance),
+            ))
+        };
+        Some(Leaning::of(
+            self.sheet.rows.iter().enumerate().filter_map(item),
+        ))
+    }
+
+    /// Holds the second rater against each human in turn.
+    pub fn alt_test(&self, epsilon: f64) -> Result<AltTest, usize> {
+        let judge = self.raters[1];
+        let humans = Vec::from_iter(self.sheet.humans().filter(|&human| human != judge));
+        let mut leads = vec![Vec::new(); humans.len()];
+        if humans.len() < 2 {
+            return Err(humans.len());
+        }
+        // A human may have used a label that neither the majority nor the judge did.
+        let levels = Levels::new(
+            self.declared,
+            &distinct(
+                self.sheet
+                    .rows
+                    .iter()
+                    .flat_map(|row| row.answers.given())
+                    .filter(|(rater, _)| rater.kind == RaterKind::Human || rater.id() == judge)
+                    .map(|(_, value)| value),
+            ),
+        );
+        for (row, judged) in self.sheet.rows.iter().zip(&self.answers[1]) {
+            let given = row
+                .answers
+                .given()
+                .filter(|(rater, _)| rater.kind == RaterKind::Human);
+            let votes = Vec::from_iter(given.filter_map(|(rater, value)| {
+                Some((
+                    humans.iter().position(|&human| human == rater.id())?,
+                    levels.of(value)?,
+                ))
+            }));
+            let Some(judged) = judged
+                .and_then(|value| levels.of(value))
+                .filter(|_| votes.len() > 1)
+            else {
+                continue;
+            };
+            for &(human, own) in &votes {
+                let others = votes
+                    .iter()
+                    .filter(|&&(other, _)| other != human)
+                    .map(|&(_, level)| level);
+                let lead = if own == judged {
+                    Ordering::Equal
+                } else {
+                    levels.closer(own, judged, others)
+                };
+                leads[human].push(f64::from(lead as i8));
+            }
+        }
+        AltTest::of(leads, epsilon)
+    }
+}
+
+fn distinct(values: impl Iterator<Item = Name>) -> Vec<Name> {
+    let mut values = Vec::from_iter(values.collect::<ustr::UstrSet>());
+    values.sort_unstable();
+    values
+}

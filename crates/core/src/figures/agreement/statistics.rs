@@ -1,0 +1,378 @@
+//! The statistics of agreement by name, and a list of their values.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use runjury_model::Name;
+use runjury_model::text::percent;
+use runjury_stats as stats;
+use runjury_stats::{Cluster, Figure, Rate};
+
+/// Something that is reported about a comparison. `docs/statistics.md` defines each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Statistic {
+    #[strum(serialize = "n")]
+    Items,
+    #[strum(serialize = "n_agree")]
+    Agreeing,
+    #[strum(serialize = "n_left_out")]
+    LeftOut,
+    #[strum(serialize = "n_tied")]
+    Tied,
+    #[strum(serialize = "n_abstained")]
+    Abstained,
+    #[strum(serialize = "n_off_scale")]
+    OffScale,
+    #[strum(serialize = "n_stale")]
+    Stale,
+    #[strum(serialize = "cluster_count")]
+    Clusters,
+    Agreement,
+    AlphaNominal,
+    AlphaOrdinal,
+    AlphaInterval,
+    FleissKappa,
+    GwetAc1,
+    #[strum(serialize = "icc2")]
+    Icc,
+    Pearson,
+    Spearman,
+    #[strum(serialize = "kendall_tau_b")]
+    KendallTau,
+    #[strum(serialize = "mae")]
+    MeanError,
+    #[strum(serialize = "cohen_kappa")]
+    Kappa,
+    #[strum(serialize = "cohen_kappa_linear")]
+    LinearKappa,
+    #[strum(serialize = "cohen_kappa_quadratic")]
+    QuadraticKappa,
+    #[strum(serialize = "tp")]
+    TruePositives,
+    #[strum(serialize = "fn")]
+    FalseNegatives,
+    #[strum(serialize = "fp")]
+    FalsePositives,
+    #[strum(serialize = "tn")]
+    TrueNegatives,
+    ReferencePositiveRate,
+    JudgePositiveRate,
+    Precision,
+    F1,
+    #[strum(serialize = "tpr")]
+    TruePositiveRate,
+    #[strum(serialize = "tnr")]
+    TrueNegativeRate,
+    #[strum(serialize = "mcnemar_only_a")]
+    OnlyOwnRight,
+    #[strum(serialize = "mcnemar_only_b")]
+    OnlyOtherRight,
+    #[strum(serialize = "mcnemar_exact_p")]
+    McNemarP,
+    #[strum(serialize = "n_labelled")]
+    Labelled,
+    #[strum(serialize = "n_unlabelled")]
+    Unlabelled,
+    #[strum(serialize = "ppi_tuned")]
+    CorrectedRate,
+    #[strum(serialize = "tpr_weighted")]
+    WeightedTruePositiveRate,
+    #[strum(serialize = "tnr_weighted")]
+    WeightedTrueNegativeRate,
+    #[strum(serialize = "within_1")]
+    WithinOne,
+    #[strum(serialize = "within_3")]
+    WithinThree,
+    AltWinningRate,
+    AltAdvantageProbability,
+}
+
+impl Statistic {
+    /// As JSON output spells it.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// As tables and sentences call it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Kappa => "kappa",
+            Self::QuadraticKappa => "weighted kappa",
+            Self::AlphaNominal | Self::AlphaOrdinal | Self::AlphaInterval => "alpha",
+            Self::Pearson => "Pearson r",
+            Self::MeanError => "mean error",
+            Self::Icc => "ICC(2,1)",
+            Self::TruePositiveRate => "TPR",
+            Self::TrueNegativeRate => "TNR",
+            Self::WeightedTruePositiveRate => "weighted TPR",
+            Self::WeightedTrueNegativeRate => "weighted TNR",
+            Self::WithinOne => "within 1 step",
+            Self::WithinThree => "within 3 steps",
+            other => other.name(),
+        }
+    }
+}
+
+/// How an interval was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Method {
+    Bootstrap,
+    Wilson,
+    Normal,
+}
+
+impl Method {
+    const ALL: [Self; 3] = [Self::Bootstrap, Self::Wilson, Self::Normal];
+}
+
+/// Which number about a statistic this is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aspect {
+    Value,
+    StandardError,
+    Low(Method),
+    High(Method),
+    /// The resamples in which the statistic had no value.
+    UndefinedRepeats,
+}
+
+/// The name of one reported number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(Statistic, Aspect);
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.0.name();
+        let (method, end) = match self.1 {
+            Aspect::Value => return out.write_str(name),
+            Aspect::StandardError => return write!(out, "{name}_se"),
+            Aspect::Low(method) => (method, "lo"),
+            Aspect::High(method) => (method, "hi"),
+            Aspect::UndefinedRepeats => (Method::Bootstrap, "undefined"),
+        };
+        match method {
+            Method::Bootstrap => write!(out, "cluster_bootstrap_{name}_{end}"),
+            Method::Wilson => write!(out, "{name}_wilson_{end}"),
+            Method::Normal => write!(out, "{name}_{end}"),
+        }
+    }
+}
+
+/// The levels that one item was given, and the task that it is resampled with.
+#[derive(Clone)]
+pub(super) struct Observation {
+    pub cluster: Name,
+    pub levels: Vec<usize>,
+}
+
+/// Every number about one comparison, in the order in which they are reported.
+#[derive(Clone, Debug, Default)]
+pub struct Statistics(Vec<(Key, Figure)>);
+
+impl Statistics {
+    pub fn iter(&self) -> impl Iterator<Item = (Key, Figure)> {
+        self.0.iter().copied()
+    }
+
+    fn find(&self, statistic: Statistic, aspect: Aspect) -> Option<Figure> {
+        let (_, figure) = self
+            .iter()
+            .find(|&(key, _)| key == Key(statistic, aspect))?;
+        Some(figure)
+    }
+
+    /// `None` if it does not apply or is undefined.
+    pub fn value(&self, statistic: Statistic) -> Option<f64> {
+        self.find(statistic, Aspect::Value)?.ok()
+    }
+
+    /// A count that does not apply is zero.
+    pub fn count(&self, statistic: Statistic) -> usize {
+        self.value(statistic).map_or(0, |count| count as usize)
+    }
+
+    /// The outer ends of all its intervals. Resampling is too sure of few items, and Wilson's
+    /// interval of items that share their mistakes.
+    fn outer_ends(&self, statistic: Statistic) -> Option<(f64, f64)> {
+        let ends = |end: fn(Method) -> Aspect| {
+            Method::ALL
+                .into_iter()
+                .filter_map(move |method| self.find(statistic, end(method))?.ok())
+        };
+        ends(Aspect::Low)
+            .reduce(f64::min)
+            .zip(ends(Aspect::High).reduce(f64::max))
+    }
+
+    /// The interval that people are shown. One with no width would claim too much.
+    pub fn interval(&self, statistic: Statistic) -> Option<(f64, f64)> {
+        self.outer_ends(statistic).filter(|(low, high)| low < high)
+    }
+
+    /// Adds, for each statistic that has only the parts of an interval, the interval that people are shown.
+    pub(super) fn put_shown_intervals(&mut self) {
+        for (Key(statistic, aspect), _) in self.0.clone() {
+            if aspect == Aspect::Value
+                && self.find(statistic, Aspect::Low(Method::Normal)).is_none()
+                && let Some(ends) = self.interval(statistic)
+            {
+                self.put_interval(statistic, Method::Normal, Ok(ends));
+            }
+        }
+    }
+
+    pub(super) fn has(&self, statistic: Statistic) -> bool {
+        self.find(statistic, Aspect::Value).is_some()
+    }
+
+    pub(super) fn rate(&self, statistic: Statistic) -> Option<Rate> {
+        let value = self.value(statistic)?;
+        let (low, high) = self.outer_ends(statistic)?;
+        Some(Rate { value, low, high })
+    }
+
+    pub(super) fn lead(&self, statistic: Statistic) -> Option<Lead> {
+        let value = self.find(statistic, Aspect::Value)?;
+        Some(Lead {
+            statistic,
+            value,
+            interval: self.interval(statistic),
+        })
+    }
+
+    pub(super) fn put(&mut self, statistic: Statistic, figure: Figure) {
+        self.put_aspect(statistic, Aspect::Value, figure);
+    }
+
+    pub(super) fn put_count(&mut self, statistic: Statistic, count: usize) {
+        self.put(statistic, Ok(count as f64));
+    }
+
+    pub(super) fn put_aspect(&mut self, statistic: Statistic, aspect: Aspect, figure: Figure) {
+        self.0.push((Key(statistic, aspect), figure));
+    }
+
+    pub(super) fn put_interval(
+        &mut self,
+        statistic: Statistic,
+        method: Method,
+        ends: Result<(f64, f64), &'static str>,
+    ) {
+        self.put_aspect(statistic, Aspect::Low(method), ends.map(|(low, _)| low));
+        self.put_aspect(statistic, Aspect::High(method), ends.map(|(_, high)| high));
+    }
+
+    pub(super) fn put_share(
+        &mut self,
+        statistic: Statistic,
+        part: f64,
+        whole: f64,
+        if_empty: &'static str,
+    ) {
+        self.put(statistic, stats::ratio(part, whole, if_empty));
+        self.put_interval(
+            statistic,
+            Method::Wilson,
+            stats::wilson(part, whole).ok_or(if_empty),
+        );
+    }
+
+    /// Resamples whole tasks. Each item adds its `terms` to `slots` sums, from which `compute`
+    /// gives each statistic.
+    pub(super) fn put_resampled(
+        &mut self,
+        statistics: &[Statistic],
+        items: &[Observation],
+        slots: usize,
+        terms: impl Fn(&[usize]) -> Cluster,
+        compute: impl Fn(&[f64]) -> Vec<Figure> + Sync,
+    ) {
+        let mut clusters: HashMap<Name, Cluster> = HashMap::new();
+        for item in items.iter().filter(|item| item.levels.len() > 1) {
+            clusters
+                .entry(item.cluster)
+                .or_default()
+                .extend(terms(&item.levels));
+        }
+        self.put_count(Statistic::Clusters, clusters.len());
+
+        let values = |sums: &[f64]| compute(sums).into_iter().map(Result::ok).collect();
+        let intervals = stats::resample(clusters.into_values().collect(), slots, values);
+        for (&statistic, interval) in statistics.iter().zip(intervals) {
+            let ends = interval.map(|interval| (interval.low, interval.high));
+            self.put_interval(
+                statistic,
+                Method::Bootstrap,
+                ends.ok_or("there are too few tasks to resample"),
+            );
+            if let Some(interval) = interval
+                && interval.undefined > 0
+            {
+                self.put_aspect(
+                    statistic,
+                    Aspect::UndefinedRepeats,
+                    Ok(interval.undefined as f64),
+                );
+            }
+        }
+    }
+}
+
+/// A headline figure.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    statistic: Statistic,
+    pub value: Figure,
+    interval: Option<(f64, f64)>,
+}
+
+impl Lead {
+    pub fn title(&self) -> &'static str {
+        self.statistic.title()
+    }
+
+    /// The value with its interval.
+    pub fn text(&self) -> String {
+        match self.interval_text() {
+            Some(interval) => format!("{} {interval}", self.value_text()),
+            None => self.value_text(),
+        }
+    }
+
+    /// The value, for a column that holds several kinds of statistic.
+    pub fn with_symbol(&self) -> String {
+        let symbol = match self.statistic {
+            Statistic::Kappa => "κ ",
+            Statistic::QuadraticKappa => "κw ",
+            Statistic::AlphaNominal | Statistic::AlphaOrdinal | Statistic::AlphaInterval => "α ",
+            Statistic::Pearson => "r ",
+            Statistic::MeanError => "MAE ",
+            Statistic::WithinOne => "±1: ",
+            _ => "",
+        };
+        format!("{symbol}{}", self.value_text())
+    }
+
+    pub fn interval_text(&self) -> Option<String> {
+        self.value.ok()?;
+        let (low, high) = self.interval?;
+        Some(format!("[{}, {}]", self.show(low), self.show(high)).replace('%', ""))
+    }
+
+    fn value_text(&self) -> String {
+        self.value
+            .map_or("undefined".into(), |value| self.show(value))
+    }
+
+    fn show(&self, value: f64) -> String {
+        match self.statistic {
+            Statistic::WithinOne
+            | Statistic::WithinThree
+            | Statistic::Agreement
+            | Statistic::TruePositiveRate
+            | Statistic::TrueNegativeRate => percent(value),
+            _ => format!("{value:.2}").replace("-0.00", "0.00"),
+        }
+    }
+}

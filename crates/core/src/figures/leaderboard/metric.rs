@@ -1,0 +1,142 @@
+//! The benchmark metrics by name, and how their values are shown.
+
+use std::fmt;
+
+use runjury_model::RaterId;
+use runjury_model::text::{percent, short_number};
+use runjury_stats::Interval;
+
+/// Whether a metric uses what a judge said, or what its benchmark's script read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Said,
+    Stored,
+}
+
+/// What a metric measures. `docs/statistics.md` defines each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::SerializeDisplay)]
+pub enum Measure {
+    /// pass@k: any of so many trials passes.
+    PassAny(usize),
+    /// pass^k: all of so many trials pass.
+    PassAll(usize),
+    /// The deviation of pass@1 across trials.
+    PassDeviation,
+    StoredPass,
+    Accuracy(Reading),
+    SuccessRate(Reading),
+    ExecutionAccuracy(Reading),
+    TaskSuccessRate,
+    MeanResult,
+    MeanTrajectory,
+    /// One of MCP-Bench's dimensions, or of their groups.
+    Rubric(&'static str),
+    ValidToolNames,
+    SchemaCompliance,
+    ExecutionSuccess,
+    MeanCalls,
+    MeanTurns,
+    MeanTokens,
+    MeanCost,
+}
+
+impl Measure {
+    pub const PASS: Self = Self::PassAny(1);
+
+    pub fn is_share(self) -> bool {
+        !matches!(
+            self,
+            Self::Rubric(_) | Self::MeanCalls | Self::MeanTurns | Self::MeanTokens | Self::MeanCost
+        )
+    }
+
+    /// Whether it is about the tool calls, whatever became of the task.
+    pub fn is_tool_rate(self) -> bool {
+        matches!(
+            self,
+            Self::ValidToolNames | Self::SchemaCompliance | Self::ExecutionSuccess
+        )
+    }
+
+    /// For a narrow table.
+    pub fn short_name(self) -> String {
+        match self {
+            Self::ValidToolNames => "valid tools".into(),
+            Self::SchemaCompliance => "schema".into(),
+            Self::ExecutionSuccess => "calls ok".into(),
+            _ => self.to_string().trim_start_matches("mean_").into(),
+        }
+    }
+
+    fn show(self, value: f64) -> String {
+        match self {
+            Self::Rubric(_) => format!("{value:.2}"),
+            Self::MeanCost => format!("{value:.3}"),
+            Self::MeanCalls | Self::MeanTurns | Self::MeanTokens => short_number(value),
+            _ => percent(value),
+        }
+    }
+}
+
+/// As JSON output spells it.
+impl fmt::Display for Measure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, reading) = match *self {
+            Self::PassAny(k) => return write!(out, "pass@{k}"),
+            Self::PassAll(k) => return write!(out, "pass^{k}"),
+            Self::PassDeviation => ("pass@1_std", Reading::Said),
+            Self::StoredPass => ("pass@1", Reading::Stored),
+            Self::Accuracy(reading) => ("acc", reading),
+            Self::SuccessRate(reading) => ("sr_0.8", reading),
+            Self::ExecutionAccuracy(reading) => ("exec_acc", reading),
+            Self::TaskSuccessRate => ("tsr", Reading::Said),
+            Self::MeanResult => ("ars", Reading::Said),
+            Self::MeanTrajectory => ("ats", Reading::Said),
+            Self::Rubric(name) => (name, Reading::Said),
+            Self::ValidToolNames => ("valid_tool_name_rate", Reading::Said),
+            Self::SchemaCompliance => ("schema_compliance", Reading::Said),
+            Self::ExecutionSuccess => ("execution_success_rate", Reading::Said),
+            Self::MeanCalls => ("mean_calls", Reading::Said),
+            Self::MeanTurns => ("mean_turns", Reading::Said),
+            Self::MeanTokens => ("mean_tokens", Reading::Said),
+            Self::MeanCost => ("mean_cost", Reading::Said),
+        };
+        match reading {
+            Reading::Said => out.write_str(name),
+            Reading::Stored => write!(out, "{name}_stored"),
+        }
+    }
+}
+
+/// One system's value of a measure.
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub measure: Measure,
+    pub value: f64,
+    pub interval: Option<Interval>,
+    /// Whose verdicts it rests on, if on any.
+    pub rater: Option<RaterId>,
+    /// The runs that it rests on. The rest were left out.
+    pub runs: usize,
+}
+
+impl Metric {
+    pub fn value_text(&self) -> String {
+        self.measure.show(self.value)
+    }
+
+    /// With a space before it, or empty if the interval has no width.
+    pub fn interval_text(&self) -> String {
+        match self.interval {
+            Some(Interval { low, high, .. }) if low < high => {
+                format!(" [{}, {}]", self.measure.show(low), self.measure.show(high))
+                    .replace('%', "")
+            }
+            _ => String::new(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.value_text() + &self.interval_text()
+    }
+}

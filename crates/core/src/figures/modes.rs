@@ -1,0 +1,294 @@
+//! How often each failure mode occurs, and whether more reading would find new ones.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rayon::prelude::*;
+use runjury_model::{FailureMode, Name, RaterId, RaterKind, Rating, TaskKey, verdict};
+use runjury_stats as stats;
+use runjury_stats::Cluster;
+
+use crate::catalog::{RunIndex, RunRef};
+use crate::labels::{Dataset, Item, Manner, Panel, Version};
+
+const EXAMPLES: usize = 3;
+
+/// A run that shows a mode.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Example {
+    pub run: RunRef,
+    /// The number of the step that the mode is pinned to.
+    pub step: Option<usize>,
+}
+
+/// One mode among the coded failures.
+#[derive(Clone, Debug)]
+pub struct ModeRow {
+    pub mode: FailureMode,
+    pub runs: Vec<RunIndex>,
+    /// `None` while nothing is coded.
+    pub share: Option<f64>,
+    pub interval: Option<(f64, f64)>,
+    /// In the order of [`ModeTable::systems`].
+    pub by_system: Vec<usize>,
+    pub examples: Vec<Example>,
+    /// Coded runs whose readers are split on it.
+    pub split: usize,
+}
+
+/// Whether reading on is likely to find a mode that is not known yet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Saturation {
+    /// Runs that were coded after the last one that showed a mode for the first time.
+    pub since_new_mode: usize,
+    /// Good and Turing's estimate of the chance that the next failure shows a known mode.
+    pub coverage: f64,
+}
+
+/// The failure modes of some runs. A failure is coded once it has a mode, or is said to have none.
+#[derive(Clone, Debug)]
+pub struct ModeTable {
+    /// The commonest first.
+    pub rows: Vec<ModeRow>,
+    pub rater: RaterId,
+    pub failures: usize,
+    pub coded: usize,
+    /// Each with the number of its coded failures.
+    pub systems: Vec<(String, usize)>,
+    /// How many coded failures came up in each way that labels record.
+    pub picked: BTreeMap<Name, usize>,
+    pub saturation: Option<Saturation>,
+}
+
+/// A coded failure.
+struct Coded {
+    run: RunRef,
+    task: TaskKey,
+    system: String,
+    /// The ticks of everyone who counts.
+    ticks: Vec<Rating>,
+    /// Those of their modes that they agree on.
+    modes: Vec<Name>,
+    /// When it was first coded here, and how it came up. Labels from files record neither.
+    first: Option<(String, Name)>,
+}
+
+impl Coded {
+    fn of(data: &Dataset, run: RunIndex, rater: RaterId) -> Option<Self> {
+        let item = Item::Run(run);
+        let is_tick =
+            |rating: &Rating| rating.question.is_about_failure() && rating.value == verdict::YES;
+        let counts = |rating: &Rating| {
+            rating.rater.id() == rater
+                || (rater.is_consensus() && rating.rater.kind == RaterKind::Human)
+        };
+        let mut ticks = if rater.is_jury() {
+            data.ratings(item).given_by(rater)
+        } else {
+            data.ratings(item).counted(Version::Latest)
+        };
+        ticks.retain(|rating| is_tick(rating) && counts(rating));
+        if ticks.is_empty() {
+            return None;
+        }
+        let settled = data
+            .ratings(item)
+            .given_by(rater)
+            .into_iter()
+            .filter(is_tick);
+        let mut modes = Vec::from_iter(settled.filter_map(|rating| rating.question.mode()));
+        modes.sort_unstable();
+        modes.dedup();
+        let labels = data.labels(item).iter().filter(|label| {
+            label.question().is_about_failure()
+                && label.is_ticked()
+                && ticks.iter().any(|tick| tick.rater.name == label.reviewer())
+        });
+        let first = labels
+            .map(|label| {
+                (
+                    label.event.time.clone(),
+                    label.event.payload.circumstances.picked,
+                )
+            })
+            .min();
+        let summary = &data.catalog.runs[run];
+        Some(Self {
+            run: RunRef::of(&data.catalog, run),
+            task: summary.task(),
+            system: summary.head.system(),
+            ticks,
+            modes,
+            first,
+        })
+    }
+
+    fn ticks_of(&self, mode: Name) -> impl Iterator<Item = &Rating> {
+        self.ticks
+            .iter()
+            .filter(move |tick| tick.question.mode() == Some(mode))
+    }
+}
+
+impl ModeTable {
+    /// With no `rater`, the humans together count or, if they have coded nothing, the only judge that has.
+    pub fn of(data: &Dataset, runs: &[RunIndex], rater: Option<RaterId>) -> Self {
+        let failed: Vec<RunIndex> = runs
+            .par_iter()
+            .copied()
+            .filter(|&run| crate::labels::has_failed(data, run))
+            .collect();
+        let code = |rater| -> Vec<Coded> {
+            failed
+                .par_iter()
+                .filter_map(|&run| Coded::of(data, run, rater))
+                .collect()
+        };
+        let mut chosen = rater.unwrap_or(RaterId::Final);
+        let mut coded = code(chosen);
+        if rater.is_none()
+            && coded.is_empty()
+            && let Some(judge) = only_coder(data, &failed)
+        {
+            chosen = judge;
+            coded = code(judge);
+        }
+
+        let mut systems: BTreeMap<String, usize> = BTreeMap::new();
+        let mut picked: BTreeMap<Name, usize> = BTreeMap::new();
+        for run in &coded {
+            *systems.entry(run.system.clone()).or_default() += 1;
+            *picked
+                .entry(
+                    run.first
+                        .as_ref()
+                        .map_or("file".into(), |&(_, picked)| picked),
+                )
+                .or_default() += 1;
+        }
+        let systems = Vec::from_iter(systems);
+        let mut rows = Vec::from_iter(
+            modes_in(data, &coded)
+                .into_iter()
+                .map(|mode| ModeRow::of(mode, &coded, &systems)),
+        );
+        rows.sort_by_key(|row| std::cmp::Reverse(row.runs.len()));
+        Self {
+            rows,
+            rater: chosen,
+            failures: failed.len(),
+            coded: coded.len(),
+            systems,
+            picked,
+            saturation: saturation(coded),
+        }
+    }
+}
+
+fn only_coder(data: &Dataset, runs: &[RunIndex]) -> Option<RaterId> {
+    let mut panel = Panel::default();
+    for &run in runs {
+        panel.hear(Name::default(), &data.catalog.runs[run].head.ratings);
+    }
+    panel.default_rater(Name::default(), Panel::MODES)
+}
+
+/// The codebook's modes, and then any that it has dropped and labels still name.
+fn modes_in(data: &Dataset, coded: &[Coded]) -> Vec<FailureMode> {
+    let mut modes = data.catalog.settings.codebook.failure_modes.clone();
+    for &id in coded.iter().flat_map(|run| &run.modes) {
+        if modes.iter().all(|mode| mode.id != id) {
+            modes.push(FailureMode {
+                id,
+                name: id.to_string(),
+                definition: "Not in the codebook.".into(),
+                includes: Vec::new(),
+            });
+        }
+    }
+    modes
+}
+
+impl ModeRow {
+    fn of(mode: FailureMode, coded: &[Coded], systems: &[(String, usize)]) -> Self {
+        let (showing, others): (Vec<&Coded>, Vec<&Coded>) =
+            coded.iter().partition(|run| run.modes.contains(&mode.id));
+        let of_system = |(system, _): &(String, usize)| {
+            showing.iter().filter(|run| run.system == *system).count()
+        };
+        Self {
+            runs: showing.iter().map(|run| run.run.index).collect(),
+            share: (!coded.is_empty()).then(|| showing.len() as f64 / coded.len() as f64),
+            interval: interval(mode.id, coded, showing.len()),
+            by_system: systems.iter().map(of_system).collect(),
+            examples: examples(mode.id, &showing),
+            split: others
+                .iter()
+                .filter(|run| run.ticks_of(mode.id).next().is_some())
+                .count(),
+            mode,
+        }
+    }
+}
+
+/// Runs of one task share their mistakes, so whole tasks are resampled. Where that gives no width, Wilson's interval serves.
+fn interval(mode: Name, coded: &[Coded], showing: usize) -> Option<(f64, f64)> {
+    let mut tasks: HashMap<TaskKey, Cluster> = HashMap::new();
+    for run in coded {
+        tasks
+            .entry(run.task)
+            .or_default()
+            .extend([(0, f64::from(run.modes.contains(&mode))), (1, 1.0)]);
+    }
+    match stats::resample(tasks.into_values().collect(), 2, |sums| {
+        vec![Some(sums[0] / sums[1])]
+    })[0]
+    {
+        Some(interval) if interval.low < interval.high => Some((interval.low, interval.high)),
+        _ => stats::wilson(showing as f64, coded.len() as f64),
+    }
+}
+
+/// Pinned ones first, and each from another task.
+fn examples(mode: Name, showing: &[&Coded]) -> Vec<Example> {
+    let step = |run: &Coded| run.ticks_of(mode).find_map(|tick| tick.step);
+    let mut runs = showing.to_vec();
+    runs.sort_by_key(|run| step(run).is_none());
+    let mut tasks = HashSet::new();
+    let distinct = runs.into_iter().filter(|run| tasks.insert(run.task));
+    distinct
+        .take(EXAMPLES)
+        .map(|run| Example {
+            run: run.run,
+            step: step(run),
+        })
+        .collect()
+}
+
+/// Runs that were labelled in bulk were not read, so they could not have shown anything new.
+fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
+    coded.retain(|run| run.ticks.iter().any(|tick| tick.manner == Manner::Singly));
+    coded.sort_by(|a, b| a.first.cmp(&b.first));
+    let mut seen: HashMap<Name, usize> = HashMap::new();
+    let mut since_new_mode = 0;
+    let mut unexplained = 0;
+    for run in &coded {
+        let known = seen.len();
+        for &mode in &run.modes {
+            *seen.entry(mode).or_default() += 1;
+        }
+        // A failure that no mode fits is as good as a new mode.
+        let is_unexplained = run.ticks.iter().all(|tick| tick.question.mode().is_none());
+        unexplained += usize::from(is_unexplained);
+        since_new_mode = if seen.len() > known || is_unexplained {
+            0
+        } else {
+            since_new_mode + 1
+        };
+    }
+    let labels = seen.values().sum::<usize>() + unexplained;
+    let singles = seen.values().filter(|&&runs| runs == 1).count() + unexplained;
+    (labels > 0).then(|| Saturation {
+        since_new_mode,
+        coverage: 1.0 - singles as f64 / labels as f64,
+    })
+}

@@ -1,0 +1,395 @@
+//! The rules of labelling: the edits that carry out an intent.
+
+use anyhow::{Context, Result};
+use runjury_model::{About, Codebook, Name, QuestionId, Task, verdict};
+
+use super::{Capacity, Correction, Dataset, Edit, Intent, Item, ItemKind, Manner, Place, Refusal};
+use crate::store::{Answer, Part, Slot};
+
+/// One of my answers as it stands.
+#[derive(Clone, Debug)]
+pub(super) struct Held {
+    pub slot: Slot,
+    pub answer: Answer,
+    /// It has a concurrent rival or was given in bulk, which giving the same answer again settles.
+    pub is_contested: bool,
+}
+
+/// A task as its files give it, and as it stands for me.
+pub(super) struct TaskVersions {
+    pub original: Task,
+    pub current: Task,
+}
+
+/// My answers on one item, which intents fill in. It knows no screen and no disk.
+pub(super) struct Form<'a> {
+    pub kind: ItemKind,
+    pub capacity: Capacity,
+    pub codebook: &'a Codebook,
+    pub held: Vec<Held>,
+    /// Needed only for a correction.
+    pub task: Option<TaskVersions>,
+    pub edits: Vec<Edit>,
+}
+
+impl Form<'_> {
+    pub fn apply(&mut self, intent: Intent) -> Result<(), Refusal> {
+        match intent {
+            Intent::Answer {
+                question,
+                place,
+                value,
+            } => self.answer(question, place, &value),
+            Intent::Withdraw { question, place } => self.withdraw(question, place),
+            Intent::Toggle { question, place } => self.toggle(question, place),
+            Intent::Note {
+                question,
+                place,
+                text,
+                began_as,
+            } => self.note(question, place, text, began_as),
+
+            Intent::Quote { place, passage } => self.quote(place, passage),
+            Intent::Repeat(answers) => self.repeat(answers),
+            Intent::Correct(correction) => self.correct(correction),
+        }
+    }
+
+    fn answer(&mut self, question: QuestionId, place: Place, typed: &str) -> Result<(), Refusal> {
+        let question = self.check(question, place)?;
+        let value = self.read(question, typed)?;
+        let slot = self.capacity.slot(question, place.part);
+        self.take_back_merged(slot);
+        self.set(
+            slot,
+            Answer {
+                value: Some(value),
+                step: place.number(),
+                ..self.current(slot)
+            },
+        );
+
+        match (question, value.as_str()) {
+            (QuestionId::Failure(_), verdict::YES) => {
+                self.take_back(|slot| slot.question == QuestionId::NoFailure);
+                let lacks_verdict = self
+                    .current(Slot::whole(QuestionId::Outcome))
+                    .value
+                    .is_none();
+                if self.capacity == Capacity::Rater && lacks_verdict {
+                    self.answer(QuestionId::Outcome, Place::WHOLE, verdict::FAIL)?;
+                }
+            }
+            (QuestionId::NoFailure, verdict::YES) => self.untick_modes(),
+            (_, verdict::NO) if place == Place::WHOLE => {
+                let codebook = self.codebook;
+                self.take_back(|pin| codebook.counted_as(pin.question) == question && is_pin(pin));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn withdraw(&mut self, question: QuestionId, place: Place) -> Result<(), Refusal> {
+        let question = self.check_unless_held(question, place)?;
+        let codebook = self.codebook;
+        self.take_back(|slot| {
+            let is_covered = slot.part == place.part || (place == Place::WHOLE && is_pin(slot));
+            (slot.question == question || codebook.counted_as(slot.question) == question)
+                && is_covered
+        });
+        Ok(())
+    }
+
+    fn toggle(&mut self, question: QuestionId, place: Place) -> Result<(), Refusal> {
+        let slot = self.capacity.slot(question, place.part);
+        let codebook = self.codebook;
+        let is_here = |other: Slot| {
+            Slot {
+                question: codebook.counted_as(other.question),
+                ..other
+            } == slot
+        };
+        if !self
+            .held
+            .iter()
+            .any(|held| is_here(held.slot) && is_ticked(&held.answer))
+        {
+            return self.answer(question, place, verdict::YES);
+        }
+        self.take_back(is_here);
+        Ok(())
+    }
+
+    /// An answer on a merged mode replaces those on its parts at the same place.
+    fn take_back_merged(&mut self, slot: Slot) {
+        let codebook = self.codebook;
+        self.take_back(|other| {
+            other != slot
+                && other.part == slot.part
+                && codebook.counted_as(other.question) == slot.question
+        });
+    }
+
+    fn quote(&mut self, place: Place, passage: String) -> Result<(), Refusal> {
+        check_place(QuestionId::Note, place)?;
+        let slot = self.capacity.slot(QuestionId::Note, place.part);
+        self.set(
+            slot,
+            Answer {
+                quote: passage,
+                step: place.number(),
+                ..self.current(slot)
+            },
+        );
+        Ok(())
+    }
+
+    fn note(
+        &mut self,
+        question: QuestionId,
+        place: Place,
+        text: String,
+        began_as: Option<String>,
+    ) -> Result<(), Refusal> {
+        if began_as.as_ref() == Some(&text) {
+            return Ok(());
+        }
+        // What a reviewer has written is never refused for the question's sake: a judge may have asked it.
+        let question = self
+            .codebook
+            .question(question)
+            .map_or(question, |known| known.id);
+        check_place(question, place)?;
+        let slot = self.capacity.slot(question, place.part);
+        let current = self.current(slot);
+        let was_overtaken =
+            began_as.is_some_and(|began_as| began_as != current.note) && text != current.note;
+        // A note that is wiped takes its quote with it.
+        let quote = if text.is_empty() {
+            String::new()
+        } else {
+            current.quote.clone()
+        };
+        let answer = Answer {
+            note: text,
+            quote,
+            step: place.number(),
+            ..current
+        };
+        if was_overtaken {
+            self.edits.push(Edit {
+                is_concurrent: true,
+                ..Edit::new(slot, answer)
+            });
+        } else {
+            self.set(slot, answer);
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, mut answers: Vec<(QuestionId, Name)>) -> Result<(), Refusal> {
+        // The primary mode can be chosen only once it is ticked.
+        answers.sort_by_key(|&(question, _)| question == QuestionId::PrimaryFailure);
+        for (question, value) in answers {
+            if self.check(question, Place::WHOLE).is_ok() && self.read(question, &value).is_ok() {
+                self.answer(question, Place::WHOLE, &value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn correct(&mut self, correction: Correction) -> Result<(), Refusal> {
+        let Some(TaskVersions { original, current }) = &self.task else {
+            return Err(Refusal::OtherKind(QuestionId::Correction, ItemKind::Task));
+        };
+        if let Some(edit) = correction.edit(original, current)? {
+            self.set(edit.slot, edit.answer);
+        }
+        Ok(())
+    }
+
+    /// The question as the codebook spells it, if it can be asked here.
+    fn check(&self, asked: QuestionId, place: Place) -> Result<QuestionId, Refusal> {
+        let (question, about) = match self.codebook.question(self.codebook.counted_as(asked)) {
+            Some(known) => (known.id, known.about),
+            None if asked == QuestionId::PrimaryFailure => (asked, About::Run),
+            None => return Err(Refusal::UnknownQuestion(asked)),
+        };
+        let kind = if about == About::Task {
+            ItemKind::Task
+        } else {
+            ItemKind::Run
+        };
+        if kind != self.kind {
+            return Err(Refusal::OtherKind(question, kind));
+        }
+        match (about, place.part) {
+            (About::Step, Part::Whole) => return Err(Refusal::NeedsStep),
+            (About::Run, Part::Step { .. }) if question == QuestionId::Step => {
+                return Err(Refusal::NotOfStep(question));
+            }
+            _ => check_place(question, place)?,
+        }
+        let Codebook {
+            failure_modes,
+            task_reasons,
+            ..
+        } = self.codebook;
+        match question {
+            QuestionId::Failure(mode) if self.codebook.mode(mode).is_none() => Err(
+                Refusal::UnknownMode(question, listed(failure_modes.iter().map(|mode| mode.id))),
+            ),
+            QuestionId::Reason(reason) => match task_reasons
+                .iter()
+                .find(|known| known.eq_ignore_ascii_case(&reason))
+            {
+                Some(&known) => Ok(QuestionId::Reason(known)),
+                None => Err(Refusal::UnknownReason(
+                    question,
+                    listed(task_reasons.iter().copied()),
+                )),
+            },
+            _ => Ok(question),
+        }
+    }
+
+    /// An answer can be taken back although the codebook has since dropped its question.
+    fn check_unless_held(&self, question: QuestionId, place: Place) -> Result<QuestionId, Refusal> {
+        let is_held = self.held.iter().any(|held| held.slot.question == question);
+        if is_held && question.is_rating() {
+            check_place(question, place)?;
+            return Ok(question);
+        }
+        self.check(question, place)
+    }
+
+    fn read(&self, question: QuestionId, typed: &str) -> Result<Name, Refusal> {
+        if let Some(known) = self.codebook.question(question) {
+            return known
+                .scale
+                .read(typed)
+                .map_err(|why| Refusal::OffScale(question, why));
+        }
+        let mode = Name::from(typed.trim());
+        let ticks_it = |held: &Held| {
+            self.codebook.counted_as(held.slot.question).mode() == Some(mode)
+                && is_ticked(&held.answer)
+        };
+        if self.held.iter().any(ticks_it) {
+            Ok(mode)
+        } else {
+            Err(Refusal::NotTicked(typed.into()))
+        }
+    }
+
+    fn current(&self, slot: Slot) -> Answer {
+        match self.held.iter().find(|held| held.slot == slot) {
+            Some(held) => held.answer.clone(),
+            None => Answer::default(),
+        }
+    }
+
+    fn set(&mut self, slot: Slot, answer: Answer) {
+        let is_contested = self
+            .held
+            .iter()
+            .any(|held| held.slot == slot && held.is_contested);
+        if answer == self.current(slot) && !is_contested {
+            return;
+        }
+        self.held.retain(|held| held.slot != slot);
+        self.held.push(Held {
+            slot,
+            answer: answer.clone(),
+            is_contested: false,
+        });
+        self.edits.push(Edit::new(slot, answer));
+    }
+
+    /// Takes back those answers of this capacity whose slots are chosen. Their notes stay.
+    fn take_back(&mut self, is_chosen: impl Fn(Slot) -> bool) {
+        for Held { slot, answer, .. } in self.held.clone() {
+            if is_chosen(slot) && slot == self.capacity.slot(slot.question, slot.part) {
+                self.set(
+                    slot,
+                    Answer {
+                        value: None,
+                        ..answer
+                    },
+                );
+            }
+        }
+    }
+
+    /// Modes that the codebook has dropped are unticked too.
+    fn untick_modes(&mut self) {
+        let ticked = self.held.iter().filter(|held| is_ticked(&held.answer));
+        let slots: Vec<Slot> = ticked.map(|held| held.slot).collect();
+        self.take_back(|slot| slot.question.mode().is_some() && slots.contains(&slot));
+    }
+}
+
+fn check_place(question: QuestionId, place: Place) -> Result<(), Refusal> {
+    match place.part {
+        _ if place.suits(question) => Ok(()),
+        Part::Whole => Err(Refusal::NeedsCheckpoint),
+        Part::Checkpoint { .. } => Err(Refusal::NotOfCheckpoint(question)),
+        Part::Step { .. } => Err(Refusal::NotOfStep(question)),
+    }
+}
+
+fn is_pin(slot: Slot) -> bool {
+    matches!(slot.part, Part::Step { .. })
+}
+
+fn is_ticked(answer: &Answer) -> bool {
+    answer.value.is_some_and(|value| value == verdict::YES)
+}
+
+fn listed(names: impl Iterator<Item = Name>) -> String {
+    names
+        .map(|name| name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// The edits that carry out my intent. There are none if it changes nothing.
+pub fn edits(
+    data: &Dataset,
+    item: Item,
+    intent: Intent,
+    capacity: Capacity,
+    manner: Manner,
+) -> Result<Vec<Edit>> {
+    let held = data.own().labels(item).map(|label| Held {
+        slot: label.slot(),
+        answer: label.answer().clone(),
+        is_contested: !label.concurrent.is_empty()
+            || (label.manner(), manner) == (Manner::InBulk, Manner::Singly),
+    });
+    let mut form = Form {
+        kind: item.kind(),
+        capacity,
+        codebook: &data.catalog.settings.codebook,
+        held: held.collect(),
+        task: None,
+        edits: Vec::new(),
+    };
+    if let (Item::Task(key), Intent::Correct(_)) = (item, &intent) {
+        let entry = data
+            .catalog
+            .task(key)
+            .context("tasks can be corrected once loading has finished")?;
+        form.task = Some(TaskVersions {
+            original: data.catalog.original(entry)?,
+            current: data.catalog.definition(entry)?,
+        });
+    }
+    form.apply(intent)?;
+    Ok(form
+        .edits
+        .into_iter()
+        .map(|edit| Edit { manner, ..edit })
+        .collect())
+}

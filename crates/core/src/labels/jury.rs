@@ -1,0 +1,247 @@
+//! `@jury`: all judges as one rater, fitted to the human labels.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use runjury_model::{Name, QuestionId, Rater, RaterId, Rating, short_hash, verdict};
+use runjury_stats as stats;
+use runjury_stats::{Example, Logistic, Rate};
+use ustr::{UstrMap, UstrSet};
+
+use super::sheet::{Row, Selection, Sheet};
+use super::{Dataset, Item};
+
+const FOLDS: usize = 5;
+const FEWEST_LABELS: usize = 50;
+const MOST_CLASSES: usize = 12;
+
+/// Why no jury can sit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Shortfall {
+    #[error("it takes at least two judges")]
+    Judges,
+    #[error(
+        "it takes {FEWEST_LABELS} human labels on judged items, from {FOLDS} tasks; there are {labels}, from {tasks}"
+    )]
+    Labels { labels: usize, tasks: usize },
+    #[error("it takes from 2 to {MOST_CLASSES} different human labels, and there are {0}")]
+    Classes(usize),
+}
+
+/// What can be left unread, going by the labelled items.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Confidence {
+    pub judges: usize,
+    /// The share of its verdicts that are confident enough for the study's accuracy.
+    pub sure_share: f64,
+    /// How often those were right.
+    pub accuracy: Option<Rate>,
+    /// Its other verdicts, where no human has answered.
+    pub unsure: usize,
+}
+
+/// The jury's verdict on an item, or on a part of one.
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict {
+    pub checkpoint: Option<Name>,
+    pub step: Option<usize>,
+    pub value: Name,
+    is_sure: bool,
+}
+
+/// The jury on one question.
+#[derive(Debug)]
+pub struct Jury {
+    verdicts: UstrMap<Vec<Verdict>>,
+    pub confidence: Confidence,
+}
+
+/// The jury on each question, or why it has none.
+pub struct Juries(HashMap<QuestionId, Result<Jury, Shortfall>>);
+
+/// A row that some judge has rated.
+struct Ballot<'a> {
+    row: &'a Row,
+    /// Each judge's vote, as a feature.
+    votes: Vec<usize>,
+    truth: Option<usize>,
+}
+
+impl Jury {
+    pub fn on(&self, item: Name) -> &[Verdict] {
+        self.verdicts.get(&item).map_or(&[], Vec::as_slice)
+    }
+
+    fn fit(sheet: &Sheet, accuracy: f64) -> Result<Self, Shortfall> {
+        let judges = Vec::from_iter(sheet.judges());
+        if judges.len() < 2 {
+            return Err(Shortfall::Judges);
+        }
+        let mut features = IndexSet::new();
+        let mut classes = IndexSet::new();
+        let mut ballots = Vec::new();
+        for row in &sheet.rows {
+            let cast = row.answers.given().filter(|(rater, value)| {
+                judges.contains(&rater.id()) && !verdict::is_abstention(value)
+            });
+            let votes = Vec::from_iter(cast.map(|vote| features.insert_full(vote).0));
+            if !votes.is_empty() {
+                let truth = row
+                    .answers
+                    .value(RaterId::Final, &[])
+                    .map(|label| classes.insert_full(label).0);
+                ballots.push(Ballot { row, votes, truth });
+            }
+        }
+        let folds = folds(&ballots)?;
+        if !(2..=MOST_CLASSES).contains(&classes.len()) {
+            return Err(Shortfall::Classes(classes.len()));
+        }
+        // One model leaves out each fold, and the last, for tasks with no label, leaves out nothing.
+        let fold_of =
+            |ballot: &Ballot<'_>| folds.get(&ballot.row.cluster).copied().unwrap_or(FOLDS);
+        let without = |fold: usize| {
+            let others = ballots.iter().filter(|ballot| fold_of(ballot) != fold);
+            let examples = Vec::from_iter(others.filter_map(|ballot| {
+                Some(Example {
+                    features: &ballot.votes,
+                    class: ballot.truth?,
+                })
+            }));
+            // Judges largely repeat each other, so each further one calls for more restraint.
+            Logistic::fit(
+                &examples,
+                features.len(),
+                classes.len(),
+                judges.len() as f64,
+            )
+        };
+        let models = Vec::from_iter((0..=FOLDS).map(without));
+        let predictions = Vec::from_iter(
+            ballots
+                .iter()
+                .map(|ballot| models[fold_of(ballot)].predict(&ballot.votes)),
+        );
+        let scored = ballots
+            .iter()
+            .zip(&predictions)
+            .filter_map(|(ballot, &(class, chance))| Some((chance, ballot.truth? == class)));
+        let threshold = stats::confidence_threshold(scored.collect(), accuracy);
+        let mut verdicts: UstrMap<Vec<Verdict>> = UstrMap::default();
+        let mut confidence = Confidence {
+            judges: judges.len(),
+            sure_share: 0.0,
+            accuracy: threshold.map(|(_, rate)| rate),
+            unsure: 0,
+        };
+        for (Ballot { row, truth, .. }, &(class, chance)) in ballots.iter().zip(&predictions) {
+            let is_sure = threshold.is_some_and(|(threshold, _)| chance >= threshold);
+            confidence.sure_share += f64::from(is_sure) / ballots.len() as f64;
+            confidence.unsure += usize::from(!is_sure && truth.is_none());
+            verdicts.entry(row.name).or_default().push(Verdict {
+                checkpoint: row.checkpoint,
+                step: row.step,
+                value: classes[class],
+                is_sure,
+            });
+        }
+        Ok(Self {
+            verdicts,
+            confidence,
+        })
+    }
+}
+
+/// Deals the labelled tasks out, in an order that the order of the files does not change.
+fn folds(ballots: &[Ballot<'_>]) -> Result<UstrMap<usize>, Shortfall> {
+    let labelled = ballots.iter().filter(|ballot| ballot.truth.is_some());
+    let labels = labelled.clone().count();
+    let mut tasks = Vec::from_iter(UstrSet::from_iter(
+        labelled.map(|ballot| ballot.row.cluster),
+    ));
+    if labels < FEWEST_LABELS || tasks.len() < FOLDS {
+        return Err(Shortfall::Labels {
+            labels,
+            tasks: tasks.len(),
+        });
+    }
+    tasks.sort_by_cached_key(|task| short_hash(|hasher| _ = hasher.update(task.as_bytes())));
+    Ok(tasks.into_iter().zip((0..FOLDS).cycle()).collect())
+}
+
+impl Juries {
+    /// This must not use the thread pool, whose other threads may be waiting for it.
+    pub(super) fn fit(data: &Dataset) -> Self {
+        let catalog = &data.catalog;
+        let tasks = catalog.tasks.iter().map(|task| Item::Task(task.key));
+        let items = Vec::from_iter(catalog.indexes().map(Item::Run).chain(tasks));
+        let selection = Selection {
+            all_runs: true,
+            ..Selection::default()
+        };
+        let mut juries = HashMap::new();
+        for sheet in Sheet::all(data, &items, selection) {
+            if sheet.question != QuestionId::FirstError {
+                juries.insert(
+                    sheet.question,
+                    Jury::fit(&sheet, catalog.settings.judges.accuracy),
+                );
+            }
+        }
+        Self(juries)
+    }
+
+    pub fn on(&self, question: QuestionId) -> Result<&Jury, Shortfall> {
+        self.0
+            .get(&question)
+            .ok_or(Shortfall::Judges)?
+            .as_ref()
+            .map_err(|&shortfall| shortfall)
+    }
+
+    /// The jury on the outcome or, where judges rate no outcome, on checkpoints or on steps.
+    pub fn leading(&self) -> Result<&Jury, Shortfall> {
+        let juries = [
+            QuestionId::Outcome,
+            QuestionId::Checkpoint,
+            QuestionId::Step,
+        ]
+        .map(|question| self.on(question));
+        juries
+            .into_iter()
+            .find(|jury| !matches!(jury, Err(Shortfall::Judges)))
+            .unwrap_or(Err(Shortfall::Judges))
+    }
+
+    /// Succeeds if there is a jury on any question.
+    pub fn ensure_any(&self) -> anyhow::Result<()> {
+        match self.leading() {
+            Err(shortfall) if self.0.values().all(Result::is_err) => {
+                anyhow::bail!("there is no jury: {shortfall}")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the leading jury is sure of all that it says about an item, if it says anything.
+    pub fn is_sure(&self, item: Name) -> Option<bool> {
+        let verdicts = self.leading().ok()?.on(item);
+        (!verdicts.is_empty()).then(|| verdicts.iter().all(|verdict| verdict.is_sure))
+    }
+
+    pub(super) fn ratings_of(&self, item: Name) -> Vec<Rating> {
+        let mut ratings = Vec::new();
+        for (&question, jury) in &self.0 {
+            for verdict in jury.iter().flat_map(|jury| jury.on(item)) {
+                let rating = Rating::new(Rater::jury(), question, &verdict.value);
+                ratings.push(Rating {
+                    checkpoint: verdict.checkpoint,
+                    step: verdict.step,
+                    ..rating
+                });
+            }
+        }
+        ratings.sort_by_key(|rating| rating.question);
+        ratings
+    }
+}

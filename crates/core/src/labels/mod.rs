@@ -1,0 +1,173 @@
+//! From stored events to everyone's current answers, and from a reviewer's intents to new events.
+
+mod consensus;
+mod corrections;
+mod counted;
+mod failures;
+mod form;
+mod history;
+mod intent;
+mod item;
+mod jury;
+mod notes;
+mod panel;
+
+mod record;
+mod reviewer;
+mod sheet;
+pub mod similarity;
+pub mod subjects;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+pub use runjury_model::Manner;
+use runjury_model::{Name, Problem, QuestionId, RaterId, TaskHashes, TaskKey};
+
+pub use self::consensus::Answers;
+pub use self::corrections::{Correction, Proposal, TaskReview};
+pub use self::counted::{ItemRatings, Version};
+pub use self::failures::{has_failed, symptom};
+pub use self::form::edits;
+use self::history::History;
+pub use self::history::Label;
+pub use self::intent::{Capacity, Intent, Place, Refusal};
+pub use self::item::{Item, ItemKind};
+pub use self::jury::Confidence;
+use self::jury::Juries;
+pub use self::notes::Note;
+pub use self::panel::Panel;
+pub use self::record::{Edit, Picked, Sight};
+pub use self::reviewer::Reviewer;
+pub use self::sheet::{Row, Selection, Sheet};
+use crate::catalog::Catalog;
+use crate::store::Event;
+
+/// Everything that is loaded: the catalog with the reviewers' labels. Nothing here is masked.
+#[derive(Clone)]
+pub struct Dataset {
+    pub catalog: Catalog,
+    /// The reviewer at the keyboard.
+    pub me: Name,
+    history: History,
+    /// The hashes of each task that I have corrected, or why it could not be read.
+    corrected: HashMap<TaskKey, Result<TaskHashes, Problem>>,
+    /// Fitted when first needed, and again after a label.
+    juries: Arc<OnceLock<Juries>>,
+}
+
+impl Dataset {
+    pub fn new(catalog: Catalog, me: Name, events: Vec<Event>) -> Self {
+        let mut ratings = Self {
+            catalog,
+            me,
+            history: History::default(),
+            corrected: HashMap::new(),
+            juries: Arc::default(),
+        };
+        ratings.add(events);
+        ratings
+    }
+
+    /// Takes in events, ignoring those already known. Returns the items whose labels changed.
+    pub fn add(&mut self, events: Vec<Event>) -> Vec<Item> {
+        if events.iter().any(|event| {
+            !matches!(
+                event.payload.slot.question,
+                QuestionId::Reveal(_) | QuestionId::Note
+            )
+        }) {
+            self.juries = Arc::default();
+        }
+        let items = self.history.add(events, &self.catalog);
+        let tasks: Vec<TaskKey> = items.iter().filter_map(|item| item.task()).collect();
+        if !tasks.is_empty() {
+            self.enforce_corrections(&tasks);
+        }
+        items
+    }
+
+    /// The events that another load of the same folder has yet to take in.
+    pub fn events_unknown_to(&self, other: &Self) -> Vec<Event> {
+        self.history.events_unknown_to(&other.history)
+    }
+
+    /// A run's id, or a task's suite and id.
+    pub fn name(&self, item: Item) -> Name {
+        match item {
+            Item::Run(run) => self.catalog.runs[run].id,
+            Item::Task(key) => key.to_string().into(),
+        }
+    }
+
+    /// As [`Self::name`], but never the same for a run and a task.
+    fn row_name(&self, item: Item) -> Name {
+        match item {
+            Item::Run(_) => self.name(item),
+            Item::Task(key) => format!("task {key}").into(),
+        }
+    }
+
+    /// The reviewers' current answers on an item, stale ones included.
+    pub fn labels(&self, item: Item) -> &[Label] {
+        self.history.labels(item)
+    }
+
+    pub fn reviewer(&self, name: Name) -> Reviewer<'_> {
+        Reviewer { data: self, name }
+    }
+
+    /// The reviewer at the keyboard.
+    pub fn own(&self) -> Reviewer<'_> {
+        self.reviewer(self.me)
+    }
+
+    pub fn ratings(&self, item: Item) -> ItemRatings<'_> {
+        ItemRatings { data: self, item }
+    }
+
+    pub fn task_review(&self, key: TaskKey) -> TaskReview<'_> {
+        TaskReview { data: self, key }
+    }
+
+    /// Fitted to everything that is loaded, so that no filter changes a verdict.
+    pub fn juries(&self) -> &Juries {
+        self.juries.get_or_init(|| Juries::fit(self))
+    }
+
+    /// The items that anyone has labelled, in no order.
+    pub fn labelled_items(&self) -> impl Iterator<Item = Item> {
+        self.history.items()
+    }
+
+    /// Whether this rater has rated anything that is loaded.
+    pub fn knows_rater(&self, rater: RaterId) -> bool {
+        let RaterId::Named(name) = rater else {
+            return true;
+        };
+        let of_tasks = self.catalog.tasks.iter().flat_map(|task| &task.ratings);
+        let loose = self.catalog.unmatched.iter().map(|row| &row.rating);
+        let mut labels = self.labelled_items().flat_map(|item| self.labels(item));
+        self.catalog.census().raters.contains(&name)
+            || of_tasks
+                .chain(loose)
+                .any(|rating| rating.rater.name == name)
+            || labels.any(|label| label.reviewer() == name)
+    }
+
+    /// How many stored labels are about runs or tasks that are not loaded.
+    pub fn labels_elsewhere(&self) -> usize {
+        self.history.labels_elsewhere()
+    }
+
+    /// The labels and corrections that could not be joined to their items, and why.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.history.problems();
+        problems.extend(self.correction_problems());
+        problems.sort_by(|a, b| a.place.cmp(&b.place));
+        problems
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,121 @@
+//! From my edits to events, each with the circumstances in which it was made.
+
+use anyhow::Result;
+use runjury_model::{Manner, Name, QuestionId, Secret};
+
+use super::{Dataset, Item};
+use crate::store::{Answer, Circumstances, Event, Payload, Slot};
+
+/// A change to my answer in one slot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub slot: Slot,
+    pub answer: Answer,
+    /// It was written without knowledge of the current answer, and so stands beside it.
+    pub is_concurrent: bool,
+    pub manner: Manner,
+}
+
+impl Edit {
+    pub fn new(slot: Slot, answer: Answer) -> Self {
+        Self {
+            slot,
+            answer,
+            is_concurrent: false,
+            manner: Manner::Singly,
+        }
+    }
+}
+
+/// How an item came up. It is stored with each label, since only a random draw supports an estimate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Picked {
+    Explorer,
+    Queue,
+    Sample,
+    Disagreement,
+    Script,
+}
+
+/// Whether the system and the others' verdicts were hidden while an answer was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    Masked,
+    Open,
+}
+
+impl Dataset {
+    /// Applies my edits, and returns the events that must now be stored.
+    pub fn record(
+        &mut self,
+        item: Item,
+        edits: Vec<Edit>,
+        picked: Picked,
+        sight: Sight,
+    ) -> Result<Vec<Event>> {
+        let subject = self.recognise(item)?;
+        let circumstances = self.circumstances(item, picked);
+        let is_unseen = sight == Sight::Masked && !self.own().was_shown(item, Secret::Verdicts);
+        let saw_dispute = self.own().was_shown(item, Secret::Dispute);
+
+        let mut events = Vec::new();
+        for Edit {
+            slot,
+            answer,
+            is_concurrent,
+            manner,
+        } in edits
+        {
+            let supersedes = if is_concurrent {
+                Vec::new()
+            } else {
+                self.my_heads(item, slot)
+            };
+            let circumstances = Circumstances {
+                // An adjudicator is meant to see the verdicts in dispute, and a rater is not.
+                blind: is_unseen && (slot.ruling || !saw_dispute),
+                picked: match manner {
+                    Manner::Singly => circumstances.picked,
+                    Manner::InBulk => Manner::BULK.into(),
+                },
+                ..circumstances.clone()
+            };
+            let payload = Payload {
+                subject,
+                slot,
+                answer,
+                circumstances,
+            };
+            let event = Event::new(self.me, supersedes, payload);
+            self.add(vec![event.clone()]);
+            events.push(event);
+        }
+        Ok(events)
+    }
+
+    fn my_heads(&self, item: Item, slot: Slot) -> Vec<Name> {
+        let own = self.own().labels(item).filter(|label| label.slot() == slot);
+        own.flat_map(|label| label.heads.iter().copied()).collect()
+    }
+
+    fn circumstances(&self, item: Item, picked: Picked) -> Circumstances {
+        let codebook = &self.catalog.settings.codebook;
+        let mut revealed = Vec::new();
+        for label in self.own().labels(item) {
+            if let QuestionId::Reveal(secret) = label.question() {
+                revealed.push(secret.name().into());
+            }
+        }
+        Circumstances {
+            blind: false,
+            revealed,
+            picked: <&str>::from(picked).into(),
+            codebook: codebook.version().into(),
+            modes: codebook.failure_modes.iter().map(|mode| mode.id).collect(),
+            corrected: item
+                .task()
+                .and_then(|key| self.task_review(key).corrected_revision()),
+        }
+    }
+}

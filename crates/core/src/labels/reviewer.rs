@@ -1,0 +1,106 @@
+//! One reviewer's current answers, and how far they have got with an item.
+
+use runjury_model::{About, Name, QuestionId, Secret, verdict};
+
+use super::{Dataset, Item, Label};
+use crate::catalog::RunIndex;
+use crate::store::{Answer, Slot};
+
+#[derive(Clone, Copy)]
+pub struct Reviewer<'a> {
+    pub(super) data: &'a Dataset,
+    pub(super) name: Name,
+}
+
+impl<'a> Reviewer<'a> {
+    /// Without the stale ones.
+    pub fn labels(self, item: Item) -> impl Iterator<Item = &'a Label> {
+        let labels = self.data.labels(item).iter();
+        labels.filter(move |label| label.reviewer() == self.name && !label.stale)
+    }
+
+    pub fn label(self, item: Item, slot: Slot) -> Option<&'a Label> {
+        self.labels(item).find(|label| label.slot() == slot)
+    }
+
+    /// The answer in a slot, or an empty one.
+    pub fn current(self, item: Item, slot: Slot) -> Answer {
+        self.label(item, slot)
+            .map(Label::answer)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The answer about the whole of an item. A ruling is not one.
+    pub fn answer(self, item: Item, question: QuestionId) -> Option<Name> {
+        self.label(item, Slot::whole(question))?.value()
+    }
+
+    pub fn was_shown(self, item: Item, secret: Secret) -> bool {
+        self.label(item, Slot::whole(QuestionId::Reveal(secret)))
+            .is_some()
+    }
+
+    /// The main failure mode of a run: the chosen one, else the first that was ticked.
+    pub fn primary(self, item: Item) -> Option<&'a Label> {
+        let current = |mode: Option<Name>| {
+            mode.map(|mode| self.data.catalog.settings.codebook.current_mode(mode))
+        };
+        let chosen = current(self.answer(item, QuestionId::PrimaryFailure));
+        let pins = self
+            .labels(item)
+            .filter(|label| label.question().mode().is_some() && label.is_ticked());
+        pins.min_by_key(|pin| (current(pin.question().mode()) != chosen, &pin.event.time))
+    }
+
+    pub fn rated_checkpoints(self, run: RunIndex) -> Vec<Name> {
+        let verdicts = self.labels(Item::Run(run)).filter(|label| {
+            label.question() == QuestionId::Checkpoint
+                && !label.slot().ruling
+                && label.value().is_some()
+        });
+        verdicts
+            .filter_map(|label| label.slot().part.checkpoint())
+            .collect()
+    }
+
+    /// On the whole, or else on every checkpoint.
+    pub fn has_verdict(self, item: Item) -> bool {
+        if let Some(value) = self.answer(item, item.kind().verdict()) {
+            return value != verdict::UNSURE;
+        }
+        let Item::Run(run) = item else { return false };
+        let rated = self.rated_checkpoints(run);
+        let mut listed = self.data.catalog.runs[run].analysis.checkpoints.iter();
+        !rated.is_empty() && listed.all(|checkpoint| rated.contains(&checkpoint.id))
+    }
+
+    /// The study's questions that an item must have answered before it is done. A task needs none.
+    fn required_questions(self, item: Item) -> impl Iterator<Item = QuestionId> {
+        let all = self.data.catalog.settings.codebook.questions.iter();
+        all.filter(move |asked| asked.about == About::Run && item.run().is_some())
+            .map(|asked| asked.id)
+    }
+
+    /// The first required question that has no answer yet.
+    pub fn open_question(self, item: Item) -> Option<QuestionId> {
+        self.required_questions(item)
+            .find(|&asked| self.answer(item, asked).is_none())
+    }
+
+    /// Whether it has a verdict, or else an answer to every question of the study.
+    pub fn has_labelled(self, item: Item) -> bool {
+        let is_asked = self.required_questions(item).next().is_some();
+        self.has_verdict(item) || (is_asked && self.open_question(item).is_none())
+    }
+
+    pub fn is_done(self, item: Item) -> bool {
+        self.has_verdict(item) && self.open_question(item).is_none()
+    }
+
+    /// Whether it was put off as unsure.
+    pub fn is_deferred(self, item: Item) -> bool {
+        self.answer(item, item.kind().verdict())
+            .is_some_and(|value| value == verdict::UNSURE)
+    }
+}

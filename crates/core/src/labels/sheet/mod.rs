@@ -1,0 +1,130 @@
+//! One question's ratings as items by raters.
+
+mod first_error;
+mod gather;
+
+use anyhow::{Result, bail};
+use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind};
+
+use super::jury::{Confidence, Shortfall};
+use super::{Answers, Dataset, Item, Version};
+
+/// Which labels go into a sheet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    pub version: Version,
+    /// Compare failure modes on every run, and not only on those that both raters failed.
+    pub all_runs: bool,
+    /// Count the labels that were given to many runs at once.
+    pub with_bulk: bool,
+}
+
+/// Everyone's answers to one question.
+#[derive(Clone, Debug, Default)]
+pub struct Sheet {
+    pub question: QuestionId,
+    /// Humans first, then scripts, then judges.
+    pub raters: Vec<Rater>,
+    pub rows: Vec<Row>,
+    pub stale: usize,
+    /// Labels that were left out for being given in bulk.
+    pub bulk: usize,
+    /// Rows of a ratings file that a later row by the same rater replaced with another value.
+    pub overwritten: usize,
+    /// Where a jury was called: what its confidence buys, or why it could not sit.
+    pub jury: Option<Result<Confidence, Shortfall>>,
+}
+
+/// Everyone's answers about one item, checkpoint or step.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub name: Name,
+    /// `None` when ratings were loaded without runs.
+    pub item: Option<Item>,
+    pub checkpoint: Option<Name>,
+    pub step: Option<usize>,
+    /// The task, which is what gets resampled.
+    pub cluster: Name,
+    pub answers: Answers,
+}
+
+impl Sheet {
+    /// Adds the jury as a rater, where there are judges enough. The first call fits every jury.
+    pub fn add_jury(&mut self, data: &Dataset) {
+        if self.judges().nth(1).is_none() {
+            return;
+        }
+        let jury = data.juries().on(self.question);
+        self.jury = Some(jury.map(|jury| jury.confidence));
+        let Ok(jury) = jury else { return };
+        let first_judge = self
+            .raters
+            .partition_point(|rater| rater.kind != RaterKind::Judge);
+        self.raters.insert(first_judge, Rater::jury());
+        for row in &mut self.rows {
+            let mut verdicts = jury.on(row.name).iter();
+            if let Some(verdict) = verdicts
+                .find(|verdict| (verdict.checkpoint, verdict.step) == (row.checkpoint, row.step))
+            {
+                row.answers.give(Rater::jury(), verdict.value);
+            }
+        }
+    }
+
+    /// A rater as a user typed them.
+    pub fn rater(&self, name: &str) -> Result<RaterId> {
+        let known = || {
+            self.raters
+                .iter()
+                .map(|rater| rater.id())
+                .chain(RaterId::CONSENSUS)
+        };
+        if let Some(rater) = known().find(|own| own.name().eq_ignore_ascii_case(name.trim())) {
+            return Ok(rater);
+        }
+        if RaterId::from(name).is_jury() {
+            bail!(
+                "there is no jury on {}: {}",
+                self.question,
+                self.jury.and_then(Result::err).unwrap_or(Shortfall::Judges)
+            );
+        }
+        let choices = Vec::from_iter(known().map(RaterId::name));
+        bail!(
+            "{name:?} has not rated {}; the choices are {}",
+            self.question,
+            choices.join(", ")
+        )
+    }
+
+    /// A consensus is human.
+    pub fn kind(&self, id: RaterId) -> RaterKind {
+        let known = self.raters.iter().find(|rater| rater.id() == id);
+        known.map_or(RaterKind::Human, |rater| rater.kind)
+    }
+
+    pub fn humans(&self) -> impl Iterator<Item = RaterId> {
+        self.raters
+            .iter()
+            .filter(|rater| rater.kind == RaterKind::Human)
+            .map(|rater| rater.id())
+    }
+
+    /// The judges that speak for themselves: neither the jury nor a stored reading.
+    pub fn judges(&self) -> impl Iterator<Item = RaterId> {
+        let is_own = |rater: &&Rater| {
+            rater.kind == RaterKind::Judge && !rater.is_stored() && !rater.id().is_jury()
+        };
+        self.raters.iter().filter(is_own).map(|rater| rater.id())
+    }
+
+    /// Who stands for the humans, if any has answered.
+    pub fn reference(&self) -> Option<RaterId> {
+        match Vec::from_iter(self.humans())[..] {
+            [] => None,
+            _ if self.rows.iter().any(|row| row.answers.has_ruling()) => Some(RaterId::Final),
+            [only] => Some(only),
+            _ => Some(RaterId::Majority),
+        }
+    }
+}

@@ -1,0 +1,370 @@
+//! The one table of fields, which filters, sorting and grouping share.
+
+use runjury_analysis::findings;
+use runjury_model::{Name, Notice, QuestionId, split_tool};
+use strum::VariantArray;
+
+use super::tasks::AuditedTask;
+use super::{Mask, RunView};
+use crate::audit::FlagKind;
+use crate::catalog::RunIndex;
+use crate::labels::{Dataset, Item, ItemKind, Label};
+
+/// What a field's values are like, which decides what a filter may ask of it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Kind {
+    /// Matched whole, with `*` as a wildcard.
+    Name,
+    /// Prose, matched by any part.
+    Text,
+    Number,
+    /// True or false, and so able to stand alone as a word.
+    Switch,
+    /// An answer to this question, in any usual spelling.
+    Answer(QuestionId),
+    /// One of a closed list, so that any other value is a mistake.
+    OneOf(fn(&Dataset) -> Vec<Name>),
+    /// Whether the jury is sure, which takes a jury.
+    Confidence,
+    /// A failure mode, or `none` where a rater said that none applies.
+    Mode,
+}
+
+/// What a blind review leaves of a field while a run is masked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Visibility {
+    /// All of it.
+    Shown,
+    /// What is mine or plain from the transcript. The field's reader asks the view.
+    Narrowed,
+    /// Nothing.
+    Hidden,
+}
+
+pub(super) const CONFIDENCES: [&str; 2] = ["unsure", "sure"];
+
+type OfRun = fn(RunView<'_>) -> Vec<String>;
+type OfTask = fn(AuditedTask<'_>) -> Vec<String>;
+
+/// A field that every study has.
+#[derive(Debug)]
+pub struct Column {
+    pub(super) name: &'static str,
+    kind: Kind,
+    pub(super) visibility: Visibility,
+    of_run: Option<OfRun>,
+    of_task: Option<OfTask>,
+    /// Figures can be broken down by it, and samples stratified.
+    pub(super) groups: bool,
+    /// Its value follows from the task's runs.
+    needs_audit: bool,
+}
+
+impl Column {
+    const fn new(name: &'static str, kind: Kind, visibility: Visibility) -> Self {
+        Self {
+            name,
+            kind,
+            visibility,
+            of_run: None,
+            of_task: None,
+            groups: false,
+            needs_audit: false,
+        }
+    }
+
+    const fn run(mut self, read: OfRun) -> Self {
+        self.of_run = Some(read);
+        self
+    }
+
+    const fn task(mut self, read: OfTask) -> Self {
+        self.of_task = Some(read);
+        self
+    }
+
+    const fn grouping(mut self) -> Self {
+        self.groups = true;
+        self
+    }
+
+    const fn audit(mut self, read: OfTask) -> Self {
+        self.needs_audit = true;
+        self.task(read)
+    }
+
+    pub(super) fn is_of(&self, kind: ItemKind) -> bool {
+        match kind {
+            ItemKind::Run => self.of_run.is_some(),
+            ItemKind::Task => self.of_task.is_some(),
+        }
+    }
+}
+
+pub(super) static COLUMNS: [Column; 40] = {
+    use Kind::{Answer, Confidence, Mode, Name, Number, OneOf, Switch, Text};
+    use Visibility::{Hidden, Narrowed, Shown};
+    [
+        Column::new("id", Name, Narrowed).run(|run| one(run.id())),
+        Column::new("suite", Name, Narrowed)
+            .grouping()
+            .run(|run| one(run.task().suite))
+            .task(|task| one(task.key().suite)),
+        Column::new("task", Name, Narrowed)
+            .grouping()
+            .run(|run| one(run.task().id))
+            .task(|task| one(task.key().id)),
+        Column::new("model", Name, Hidden)
+            .grouping()
+            .run(|run| named(&run.summary().head.model)),
+        Column::new("variant", Name, Hidden)
+            .grouping()
+            .run(|run| named(&run.summary().head.variant)),
+        Column::new("system", Name, Hidden)
+            .grouping()
+            .run(|run| named(&run.summary().head.system())),
+        Column::new("trial", Number, Hidden)
+            .grouping()
+            .run(|run| each(run.summary().head.trial)),
+        Column::new("format", Name, Hidden)
+            .grouping()
+            .run(|run| one(run.summary().format)),
+        Column::new("outcome", Answer(QuestionId::Outcome), Hidden)
+            .grouping()
+            .run(|run| each(run.outcome())),
+        Column::new("label", Answer(QuestionId::Outcome), Shown).run(|run| each(run.label())),
+        Column::new("calls", Number, Shown).run(|run| one(run.summary().calls)),
+        Column::new("failed_calls", Number, Shown).run(|run| one(run.summary().failed_calls)),
+        Column::new("differences", Number, Narrowed).run(|run| each(run.differences())),
+        Column::new("tokens", Number, Hidden).run(|run| each(run.summary().head.usage.tokens)),
+        Column::new("turns", Number, Hidden).run(|run| each(run.summary().head.usage.turns)),
+        Column::new("cost", Number, Hidden).run(|run| each(run.summary().head.usage.cost)),
+        Column::new("duration", Number, Hidden).run(|run| each(run.summary().head.usage.seconds)),
+        Column::new("tool", Name, Shown).run(tools),
+        Column::new("finding", OneOf(finding_kinds), Narrowed).run(|run| each(run.findings())),
+        Column::new("failure", Mode, Narrowed)
+            .grouping()
+            .run(|run| each(run.modes())),
+        Column::new("group", Name, Narrowed)
+            .grouping()
+            .run(|run| with_free_field(run, "group", run.symptom().map(findings::Symptom::group))),
+        Column::new("source", Name, Narrowed).grouping().run(|run| {
+            with_free_field(
+                run,
+                "source",
+                run.open().map(|_| run.data.catalog.source(run.index)),
+            )
+        }),
+        // A blind queue is made from it, and it tells nothing of which way the jury leans.
+        Column::new("jury", Confidence, Shown).run(|run| {
+            each(
+                run.data
+                    .juries()
+                    .is_sure(run.summary().id)
+                    .map(|is_sure| CONFIDENCES[usize::from(is_sure)]),
+            )
+        }),
+        Column::new("flag", OneOf(flag_kinds), Shown)
+            .audit(|task| each(task.audit.kinds().into_iter().map(FlagKind::name))),
+        Column::new("note", Text, Shown)
+            .run(|run| notes(run.data, run.item()))
+            .task(|task| notes(task.data, task.item())),
+        Column::new("verdict", Answer(QuestionId::Task), Narrowed)
+            .run(|run| each(run.task_verdict()))
+            .task(|task| each(task.verdict())),
+        Column::new("split", OneOf(splits), Shown)
+            .run(|run| one(run.data.catalog.settings.split.of(run.summary().task())))
+            .task(|task| one(task.data.catalog.settings.split.of(task.key()))),
+        Column::new("runs", Number, Shown).audit(|task| one(task.audit.runs.len())),
+        Column::new("passed", Number, Shown).audit(|task| one(task.audit.passed())),
+        Column::new("score", Number, Shown).audit(|task| one(task.audit.score.value)),
+        Column::new("change", Name, Shown)
+            .audit(|task| each(task.audit.change.as_ref().map(|change| change.name()))),
+        Column::new("flagged", Switch, Shown).audit(|task| one(!task.audit.flags.is_empty())),
+        Column::new("labelled", Switch, Shown)
+            .run(|run| labelled(run.data, run.item()))
+            .task(|task| labelled(task.data, task.item())),
+        Column::new("corrected", Switch, Shown)
+            .task(|task| one(!task.data.task_review(task.key()).proposals().is_empty())),
+        Column::new("diverges", Switch, Narrowed)
+            .run(|run| each(run.differences().map(|rows| rows > 0))),
+        Column::new("disputed", Switch, Hidden).run(|run| one(run.is_disputed())),
+        Column::new("stale", Switch, Shown)
+            .run(|run| one(run.has_stale_label()))
+            .task(|task| {
+                one(task
+                    .data
+                    .labels(task.item())
+                    .iter()
+                    .any(Label::is_stale_rating))
+            }),
+        Column::new("unsure", Switch, Shown)
+            .run(|run| deferred(run.data, run.item()))
+            .task(|task| deferred(task.data, task.item())),
+        Column::new("noted", Switch, Shown)
+            .run(|run| one(!notes(run.data, run.item()).is_empty()))
+            .task(|task| one(!notes(task.data, task.item()).is_empty())),
+        Column::new("reference", Switch, Hidden).run(|run| one(run.summary().head.is_reference)),
+    ]
+};
+
+/// Something that runs or tasks can be filtered, sorted or grouped by.
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Column(&'static Column),
+    /// A question of the study: my answer, else the team's, else a judge's yes or no.
+    Question(QuestionId),
+    /// A free property from the files. A task's is always shown, and a run's own is hidden with it.
+    Free(Name),
+    /// The outcome according to the raters that this pattern matches.
+    Rater(Name),
+}
+
+impl Field {
+    pub fn name(self) -> String {
+        match self {
+            Self::Column(column) => column.name.into(),
+            Self::Question(question) => question.to_string(),
+            Self::Free(name) => name.to_string(),
+            Self::Rater(pattern) => format!("@{pattern}"),
+        }
+    }
+
+    pub(super) fn needs_audit(self) -> bool {
+        matches!(self, Self::Column(column) if column.needs_audit)
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        match self {
+            Self::Column(column) => column.kind,
+            Self::Question(question) => Kind::Answer(question),
+            Self::Free(_) => Kind::Name,
+            Self::Rater(_) => Kind::Answer(QuestionId::Outcome),
+        }
+    }
+
+    /// A run's values: none, one, or several such as the tools used.
+    pub fn of_run(self, run: RunView<'_>) -> Vec<String> {
+        match self {
+            Self::Column(column) if column.visibility == Visibility::Hidden && run.is_masked() => {
+                Vec::new()
+            }
+            Self::Column(column) => column.of_run.map_or_else(Vec::new, |read| read(run)),
+            Self::Question(question) => each(run.answer(question)),
+            Self::Free(name) => each(run.free_field(&name)),
+            Self::Rater(pattern) => each(run.outcomes_by(&pattern)),
+        }
+    }
+
+    pub fn of_task(self, task: AuditedTask<'_>) -> Vec<String> {
+        match self {
+            Self::Column(column) => column.of_task.map_or_else(Vec::new, |read| read(task)),
+            Self::Question(question) => each(task.data.own().answer(task.item(), question)),
+            Self::Free(name) => each(task.free_field(&name)),
+            Self::Rater(_) => Vec::new(),
+        }
+    }
+
+    /// The groups that an item belongs to, with nothing masked. Only failure modes can give several.
+    pub fn groups(self, data: &Dataset, item: Item) -> Vec<Name> {
+        match item {
+            Item::Run(run) => self.groups_of_run(data, run),
+            Item::Task(key) => {
+                let value = match self.name().as_str() {
+                    "suite" => Some(key.suite),
+                    name => data
+                        .catalog
+                        .task(key)
+                        .and_then(|task| task.fields.get(name)),
+                };
+                value
+                    .into_iter()
+                    .filter(|value| !value.is_empty())
+                    .collect()
+            }
+        }
+    }
+
+    fn groups_of_run(self, data: &Dataset, run: RunIndex) -> Vec<Name> {
+        let mask = Mask::default();
+        let view = RunView::new(data, &mask, run);
+        match self {
+            // A table must not depend on who asks for it.
+            Self::Question(question) => view.team_answer(question).into_iter().collect(),
+            _ if matches!(self.kind(), Kind::Mode) => data.ratings(Item::Run(run)).modes(),
+            _ => self
+                .of_run(view)
+                .iter()
+                .filter(|value| !value.is_empty())
+                .take(1)
+                .map(|value| value.as_str().into())
+                .collect(),
+        }
+    }
+}
+
+fn one(value: impl ToString) -> Vec<String> {
+    vec![value.to_string()]
+}
+
+fn each<T: ToString>(values: impl IntoIterator<Item = T>) -> Vec<String> {
+    values.into_iter().map(|value| value.to_string()).collect()
+}
+
+/// Data often has a free field of the same name as a built-in one. Both match, and the user's own sorts and groups.
+fn with_free_field(run: RunView<'_>, name: &str, built_in: Option<impl ToString>) -> Vec<String> {
+    [each(run.free_field(name)), each(built_in)].concat()
+}
+
+/// An empty name is one that was not given.
+fn named(name: &str) -> Vec<String> {
+    if name.is_empty() {
+        Vec::new()
+    } else {
+        one(name)
+    }
+}
+
+/// Each tool with and without its server.
+fn tools(run: RunView<'_>) -> Vec<String> {
+    let tools = run.summary().tools.iter().map(Name::as_str);
+    each(tools.flat_map(|tool| [tool, split_tool(tool).1]))
+}
+
+pub(super) fn notes(data: &Dataset, item: Item) -> Vec<String> {
+    let notes = data.own().labels(item).map(|label| &label.answer().note);
+    each(notes.filter(|note| !note.is_empty()))
+}
+
+fn labelled(data: &Dataset, item: Item) -> Vec<String> {
+    one(data.reviewer(data.me).has_labelled(item))
+}
+
+fn deferred(data: &Dataset, item: Item) -> Vec<String> {
+    one(data.reviewer(data.me).is_deferred(item))
+}
+
+fn finding_kinds(data: &Dataset) -> Vec<Name> {
+    let built_in = findings::Kind::VARIANTS
+        .iter()
+        .map(|kind| kind.name())
+        .chain(Notice::KINDS);
+    let mut kinds: Vec<Name> = built_in.map(Name::from).collect();
+    for &kind in &data.catalog.census().notices {
+        if !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    kinds
+}
+
+fn flag_kinds(_: &Dataset) -> Vec<Name> {
+    FlagKind::VARIANTS
+        .iter()
+        .map(|kind| kind.name().into())
+        .collect()
+}
+
+fn splits(_: &Dataset) -> Vec<Name> {
+    runjury_model::Split::PARTS.map(Name::from).into()
+}

@@ -1,0 +1,318 @@
+//! The filter language: `model:gpt* outcome:fail calls>10 -labelled "store credit"`.
+
+use std::cmp::Ordering;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+use runjury_model::text;
+
+use super::RunView;
+use super::fields::{Field, Kind};
+use super::vocabulary::{NO_MODE, Vocabulary, number};
+use crate::labels::{Dataset, ItemKind};
+
+/// The characters that the sign between a field and its value is made of.
+const SIGNS: [char; 5] = [':', '=', '<', '>', '!'];
+
+/// What was typed as a filter. A condition on runs keeps their tasks, and one on tasks keeps their runs.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    source: String,
+    pub(crate) runs: Conditions,
+    pub(crate) tasks: Conditions,
+}
+
+/// Terms on fields and texts to search for, all of which must hold.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Conditions {
+    terms: Vec<Term>,
+    searches: Vec<Search>,
+}
+
+#[derive(Clone, Debug)]
+struct Term {
+    field: Field,
+    test: Test,
+    is_negated: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    /// Patterns, with `*` as a wildcard.
+    AnyOf(Vec<String>),
+    Compare {
+        allowed: &'static [Ordering],
+        bound: f64,
+    },
+}
+
+#[derive(Clone, Debug)]
+struct Search {
+    pattern: Regex,
+    is_negated: bool,
+}
+
+/// A stretch of the filter between spaces, without its quotes.
+#[derive(Default)]
+struct Word {
+    text: String,
+    /// Where the first quote opened. Nothing from there on is a sign.
+    quoted_from: Option<usize>,
+}
+
+impl Word {
+    fn split(source: &str) -> Result<Vec<Self>> {
+        let mut words = Vec::new();
+        let mut word = Self::default();
+        let mut is_quoted = false;
+        for c in source.chars() {
+            if matches!(c, '"' | '“' | '”') {
+                word.quoted_from.get_or_insert(word.text.len());
+                is_quoted = !is_quoted;
+            } else if is_quoted || !c.is_whitespace() {
+                word.text.push(c);
+            } else {
+                words.push(std::mem::take(&mut word));
+            }
+        }
+        ensure!(!is_quoted, "a quote is never closed");
+        words.push(word);
+        words.retain(|word| !word.text.is_empty());
+        Ok(words)
+    }
+
+    /// Takes off a leading `-` or `!`, and says whether there was one.
+    fn take_negation(&mut self) -> bool {
+        let is_negated = self.text.len() > 1 && self.unquoted().starts_with(['-', '!']);
+        if is_negated {
+            self.text.remove(0);
+            self.quoted_from = self.quoted_from.map(|at| at - 1);
+        }
+        is_negated
+    }
+
+    fn unquoted(&self) -> &str {
+        &self.text[..self.quoted_from.unwrap_or(self.text.len())]
+    }
+
+    /// The field that it is about, unless it is text to search for.
+    fn field(&self, vocabulary: &Vocabulary<'_>) -> Option<Field> {
+        if let Some(at) = self.sign_at() {
+            return vocabulary.get(&self.text[..at]);
+        }
+        let field = vocabulary.get(&self.text)?;
+        (self.quoted_from.is_none() && matches!(field.kind(), Kind::Switch)).then_some(field)
+    }
+
+    /// Where the sign starts, if this is a term on a field.
+    fn sign_at(&self) -> Option<usize> {
+        let bare = self.unquoted();
+        if bare.contains("://") {
+            return None;
+        }
+        if bare.starts_with('@') {
+            // A rater's name may hold a colon, as in @judge:stored:pass.
+            let last = bare.rfind(SIGNS)?;
+            return Some(bare[..last].trim_end_matches(SIGNS).len());
+        }
+        bare.find(SIGNS)
+    }
+}
+
+impl Term {
+    /// `rest` is the sign and the value.
+    fn parse(name: &str, rest: &str, vocabulary: &Vocabulary<'_>) -> Result<Self> {
+        ensure!(
+            !name.is_empty(),
+            "write the field, the sign and the value with no spaces between them, as in calls>10"
+        );
+        let field = vocabulary
+            .find(name)
+            .context("text to search for goes in quotes")?;
+        let value = rest.trim_start_matches(SIGNS);
+        ensure!(
+            !value.is_empty(),
+            "a value must follow with no space; {name}:* means any value"
+        );
+
+        let sign = &rest[..rest.len() - value.len()];
+        let allowed: &[Ordering] = match sign {
+            ":" | "=" | "==" | "!=" => {
+                let patterns = value
+                    .split(',')
+                    .map(|choice| vocabulary.spelling(field, choice));
+                let test = Test::AnyOf(patterns.collect::<Result<_>>()?);
+                return Ok(Self {
+                    field,
+                    test,
+                    is_negated: sign == "!=",
+                });
+            }
+            ">" | ":>" => &[Ordering::Greater],
+            "<" | ":<" => &[Ordering::Less],
+            ">=" => &[Ordering::Greater, Ordering::Equal],
+            "<=" => &[Ordering::Less, Ordering::Equal],
+            _ => bail!("{sign} is not a sign; use :, !=, <, <=, > or >="),
+        };
+        ensure!(
+            !matches!(field.kind(), Kind::Switch | Kind::OneOf(_) | Kind::Mode),
+            "{name} is not a number, so it takes : or != and not {sign}"
+        );
+        let test = Test::Compare {
+            allowed,
+            bound: number(value)?,
+        };
+        Ok(Self {
+            field,
+            test,
+            is_negated: false,
+        })
+    }
+
+    fn holds_for(&self, values: &[String]) -> bool {
+        values.iter().any(|value| self.passes(value)) != self.is_negated
+    }
+
+    fn passes(&self, value: &str) -> bool {
+        match &self.test {
+            // "None applies" is no mode, so no wildcard finds it.
+            Test::AnyOf(patterns)
+                if matches!(self.field.kind(), Kind::Mode) && value == NO_MODE =>
+            {
+                patterns
+                    .iter()
+                    .any(|pattern| pattern.eq_ignore_ascii_case(value))
+            }
+            Test::AnyOf(patterns) => patterns.iter().any(|pattern| text::glob(pattern, value)),
+            Test::Compare { allowed, bound } => value
+                .parse::<f64>()
+                .is_ok_and(|number| allowed.contains(&number.total_cmp(bound))),
+        }
+    }
+}
+
+impl Filter {
+    /// A field that runs and tasks both have, and any text to search for, is about the `preferred` kind.
+    pub(crate) fn parse(source: &str, preferred: ItemKind, data: &Dataset) -> Result<Self> {
+        let mut filter = Self {
+            source: source.trim().into(),
+            ..Self::default()
+        };
+        let words = Word::split(source)?;
+        if words.is_empty() {
+            return Ok(filter);
+        }
+        let mut sides = [
+            (&mut filter.runs, Vocabulary::of(data, ItemKind::Run)),
+            (&mut filter.tasks, Vocabulary::of(data, ItemKind::Task)),
+        ];
+        if preferred == ItemKind::Task {
+            sides.reverse();
+        }
+        for mut word in words {
+            let is_negated = word.take_negation();
+            let side = sides
+                .iter()
+                .position(|(_, vocabulary)| word.field(vocabulary).is_some());
+            let (conditions, vocabulary) = &mut sides[side.unwrap_or(0)];
+            conditions.add(&word, is_negated, vocabulary)?;
+        }
+        Ok(filter)
+    }
+
+    /// As it was typed.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Whether it searches the runs' texts, which takes reading them.
+    pub fn has_text(&self) -> bool {
+        self.runs.has_text()
+    }
+
+    /// Whether a run is sure to be kept, going by its summary alone. It serves while runs are still loading.
+    pub fn keeps_summary(&self, run: RunView<'_>) -> bool {
+        !self.has_text() && self.tasks.is_empty() && self.runs.accepts(|field| field.of_run(run))
+    }
+
+    /// The first text that the filter looks for.
+    pub fn sought(&self) -> Option<&Regex> {
+        Some(
+            &self
+                .runs
+                .searches
+                .iter()
+                .find(|search| !search.is_negated)?
+                .pattern,
+        )
+    }
+}
+
+impl Conditions {
+    fn add(&mut self, word: &Word, is_negated: bool, vocabulary: &Vocabulary<'_>) -> Result<()> {
+        if let Some(at) = word.sign_at() {
+            let (name, rest) = word.text.split_at(at);
+            let mut term = Term::parse(name, rest, vocabulary)
+                .with_context(|| format!("in {:?}", word.text))?;
+            term.is_negated ^= is_negated;
+            self.terms.push(term);
+            return Ok(());
+        }
+        if word.quoted_from.is_none() {
+            ensure!(
+                !["OR", "AND", "NOT"].contains(&word.text.as_str()),
+                "{} is not needed: every term must hold, -term negates, and field:a,b means either",
+                word.text
+            );
+            if let Some(field) = word.field(vocabulary) {
+                let test = Test::AnyOf(vec![true.to_string()]);
+                self.terms.push(Term {
+                    field,
+                    test,
+                    is_negated,
+                });
+                return Ok(());
+            }
+        }
+        let pattern =
+            text::search_pattern(&word.text).context("the text to search for is too long")?;
+        self.searches.push(Search {
+            pattern,
+            is_negated,
+        });
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty() && self.searches.is_empty()
+    }
+
+    pub fn has_text(&self) -> bool {
+        !self.searches.is_empty()
+    }
+
+    /// Whether the terms on fields hold for something that has these values.
+    pub fn accepts(&self, values: impl Fn(Field) -> Vec<String>) -> bool {
+        self.terms
+            .iter()
+            .all(|term| term.holds_for(&values(term.field)))
+    }
+
+    /// Whether the searches hold. Text that cannot be read is an error, never a miss.
+    pub(super) fn accepts_text(
+        &self,
+        mut holds: impl FnMut(&Regex) -> Result<bool>,
+    ) -> Result<bool> {
+        for search in &self.searches {
+            if holds(&search.pattern)? == search.is_negated {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether a term asks for something that only an audit of the tasks can tell.
+    pub fn needs_audit(&self) -> bool {
+        self.terms.iter().any(|term| term.field.needs_audit())
+    }
+}

@@ -1,0 +1,17 @@
+//! Who reviews what, and how far they have got.
+
+mod progress;
+mod sample;
+
+pub use self::progress::Progress;
+pub use self::sample::{Assignment, Design, FILE_NAME, Sample, SampleFile, Size, Team};
+use crate::catalog::RunIndex;
+use crate::labels::Dataset;
+
+/// Leaves out reference runs, and those that kept only their outcome unless all did.
+pub fn reviewable(data: &Dataset, mut runs: Vec<RunIndex>) -> Vec<RunIndex> {
+    let all = &data.catalog.runs;
+    let any_has_steps = runs.iter().any(|&run| all[run].has_steps);
+    runs.retain(|&run| !all[run].head.is_reference && all[run].has_steps == any_has_steps);
+    runs
+}

@@ -1,0 +1,101 @@
+//! How far reviewers have got, and at what pace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use runjury_model::Name;
+
+use super::Assignment;
+use crate::labels::{Dataset, Item};
+
+/// A longer gap between two labels is a break, and says nothing about pace.
+const BREAK_SECONDS: f64 = 900.0;
+
+/// One reviewer's way through a list of items.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+pub struct Progress {
+    pub reviewer: Name,
+    #[serde(rename = "assigned")]
+    pub total: usize,
+    pub done: usize,
+    pub deferred: usize,
+    /// The median time from one item to the next.
+    pub seconds_each: Option<f64>,
+}
+
+impl Progress {
+    pub fn of(data: &Dataset, reviewer: Name, items: &[Item]) -> Self {
+        Self::among(data, reviewer, items.iter().copied(), items.len())
+    }
+
+    /// Of so many items in all, these must include every one that has a label.
+    pub fn among(
+        data: &Dataset,
+        reviewer: Name,
+        items: impl Iterator<Item = Item>,
+        total: usize,
+    ) -> Self {
+        let mut progress = Self {
+            reviewer,
+            total,
+            ..Self::default()
+        };
+        let mut finishing_times = Vec::new();
+        for item in items.filter(|&item| data.reviewer(reviewer).labels(item).next().is_some()) {
+            if data.reviewer(reviewer).is_done(item) {
+                progress.done += 1;
+                finishing_times.extend(last_labelled(data, reviewer, item));
+            } else if data.reviewer(reviewer).is_deferred(item) {
+                progress.deferred += 1;
+            }
+        }
+        progress.seconds_each = median_gap(finishing_times);
+        progress
+    }
+
+    /// Everyone's progress: through their assignments, or with no sample through all of these items.
+    pub fn of_team(data: &Dataset, assigned: &[Assignment], all: &[Item]) -> Vec<Self> {
+        if assigned.is_empty() {
+            let labels = all.iter().flat_map(|&item| data.labels(item));
+            let reviewers: BTreeSet<Name> = labels
+                .map(|label| label.reviewer())
+                .chain([data.me])
+                .collect();
+            return reviewers
+                .into_iter()
+                .map(|reviewer| Self::of(data, reviewer, all))
+                .collect();
+        }
+        let mut lists: BTreeMap<Name, Vec<Item>> = BTreeMap::new();
+        for assignment in assigned {
+            for &reviewer in &assignment.assignees {
+                lists.entry(reviewer).or_default().push(assignment.item);
+            }
+        }
+        lists
+            .into_iter()
+            .map(|(reviewer, items)| Self::of(data, reviewer, &items))
+            .collect()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.done == self.total
+    }
+}
+
+/// In seconds since the epoch.
+fn last_labelled(data: &Dataset, reviewer: Name, item: Item) -> Option<f64> {
+    let own = data
+        .reviewer(reviewer)
+        .labels(item)
+        .filter(|label| label.slot().is_rating());
+    let time: jiff::Timestamp = own.map(|label| &label.event.time).max()?.parse().ok()?;
+    Some(time.as_duration().as_secs_f64())
+}
+
+fn median_gap(mut times: Vec<f64>) -> Option<f64> {
+    times.sort_by(f64::total_cmp);
+    let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+    let mut gaps: Vec<f64> = gaps.filter(|&gap| gap < BREAK_SECONDS).collect();
+    gaps.sort_by(f64::total_cmp);
+    gaps.get(gaps.len() / 2).copied()
+}

@@ -1,0 +1,287 @@
+//! Draws items stratum by stratum, and shares them out among the reviewers.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, ensure};
+use runjury_model::{Name, QuestionId, RaterId, verdict};
+
+use super::{Design, Draw, Drawn, FILE_NAME, Sample, Team, VERSION};
+use crate::labels::{Dataset, Item, ItemKind};
+use crate::query::{Field, Vocabulary};
+
+/// How many to draw.
+#[derive(Clone, Copy, Debug)]
+pub enum Size {
+    Total(usize),
+    /// Until so many of the runs that a judge passes, and of those that it fails, await a label.
+    ByVerdict {
+        judge: RaterId,
+        passes: usize,
+        fails: usize,
+    },
+}
+
+impl Sample {
+    /// Draws more of the population, or as many as are left. Returns how many.
+    pub fn draw(
+        &mut self,
+        data: &Dataset,
+        population: &[Item],
+        design: Design,
+        size: Size,
+        team: Team,
+    ) -> Result<usize> {
+        let earlier = match population
+            .first()
+            .context("there is nothing to draw from")?
+            .kind()
+        {
+            ItemKind::Run => &mut self.runs,
+            ItemKind::Task => &mut self.tasks,
+        };
+        let draw = earlier.get_or_insert_with(|| Draw {
+            design: design.clone(),
+            ..Draw::default()
+        });
+        ensure!(
+            draw.design == design,
+            "a later draw must keep the seed, strata and filter in {FILE_NAME}; leave those options out"
+        );
+        self.version = VERSION;
+        draw.enrol(data, population);
+        if let Size::ByVerdict { judge, .. } = size {
+            draw.part_by_verdict(data, population, judge);
+        }
+        draw.team = team;
+
+        let strata = draw.stratify(data, population)?;
+        let fresh = draw.pick(data, strata, size)?;
+        draw.assign(data, &fresh)?;
+        Ok(fresh.len())
+    }
+}
+
+impl Draw {
+    /// Items that are new to this draw become a cohort.
+    fn enrol(&mut self, data: &Dataset, population: &[Item]) {
+        let cohorts = self.cohorts();
+        let marks = population.iter().map(|&item| self.design.mark(data, item));
+        let newcomers = String::from_iter(marks.filter(|mark| !cohorts.contains_key(mark)));
+        if !newcomers.is_empty() {
+            self.cohorts.push(newcomers);
+        }
+    }
+
+    /// Within a cohort the earlier draws were even, so it can be parted. The parts last, whatever
+    /// the judge says later.
+    fn part_by_verdict(&mut self, data: &Dataset, population: &[Item], judge: RaterId) {
+        let verdict = |&item: &Item| {
+            (
+                self.design.mark(data, item),
+                data.ratings(item).answer_by(judge, QuestionId::Outcome),
+            )
+        };
+        let verdicts: HashMap<String, Option<Name>> = population.iter().map(verdict).collect();
+        let mut parts: BTreeMap<(usize, Option<Name>), String> = BTreeMap::new();
+        for (mark, cohort) in BTreeMap::from_iter(self.cohorts()) {
+            *parts
+                .entry((cohort, verdicts.get(&mark).copied().flatten()))
+                .or_default() += &mark;
+        }
+        self.cohorts = parts.into_values().collect();
+        self.judges.insert(judge.name().into());
+    }
+
+    fn stratify(&self, data: &Dataset, population: &[Item]) -> Result<Vec<Vec<Item>>> {
+        let known = Vocabulary::of_groupings(data);
+        let fields: Vec<Field> = self
+            .design
+            .strata
+            .iter()
+            .map(|name| known.find(name))
+            .collect::<Result<_>>()?;
+        let cohorts = self.cohorts();
+
+        let mut strata: BTreeMap<_, Vec<Item>> = BTreeMap::new();
+        for &item in population {
+            let cohort = cohorts.get(&self.design.mark(data, item)).copied();
+            let values: Vec<Option<Name>> = fields
+                .iter()
+                .map(|field| field.groups(data, item).first().copied())
+                .collect();
+            strata.entry((values, cohort)).or_default().push(item);
+        }
+        Ok(strata.into_values().collect())
+    }
+
+    /// Returns the new items with their chances, and brings the earlier items' chances up to date.
+    fn pick(
+        &mut self,
+        data: &Dataset,
+        mut strata: Vec<Vec<Item>>,
+        size: Size,
+    ) -> Result<Vec<(Item, f64)>> {
+        let located = self.locate(data)?.into_iter().enumerate();
+        let earlier: HashMap<Item, usize> =
+            located.filter_map(|(at, item)| Some((item?, at))).collect();
+        for items in &mut strata {
+            items.sort_by_cached_key(|&item| {
+                (!earlier.contains_key(&item), self.design.lot(data, item))
+            });
+        }
+        let had = Vec::from_iter(
+            strata
+                .iter()
+                .map(|items| items.partition_point(|item| earlier.contains_key(item))),
+        );
+        let quotas = match size {
+            Size::Total(size) => {
+                let quotas = allot(
+                    &Vec::from_iter(strata.iter().map(Vec::len)),
+                    had.clone(),
+                    size,
+                );
+                ensure!(
+                    !quotas.contains(&0),
+                    "a sample of {size} cannot cover all {} strata; draw more, or use fewer strata",
+                    strata.len()
+                );
+                quotas
+            }
+            Size::ByVerdict {
+                judge,
+                passes,
+                fails,
+            } => allot_by_verdict(
+                data,
+                &strata,
+                &had,
+                judge,
+                [(verdict::PASS, passes), (verdict::FAIL, fails)],
+            ),
+        };
+        let mut fresh = Vec::new();
+        for ((items, quota), had) in strata.iter().zip(quotas).zip(had) {
+            let chance = quota as f64 / items.len() as f64;
+            let mut chances = items[..had]
+                .iter()
+                .map(|item| self.items[earlier[item]].probability);
+            let first = chances.next();
+            ensure!(
+                chances.all(|other| Some(other) == first),
+                "some runs have changed stratum since the last draw, so another would lose their chances; keep to that sample"
+            );
+            for item in &items[..had] {
+                self.items[earlier[item]].probability = chance;
+            }
+            fresh.extend(items[had..quota].iter().map(|&item| (item, chance)));
+        }
+        // The other half of the lot mixes the strata, so that the shared items come from all of them.
+        fresh.sort_by_cached_key(|&(item, _)| self.design.lot(data, item).rotate_left(32));
+        Ok(fresh)
+    }
+
+    /// Each item goes to those who have the fewest.
+    fn assign(&mut self, data: &Dataset, fresh: &[(Item, f64)]) -> Result<()> {
+        let Team {
+            reviewers,
+            overlap,
+            per_item,
+        } = &self.team;
+        let shared = (fresh.len() as f64 * overlap).round() as usize;
+        let load_of = |name| {
+            self.items
+                .iter()
+                .filter(|drawn| drawn.assignees.contains(name))
+                .count()
+        };
+        let mut loads: Vec<usize> = reviewers.iter().map(load_of).collect();
+        for (at, &(item, probability)) in fresh.iter().enumerate() {
+            let mut idlest: Vec<usize> = (0..reviewers.len()).collect();
+            idlest.sort_by_key(|&who| (loads[who], (who + at) % reviewers.len()));
+            idlest.truncate(if at < shared { *per_item } else { 1 });
+            for &who in &idlest {
+                loads[who] += 1;
+            }
+            let assignees = idlest.iter().map(|&who| reviewers[who]).collect();
+            self.items.push(Drawn {
+                probability,
+                assignees,
+                subject: crate::labels::subjects::of(&data.catalog, item)?,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Every stratum gets at least one, or its runs would have no chance. A run that turns out to be
+/// labelled already joins the sample, and does not count.
+fn allot_by_verdict(
+    data: &Dataset,
+    strata: &[Vec<Item>],
+    had: &[usize],
+    judge: RaterId,
+    wanted: [(&str, usize); 2],
+) -> Vec<usize> {
+    let mut quotas = Vec::from_iter(had.iter().map(|&had| had.max(1)));
+    let awaits_label = |item: &&Item| {
+        data.ratings(**item)
+            .answer_by(RaterId::Final, QuestionId::Outcome)
+            .is_none()
+    };
+    for (verdict, wanted) in wanted {
+        let has_verdict = |items: &Vec<Item>| {
+            data.ratings(items[0])
+                .answer_by(judge, QuestionId::Outcome)
+                .is_some_and(|given| given == verdict)
+        };
+        let sizes = Vec::from_iter(
+            strata
+                .iter()
+                .map(|items| if has_verdict(items) { items.len() } else { 0 }),
+        );
+        loop {
+            let drawn = (0..strata.len())
+                .filter(|&at| sizes[at] > 0)
+                .flat_map(|at| &strata[at][..quotas[at]]);
+            let grown = allot(
+                &sizes,
+                quotas.clone(),
+                wanted.saturating_sub(drawn.filter(awaits_label).count()),
+            );
+            if grown == quotas {
+                break;
+            }
+            quotas = grown;
+        }
+    }
+    quotas
+}
+
+/// Adds `more` to the quotas in proportion to the strata's sizes, giving each at least one before any gets two.
+fn allot(sizes: &[usize], mut quotas: Vec<usize>, more: usize) -> Vec<usize> {
+    for _ in 0..more {
+        let claim = |at: usize| match quotas[at] {
+            0 => f64::MAX,
+            quota => sizes[at] as f64 / (2 * quota + 1) as f64,
+        };
+        let open = (0..sizes.len()).filter(|&at| quotas[at] < sizes[at]);
+        let Some(next) = open.max_by(|&a, &b| claim(a).total_cmp(&claim(b))) else {
+            break;
+        };
+        quotas[next] += 1;
+    }
+    quotas
+}
+
+#[cfg(test)]
+mod tests {
+    use super::allot;
+
+    #[test]
+    fn quotas_follow_the_strata() {
+        assert_eq!(allot(&[60, 30, 10], vec![0; 3], 10), [6, 3, 1]);
+        assert_eq!(allot(&[98, 1, 1], vec![0; 3], 4), [2, 1, 1]);
+        assert_eq!(allot(&[3, 2], vec![1, 1], 99), [3, 2]);
+    }
+}

@@ -1,0 +1,163 @@
+//! A seeded, stratified sample with its assignments.
+
+mod draw;
+mod file;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use runjury_model::{Name, short_hash};
+use serde::{Deserialize, Serialize};
+
+pub use self::draw::Size;
+pub use self::file::{FILE_NAME, SampleFile};
+use crate::labels::{Dataset, Item, ItemKind};
+use crate::store::Subject;
+
+const VERSION: u32 = 1;
+const MARK_DIGITS: usize = 8;
+
+/// How items are drawn. Later draws keep it, so that each item's chance stays known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Design {
+    pub seed: u64,
+    pub strata: Vec<String>,
+    pub filter: String,
+}
+
+impl Design {
+    /// A hash of the seed and the id orders the items, so that the draw outlives any random generator.
+    fn lot(&self, data: &Dataset, item: Item) -> u64 {
+        let name = match item {
+            Item::Run(run) => data.catalog.runs[run].id.to_string(),
+            Item::Task(key) => key.to_string(),
+        };
+        short_hash(|hasher| _ = hasher.update(format!("{}:{name}", self.seed).as_bytes()))
+    }
+
+    /// What stands for an item in a cohort.
+    fn mark(&self, data: &Dataset, item: Item) -> String {
+        format!("{:0MARK_DIGITS$x}", self.lot(data, item) as u32)
+    }
+}
+
+/// Who the drawn items go to: the share `overlap` of them to `per_item` reviewers each, and the rest to one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Team {
+    pub reviewers: Vec<Name>,
+    pub overlap: f64,
+    pub per_item: usize,
+}
+
+impl Team {
+    /// The team of a first draw that names nobody.
+    pub fn alone(reviewer: Name) -> Self {
+        Self {
+            reviewers: vec![reviewer],
+            overlap: 0.25,
+            per_item: 2,
+        }
+    }
+}
+
+/// All that has been drawn of the runs, or of the tasks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Draw {
+    pub design: Design,
+    pub team: Team,
+    /// Those by whose verdicts the cohorts have been parted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub judges: BTreeSet<Name>,
+    /// For each draw, the marks of the items that were new to it. Items that arrive later have
+    /// missed the earlier draws, so each cohort is a stratum of its own.
+    cohorts: Vec<String>,
+    #[serde(default)]
+    items: Vec<Drawn>,
+}
+
+impl Draw {
+    /// The cohort of each mark.
+    fn cohorts(&self) -> HashMap<String, usize> {
+        let mut cohorts = HashMap::new();
+        for (cohort, marks) in self.cohorts.iter().enumerate() {
+            for mark in marks.as_bytes().chunks(MARK_DIGITS) {
+                cohorts.insert(String::from_utf8_lossy(mark).into(), cohort);
+            }
+        }
+        cohorts
+    }
+
+    /// For each drawn item, the loaded one that it is.
+    fn locate(&self, data: &Dataset) -> Result<Vec<Option<Item>>> {
+        crate::labels::subjects::items(
+            &data.catalog,
+            &Vec::from_iter(self.items.iter().map(|drawn| drawn.subject)),
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Drawn {
+    probability: f64,
+    assignees: Vec<Name>,
+    #[serde(flatten)]
+    subject: Subject,
+}
+
+/// A drawn item that is loaded.
+pub struct Assignment {
+    pub item: Item,
+    /// Of being drawn.
+    pub chance: f64,
+    pub assignees: Vec<Name>,
+}
+
+/// A study's draws.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sample {
+    version: u32,
+    runs: Option<Draw>,
+    tasks: Option<Draw>,
+}
+
+impl Sample {
+    pub fn of(&self, kind: ItemKind) -> Option<&Draw> {
+        match kind {
+            ItemKind::Run => self.runs.as_ref(),
+            ItemKind::Task => self.tasks.as_ref(),
+        }
+    }
+
+    pub fn assigned(&self, data: &Dataset, kind: ItemKind) -> Result<Vec<Assignment>> {
+        let Some(draw) = self.of(kind) else {
+            return Ok(Vec::new());
+        };
+        let mut assigned = Vec::new();
+        for (drawn, item) in draw.items.iter().zip(draw.locate(data)?) {
+            if let Some(item) = item {
+                assigned.push(Assignment {
+                    item,
+                    chance: drawn.probability,
+                    assignees: drawn.assignees.clone(),
+                });
+            }
+        }
+        Ok(assigned)
+    }
+
+    /// The runs that could have been drawn, each with its chance if it was, and otherwise with zero.
+    pub fn chances(&self, data: &Dataset) -> Result<Option<HashMap<Item, f64>>> {
+        let Some(draw) = &self.runs else {
+            return Ok(None);
+        };
+        let cohorts = draw.cohorts();
+        let runs = data.catalog.indexes().map(Item::Run);
+        let eligible = runs.filter(|&item| cohorts.contains_key(&draw.design.mark(data, item)));
+        let mut chances: HashMap<Item, f64> = eligible.map(|item| (item, 0.0)).collect();
+        for Assignment { item, chance, .. } in self.assigned(data, ItemKind::Run)? {
+            chances.insert(item, chance);
+        }
+        Ok(Some(chances))
+    }
+}

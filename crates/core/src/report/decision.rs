@@ -1,0 +1,274 @@
+//! Whether a judge can be used, in plain words.
+
+use runjury_model::text::{self, count, percent};
+use runjury_model::{QuestionId, RaterId};
+use runjury_stats::{FEWEST_HUMANS, FEWEST_ITEMS, Rate};
+
+use crate::figures::{Agreement, Bias, Clearance, Decision, Pocket, Rank, Statistic};
+
+const MOST_NAMED: usize = 5;
+
+/// A word or two for a table.
+pub fn gist(agreement: &Agreement) -> String {
+    let Some(decision) = &agreement.decision else {
+        return String::new();
+    };
+    let mut words = vec![decision.clearance().name()];
+    words.extend(
+        decision
+            .leaning
+            .map(|leaning| leaning.bias)
+            .filter(|&bias| bias != Bias::Even)
+            .map(Bias::name),
+    );
+    words.join(", ")
+}
+
+/// The most important first. There are none unless a judge is compared with humans.
+pub fn sentences(agreement: &Agreement) -> Vec<String> {
+    let Some(decision) = &agreement.decision else {
+        return Vec::new();
+    };
+    let mut sentences = vec![clearance(agreement.raters[1], decision)];
+    sentences.extend(leaning(decision));
+    sentences.extend(jury(agreement, decision));
+    sentences.extend(budget(agreement, decision));
+    sentences.extend(decision.rank.as_ref().map(rank));
+    sentences.push(alt_test(decision));
+    sentences.extend(errors(decision));
+    sentences
+}
+
+pub fn for_paper(agreement: &Agreement) -> Option<String> {
+    let decision = agreement
+        .decision
+        .as_ref()
+        .filter(|decision| decision.rates.iter().all(|(_, rate)| rate.is_some()))?;
+    let judge = match decision.jury {
+        Some(jury) => format!(
+            "a jury of {} judges, scored out of fold by task,",
+            jury.judges
+        ),
+        None => agreement.raters[1].to_string(),
+    };
+    let tasks = match agreement.stats.count(Statistic::Clusters) {
+        0 => String::new(),
+        tasks => format!(" from {}", count(tasks, "task")),
+    };
+    let mut figures = rates(decision);
+    figures.extend(
+        agreement
+            .leads
+            .iter()
+            .filter(|lead| lead.title().ends_with("kappa") && !decision.is_weighted())
+            .map(|lead| format!("{} {}", lead.title(), lead.text())),
+    );
+    let mut sentence = format!(
+        "On {}{tasks} labelled by humans, {judge} had {} (95% intervals)",
+        count(agreement.n, "item"),
+        figures.join(", ")
+    );
+    if let Some(Rank::Best { of, .. }) = decision.rank {
+        sentence += &format!("; it was chosen among {of} judges on the same labels");
+    }
+    Some(format!("For a paper: {sentence}."))
+}
+
+/// A setting as it would be typed, such as 80% or 97.5%.
+fn round_percent(share: f64) -> String {
+    percent(share).replace(".0%", "%")
+}
+
+fn with_interval(Rate { value, low, high }: Rate) -> String {
+    format!(
+        "{} [{:.1}, {:.1}]",
+        percent(value),
+        low * 100.0,
+        high * 100.0
+    )
+}
+
+fn rates(decision: &Decision) -> Vec<String> {
+    let described = |&(statistic, rate): &(Statistic, Option<Rate>)| match rate {
+        Some(rate) => format!("{} {}", statistic.title(), with_interval(rate)),
+        None => format!("{} unknown", statistic.title()),
+    };
+    decision.rates.iter().map(described).collect()
+}
+
+fn clearance(judge: RaterId, decision: &Decision) -> String {
+    let verdict = match decision.clearance() {
+        Clearance::Clears => "clears",
+        Clearance::Misses => "misses",
+        Clearance::Undecided => "is not shown to clear",
+    };
+    format!(
+        "{judge} {verdict} the bar of {}: {}.",
+        round_percent(decision.criteria.bar),
+        rates(decision).join(", ")
+    )
+}
+
+fn leaning(decision: &Decision) -> Option<String> {
+    let leaning = decision
+        .leaning
+        .filter(|leaning| leaning.higher + leaning.lower > 0)?;
+    let bias = match leaning.bias {
+        Bias::Even => "is not shown to be lenient or strict".into(),
+        bias => format!("is {}", bias.name()),
+    };
+    let basis = if decision.is_weighted() {
+        ", before weighting"
+    } else {
+        ""
+    };
+    Some(format!(
+        "It {bias}: {} rated above the humans, {} below{basis}.",
+        count(leaning.higher, "item"),
+        leaning.lower
+    ))
+}
+
+fn jury(agreement: &Agreement, decision: &Decision) -> Option<String> {
+    let jury = decision.jury?;
+    let Some(accuracy) = jury.accuracy else {
+        return Some(format!(
+            "The labels do not show that any of its verdicts can be accepted unread at {} accuracy.",
+            round_percent(decision.criteria.accuracy)
+        ));
+    };
+    let mut sentence = format!(
+        "Accept its surest {:.0}% unread, at an accuracy of {}.",
+        (jury.sure_share * 100.0).floor(),
+        with_interval(accuracy)
+    );
+    if jury.unsure > 0
+        && matches!(
+            agreement.question,
+            QuestionId::Outcome | QuestionId::Checkpoint | QuestionId::Step
+        )
+    {
+        sentence += &format!(
+            " That leaves {} for people: `runjury review --filter jury:unsure`.",
+            jury.unsure
+        );
+    }
+    Some(sentence)
+}
+
+fn budget(agreement: &Agreement, decision: &Decision) -> Option<String> {
+    let (budget, positive) = decision.budget.zip(agreement.positive)?;
+    let wanted = decision.criteria.precision;
+    let points = |share: f64| format!("±{} points", round_percent(share).trim_end_matches('%'));
+    if budget.margin > wanted {
+        return Some(format!(
+            "With every judged item labelled, TPR and TNR are known only to {}; {} takes more runs.",
+            points(budget.margin),
+            points(wanted)
+        ));
+    }
+    let [positives, negatives] = budget.more;
+    if positives + negatives == 0 {
+        return Some(format!(
+            "TPR and TNR are known to {}, so no more labels are needed.",
+            points(wanted)
+        ));
+    }
+    let mut sentence = format!(
+        "To know TPR and TNR to {}, label about {positives} more that it rates {positive} and {negatives} of the others",
+        points(wanted)
+    );
+    if agreement.question == QuestionId::Outcome && agreement.is_of_loaded_items() {
+        sentence += &format!(
+            ": `runjury sample --for-judge {} --precision {wanted}`",
+            text::shell_word(agreement.raters[1].name())
+        );
+    }
+    Some(sentence + ".")
+}
+
+fn rank(rank: &Rank) -> String {
+    let (of, tied) = match rank {
+        Rank::Tied(best) => return format!("It cannot be told from the best judge, {best}."),
+        Rank::Behind(best) => {
+            return format!("It is behind the best judge, {best}, by more than chance.");
+        }
+        Rank::Best { of, tied } => (of, tied),
+    };
+    let mut names = Vec::from_iter(tied.iter().take(MOST_NAMED).map(RaterId::to_string));
+    names.extend((tied.len() > MOST_NAMED).then(|| format!("{} more", tied.len() - MOST_NAMED)));
+    let lead = if names.is_empty() {
+        "and ahead of each by more than chance".into()
+    } else {
+        format!("but cannot be told from {}", names.join(", "))
+    };
+    format!(
+        "It is the best of {of} judges, {lead}. Choosing a judge flatters its figures: choose with --filter split:tune, and report with split:test."
+    )
+}
+
+fn alt_test(decision: &Decision) -> String {
+    match decision.alt_test {
+        Ok(test) => format!(
+            "It {} the alternative annotator test at ε = {}: winning rate {:.2}, advantage probability {:.2}.",
+            if test.passes() { "passes" } else { "fails" },
+            decision.criteria.epsilon,
+            test.winning_rate,
+            test.advantage_probability
+        ),
+        Err(humans) => format!(
+            "The alternative annotator test needs {FEWEST_HUMANS} humans who each share {FEWEST_ITEMS} judged items with another: {} more.",
+            FEWEST_HUMANS.saturating_sub(humans)
+        ),
+    }
+}
+
+fn errors(decision: &Decision) -> Vec<String> {
+    let pockets = |pockets: &[Pocket]| {
+        Vec::from_iter(pockets.iter().map(
+            |Pocket {
+                 field,
+                 value,
+                 errors,
+                 items,
+             }| format!("{field}:{value} ({errors} of {items})"),
+        ))
+    };
+    let causes = Vec::from_iter(
+        decision
+            .errors
+            .causes
+            .iter()
+            .map(|(cause, times)| format!("{cause} ({times})")),
+    );
+    let lists = [
+        ("It errs most often on", pockets(&decision.errors.fields)),
+        (
+            "Among failed runs, most of its errors are in",
+            pockets(&decision.errors.groups),
+        ),
+        ("Reviewers put its errors down to", causes),
+    ];
+    lists
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+        .map(|(start, list)| format!("{start} {}.", list.join(", ")))
+        .collect()
+}
+
+/// Of one question's comparisons, those whose decisions are worth telling: the best judge's and the jury's.
+pub fn leading(agreements: &[Agreement]) -> impl Iterator<Item = &Agreement> {
+    let decided = || {
+        agreements
+            .iter()
+            .filter(|agreement| agreement.decision.is_some())
+    };
+    let jury = decided().find(|agreement| agreement.raters[1].is_jury());
+    let best = decided().find(|agreement| agreement.is_of_judge);
+    let other = if jury.is_none() {
+        decided().next()
+    } else {
+        None
+    };
+    best.or(other).into_iter().chain(jury)
+}

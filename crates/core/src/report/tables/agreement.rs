@@ -1,0 +1,108 @@
+//! Agreement figures as tables.
+
+use std::iter::once;
+
+use runjury_model::Name;
+use runjury_model::text::count;
+use runjury_stats::REPEATS;
+
+use crate::figures::{Agreement, Lead};
+use crate::report::{Overflow, Table, decision};
+
+const MOST_NAMED_RATERS: usize = 4;
+
+/// Comparisons on one question, a row each, with their leading figures.
+pub fn agreement(agreements: &[Agreement]) -> Table {
+    let mut titles: Vec<&str> = Vec::new();
+    for title in agreements
+        .iter()
+        .flat_map(|agreement| &agreement.leads)
+        .map(Lead::title)
+    {
+        if !titles.contains(&title) {
+            titles.push(title);
+        }
+    }
+    let question = agreements
+        .first()
+        .map_or(String::new(), |first| first.question.to_string());
+    let mut table = Table::new(
+        question,
+        ["group", "raters", "n"]
+            .iter()
+            .chain(&titles)
+            .chain(&["bar"]),
+    );
+    for agreement in agreements {
+        let mut row = vec![
+            agreement.group.unwrap_or_default().to_string(),
+            raters(agreement),
+            agreement.n.to_string(),
+        ];
+        for &title in &titles {
+            let lead = agreement.leads.iter().find(|lead| lead.title() == title);
+            row.push(lead.map_or(String::new(), Lead::text));
+        }
+        row.push(decision::gist(agreement));
+        table.push(row);
+    }
+    table.overflow = Overflow::Continue;
+    table.notes.push(format!(
+    "Brackets are 95% intervals from {REPEATS} resamples of whole tasks; a percentage's is widened to hold Wilson's. \
+     The first rater is the reference."
+));
+    table.without_empty_columns()
+}
+
+pub fn raters(agreement: &Agreement) -> String {
+    let names: Vec<_> = agreement.raters.iter().map(|rater| rater.name()).collect();
+    match names.len() {
+        2 => names.join(" vs "),
+        ..=MOST_NAMED_RATERS => names.join(", "),
+        many => count(many, "rater"),
+    }
+}
+
+pub fn confusion(agreement: &Agreement) -> Option<Table> {
+    let counts = agreement
+        .confusion
+        .as_ref()
+        .filter(|counts| counts.total() > 0.0)?;
+    let corner = format!("{} \\ {}", agreement.raters[0], agreement.raters[1]);
+    let mut table = Table::new(
+        "",
+        once(corner).chain(agreement.labels.iter().map(Name::to_string)),
+    );
+    for (row, label) in agreement.labels.iter().enumerate() {
+        let cells = (0..counts.levels).map(|column| counts.at(row, column).to_string());
+        table.push(once(label.to_string()).chain(cells));
+    }
+    Some(table)
+}
+
+pub fn statistics(agreement: &Agreement) -> Table {
+    let mut table = Table::new("", ["statistic", "value"]);
+    for (key, figure) in agreement.stats.iter() {
+        let value = match figure {
+            Ok(value) if value.fract() == 0.0 => (value + 0.0).to_string(),
+            Ok(value) => format!("{value:.4}"),
+            Err(why) => format!("undefined: {why}"),
+        };
+        table.push([key.to_string(), value]);
+    }
+    table
+}
+
+/// The runs on which only one of two judges is right, if there are any.
+pub fn judges(agreement: &Agreement) -> Option<Table> {
+    let mut table = Table::new("", ["right only in", "run", "checkpoint", "step"]);
+    for (judge, run, rated) in &agreement.right_only_in {
+        table.push([
+            judge.to_string(),
+            run.id.to_string(),
+            rated.checkpoint.unwrap_or_default().to_string(),
+            rated.step.map_or(String::new(), |step| step.to_string()),
+        ]);
+    }
+    (!table.rows.is_empty()).then(|| table.without_empty_columns())
+}

@@ -1,0 +1,9 @@
+//! Results as tables, the same on screen, on the command line and in the page.
+
+mod agreement;
+mod leaderboard;
+
+pub use self::agreement::{agreement, confusion, judges, raters, statistics};
+pub use self::leaderboard::{
+    Detail, failure_modes, leaderboard, movement, row_name, system_name, systems,
+};

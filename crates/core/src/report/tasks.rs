@@ -1,0 +1,171 @@
+//! The audit of tasks, as records and as tables.
+
+use indexmap::IndexMap;
+use runjury_model::text::{self, count};
+use runjury_model::{Name, PartChange, TaskKey};
+use serde::{Serialize, Serializer};
+
+use super::{Table, json};
+use crate::audit::{Audit, Flag};
+use crate::catalog::Change;
+
+#[derive(Serialize)]
+struct AuditRecord<'a> {
+    #[serde(flatten, serialize_with = "json::task")]
+    task: TaskKey,
+    runs: usize,
+    passed: usize,
+    flags: &'a [Flag],
+    verdict: Option<Name>,
+    corrected: bool,
+    score: f64,
+    reasons: &'a [String],
+    #[serde(flatten)]
+    since: Option<ChangeRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct ChangeRecord<'a> {
+    change: &'static str,
+    changed_parts: Vec<&'static str>,
+    diff: IndexMap<&'static str, String>,
+    stale_verdicts: &'a [Name],
+    runs_on_old_version: &'a [String],
+}
+
+impl Serialize for Audit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        AuditRecord {
+            task: self.key,
+            runs: self.runs.len(),
+            passed: self.passed(),
+            flags: &self.flags,
+            verdict: self.verdict,
+            corrected: self.is_corrected,
+            score: self.score.value,
+            reasons: &self.score.reasons,
+            since: self.change.as_ref().map(|change| ChangeRecord {
+                change: change.name(),
+                changed_parts: change
+                    .parts()
+                    .iter()
+                    .map(|change| change.part.name())
+                    .collect(),
+                diff: change
+                    .parts()
+                    .iter()
+                    .map(|change| (change.part.name(), marked(change)))
+                    .collect(),
+                stale_verdicts: &self.stale_verdicts,
+                runs_on_old_version: &self.runs_on_old_version,
+            }),
+        }
+        .serialize(serializer)
+    }
+}
+
+fn marked(change: &PartChange) -> String {
+    text::word_diff(&change.old, &change.new)
+        .into_iter()
+        .map(|(_, piece)| piece)
+        .collect()
+}
+
+/// A row for each flag or, without any, for the score's reason. A task's own cells are filled in its first row only.
+pub fn table<'a>(audits: impl IntoIterator<Item = &'a Audit>) -> Table {
+    let mut table = Table::new(
+        "",
+        [
+            "task", "score", "runs", "passed", "verdict", "flag", "evidence",
+        ],
+    );
+    for audit in audits {
+        let mut about = [
+            audit.key.to_string(),
+            format!("{:.2}", audit.score.value),
+            audit.runs.len().to_string(),
+            audit.passed().to_string(),
+            audit.verdict.unwrap_or_default().to_string(),
+        ];
+        let mut flags = Vec::from_iter(
+            audit
+                .flags
+                .iter()
+                .map(|flag| [flag.kind.to_string(), flag.text()]),
+        );
+        if flags.is_empty() {
+            flags.push([String::new(), audit.score.reasons.join(" ")]);
+        }
+        for flag in flags {
+            table.push(std::mem::take(&mut about).into_iter().chain(flag));
+        }
+    }
+    table.without_empty_columns()
+}
+
+/// The tasks that are not the same as before. The differences stand below, since a cell would cut them.
+pub fn changes(audits: &[Audit]) -> Table {
+    let mut table = Table::new(
+        "",
+        [
+            "task",
+            "change",
+            "parts",
+            "stale verdicts",
+            "scored on the old",
+        ],
+    );
+    for audit in audits {
+        let Some(change) = audit
+            .change
+            .as_ref()
+            .filter(|&change| *change != Change::Same)
+        else {
+            continue;
+        };
+        let parts = Vec::from_iter(change.parts().iter().map(|change| change.part.name()));
+        let stale = Vec::from_iter(audit.stale_verdicts.iter().map(Name::as_str));
+        let old = Some(audit.runs_on_old_version.len())
+            .filter(|&runs| runs > 0)
+            .map_or(String::new(), |runs| count(runs, "run"));
+        table.push([
+            audit.key.to_string(),
+            change.name().into(),
+            parts.join(", "),
+            stale.join(", "),
+            old,
+        ]);
+        table.notes.extend(change.parts().iter().map(|change| {
+            format!(
+                "\n{}, {}:\n{}",
+                audit.key,
+                change.part.name(),
+                marked(change)
+            )
+        }));
+    }
+    table.notes.insert(0, change_summary(audits));
+    table.without_empty_columns()
+}
+
+/// `2 added, 30 changed, 18 same`
+pub fn change_summary(audits: &[Audit]) -> String {
+    let tally = |name: &str| {
+        let tasks = audits
+            .iter()
+            .filter(|audit| {
+                audit
+                    .change
+                    .as_ref()
+                    .is_some_and(|change| change.name() == name)
+            })
+            .count();
+        (tasks > 0).then(|| format!("{tasks} {name}"))
+    };
+    Vec::from_iter(
+        ["added", "removed", "changed", "same"]
+            .into_iter()
+            .filter_map(tally),
+    )
+    .join(", ")
+}

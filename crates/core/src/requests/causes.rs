@@ -1,0 +1,63 @@
+//! Why runs fail: groups, notes and failure modes.
+
+use anyhow::Result;
+use runjury_model::RaterId;
+
+use super::{Request, Scope};
+use crate::figures::{Group, ModeTable};
+use crate::labels::{Note, similarity};
+
+/// The groups of failed runs that fail alike, the largest first.
+pub struct FailureGroups;
+
+impl Request for FailureGroups {
+    type Answer = Vec<Group>;
+
+    fn answer(self, scope: &Scope) -> Result<Self::Answer> {
+        Ok(Group::all(&scope.data, &scope.open_runs()?))
+    }
+}
+
+/// The table of failure modes by this rater's labels, or else by the humans' together.
+pub struct FailureModes(pub Option<RaterId>);
+
+impl Request for FailureModes {
+    type Answer = ModeTable;
+
+    fn answer(self, scope: &Scope) -> Result<ModeTable> {
+        scope.ensure_known(self.0)?;
+        Ok(ModeTable::of(&scope.data, &scope.open_runs()?, self.0))
+    }
+}
+
+/// Groups, notes and modes at once. My own notes on masked runs are among them, and nothing else of those runs.
+pub struct CausesRequest;
+
+pub struct Causes {
+    pub groups: Vec<Group>,
+    /// In clusters of alike ones.
+    pub notes: Vec<Vec<Note>>,
+    pub modes: ModeTable,
+}
+
+impl Request for CausesRequest {
+    type Answer = Causes;
+
+    fn answer(self, scope: &Scope) -> Result<Causes> {
+        let mut runs = scope.kept_runs()?;
+        let notes = Vec::from_iter(runs.iter().flat_map(|&run| scope.view(run).notes()));
+        let clusters = similarity::clusters(notes.iter().map(|note| note.text.as_str()));
+        runs.retain(|&run| scope.is_open(run));
+        scope.cancellation.check()?;
+        let groups = Group::all(&scope.data, &runs);
+        scope.cancellation.check()?;
+        Ok(Causes {
+            groups,
+            notes: clusters
+                .iter()
+                .map(|cluster| cluster.iter().map(|&at| notes[at].clone()).collect())
+                .collect(),
+            modes: ModeTable::of(&scope.data, &runs, None),
+        })
+    }
+}

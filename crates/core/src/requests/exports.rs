@@ -1,0 +1,84 @@
+//! Labels, notes and corrected task files, for other programs.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Request, Scope};
+use crate::report::source::{self, Corrected};
+use crate::report::{NoteRow, RatingRow, RatingSet};
+
+/// So many items' ratings are in memory at once.
+const ITEMS_AT_ONCE: usize = 256;
+
+/// Hands the rows to `take`, a stretch at a time, until it breaks off. The answer is how many labels were left out
+/// for being about runs or tasks that are not loaded.
+pub struct ExportRatings<F> {
+    pub set: RatingSet,
+    pub take: F,
+}
+
+impl<F: FnMut(Vec<RatingRow>) -> ControlFlow<()>> Request for ExportRatings<F> {
+    type Answer = usize;
+
+    fn answer(mut self, scope: &Scope) -> Result<usize> {
+        let (data, set) = (&*scope.data, self.set);
+        for items in scope.open_items()?.chunks(ITEMS_AT_ONCE) {
+            let rows: Vec<_> = items
+                .par_iter()
+                .map(|&item| RatingRow::all_on(data, item, set))
+                .collect::<Result<_>>()?;
+            if (self.take)(rows.into_iter().flatten().collect()).is_break() {
+                return Ok(0);
+            }
+        }
+        if set == RatingSet::All && data.catalog.runs.is_empty() {
+            _ = (self.take)(
+                data.catalog
+                    .unmatched
+                    .iter()
+                    .map(RatingRow::loose)
+                    .collect(),
+            );
+        }
+        Ok(data.labels_elsewhere())
+    }
+}
+
+/// The reviewers' notes on the kept runs.
+pub struct ExportNotes;
+
+impl Request for ExportNotes {
+    type Answer = Vec<NoteRow>;
+
+    fn answer(self, scope: &Scope) -> Result<Self::Answer> {
+        let mut rows = Vec::new();
+        for run in scope.kept_runs()? {
+            let view = scope.view(run);
+            rows.extend(
+                view.notes()
+                    .into_iter()
+                    .map(|note| NoteRow::of(view.id(), note)),
+            );
+        }
+        Ok(rows)
+    }
+}
+
+/// A benchmark's own task file with the corrections in it, and without the loaded tasks that the filter drops.
+pub struct CorrectedSource<'a> {
+    pub text: &'a str,
+    pub path: &'a Path,
+}
+
+impl Request for CorrectedSource<'_> {
+    type Answer = Corrected;
+
+    fn answer(self, scope: &Scope) -> Result<Corrected> {
+        let kept: HashSet<_> = scope.kept_tasks()?.into_iter().collect();
+        source::corrected(self.text, self.path, &scope.data.catalog, &kept)
+    }
+}

@@ -1,0 +1,224 @@
+//! What a request is answered over. The filter chooses what is shown, and never what is known.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, ensure};
+use runjury_model::{RaterId, TaskKey};
+
+use crate::audit::{Audit, Auditor, Duplicates};
+use crate::catalog::RunIndex;
+use crate::labels::{Dataset, Item, ItemKind};
+use crate::query::{self, Field, Filter, Hits, Mask, RunView, Sort, TaskView, Vocabulary};
+use crate::queue::{self, Sample};
+use crate::{Cancellation, Error};
+
+/// What takes reading every task, and so is shared by snapshots until the session outdates it.
+#[derive(Clone, Default)]
+pub(crate) struct Cache {
+    pub audits: Arc<OnceLock<Vec<Audit>>>,
+    duplicates: Arc<OnceLock<Duplicates>>,
+}
+
+pub struct Scope {
+    pub(crate) data: Arc<Dataset>,
+    pub(crate) mask: Mask,
+    pub(crate) filter: Filter,
+    pub(crate) sample: Arc<Sample>,
+    pub(crate) cache: Cache,
+    pub(crate) cancellation: Cancellation,
+}
+
+impl Scope {
+    pub(super) fn view(&self, run: RunIndex) -> RunView<'_> {
+        RunView::new(&self.data, &self.mask, run)
+    }
+
+    pub(super) fn task(&self, key: TaskKey) -> TaskView<'_> {
+        TaskView {
+            data: &self.data,
+            mask: &self.mask,
+            key,
+        }
+    }
+
+    pub(super) fn is_open(&self, run: RunIndex) -> bool {
+        !self.mask.hides(Item::Run(run))
+    }
+
+    /// Hands over those of these runs that the filter keeps, a stretch at a time.
+    pub(super) fn search(
+        &self,
+        mut runs: Vec<RunIndex>,
+        sort: Option<&Sort>,
+        mut found: impl FnMut(Hits) -> ControlFlow<()>,
+    ) -> Result<()> {
+        if !self.filter.tasks.is_empty() {
+            let tasks: HashSet<TaskKey> = self.tasks_matching_terms()?.into_iter().collect();
+            runs.retain(|&run| tasks.contains(&self.view(run).task_key()));
+        }
+        query::search(
+            &self.data,
+            &self.mask,
+            runs,
+            &self.filter.runs,
+            sort,
+            |hits| match self.cancellation.check() {
+                Ok(()) => found(hits),
+                Err(_) => ControlFlow::Break(()),
+            },
+        )?;
+        Ok(self.cancellation.check()?)
+    }
+
+    pub(super) fn kept_among(
+        &self,
+        runs: Vec<RunIndex>,
+        sort: Option<&Sort>,
+    ) -> Result<Vec<RunIndex>> {
+        let mut kept = Vec::new();
+        self.search(runs, sort, |hits| {
+            kept.extend(hits.runs);
+            ControlFlow::Continue(())
+        })?;
+        Ok(kept)
+    }
+
+    pub(super) fn kept_runs(&self) -> Result<Vec<RunIndex>> {
+        self.kept_among(query::all_runs(&self.data, &self.mask), None)
+    }
+
+    /// The runs that figures may rest on: those that the filter keeps and the mask does not hide.
+    pub(super) fn open_runs(&self) -> Result<Vec<RunIndex>> {
+        let mut runs = self.kept_runs()?;
+        runs.retain(|&run| self.is_open(run));
+        Ok(runs)
+    }
+
+    /// The open runs, and the tasks that are kept and not hidden.
+    pub(super) fn open_items(&self) -> Result<Vec<Item>> {
+        let runs = self.kept_runs()?;
+        let mut tasks = self.tasks_matching_terms()?;
+        self.keep_tasks_of(&runs, &mut tasks, |&key| key);
+        let items = runs
+            .into_iter()
+            .map(Item::Run)
+            .chain(tasks.into_iter().map(Item::Task));
+        Ok(items.filter(|&item| !self.mask.hides(item)).collect())
+    }
+
+    /// In the order of their names.
+    pub(super) fn kept_tasks(&self) -> Result<Vec<TaskKey>> {
+        let mut tasks = self.tasks_matching_terms()?;
+        self.keep_tasks_with_runs(&mut tasks, |&key| key)?;
+        Ok(tasks)
+    }
+
+    /// The audits of the kept tasks, the most suspect first unless there is a sort.
+    pub(super) fn kept_audits(
+        &self,
+        rater: Option<RaterId>,
+        sort: Option<&Sort>,
+    ) -> Result<Vec<Audit>> {
+        let audits = self.audits(rater)?.into_owned();
+        let mut audits =
+            query::select_tasks(&self.data, &self.mask, audits, &self.filter.tasks, sort)?;
+        self.keep_tasks_with_runs(&mut audits, |audit| audit.key)?;
+        Ok(audits)
+    }
+
+    /// What a sample is drawn from.
+    pub(crate) fn reviewable(&self, kind: ItemKind) -> Result<Vec<Item>> {
+        Ok(match kind {
+            ItemKind::Run => queue::reviewable(&self.data, self.kept_runs()?)
+                .into_iter()
+                .map(Item::Run)
+                .collect(),
+            ItemKind::Task => self.kept_tasks()?.into_iter().map(Item::Task).collect(),
+        })
+    }
+
+    /// The tasks that meet the filter's conditions on tasks. They are audited only if a condition needs it.
+    fn tasks_matching_terms(&self) -> Result<Vec<TaskKey>> {
+        let mut tasks = Vec::from_iter(self.data.catalog.tasks.iter().map(|task| task.key));
+        if self.filter.tasks.is_empty() {
+            return Ok(tasks);
+        }
+        let audits = if self.filter.tasks.needs_audit() {
+            self.audits(None)?.into_owned()
+        } else {
+            tasks
+                .iter()
+                .map(|&key| Audit {
+                    key,
+                    ..Audit::default()
+                })
+                .collect()
+        };
+        let matching =
+            query::select_tasks(&self.data, &self.mask, audits, &self.filter.tasks, None)?;
+        let matching: HashSet<TaskKey> = matching.iter().map(|audit| audit.key).collect();
+        tasks.retain(|key| matching.contains(key));
+        Ok(tasks)
+    }
+
+    /// Where the filter has conditions on runs, keeps the tasks that have such a run.
+    fn keep_tasks_with_runs<T>(&self, tasks: &mut Vec<T>, key: fn(&T) -> TaskKey) -> Result<()> {
+        if !self.filter.runs.is_empty() {
+            self.keep_tasks_of(&self.kept_runs()?, tasks, key);
+        }
+        Ok(())
+    }
+
+    fn keep_tasks_of<T>(&self, kept_runs: &[RunIndex], tasks: &mut Vec<T>, key: fn(&T) -> TaskKey) {
+        if !self.filter.runs.is_empty() {
+            let kept: HashSet<TaskKey> = kept_runs
+                .iter()
+                .map(|&run| self.view(run).task_key())
+                .collect();
+            tasks.retain(|task| kept.contains(&key(task)));
+        }
+    }
+
+    /// Of every task, from every run that is not masked.
+    fn audits(&self, rater: Option<RaterId>) -> Result<Cow<'_, [Audit]>> {
+        if let (None, Some(known)) = (rater, self.cache.audits.get()) {
+            return Ok(known.into());
+        }
+        let audits =
+            Auditor::new(&self.data, rater, &|run| self.is_open(run)).all(&self.cancellation)?;
+        Ok(match rater {
+            Some(_) => audits.into(),
+            None => self.cache.audits.get_or_init(|| audits).into(),
+        })
+    }
+
+    pub(super) fn duplicates(&self) -> Result<&Duplicates> {
+        if let Some(known) = self.cache.duplicates.get() {
+            return Ok(known);
+        }
+        let found = Duplicates::find(&self.data.catalog)?;
+        Ok(self.cache.duplicates.get_or_init(|| found))
+    }
+
+    /// The field of this name that figures can be broken down by.
+    pub(crate) fn grouping(&self, name: &str) -> Result<Field> {
+        Ok(Vocabulary::of_groupings(&self.data)
+            .find(name)
+            .map_err(Error::Invalid)?)
+    }
+
+    pub(super) fn ensure_known(&self, rater: Option<RaterId>) -> Result<()> {
+        match rater {
+            Some(rater) if rater.is_jury() => self.data.juries().ensure_any()?,
+            Some(rater) => ensure!(
+                self.data.knows_rater(rater),
+                "that rater has rated nothing here"
+            ),
+            None => {}
+        }
+        Ok(())
+    }
+}

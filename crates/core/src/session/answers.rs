@@ -1,0 +1,173 @@
+//! What has been said about one item, as far as it is in view.
+
+use runjury_model::{Name, QuestionId, Rater, RaterKind, Rating, short_hash};
+
+use super::Session;
+use crate::labels::{Capacity, Intent, Item, ItemKind, Label, Place, Version};
+use crate::store::{Answer, Part, Slot};
+
+/// Another rater's rating as it may be shown. In a dispute it bears an alias.
+pub struct Party {
+    pub rating: Rating,
+    /// The question that tags this rater's mistake, if the rater is a judge.
+    pub error_tag: Option<QuestionId>,
+}
+
+/// What keeps a run that I have begun in my queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lack {
+    Answer(QuestionId),
+    Verdict,
+}
+
+#[derive(Clone, Copy)]
+pub struct ItemAnswers<'a> {
+    pub(super) session: &'a Session,
+    pub(super) item: Item,
+}
+
+impl<'a> ItemAnswers<'a> {
+    /// Only the open case of a dispute takes rulings.
+    pub fn capacity(self) -> Capacity {
+        match self.session.navigation.case_of(self.item) {
+            Some(_) => Capacity::Adjudicator,
+            None => Capacity::Rater,
+        }
+    }
+
+    /// My answer as it stands, or my ruling while the item is in dispute.
+    pub fn mine(self, question: QuestionId, part: Part) -> Answer {
+        self.session
+            .data
+            .own()
+            .current(self.item, self.capacity().slot(question, part))
+    }
+
+    /// Where I have ticked a question: on the whole, or at steps.
+    pub fn ticks(self, question: QuestionId) -> Vec<Place> {
+        let is_tick = |label: &&Label| {
+            let slot = Slot {
+                question: self
+                    .session
+                    .settings()
+                    .codebook
+                    .counted_as(label.question()),
+                ..label.slot()
+            };
+            label.is_ticked() && slot == self.capacity().slot(question, slot.part)
+        };
+        self.session
+            .data
+            .own()
+            .labels(self.item)
+            .filter(is_tick)
+            .map(Place::of)
+            .collect()
+    }
+
+    pub fn primary_mode(self) -> Option<Name> {
+        let pin = self.session.data.own().primary(self.item)?;
+        self.session
+            .settings()
+            .codebook
+            .counted_as(pin.question())
+            .mode()
+    }
+
+    pub fn lack(self) -> Option<Lack> {
+        let (me, item) = (self.session.data.own(), self.item);
+        let is_begun = me
+            .labels(item)
+            .any(|label| label.slot().is_rating() && label.value().is_some());
+        let is_queued =
+            self.capacity() == Capacity::Rater && self.session.navigation.queue_of(item).is_some();
+        if item.kind() != ItemKind::Run || !is_queued || !is_begun || me.is_deferred(item) {
+            return None;
+        }
+        match me.open_question(item) {
+            Some(question) => Some(Lack::Answer(question)),
+            None if me.has_verdict(item) => None,
+            None => Some(Lack::Verdict),
+        }
+    }
+
+    /// Gives the answers of the last such item again.
+    pub fn repetition(self) -> Option<Intent> {
+        self.session
+            .navigation
+            .last_answers
+            .get(&self.item.kind())
+            .cloned()
+            .map(Intent::Repeat)
+    }
+
+    /// Those of my answers that could be true of another item too.
+    pub(super) fn repeatable(self) -> Vec<(QuestionId, Name)> {
+        let mut answers = Vec::new();
+        for label in self.session.data.own().labels(self.item) {
+            let question = label.question();
+            let is_own_to_item = matches!(
+                question,
+                QuestionId::Checkpoint | QuestionId::Wrong | QuestionId::JudgeError(_)
+            ) || (question == QuestionId::Step
+                && label.answer().step.is_some());
+            let is_in_capacity = label.slot() == self.capacity().slot(question, label.slot().part);
+            if let Some(value) = label.value()
+                && question.is_rating()
+                && is_in_capacity
+                && !is_own_to_item
+            {
+                answers.push((question, value));
+            }
+        }
+        answers
+    }
+
+    /// My labels, and everyone's unless the item is masked.
+    pub fn labels(self) -> impl Iterator<Item = &'a Label> {
+        let is_masked = self.session.mask.hides(self.item);
+        let labels = self.session.data.labels(self.item).iter();
+        labels.filter(move |label| {
+            label.slot().is_rating() && (label.reviewer() == self.session.me() || !is_masked)
+        })
+    }
+
+    /// What the others said about a run. A dispute shows only its parties, me too if I am one.
+    pub fn others(self) -> Vec<Party> {
+        let party = |rating: Rating| {
+            let is_judge = rating.rater.kind == RaterKind::Judge;
+            Party {
+                error_tag: is_judge.then_some(QuestionId::JudgeError(rating.rater.name)),
+                rating,
+            }
+        };
+        let Some((dispute, _)) = self.session.navigation.case_of(self.item) else {
+            let others = self.item.run().map(|run| self.session.view(run).others());
+            return others.into_iter().flatten().map(party).collect();
+        };
+        let is_party = |rater: Rater| {
+            let mut parties = dispute.parties.iter();
+            parties.any(|party| {
+                *party == rater.id() || (party.is_consensus() && rater.kind == RaterKind::Human)
+            })
+        };
+        let mut given = self.session.data.ratings(self.item).counted(Version::Blind);
+        given.retain(|rating| {
+            is_party(rating.rater) && !matches!(rating.question, QuestionId::JudgeError(_))
+        });
+        // Shuffled for each run, so that no alias stands for one rater throughout.
+        let id = self.session.data.name(self.item);
+        given.sort_by_key(|rating| {
+            short_hash(|hasher| _ = hasher.update(format!("{id}{}", rating.rater.name).as_bytes()))
+        });
+        let mut parties = Vec::new();
+        for (of_rater, number) in given.chunk_by(|a, b| a.rater == b.rater).zip(1..) {
+            for rating in of_rater {
+                let mut party = party(rating.clone());
+                party.rating.rater = Rater::human(&format!("rater {number}"));
+                parties.push(party);
+            }
+        }
+        parties
+    }
+}

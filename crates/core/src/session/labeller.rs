@@ -1,0 +1,193 @@
+//! Giving labels.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use runjury_model::{QuestionId, verdict};
+
+use super::Session;
+use super::undo::Reversal;
+use crate::Result;
+use crate::labels::{
+    self, Capacity, Edit, Intent, Item, Label, Manner, Picked, Place, Sight, subjects,
+};
+use crate::store::Subject;
+use crate::study::ModeChange;
+
+/// Several things that a reviewer does at once. The modes change first, so the intents can use new ones.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    pub modes: Vec<ModeChange>,
+    pub intents: Vec<(Item, Intent)>,
+    pub manner: Manner,
+}
+
+/// What came of an intent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Applied {
+    pub is_change: bool,
+    /// It was all that the item's queue or dispute asks for, so the next item is due.
+    pub concludes: bool,
+}
+
+/// The only way to label, for keys and for scripts alike.
+pub struct Labeller<'a> {
+    pub(super) session: &'a mut Session,
+    /// A script states its role. At the keys, it follows from what is open.
+    pub(super) script_role: Option<Capacity>,
+}
+
+impl Labeller<'_> {
+    /// Carries out an intent on the open item, as a change that one undo reverses.
+    pub fn apply(&mut self, item: Item, intent: Intent) -> Result<Applied> {
+        let mut reversal = Reversal::of_open_item();
+        let answered = match intent {
+            Intent::Answer {
+                question, place, ..
+            } => Some((question, place)),
+            _ => None,
+        };
+        self.carry_out(item, intent, Manner::Singly, &mut reversal)?;
+        Ok(Applied {
+            is_change: self.remember(reversal, &[item]) > 0,
+            concludes: answered
+                .is_some_and(|(question, place)| self.concludes(item, question, place)),
+        })
+    }
+
+    /// Returns how many of the intents changed anything. What was done before an error stays, and can be undone.
+    pub fn apply_all(&mut self, change: Change) -> Result<usize> {
+        let items = Vec::from_iter(change.intents.iter().map(|&(item, _)| item));
+        // Each run must be read once for its fingerprint, which is quicker in parallel.
+        let catalog = &self.session.data.catalog;
+        self.session.mask.screen(
+            items
+                .par_iter()
+                .try_for_each(|&item| subjects::of(catalog, item).map(drop)),
+        )?;
+        let mut reversal = Reversal::default();
+        let apply = || -> Result<()> {
+            for mode in &change.modes {
+                reversal.modes.extend(self.change_modes(mode)?);
+            }
+            for (item, intent) in change.intents {
+                self.carry_out(item, intent, change.manner, &mut reversal)?;
+            }
+            Ok(())
+        };
+        let outcome = apply();
+        let changed = self.remember(reversal, &items);
+        outcome.map(|()| changed)
+    }
+
+    fn carry_out(
+        &mut self,
+        item: Item,
+        intent: Intent,
+        manner: Manner,
+        reversal: &mut Reversal,
+    ) -> Result<()> {
+        let subject = self.recognise(item)?;
+        let capacity = self
+            .script_role
+            .unwrap_or(self.session.answers(item).capacity());
+        let edits = self.session.mask.screen(labels::edits(
+            &self.session.data,
+            item,
+            intent,
+            capacity,
+            manner,
+        ))?;
+        if !edits.is_empty() {
+            reversal.labels.push((subject, self.edit(item, edits)?));
+        }
+        Ok(())
+    }
+
+    /// Returns how many intents the reversal would take back.
+    fn remember(&mut self, reversal: Reversal, items: &[Item]) -> usize {
+        let changed = reversal.labels.len();
+        if changed > 0 || !reversal.modes.is_empty() {
+            self.session.undo.push(reversal);
+            self.session.labels_changed(items);
+        }
+        changed
+    }
+
+    /// Returns the change that reverses this one, unless it was made already.
+    pub(super) fn change_modes(&mut self, change: &ModeChange) -> Result<Option<ModeChange>> {
+        let reversal = self.session.setup.modes.change(change)?;
+        self.session.reread_modes()?;
+        Ok(reversal)
+    }
+
+    /// Returns the edits that would reverse these.
+    pub(super) fn edit(&mut self, item: Item, edits: Vec<Edit>) -> Result<Vec<Edit>> {
+        let me = self.session.data.own();
+        let restoring = |edit: &Edit| Edit {
+            manner: me
+                .label(item, edit.slot)
+                .map_or(Manner::Singly, Label::manner),
+            ..Edit::new(edit.slot, me.current(item, edit.slot))
+        };
+        let reversal = edits.iter().rev().map(restoring).collect();
+        let corrects = edits
+            .iter()
+            .any(|edit| edit.slot.question == QuestionId::Correction);
+        self.record(item, edits)?;
+        if corrects {
+            self.session.corrections_changed();
+        }
+        Ok(reversal)
+    }
+
+    pub(super) fn record(&mut self, item: Item, edits: Vec<Edit>) -> Result<()> {
+        let Session {
+            data,
+            mask,
+            navigation,
+            unsaved,
+            ..
+        } = self.session;
+        let picked = match self.script_role {
+            Some(_) => Picked::Script,
+            None if navigation.case_of(item).is_some() => Picked::Disagreement,
+            None => navigation
+                .queue_of(item)
+                .map_or(Picked::Explorer, |queue| queue.picked),
+        };
+        let sight = if mask.hides(item) {
+            Sight::Masked
+        } else {
+            Sight::Open
+        };
+        unsaved.extend(mask.screen(Arc::make_mut(data).record(item, edits, picked, sight))?);
+        Ok(())
+    }
+
+    pub(super) fn recognise(&mut self, item: Item) -> Result<Subject> {
+        self.session
+            .mask
+            .screen(Arc::make_mut(&mut self.session.data).recognise(item))
+    }
+
+    /// A failure waits for its modes, and a flawed task for its reasons.
+    fn concludes(&self, item: Item, question: QuestionId, place: Place) -> bool {
+        let Session {
+            data, navigation, ..
+        } = &*self.session;
+        if let Some((dispute, case)) = navigation.case_of(item) {
+            return question == dispute.question
+                && place.part.checkpoint() == case.checkpoint
+                && case.step.is_none_or(|step| place.number() == Some(step));
+        }
+        if question != item.kind().verdict() || navigation.queue_of(item).is_none() {
+            return false;
+        }
+        match data.own().answer(item, question).as_deref() {
+            Some(verdict::PASS) => data.own().open_question(item).is_none(),
+            Some(verdict::ACCEPT | verdict::UNSURE) => true,
+            _ => false,
+        }
+    }
+}

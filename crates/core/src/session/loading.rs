@@ -1,0 +1,243 @@
+//! Taking in runs, colleagues' labels and the study's modes, once or as they change.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use runjury_import::source::Stamp;
+use runjury_model::{FailureMode, Problem, Secret};
+
+use super::{Basis, Moves, Session, Setup};
+use crate::catalog::{Catalog, Progress, Summary, Watch};
+use crate::labels::Dataset;
+use crate::requests::Cache;
+use crate::store::Event;
+use crate::{Result, queue};
+
+/// Network file systems send no notice of changes, so files are polled.
+const POLL: Duration = Duration::from_secs(1);
+/// Finding the runs of more than this would hold up a key.
+const EVENTS_AT_ONCE: usize = 100;
+
+/// Something that was read from disk, for [`Session::receive`].
+pub struct Update(Content);
+
+enum Content {
+    /// A catalog with no runs yet, which can read those that follow.
+    LoadStarted(Catalog),
+    Scanned {
+        runs: Vec<Arc<Summary>>,
+        share_done: f64,
+    },
+    /// The whole of a load, the first or a later one.
+    Loaded(Box<Dataset>),
+    Labels(Vec<Event>),
+    StoreProblems(Vec<Problem>),
+    ModesChanged,
+    StudyChanged,
+}
+
+impl Update {
+    /// How far the first load has got, if this brings some of its runs.
+    pub fn share_loaded(&self) -> Option<f64> {
+        match self.0 {
+            Content::Scanned { share_done, .. } => Some(share_done),
+            _ => None,
+        }
+    }
+
+    /// Whether it may give runs other indexes.
+    pub fn is_whole_load(&self) -> bool {
+        matches!(self.0, Content::Loaded(_))
+    }
+}
+
+/// What a front end must know about an update.
+pub enum Received {
+    Nothing,
+    /// Whoever holds a run's index must translate it.
+    Reloaded(Box<Moves>),
+    OtherProblems,
+    OtherModes,
+    /// Something has changed that is read only when a session opens.
+    OtherStudy,
+}
+
+/// Where updates go. It breaks when no more are wanted.
+type Sink<'a> = &'a (dyn Fn(Update) -> ControlFlow<()> + Sync);
+
+impl Setup {
+    /// Loads the runs, and again whenever a file appears or changes. Only the first load shows its progress.
+    pub fn watch_runs(&self, send: Sink<'_>) -> ControlFlow<()> {
+        let mut catalog = self.loader.load(&|progress| {
+            _ = send(Update(match progress {
+                Progress::Started(catalog) => Content::LoadStarted(catalog.clone()),
+                Progress::Scanned { runs, share_done } => Content::Scanned {
+                    runs: runs.to_vec(),
+                    share_done,
+                },
+            }));
+        });
+        let mut watcher = self.store.watcher();
+        let mut events = Vec::new();
+        let mut watch = Watch::new(&self.loader, &catalog);
+        loop {
+            catalog.prepare();
+            events.extend(watcher.poll());
+            let data = Dataset::new(catalog.clone(), self.store.reviewer, events.clone());
+            send(Update(Content::Loaded(Box::new(data))))?;
+            catalog = watch.next(catalog);
+        }
+    }
+
+    /// Brings in colleagues' labels, and my own from another terminal.
+    pub fn watch_labels(&self, send: Sink<'_>) -> ControlFlow<()> {
+        let mut watcher = self.store.watcher();
+        let mut problems = Vec::new();
+        // My earlier labels must all be there before I give another.
+        let mut at_once = usize::MAX;
+        loop {
+            for events in watcher.poll().chunks(at_once) {
+                send(Update(Content::Labels(events.to_vec())))?;
+            }
+            if watcher.problems() != problems {
+                problems = watcher.problems();
+                send(Update(Content::StoreProblems(problems.clone())))?;
+            }
+            at_once = EVENTS_AT_ONCE;
+            thread::sleep(POLL);
+        }
+    }
+
+    /// The modes are followed live. The other settings decide how runs are read, so a change to them is only told.
+    pub fn watch_study(&self, send: Sink<'_>) -> ControlFlow<()> {
+        let sample = self
+            .study_folder
+            .as_ref()
+            .map(|folder| folder.join(queue::FILE_NAME));
+        let stamps = || {
+            (
+                Stamp::of(self.modes.path()),
+                sample.as_deref().map(Stamp::of),
+            )
+        };
+        let mut known = stamps();
+        let mut settings = self.modes.other_settings().ok();
+        loop {
+            thread::sleep(POLL);
+            let now = stamps();
+            if now == known {
+                continue;
+            }
+            // A mistake in the file is reported when the modes are read.
+            send(Update(Content::ModesChanged))?;
+            if let Ok(read) = self.modes.other_settings()
+                && (settings.as_ref() != Some(&read) || now.1 != known.1)
+            {
+                settings = Some(read);
+                send(Update(Content::StudyChanged))?;
+            }
+            known = now;
+        }
+    }
+
+    /// What the three watchers would bring first, all at once. `progress` is told the share that is read.
+    pub fn read_once(&self, progress: &(dyn Fn(f64) + Sync)) -> [Update; 2] {
+        let catalog = self.loader.load(&|news| {
+            if let Progress::Scanned { share_done, .. } = news {
+                progress(share_done);
+            }
+        });
+        let mut watcher = self.store.watcher();
+        let data = Dataset::new(catalog, self.store.reviewer, watcher.poll());
+        [
+            Content::Loaded(Box::new(data)),
+            Content::StoreProblems(watcher.problems()),
+        ]
+        .map(Update)
+    }
+}
+
+impl Session {
+    /// Returns once the files and the labels are read.
+    pub fn load(&mut self, progress: &(dyn Fn(f64) + Sync)) -> Result<()> {
+        for update in self.setup.read_once(progress) {
+            self.receive(update)?;
+        }
+        Ok(())
+    }
+
+    pub fn receive(&mut self, update: Update) -> Result<Received> {
+        match update.0 {
+            Content::LoadStarted(catalog) => Arc::make_mut(&mut self.data).catalog = catalog,
+            Content::Scanned { runs, .. } if runs.is_empty() => {}
+            Content::Scanned { runs, .. } => {
+                Arc::make_mut(&mut self.data).catalog.add_unlinked(runs)
+            }
+            Content::Loaded(data) => return Ok(Received::Reloaded(Box::new(self.replace(*data)))),
+            Content::Labels(events) => {
+                let corrections = self.data.catalog.corrections().clone();
+                let changed = Arc::make_mut(&mut self.data).add(events);
+                if corrections != *self.data.catalog.corrections() {
+                    self.corrections_changed();
+                }
+                self.labels_changed(&changed);
+            }
+            Content::StoreProblems(problems) => {
+                self.store_problems = problems;
+                return Ok(Received::OtherProblems);
+            }
+            Content::ModesChanged => return self.reread_modes(),
+            Content::StudyChanged => return Ok(Received::OtherStudy),
+        }
+        Ok(Received::Nothing)
+    }
+
+    pub(super) fn reread_modes(&mut self) -> Result<Received> {
+        let modes = self.setup.modes.read()?;
+        if modes == self.settings().codebook.failure_modes {
+            return Ok(Received::Nothing);
+        }
+        set_modes(Arc::make_mut(&mut self.data), modes);
+        self.outdate(Basis::View);
+        Ok(Received::OtherModes)
+    }
+
+    fn replace(&mut self, mut data: Dataset) -> Moves {
+        data.add(self.data.events_unknown_to(&data));
+        // The loader knows only the modes that it started with.
+        set_modes(&mut data, self.settings().codebook.failure_modes.clone());
+        let has_same_corrections = data.catalog.corrections() == self.data.catalog.corrections();
+        let before = std::mem::replace(&mut self.data, Arc::new(data));
+        let moves = Moves::between(before, &self.data.catalog);
+        self.cache = Cache::default();
+        if std::mem::replace(&mut self.is_linked, true) && moves.are_none() {
+            self.generations.note_arrival();
+            if !has_same_corrections {
+                self.corrections_changed();
+            }
+        } else {
+            self.navigation.follow(&moves);
+            // A run that was rewritten under its old id has no record of a reveal, and is masked again.
+            let disclosed = self
+                .mask
+                .disclosed
+                .iter()
+                .filter_map(|&item| moves.item(item));
+            self.mask.disclosed = disclosed
+                .filter(|&item| self.data.own().was_shown(item, Secret::Verdicts))
+                .collect();
+            self.mask.disputed = self.mask.disputed.and_then(|run| moves.run(run));
+            self.outdate(Basis::Load);
+        }
+        self.measure_progress();
+        moves
+    }
+}
+
+fn set_modes(data: &mut Dataset, modes: Vec<FailureMode>) {
+    Arc::make_mut(&mut data.catalog.settings)
+        .codebook
+        .failure_modes = modes;
+}

@@ -1,0 +1,255 @@
+//! One reviewer's session: the only way in, for the explorer and for every command.
+//!
+//! A [`Session`] owns what changes, and hands out a small type for each job. Its views never return what is
+//! masked, a [`Revealer`] records whatever it unmasks, and a [`Labeller`] is the only way to label.
+
+mod answers;
+mod generation;
+mod input;
+mod labeller;
+mod listing;
+mod loading;
+mod modes;
+mod moves;
+mod navigation;
+mod navigator;
+mod revealer;
+mod sampling;
+mod saver;
+mod script;
+mod setup;
+mod undo;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use runjury_model::{Name, Problem, Settings, TaskKey};
+
+pub use self::answers::{ItemAnswers, Lack};
+use self::generation::Generations;
+pub use self::generation::{Basis, Generation};
+pub use self::input::InputReport;
+pub use self::labeller::{Change, Labeller};
+pub(crate) use self::listing::Listing;
+pub use self::loading::{Received, Update};
+pub use self::modes::{ModeChoice, ModeChooser};
+pub use self::moves::Moves;
+pub use self::navigation::{Dispute, Navigation, Position, Queue, Stop, Way};
+pub use self::navigator::{Arrival, Navigator};
+pub use self::revealer::Revealer;
+pub use self::sampling::{Amount, DrawRequest};
+pub use self::saver::{Saver, Saving};
+pub use self::script::{LabelRequest, LabelTarget};
+pub use self::setup::{SessionOptions, Setup};
+use self::undo::UndoHistory;
+pub use self::undo::{Direction, Retraced};
+use crate::catalog::RunIndex;
+use crate::labels::{Dataset, Item, ItemKind};
+use crate::query::{Blinding, Filter, Mask, RunView, TaskView};
+use crate::queue::{Progress, Sample};
+use crate::requests::{Cache, Request, Scope, Snapshot};
+use crate::store::Event;
+use crate::{Error, Result};
+
+pub struct Session {
+    setup: Setup,
+    data: Arc<Dataset>,
+    /// Until the first load is linked, runs may yet change their order, ids and plans.
+    is_linked: bool,
+    /// What is wrong with the labels folder.
+    store_problems: Vec<Problem>,
+    /// My events that have yet to be stored.
+    unsaved: Vec<Event>,
+    sample: Arc<Sample>,
+    mask: Mask,
+    filter: Filter,
+    navigation: Navigation,
+    undo: UndoHistory,
+    cache: Cache,
+    generations: Generations,
+}
+
+impl Session {
+    /// Reads the study. The runs come with [`Self::load`], or from [`Setup::watch_runs`].
+    pub fn open(options: SessionOptions) -> Result<Self> {
+        let mask = Mask {
+            blinding: options.blinding,
+            ..Mask::default()
+        };
+        let setup = Setup::read(options)?;
+        Ok(Self {
+            data: Arc::new(Dataset::new(
+                setup.loader.empty(),
+                setup.store.reviewer,
+                Vec::new(),
+            )),
+            is_linked: false,
+            store_problems: Vec::new(),
+            unsaved: Vec::new(),
+            sample: Arc::new(setup.read_sample()?),
+            setup,
+            mask,
+            filter: Filter::default(),
+            navigation: Navigation::default(),
+            undo: UndoHistory::default(),
+            cache: Cache::default(),
+            generations: Generations::default(),
+        })
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub fn me(&self) -> Name {
+        self.data.me
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.data.catalog.settings
+    }
+
+    pub fn blinding(&self) -> Blinding {
+        self.mask.blinding
+    }
+
+    /// Whether the study keeps everything masked, because my queue is not done.
+    pub fn is_sealed(&self) -> bool {
+        let is_done = self.navigation.queue.is_some() && self.navigation.progress.is_complete();
+        self.settings().review.sealed && self.mask.blinding != Blinding::None && !is_done
+    }
+
+    pub fn generation(&self, basis: Basis) -> Generation {
+        self.generations.of(basis)
+    }
+
+    pub fn filter(&self) -> &Filter {
+        &self.filter
+    }
+
+    /// A field that runs and tasks both have is taken as one of the `preferred` kind.
+    pub fn set_filter(&mut self, source: &str, preferred: ItemKind) -> Result<()> {
+        self.filter = Filter::parse(source, preferred, &self.data).map_err(Error::Invalid)?;
+        if self.navigation.queue.is_none() {
+            self.navigation.queue_filter = self.filter.clone();
+        }
+        // What is cached does not depend on the filter.
+        self.generations.outdate(Basis::View);
+        Ok(())
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.scope(&self.filter))
+    }
+
+    /// A snapshot under the filter that the review began with.
+    pub fn queue_snapshot(&self) -> Snapshot {
+        Snapshot(self.scope(&self.navigation.queue_filter))
+    }
+
+    pub fn ask<R: Request>(&self, request: R) -> Result<R::Answer> {
+        self.snapshot().ask(request)
+    }
+
+    pub fn view(&self, run: RunIndex) -> RunView<'_> {
+        RunView::new(&self.data, &self.mask, run)
+    }
+
+    pub fn task(&self, key: TaskKey) -> TaskView<'_> {
+        TaskView {
+            data: &self.data,
+            mask: &self.mask,
+            key,
+        }
+    }
+
+    pub fn answers(&self, item: Item) -> ItemAnswers<'_> {
+        ItemAnswers {
+            session: self,
+            item,
+        }
+    }
+
+    pub fn input(&self) -> InputReport<'_> {
+        InputReport(self)
+    }
+
+    pub fn modes(&self) -> ModeChooser<'_> {
+        ModeChooser(self)
+    }
+
+    pub fn navigation(&self) -> &Navigation {
+        &self.navigation
+    }
+
+    pub fn navigator(&mut self) -> Navigator<'_> {
+        Navigator(self)
+    }
+
+    pub fn revealer(&mut self) -> Revealer<'_> {
+        Revealer(self)
+    }
+
+    pub fn labeller(&mut self) -> Labeller<'_> {
+        Labeller {
+            session: self,
+            script_role: None,
+        }
+    }
+
+    /// Returns once my labels are on disk. The explorer uses a [`Saver`], which does not wait.
+    pub fn save(&mut self) -> Result<()> {
+        self.setup
+            .store
+            .append(&self.unsaved)
+            .context("nothing was stored")?;
+        self.unsaved.clear();
+        Ok(())
+    }
+
+    fn scope(&self, filter: &Filter) -> Scope {
+        Scope {
+            data: Arc::clone(&self.data),
+            mask: self.mask.clone(),
+            filter: filter.clone(),
+            sample: Arc::clone(&self.sample),
+            cache: self.cache.clone(),
+            cancellation: Default::default(),
+        }
+    }
+
+    fn outdate(&mut self, basis: Basis) {
+        self.generations.outdate(basis);
+        if basis != Basis::AllLabels {
+            self.cache.audits = Arc::default();
+        }
+    }
+
+    fn labels_changed(&mut self, items: &[Item]) {
+        if items.iter().any(|item| item.kind() == ItemKind::Run) {
+            self.outdate(Basis::RunLabels);
+        } else if !items.is_empty() {
+            self.outdate(Basis::AllLabels);
+        }
+        self.measure_progress();
+    }
+
+    fn corrections_changed(&mut self) {
+        self.cache = Cache::default();
+        self.outdate(Basis::View);
+    }
+
+    fn measure_progress(&mut self) {
+        if let Some(queue) = &self.navigation.queue {
+            let labelled = self
+                .data
+                .labelled_items()
+                .filter(|&item| queue.items.holds(item));
+            self.navigation.progress =
+                Progress::among(&self.data, self.me(), labelled, queue.items.len());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

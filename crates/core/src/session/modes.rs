@@ -1,0 +1,182 @@
+//! Choosing a failure mode for runs and notes.
+
+use std::collections::HashMap;
+
+use runjury_model::text::{self, count};
+use runjury_model::{FailureMode, Name, Step, verdict};
+
+use super::{Change, Session};
+use crate::Result;
+use crate::catalog::RunIndex;
+use crate::labels::similarity::{ALIKE, Terms};
+use crate::labels::{Intent, Item, Manner, Note, Place};
+use crate::study::ModeChange;
+
+/// A failure mode as a reviewer chose it.
+#[derive(Clone, Debug)]
+pub enum ModeChoice {
+    Known(Name),
+    /// A name that was typed.
+    New(String),
+}
+
+/// Finds the mode that a reviewer means, and those that are likely.
+pub struct ModeChooser<'a>(pub(super) &'a Session);
+
+impl<'a> ModeChooser<'a> {
+    /// The mode that a choice means, and the change that adds it if it is new.
+    pub fn resolve(&self, choice: &ModeChoice) -> (FailureMode, Option<ModeChange>) {
+        let codebook = &self.0.settings().codebook;
+        let name = match choice {
+            ModeChoice::Known(id) => id.as_str(),
+            ModeChoice::New(name) => name.trim(),
+        };
+        let by_name = || {
+            codebook
+                .failure_modes
+                .iter()
+                .find(|mode| mode.name.to_lowercase() == name.to_lowercase())
+        };
+        if let Some(known) = codebook
+            .mode(codebook.current_mode(name.into()))
+            .or_else(by_name)
+        {
+            return (known.clone(), None);
+        }
+        let mode = codebook.new_mode(name);
+        (mode.clone(), Some(ModeChange::Add(mode)))
+    }
+
+    /// The change that ticks a mode at these places.
+    pub fn ticking(
+        &self,
+        choice: &ModeChoice,
+        places: Vec<(RunIndex, Place)>,
+        manner: Manner,
+    ) -> Change {
+        let (mode, addition) = self.resolve(choice);
+        let tick = |(run, place)| {
+            (
+                Item::Run(run),
+                Intent::Answer {
+                    question: mode.question(),
+                    place,
+                    value: verdict::YES.into(),
+                },
+            )
+        };
+        Change {
+            modes: Vec::from_iter(addition),
+            intents: places.into_iter().map(tick).collect(),
+            manner,
+        }
+    }
+
+    /// Where a mode that comes from this note is pinned.
+    pub fn place_of(&self, note: &Note) -> Result<Place> {
+        let run = self.0.view(note.run).read()?;
+        Ok(note.step_in(&run).map_or(Place::WHOLE, |at| {
+            Place::step(run.steps.iter().map(Step::content_hash), at)
+        }))
+    }
+
+    /// What the step of a note says. A note on a whole run has the instruction.
+    pub fn noted_text(&self, note: &Note) -> Result<String> {
+        let run = self.0.view(note.run).read()?;
+        Ok(match note.step_in(&run) {
+            Some(at) => format!("Step {}: {}", at + 1, run.steps[at].texts().join(" ")),
+            None => format!("Task: {}", run.instruction()),
+        })
+    }
+
+    /// The codebook's modes, those first that these notes or the groups of these runs point to, each with why.
+    pub fn likely(
+        &self,
+        runs: &[RunIndex],
+        notes: &[Note],
+    ) -> Vec<(&'a FailureMode, Option<String>)> {
+        let others = self
+            .0
+            .data
+            .labelled_items()
+            .filter_map(Item::run)
+            .filter(|run| !runs.contains(run));
+        let mut others = Vec::from_iter(others);
+        others.sort_unstable();
+        let by_note = self.modes_of_alike_notes(notes, &others);
+        let by_group = runs
+            .first()
+            .map_or_else(HashMap::new, |&run| self.modes_in_group(run, &others));
+
+        let mut ranked = Vec::new();
+        for mode in &self.0.settings().codebook.failure_modes {
+            let (weight, why) = match (by_note.get(&mode.id), by_group.get(&mode.id)) {
+                (Some((likeness, text)), _) => (
+                    1.0 + likeness,
+                    Some(format!("like \"{}\"", text::clean_line(text, 40))),
+                ),
+                (None, Some(&runs)) => (
+                    1.0 - 0.5 / runs as f64,
+                    Some(format!("on {} of this group", count(runs, "run"))),
+                ),
+                (None, None) => (0.0, None),
+            };
+            ranked.push((weight, mode, why));
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked
+            .into_iter()
+            .map(|(_, mode, why)| (mode, why))
+            .collect()
+    }
+
+    /// For each mode, the most alike of the notes that stand where it is pinned.
+    fn modes_of_alike_notes(
+        &self,
+        own: &[Note],
+        others: &[RunIndex],
+    ) -> HashMap<Name, (f64, String)> {
+        let mut best: HashMap<Name, (f64, String)> = HashMap::new();
+        if own.is_empty() {
+            return best;
+        }
+        let written = Vec::from_iter(own.iter().map(|note| note.text.as_str())).join(" ");
+        let notes = Vec::from_iter(others.iter().flat_map(|&run| self.0.view(run).notes()));
+        let terms = Terms::of_all(
+            notes
+                .iter()
+                .map(|note| note.text.as_str())
+                .chain([written.as_str()]),
+        );
+        for (note, theirs) in notes.iter().zip(&terms) {
+            let likeness = terms[notes.len()].likeness(theirs);
+            if likeness < ALIKE {
+                continue;
+            }
+            for mode in self.0.view(note.run).modes_at(note.step) {
+                if best.get(&mode).is_none_or(|(known, _)| likeness > *known) {
+                    best.insert(mode, (likeness, note.text.clone()));
+                }
+            }
+        }
+        best
+    }
+
+    /// For each mode, how many other runs of this run's group have it.
+    fn modes_in_group(&self, run: RunIndex, others: &[RunIndex]) -> HashMap<Name, usize> {
+        let mut counts = HashMap::new();
+        let Some(symptom) = self.0.view(run).symptom() else {
+            return counts;
+        };
+        for view in others
+            .iter()
+            .map(|&other| self.0.view(other))
+            .filter(|view| view.symptom() == Some(symptom))
+        {
+            for mode in view.modes() {
+                *counts.entry(mode).or_default() += 1;
+            }
+        }
+        counts
+    }
+}

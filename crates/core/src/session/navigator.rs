@@ -1,0 +1,164 @@
+//! Moving from item to item.
+
+use anyhow::Context;
+use runjury_model::Name;
+
+use super::{Basis, Dispute, Queue, Session, Stop, Way};
+use crate::Result;
+use crate::labels::{Item, ItemKind};
+
+/// A move passes over at most so many runs that cannot be read.
+const MOST_TRIED: usize = 50;
+
+/// Why an item is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// A finished item is disclosed.
+    ToLook,
+    /// Going back to mend a slip must not unmask the item.
+    ToMend,
+}
+
+/// Moves through my queue, a list or a dispute.
+pub struct Navigator<'a>(pub(super) &'a mut Session);
+
+impl Navigator<'_> {
+    pub fn study_judge(&mut self, judge: Name) {
+        self.0.navigation.judge_under_study = Some(judge);
+    }
+
+    /// Takes my queue or, after a reload, adds what has arrived to its end.
+    pub fn extend_queue(&mut self, queue: Queue) {
+        self.0.navigation.extend_queue(queue);
+        self.0.measure_progress();
+    }
+
+    /// Where my queue goes on, the first choice first. It is empty once the queue is done.
+    pub fn resumption(&self) -> Vec<Stop> {
+        let items = self
+            .0
+            .navigation
+            .queue
+            .iter()
+            .flat_map(|queue| queue.items.iter());
+        self.open_among(items.copied())
+    }
+
+    /// Makes these the items to move among, apart from those in my queue.
+    pub fn browse(&mut self, items: Vec<Item>) {
+        self.0.navigation.browse(items);
+    }
+
+    /// Returns the first case.
+    pub fn adjudicate(&mut self, dispute: Dispute) -> Result<Stop> {
+        Ok(self
+            .0
+            .navigation
+            .begin_dispute(dispute)
+            .context("There is nothing here to rule on.")?)
+    }
+
+    /// The stops that a move may lead to, the first choice first. It is empty at the end of a list.
+    pub fn onward(&self, from: Item, way: Way) -> Result<Vec<Stop>> {
+        if self.0.navigation.case_of(from).is_some() {
+            return Ok(self
+                .0
+                .navigation
+                .cases_onward(way)
+                .into_iter()
+                .take(MOST_TRIED)
+                .collect());
+        }
+        let (items, at) = self
+            .0
+            .navigation
+            .list_of(from)
+            .context("Go back to the list to move on.")?;
+        let before = items[..at].iter().copied();
+        let after = items[at + 1..].iter().copied();
+        Ok(match way {
+            Way::Next => stops(after),
+            Way::Previous => stops(before.rev()),
+            Way::NextOpen => self.open_among(after.chain(before)),
+        })
+    }
+
+    /// The untouched items, and after them the deferred ones.
+    fn open_among(&self, items: impl Iterator<Item = Item> + Clone) -> Vec<Stop> {
+        let open = items.filter(|&item| !self.0.data.own().is_done(item));
+        let is_deferred = |item: &Item| self.0.data.own().is_deferred(*item);
+        stops(
+            open.clone()
+                .filter(|item| !is_deferred(item))
+                .chain(open.filter(is_deferred)),
+        )
+    }
+
+    /// Takes an item in hand, in place of the last one of its kind.
+    pub fn go_to(&mut self, stop: Stop, arrival: Arrival) -> Result<()> {
+        let item = stop.item;
+        if arrival == Arrival::ToLook && stop.case.is_none() {
+            self.0.revealer().disclose([item])?;
+        }
+        self.release(|held| held.kind() == item.kind());
+        self.0.navigation.arrive(stop);
+        self.0.navigation.open_items.push(item);
+        self.0.navigation.last_opened.insert(item.kind(), item);
+        if item.kind() == ItemKind::Run {
+            self.mask_dispute();
+        }
+        Ok(())
+    }
+
+    /// Says which items are open now. A dispute ends when its case is no longer among them.
+    pub fn hold(&mut self, items: Vec<Item>) {
+        self.release(|held| !items.contains(&held));
+        if self
+            .0
+            .navigation
+            .case()
+            .is_some_and(|(_, case)| !items.contains(&case.item))
+        {
+            self.0.navigation.end_dispute();
+        }
+        if self.0.navigation.case().is_none() {
+            self.mask_dispute();
+        }
+        self.0.navigation.open_items = items;
+    }
+
+    fn release(&mut self, is_left: impl Fn(Item) -> bool) {
+        let left: Vec<Item> = self
+            .0
+            .navigation
+            .open_items
+            .extract_if(.., |&mut item| is_left(item))
+            .collect();
+        for item in left {
+            let answers = self.0.answers(item).repeatable();
+            if !answers.is_empty() {
+                self.0.navigation.last_answers.insert(item.kind(), answers);
+            }
+        }
+    }
+
+    /// Adjudication is blind like review.
+    fn mask_dispute(&mut self) {
+        let disputed = self
+            .0
+            .navigation
+            .case()
+            .and_then(|(_, case)| case.item.run());
+        if self.0.mask.disputed != disputed {
+            self.0.mask.disputed = disputed;
+            self.0.outdate(Basis::View);
+        }
+    }
+}
+
+fn stops(items: impl Iterator<Item = Item>) -> Vec<Stop> {
+    items
+        .take(MOST_TRIED)
+        .map(|item| Stop { item, case: None })
+        .collect()
+}

@@ -1,0 +1,118 @@
+//! When the mask lifts, and the record of what a reviewer has been shown.
+
+use runjury_model::{QuestionId, Run, Secret, TaskKey, verdict};
+
+use super::{Basis, Session};
+use crate::catalog::RunIndex;
+use crate::labels::{Edit, Item, ItemKind, Label};
+use crate::store::{Answer, Slot};
+use crate::{Error, Result};
+
+/// Whatever it shows, it records.
+pub struct Revealer<'a>(pub(super) &'a mut Session);
+
+impl Revealer<'_> {
+    /// Unmasks those of these items that I have finished and left.
+    pub fn disclose(&mut self, items: impl IntoIterator<Item = Item>) -> Result<()> {
+        if self.0.is_sealed() {
+            return Ok(());
+        }
+        for item in items {
+            let is_finished =
+                self.0.data.own().is_done(item) && !self.0.navigation.open_items.contains(&item);
+            if self.0.mask.hides(item) && is_finished {
+                self.unmask(item)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Discloses every run, or every task, that can be.
+    pub fn disclose_all(&mut self, kind: ItemKind) -> Result<()> {
+        let masked = self
+            .0
+            .data
+            .labelled_items()
+            .filter(|&item| item.kind() == kind && self.0.mask.hides(item));
+        self.disclose(Vec::from_iter(masked))
+    }
+
+    /// Unmasks a run at my own wish. My later labels on it are not blind.
+    pub fn reveal(&mut self, run: RunIndex) -> Result<()> {
+        self.ensure_blind()?;
+        if self.0.is_sealed() {
+            return Err(Error::failed(
+                "This study is sealed until your queue is done.",
+            ));
+        }
+        self.unmask(Item::Run(run))?;
+        self.0.mask.disputed.take_if(|disputed| *disputed == run);
+        Ok(())
+    }
+
+    pub fn toggle_comparison(&mut self) -> Result<()> {
+        self.ensure_blind()?;
+        self.0.mask.hides_comparison = !self.0.mask.hides_comparison;
+        self.0.outdate(Basis::View);
+        Ok(())
+    }
+
+    /// A run's body as the mask allows it to be seen.
+    pub fn read(&mut self, index: RunIndex) -> Result<Run> {
+        let item = Item::Run(index);
+        let run = self.0.view(index).read_identified()?;
+        if !self.0.is_linked {
+            self.0.labeller().recognise(item)?;
+        }
+        if !self.0.mask.hides(item) {
+            self.record(item, Secret::Verdicts)?;
+        } else if self.0.navigation.case_of(item).is_some() {
+            self.record(item, Secret::Dispute)?;
+        }
+        if run.task.plan.is_some() {
+            self.record(item, Secret::Comparison)?;
+        }
+        Ok(run)
+    }
+
+    /// The labels in view on a task's page.
+    pub fn read_task_labels(&mut self, key: TaskKey) -> Result<Vec<Label>> {
+        let labels = Vec::from_iter(self.0.answers(Item::Task(key)).labels().cloned());
+        if labels.iter().any(|label| label.reviewer() != self.0.me())
+            || !self.0.task(key).judged().is_empty()
+        {
+            self.record(Item::Task(key), Secret::Verdicts)?;
+        }
+        Ok(labels)
+    }
+
+    fn ensure_blind(&self) -> Result<()> {
+        if !self.0.mask.hides_any_run() {
+            return Err(Error::failed(
+                "Nothing is hidden here; `runjury review` is the blind one.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn unmask(&mut self, item: Item) -> Result<()> {
+        self.record(item, Secret::Verdicts)?;
+        self.0.mask.disclosed.insert(item);
+        self.0.outdate(match item {
+            Item::Run(_) => Basis::View,
+            Item::Task(_) => Basis::AllLabels,
+        });
+        Ok(())
+    }
+
+    fn record(&mut self, item: Item, secret: Secret) -> Result<()> {
+        if self.0.data.own().was_shown(item, secret) {
+            return Ok(());
+        }
+        let edit = Edit::new(
+            Slot::whole(QuestionId::Reveal(secret)),
+            Answer::of(verdict::YES),
+        );
+        self.0.labeller().record(item, vec![edit])
+    }
+}

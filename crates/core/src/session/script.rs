@@ -1,0 +1,217 @@
+//! Labels as a script words them.
+
+use anyhow::{Context, ensure};
+use runjury_model::{Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
+
+use super::{Change, Labeller};
+use crate::labels::{Capacity, Intent, Item, Manner, Place, Refusal};
+use crate::requests::ListRuns;
+use crate::store::Part;
+use crate::{Error, Result};
+
+pub enum LabelTarget {
+    Run(String),
+    Task(String),
+    /// Every run that the filter keeps, in bulk.
+    Filtered,
+}
+
+pub struct LabelRequest {
+    pub target: LabelTarget,
+    /// The id of the checkpoint that the answers are about.
+    pub checkpoint: Option<String>,
+    /// The step of the run, or of the task's plan, that the answers are pinned to.
+    pub step: Option<StepIndex>,
+    /// Questions with their values. An empty value takes an answer back.
+    pub answers: Vec<(String, String)>,
+    pub note: Option<String>,
+    pub quote: Option<String>,
+    pub capacity: Capacity,
+}
+
+impl Labeller<'_> {
+    /// Returns how many items were meant.
+    pub fn apply_request(&mut self, request: &LabelRequest) -> Result<usize> {
+        let (items, place) = self.resolve(request)?;
+        let manner = match request.target {
+            LabelTarget::Filtered => Manner::InBulk,
+            LabelTarget::Run(_) | LabelTarget::Task(_) => Manner::Singly,
+        };
+        let mut change = Change {
+            manner,
+            ..Change::default()
+        };
+        for &item in &items {
+            let intents = request.intents(item, place, &self.session.settings().codebook)?;
+            change
+                .intents
+                .extend(intents.into_iter().map(|intent| (item, intent)));
+        }
+        self.script_role = Some(request.capacity);
+        self.apply_all(change)?;
+        Ok(items.len())
+    }
+
+    /// The items that a request names, and the part of them.
+    fn resolve(&self, request: &LabelRequest) -> anyhow::Result<(Vec<Item>, Place)> {
+        let catalog = &self.session.data.catalog;
+        match &request.target {
+            LabelTarget::Task(id) => {
+                let entry = catalog.find_task(id)?;
+                let task = catalog.definition(entry)?;
+                let hashes = task.plan.iter().flatten().map(PlanStep::content_hash);
+                Ok((
+                    vec![Item::Task(entry.key)],
+                    request.place(&task, hashes.collect())?,
+                ))
+            }
+            LabelTarget::Run(id) => {
+                let index = catalog.find(id)?;
+                let run = catalog.open(index)?;
+                let place = request.place(
+                    &run.task,
+                    run.steps.iter().map(Step::content_hash).collect(),
+                )?;
+                if let Some((passage, step)) = request.quote.as_ref().zip(request.step) {
+                    ensure!(
+                        run.has_passage(step.position(), passage),
+                        "--quote is in neither step {step} nor the policy"
+                    );
+                }
+                Ok((vec![Item::Run(index)], place))
+            }
+            LabelTarget::Filtered => {
+                let is_whole = request.checkpoint.is_none() && request.step.is_none();
+                ensure!(
+                    is_whole,
+                    Error::invalid("a step or a checkpoint belongs to one run; pass --run")
+                );
+                ensure!(
+                    !self.session.filter.source().is_empty(),
+                    Error::invalid("the filter is empty; write id:* to label every run")
+                );
+                let runs = self.session.ask(ListRuns::default())?;
+                ensure!(
+                    !runs.is_empty(),
+                    "no run matches the filter, so nothing was labelled"
+                );
+                Ok((runs.into_iter().map(Item::Run).collect(), Place::WHOLE))
+            }
+        }
+    }
+}
+
+impl LabelRequest {
+    fn place(&self, task: &Task, step_hashes: Vec<u64>) -> anyhow::Result<Place> {
+        if let Some(id) = &self.checkpoint {
+            let ids = Vec::from_iter(
+                task.checkpoints()
+                    .iter()
+                    .map(|checkpoint| checkpoint.id.as_str()),
+            );
+            let found = task
+                .checkpoints()
+                .iter()
+                .find(|checkpoint| checkpoint.id == *id);
+            return found.map(Place::checkpoint).with_context(|| {
+                format!(
+                    "there is no checkpoint {id:?}; the task has [{}]",
+                    ids.join(", ")
+                )
+            });
+        }
+        let Some(step) = self.step else {
+            return Ok(Place::WHOLE);
+        };
+        let last = step_hashes.len();
+        ensure!(
+            step.position() < last,
+            "there is no step {step}; the steps go from 1 to {last}"
+        );
+        Ok(Place::step(step_hashes, step.position()))
+    }
+
+    fn intents(&self, item: Item, place: Place, codebook: &Codebook) -> Result<Vec<Intent>> {
+        let note = |question, place| {
+            Some(Intent::Note {
+                question,
+                place,
+                text: self.note.clone()?,
+                began_as: None,
+            })
+        };
+        let answers = self.read_answers(place, codebook);
+        ensure_consistent(&answers, codebook)?;
+        // A step pins those answers that can be pinned. If none can, the rules of labelling say so.
+        let is_pin = matches!(place.part, Part::Step { .. })
+            && answers.iter().any(|&(question, _)| place.suits(question));
+        let mut intents = Vec::new();
+        for &(question, value) in &answers {
+            let place = if is_pin && !place.suits(question) {
+                Place::WHOLE
+            } else {
+                place
+            };
+            intents.push(match value {
+                "" => Intent::Withdraw { question, place },
+                _ => Intent::Answer {
+                    question,
+                    place,
+                    value: value.into(),
+                },
+            });
+            intents.extend(note(question, place));
+        }
+        if answers.is_empty() {
+            let question = match (item, place.part) {
+                (_, Part::Whole) => item.kind().verdict(),
+                (Item::Task(_), _) => QuestionId::Wrong,
+                (Item::Run(_), Part::Checkpoint { .. }) => QuestionId::Checkpoint,
+                (Item::Run(_), Part::Step { .. }) => QuestionId::Note,
+            };
+            intents.extend(note(question, place));
+        }
+        intents.extend(
+            self.quote
+                .clone()
+                .map(|passage| Intent::Quote { place, passage }),
+        );
+        Ok(intents)
+    }
+
+    fn read_answers(&self, place: Place, codebook: &Codebook) -> Vec<(QuestionId, &str)> {
+        let mut answers = Vec::new();
+        for (asked, value) in &self.answers {
+            let asked = QuestionId::from(asked.trim());
+            let question = match codebook.question(asked).map_or(asked, |known| known.id) {
+                // Of a checkpoint, "outcome" can only mean that checkpoint's.
+                QuestionId::Outcome if place.part.checkpoint().is_some() => QuestionId::Checkpoint,
+                question => question,
+            };
+            answers.push((question, value.as_str()));
+        }
+        answers
+    }
+}
+
+/// A failure mode says that the run failed, and that some mode applies.
+fn ensure_consistent(
+    answers: &[(QuestionId, &str)],
+    codebook: &Codebook,
+) -> std::result::Result<(), Refusal> {
+    let says = |is_asked: fn(QuestionId) -> bool, wanted: &str| {
+        let mut read = answers
+            .iter()
+            .filter_map(|&(question, value)| codebook.read(question, value).ok());
+        read.any(|(question, value)| is_asked(question) && value == wanted)
+    };
+    if !says(|question| question.mode().is_some(), verdict::YES) {
+        Ok(())
+    } else if says(|question| question == QuestionId::NoFailure, verdict::YES) {
+        Err(Refusal::Contradiction("failure:none=yes"))
+    } else if says(|question| question == QuestionId::Outcome, verdict::PASS) {
+        Err(Refusal::Contradiction("outcome=pass"))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! From what a front end was told to a study, a loader and a label store.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use runjury_import::mapping::Mapping;
+use runjury_import::source::Inputs;
+use runjury_model::{Problem, Rater};
+
+use crate::Error;
+use crate::catalog::{Loader, Strictness, TaskVersion};
+use crate::query::Blinding;
+use crate::queue::Sample;
+use crate::store::{Rescue, Store};
+use crate::study::{ModeFile, Study};
+
+/// What a session is opened on. The front end has read the arguments and the environment.
+#[derive(Clone, Default)]
+pub struct SessionOptions {
+    /// With none, the current study's folder is read. `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    pub reviewer: String,
+    /// In place of the study's labels folder, or else the one in `data_folder`.
+    pub labels: Option<PathBuf>,
+    pub data_folder: Option<PathBuf>,
+    pub cache_folder: Option<PathBuf>,
+    /// Where labels may go when the labels folder refuses them, the first choice first.
+    pub rescue_folders: Vec<PathBuf>,
+    pub import: runjury_import::Options,
+    /// Each as `FIELD=PATH`. Together they come before the study's mappings.
+    pub mapping: Vec<String>,
+    pub strictness: Strictness,
+    pub task_version: Option<TaskVersion>,
+    /// An earlier version of the tasks, to compare with.
+    pub since: Option<PathBuf>,
+    pub blinding: Blinding,
+}
+
+/// Where a session's files are. It is settled when the session opens.
+#[derive(Clone)]
+pub struct Setup {
+    /// The files and folders that are read.
+    pub paths: Vec<PathBuf>,
+    /// `None` outside any study.
+    pub study_folder: Option<PathBuf>,
+    /// What became of labels that an earlier session had to rescue.
+    pub notices: Vec<Problem>,
+    pub(crate) loader: Loader,
+    pub(crate) store: Store,
+    pub(super) modes: ModeFile,
+    rescue_folders: Vec<PathBuf>,
+}
+
+impl Setup {
+    pub(super) fn read(options: SessionOptions) -> Result<Self> {
+        let here = Path::new(".");
+        let mut study = Study::nearest(options.paths.iter().map(PathBuf::as_path).chain([here]))?;
+        let paths = match &study.folder {
+            _ if !options.paths.is_empty() => options.paths,
+            Some(folder) if fs::canonicalize(here).is_ok_and(|here| here == *folder) => {
+                vec![here.into()]
+            }
+            Some(folder) => vec![folder.clone()],
+            None => Err(Error::invalid(
+                "give a file or folder of runs, or try `runjury demo`; `runjury --help` lists the commands",
+            ))?,
+        };
+        let usual_labels = study
+            .folder
+            .clone()
+            .or(options.data_folder)
+            .map(|parent| parent.join("labels"));
+        let store = Store {
+            folder: options
+                .labels
+                .or(usual_labels)
+                .context("there is no home folder; say where labels go with --labels")?,
+            reviewer: Rater::spelling(options.reviewer.trim()),
+        };
+        let modes = ModeFile::of(&study, &store.folder);
+        study.settings.codebook.failure_modes = modes.read()?;
+
+        let mut import = options.import;
+        if !options.mapping.is_empty() {
+            let typed = Mapping::from_flags(&options.mapping)
+                .map_err(|why| Error::invalid(format!("--map: {why}")))?;
+            import.mappings.push(typed);
+        }
+        import.mappings.extend(study.mappings);
+        let inputs = |paths: &[PathBuf]| {
+            Inputs::new(paths, &mut io::stdin())
+                .context("cannot copy the piped input to a temporary file")
+        };
+        let since = options.since.map(|old| inputs(&[old])).transpose()?;
+        let usual_version = if since.is_some() {
+            TaskVersion::File
+        } else {
+            TaskVersion::Runs
+        };
+        let loader = Loader {
+            inputs: inputs(&paths)?,
+            options: import,
+            settings: Arc::new(study.settings),
+            cache: options.cache_folder.map(|folder| folder.join("scans.db")),
+            strictness: options.strictness,
+            version: options.task_version.unwrap_or(usual_version),
+            since,
+        };
+        let notices = Rescue::new(store.clone(), options.rescue_folders.clone()).recover();
+        Ok(Self {
+            paths,
+            study_folder: study.folder,
+            notices,
+            loader,
+            store,
+            modes,
+            rescue_folders: options.rescue_folders,
+        })
+    }
+
+    pub fn labels_folder(&self) -> &Path {
+        &self.store.folder
+    }
+
+    /// Where my labels are saved.
+    pub fn labels_file(&self) -> PathBuf {
+        self.store.own_file()
+    }
+
+    pub(super) fn rescue(&self) -> Rescue {
+        Rescue::new(self.store.clone(), self.rescue_folders.clone())
+    }
+
+    pub(super) fn read_sample(&self) -> Result<Sample> {
+        self.study_folder
+            .as_deref()
+            .map_or(Ok(Sample::default()), Sample::read)
+    }
+}

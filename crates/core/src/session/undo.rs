@@ -1,0 +1,130 @@
+//! Changes that one undo reverses: to labels, to the failure modes, or to both.
+
+use anyhow::Context;
+use runjury_model::text::count;
+
+use super::Labeller;
+use crate::Result;
+use crate::labels::{Edit, Item, subjects};
+use crate::store::Subject;
+use crate::study::ModeChange;
+
+/// Which way to go through my changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+/// What an undo or a redo touched.
+#[derive(Debug, PartialEq)]
+pub struct Retraced {
+    /// The item, if the change was made with that item open.
+    pub item: Option<Item>,
+    pub what: String,
+}
+
+/// What would reverse a change, in the order in which the change was made. It names items as labels do,
+/// so it outlasts a reload.
+#[derive(Clone, Default)]
+pub(super) struct Reversal {
+    pub modes: Vec<ModeChange>,
+    pub labels: Vec<(Subject, Vec<Edit>)>,
+    is_of_open_item: bool,
+}
+
+impl Reversal {
+    pub fn of_open_item() -> Self {
+        Self {
+            is_of_open_item: true,
+            ..Self::default()
+        }
+    }
+
+    fn describe(&self) -> String {
+        let mut parts: Vec<String> = Vec::new();
+        for edit in self.labels.iter().flat_map(|(_, edits)| edits.iter().rev()) {
+            let name = edit.slot.question.text().trim_start_matches('@').to_owned();
+            if !parts.contains(&name) {
+                parts.push(name);
+            }
+        }
+        let mut what = parts.join(", ");
+        if self.labels.len() > 1 {
+            what += &format!(" ({})", count(self.labels.len(), "label"));
+        }
+        if !self.modes.is_empty() {
+            what += if what.is_empty() {
+                "a change to the modes"
+            } else {
+                ", and a change to the modes"
+            };
+        }
+        what
+    }
+}
+
+/// My changes in this session.
+#[derive(Default)]
+pub(super) struct UndoHistory {
+    done: Vec<Reversal>,
+    undone: Vec<Reversal>,
+}
+
+impl UndoHistory {
+    pub fn push(&mut self, reversal: Reversal) {
+        self.done.push(reversal);
+        self.undone.clear();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.done.is_empty() && self.undone.is_empty()
+    }
+
+    /// The stack that an undo or a redo takes from, and the one that it adds to.
+    fn stacks(&mut self, direction: Direction) -> [&mut Vec<Reversal>; 2] {
+        match direction {
+            Direction::Undo => [&mut self.done, &mut self.undone],
+            Direction::Redo => [&mut self.undone, &mut self.done],
+        }
+    }
+}
+
+impl Labeller<'_> {
+    /// Reverses my last change, or the last reversal. If that fails, it can be tried again.
+    pub fn retrace(&mut self, direction: Direction) -> Result<Retraced> {
+        let [from, _] = self.session.undo.stacks(direction);
+        let last = from.last().cloned().context(match direction {
+            Direction::Undo => "There is nothing to undo.",
+            Direction::Redo => "There is nothing to redo.",
+        })?;
+        let labelled = Vec::from_iter(last.labels.iter().map(|&(subject, _)| subject));
+        let found = self
+            .session
+            .mask
+            .screen(subjects::items(&self.session.data.catalog, &labelled))?;
+        let items: Option<Vec<Item>> = found.into_iter().collect();
+        let items = items.context("That run has changed on disk since it was labelled.")?;
+        let what = last.describe();
+        let mut reversal = Reversal {
+            is_of_open_item: last.is_of_open_item,
+            ..Reversal::default()
+        };
+        for mode in last.modes.iter().rev() {
+            reversal.modes.extend(self.change_modes(mode)?);
+        }
+        for (&item, (subject, edits)) in items.iter().zip(last.labels).rev() {
+            reversal.labels.push((subject, self.edit(item, edits)?));
+        }
+        self.session.labels_changed(&items);
+        let [from, to] = self.session.undo.stacks(direction);
+        from.pop();
+        to.push(reversal);
+        let item = if last.is_of_open_item {
+            items.first().copied()
+        } else {
+            None
+        };
+        Ok(Retraced { item, what })
+    }
+}

@@ -1,0 +1,149 @@
+//! Keeping the reviewer's own file whole while they work.
+
+use std::time::Duration;
+
+use runjury_import::source::Stamp;
+use runjury_model::QuestionId;
+use ustr::UstrSet;
+
+use super::error::Cause;
+use super::file::{self, Contents};
+use super::{Event, Store, StoreError};
+
+/// The wait before a last repair. A command may still be moving the file, and a new one would be in its way.
+const GRACE: Duration = Duration::from_millis(200);
+
+/// Saves new events, and writes again any that vanish because the file is deleted or replaced.
+pub struct Keeper {
+    store: Store,
+    /// Every event that was handed in or found in the file.
+    events: Vec<Event>,
+    /// The ids of `events`.
+    known: UstrSet,
+    /// The ids of the events that were handed in and have yet to be reported as saved.
+    unsaved: UstrSet,
+    /// The ids that the file held when it was last read or written.
+    on_disk: UstrSet,
+    /// The file's stamp when it was last found to hold every event.
+    verified: Option<Stamp>,
+}
+
+/// What one call of [`Keeper::keep`] achieved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kept {
+    /// Events handed in, now or earlier, that have now reached the disk.
+    pub saved: usize,
+    /// Events that had vanished from the file and were written again.
+    pub restored: usize,
+}
+
+impl Keeper {
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            events: Vec::new(),
+            known: UstrSet::default(),
+            unsaved: UstrSet::default(),
+            on_disk: UstrSet::default(),
+            verified: None,
+        }
+    }
+
+    /// Writes these events and any that the file lacks. What cannot be written waits for the next call.
+    /// With no events, and a file that has not changed, it costs one `stat`.
+    pub fn keep(&mut self, events: Vec<Event>) -> Result<Kept, StoreError> {
+        for event in events {
+            self.unsaved.insert(event.id);
+            self.remember(event);
+        }
+        let stamp = Stamp::of(&self.store.own_file());
+        if self.unsaved.is_empty() && stamp.is_some() && stamp == self.verified {
+            return Ok(Kept::default());
+        }
+        self.verified = None;
+        self.on_disk.clear();
+        // Judged before the reading, since any change during or after it must give a new stamp.
+        let settled = stamp.filter(Stamp::is_settled);
+        if stamp.is_some() {
+            self.read().map_err(|cause| self.store.cannot_save(cause))?;
+        }
+
+        let missing = self.missing();
+        if missing.is_empty() {
+            self.verified = settled;
+        } else {
+            self.store.append(&missing)?;
+            self.on_disk.extend(missing.iter().map(|event| event.id));
+        }
+        let unsaved = std::mem::take(&mut self.unsaved);
+        let restored = missing.iter().filter(|event| !unsaved.contains(&event.id));
+        Ok(Kept {
+            saved: unsaved.len(),
+            restored: restored.count(),
+        })
+    }
+
+    /// Checks the file in full and mends it a last time. Returns the events that are not in it.
+    pub fn finish(mut self) -> Vec<Event> {
+        // Someone who has only looked around has nothing that is worth bringing a deleted folder back for.
+        let is_reveal =
+            |event: &Event| matches!(event.payload.slot.question, QuestionId::Reveal(_));
+        if self.unsaved.is_empty() {
+            if self.events.iter().all(is_reveal) || self.is_whole() {
+                return Vec::new();
+            }
+            std::thread::sleep(GRACE);
+        }
+        self.verified = None;
+        match self.keep(Vec::new()) {
+            Ok(_) => Vec::new(),
+            Err(_) => self.missing(),
+        }
+    }
+
+    fn is_whole(&mut self) -> bool {
+        self.read().is_ok() && self.missing().is_empty()
+    }
+
+    fn remember(&mut self, event: Event) {
+        if self.known.insert(event.id) {
+            self.events.push(event);
+        }
+    }
+
+    /// Learns what the file holds now.
+    fn read(&mut self) -> Result<(), Cause> {
+        let Contents {
+            reviewer,
+            ids,
+            events,
+            loss,
+        } = file::read_own(&self.store.own_file(), &self.known)?;
+        if let Some(owner) = reviewer
+            && owner != self.store.reviewer
+        {
+            return Err(Cause::OtherReviewer { owner });
+        }
+        for event in events {
+            self.remember(event);
+        }
+        match loss {
+            // An event that this version cannot decode harms no other, and the watcher reports it.
+            None | Some(Cause::UnreadableEvents { .. }) => self.on_disk = ids,
+            Some(cause) => return Err(cause),
+        }
+        Ok(())
+    }
+
+    /// The events that are not on disk, oldest first.
+    fn missing(&self) -> Vec<Event> {
+        let mut missing: Vec<_> = self
+            .events
+            .iter()
+            .filter(|event| !self.on_disk.contains(&event.id))
+            .cloned()
+            .collect();
+        missing.sort_by(|a, b| a.time.cmp(&b.time));
+        missing
+    }
+}

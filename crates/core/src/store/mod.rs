@@ -1,0 +1,79 @@
+//! The labels folder: one SQLite file for each reviewer, which only that reviewer writes.
+
+mod error;
+mod event;
+mod file;
+
+mod keeper;
+
+mod rescue;
+mod watcher;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use runjury_model::Name;
+
+use self::error::Cause;
+pub use self::error::StoreError;
+pub use self::event::{Answer, Circumstances, Event, Part, Payload, Slot, Subject};
+pub use self::keeper::{Keeper, Kept};
+pub use self::rescue::Rescue;
+pub use self::watcher::Watcher;
+
+/// A labels folder, and the reviewer who writes to it.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub folder: PathBuf,
+    pub reviewer: Name,
+}
+
+impl Store {
+    /// A name may hold anything, so what a file name should not is spelled out.
+    pub fn own_file(&self) -> PathBuf {
+        let mut name = String::new();
+        for c in self.reviewer.chars() {
+            if c.is_alphanumeric() || "_-@".contains(c) || (c == '.' && !name.is_empty()) {
+                name.push(c);
+            } else {
+                name += &format!("%{:02X}", u32::from(c));
+            }
+        }
+        self.folder.join(name + ".db")
+    }
+
+    /// Returns once the events are on disk, all of them or none.
+    pub fn append(&self, events: &[Event]) -> Result<(), StoreError> {
+        fs::create_dir_all(&self.folder).map_err(|error| self.cannot_save(error.into()))?;
+        file::append(&self.own_file(), self.reviewer, events)
+            .map_err(|cause| self.cannot_save(cause))
+    }
+
+    pub fn watcher(&self) -> Watcher {
+        Watcher::new(self.clone())
+    }
+
+    fn cannot_save(&self, cause: Cause) -> StoreError {
+        StoreError::Save {
+            path: self.own_file(),
+            cause,
+        }
+    }
+}
+
+/// The paths in a folder, in order. A folder that does not exist yet has none.
+fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut paths = Vec::new();
+    for entry in entries {
+        paths.push(entry?.path());
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+#[cfg(test)]
+mod tests;

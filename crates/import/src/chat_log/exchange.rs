@@ -1,0 +1,205 @@
+//! Where a record keeps its conversation: what was sent to the model, and what came back.
+
+use std::collections::HashMap;
+
+use runjury_model::json::Node;
+use runjury_model::{Role, Tool};
+
+use crate::messages::{self, Dialect, Transcript, content_text, is_message};
+
+/// The first three hold a conversation whatever is in them. The others are common words, and need evidence.
+pub(super) const KEYS: [&str; 13] = [
+    "messages",
+    "input",
+    "conversation",
+    "conversations",
+    "trajectory",
+    "contents",
+    "history",
+    "chat_history",
+    "transcript",
+    "events",
+    "turns",
+    "dialogue",
+    "items",
+];
+pub(super) const SYSTEM_KEYS: [&str; 5] = [
+    "system",
+    "instructions",
+    "system_prompt",
+    "system_instruction",
+    "systemInstruction",
+];
+
+/// Evidence is looked for among so many entries.
+const FIRST_ENTRIES: usize = 200;
+
+/// A request and its response. A plain list of messages is both.
+#[derive(Clone, Copy)]
+pub(super) struct Exchange<'a> {
+    pub request: Node<'a>,
+    pub response: Node<'a>,
+    pub sent: Node<'a>,
+    pub received: Node<'a>,
+}
+
+fn is_conversation(list: Node<'_>) -> bool {
+    list.items()
+        .take(FIRST_ENTRIES)
+        .any(|entry| Dialect::of(entry).is_some())
+}
+
+impl<'a> Exchange<'a> {
+    pub fn of(record: Node<'a>) -> Self {
+        let request = record
+            .any(&["responses_create_params", "request"])
+            .or(record);
+        let response = Some(record.get("response"))
+            .filter(|response| response.is_object())
+            .unwrap_or(record);
+        let mut lists = KEYS.iter().map(|key| request.get(key));
+        let sent = match record.is_array() {
+            true => record,
+            false => lists
+                .find(|&list| is_conversation(list))
+                .unwrap_or(request.any(&KEYS[..3])),
+        };
+        let received = if is_message(response) {
+            response
+        } else {
+            response
+                .get("choices")
+                .first()
+                .get("message")
+                .or(response.get("output"))
+        };
+        Self {
+            request,
+            response,
+            sent,
+            received,
+        }
+    }
+
+    /// Replies that the fingerprint of earlier releases left out, since they were not read.
+    pub fn further_reply(self) -> Node<'a> {
+        let whole = self.response.get("messages");
+        if whole.first().is_some()
+            && whole.raw().as_ptr() != self.sent.raw().as_ptr()
+            && !self.received.is_some()
+        {
+            return whole;
+        }
+        self.response.get("candidates").first().get("content")
+    }
+
+    /// Every message, once.
+    pub fn entries(self) -> impl Iterator<Item = Node<'a>> {
+        let further = self.further_reply();
+        // Some frameworks answer with the whole conversation.
+        let is_repeat = |(sent, again): &(Node<'_>, Node<'_>)| sent.to_value() == again.to_value();
+        let repeated = self
+            .sent
+            .items()
+            .zip(further.items())
+            .take_while(is_repeat)
+            .count();
+        let reply = self
+            .received
+            .get("message")
+            .some()
+            .filter(|&message| is_message(message));
+        let replies = reply
+            .unwrap_or(self.received)
+            .one_or_many()
+            .chain(further.one_or_many().skip(repeated));
+        self.sent
+            .one_or_many()
+            .chain(replies)
+            .filter(|entry| !entry.is_string())
+    }
+
+    pub fn holds_conversation(self, record: Node<'_>) -> bool {
+        is_responses_call(record) || self.entries().any(|entry| Dialect::of(entry).is_some())
+    }
+
+    pub fn dialect(self, record: Node<'_>) -> Dialect {
+        if is_responses_call(record) || record.get("input").items().any(is_message) {
+            return Dialect::Responses;
+        }
+        match self
+            .entries()
+            .filter_map(Dialect::of)
+            .min()
+            .unwrap_or(Dialect::Chat)
+        {
+            Dialect::Chat if record.has("system") && record.has("messages") => Dialect::Anthropic,
+            dialect => dialect,
+        }
+    }
+
+    pub fn transcript(self) -> Transcript {
+        let mut transcript = Transcript::default();
+        let system = self
+            .request
+            .any(&SYSTEM_KEYS)
+            .or(self.request.get("config").any(&SYSTEM_KEYS));
+        transcript.say(Role::System, content_text(system.get("parts").or(system)));
+        transcript.say(Role::User, self.sent.str().unwrap_or_default().into_owned());
+        for entry in last_versions(self.entries().collect()) {
+            transcript.push(entry);
+        }
+        transcript.read_call_tags();
+        transcript
+    }
+
+    pub fn tools(self) -> Option<Vec<Tool>> {
+        let request = self.request;
+        let declared = request
+            .any(&["tools", "functions"])
+            .or(request.any(&["config", "toolConfig"]).get("tools"));
+        let listings = self
+            .entries()
+            .filter(|item| item.get("type").is("mcp_list_tools"));
+        let mut listed = declared
+            .items()
+            .chain(listings.flat_map(|item| item.get("tools").items()))
+            .peekable();
+        // A remote server's tools are not listed, and would all look unknown.
+        if listed.peek().is_none() || request.has("mcp_servers") {
+            return None;
+        }
+        // A provider's own tools are declared under one name and called under another.
+        let is_built_in = |part: &Node<'_>| {
+            let kind = part.get("type").text();
+            kind == "server_tool_use"
+                || (kind.ends_with("_call") && !part.has("name") && !part.has("value"))
+        };
+        let parts = self
+            .entries()
+            .flat_map(|item| item.get("content").items().chain([item]));
+        messages::tool_list(listed.chain(parts.filter(is_built_in)))
+    }
+}
+
+fn is_responses_call(record: Node<'_>) -> bool {
+    record.has("responses_create_params") || record.get("object").is("response")
+}
+
+/// Gemini CLI writes a reply again, under the same id, whenever one of its calls ends.
+fn last_versions(entries: Vec<Node<'_>>) -> Vec<Node<'_>> {
+    let mut places = HashMap::new();
+    let mut kept = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let id = entry.get("id");
+        if entry.get("type").is("gemini") && id.is_some() {
+            let place = *places.entry(id.raw()).or_insert(kept.len());
+            if let Some(earlier) = kept.get_mut(place) {
+                *earlier = entry;
+                continue;
+            }
+        }
+        kept.push(entry);
+    }
+    kept
+}

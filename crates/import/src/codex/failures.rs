@@ -1,0 +1,72 @@
+//! How a rollout says that a call failed. Its results have no flag.
+
+use std::collections::HashSet;
+
+use runjury_model::json::{Document, Node};
+
+use super::rollout::Rollout;
+
+/// How Codex's own refusals and errors begin.
+const OPENINGS: [&str; 17] = [
+    "apply_patch verification failed",
+    "error:",
+    "failed in sandbox",
+    "failed to ",
+    "tool call error",
+    "execution error",
+    "exec command rejected",
+    "patch rejected",
+    "aborted",
+    "command timed out",
+    "unsupported call",
+    "unsupported custom tool call",
+    "exec_command failed",
+    "write_stdin failed",
+    "err:",
+    "sandbox error",
+    "Script failed",
+];
+
+/// The ids of the calls that an event reports as failed.
+pub(super) fn reported(rollout: Rollout<'_>) -> HashSet<String> {
+    let ends = rollout
+        .payloads("event_msg")
+        .map(|event| event.get("item").or(event));
+    ends.filter(|&end| has_failed(end))
+        .map(|end| end.any(&["call_id", "id"]).text())
+        .collect()
+}
+
+/// For an event or an item that tells how a call ended.
+pub(super) fn has_failed(end: Node<'_>) -> bool {
+    end.at("result.Err").is_some()
+        || end.at("result.Ok.isError").is_true()
+        || end.at("result.isError").is_true()
+        || end.get("success").bool() == Some(false)
+        || end.get("status").is("failed")
+        || end.get("status").is("declined")
+        || end.get("exit_code").i64().is_some_and(|code| code != 0)
+}
+
+pub(super) fn shows_in(output: &str) -> bool {
+    let parsed = Document::parse(output).ok();
+    let fields = parsed.as_ref().map(Document::root).unwrap_or_default();
+    match fields
+        .at("metadata.exit_code")
+        .i64()
+        .or_else(|| stated_exit_code(output))
+    {
+        Some(code) => code != 0,
+        None => OPENINGS.iter().any(|opening| output.starts_with(opening)),
+    }
+}
+
+fn stated_exit_code(output: &str) -> Option<i64> {
+    let code = |line: &str| {
+        let code = line
+            .strip_prefix("Exit code: ")
+            .or(line.strip_prefix("Process exited with code "))?;
+        code.trim().parse().ok()
+    };
+    output.lines().take(5).find_map(code)
+}

@@ -1,0 +1,100 @@
+//! A task as a reviewer edits it.
+
+use anyhow::{Result, anyhow, ensure};
+use runjury_model::Task;
+use runjury_model::json::{self, Document, Value};
+
+use super::file::Record;
+use super::{Editor, Shortfall};
+use crate::native;
+
+/// The fields that define a task: those of its benchmark, where they can hold it, and else the native ones.
+pub struct Draft {
+    editor: &'static Editor,
+    fields: Value,
+}
+
+impl Draft {
+    /// `task` is the definition in force, which may differ from the record's.
+    pub fn of(task: &Task, record: Option<Record>) -> Result<Self> {
+        let mut editable = Task {
+            context: None,
+            ..task.clone()
+        };
+        if let Some((editor, mut value)) = record
+            .map(Record::into_parts)
+            .filter(|(editor, _)| !is_native(editor))
+            && editor
+                .amend(&mut value, &editable)?
+                .iter()
+                .all(|&shortfall| shortfall == Shortfall::Requirement)
+        {
+            return Ok(Self {
+                editor,
+                fields: split(&value, editor).0,
+            });
+        }
+        editable.checkpoints.get_or_insert_default();
+        Ok(Self {
+            editor: &native::EDITOR,
+            fields: split(
+                &runjury_model::json::to_value(&native::TaskFields::of(&editable))?,
+                &native::EDITOR,
+            )
+            .0,
+        })
+    }
+
+    pub fn text(&self) -> String {
+        json::with_blocks(&self.fields)
+    }
+
+    /// The parts that an edited text changes. Native fields can be added for what the benchmark has no place for.
+    pub fn changes(&self, edited: &str) -> Result<Task> {
+        let text = json::without_blocks(edited);
+        let document = Document::parse(text.as_str())
+            .map_err(|fault| anyhow!("line {}: {fault}", fault.position(&text).0 + 1))?;
+        ensure!(
+            document.root().is_object(),
+            "a task must be one JSON object"
+        );
+        let (own, added) = split(&document.root().to_value(), self.editor);
+        let unknown = added
+            .members()
+            .iter()
+            .find(|(key, _)| !native::EDITOR.fields.contains(&key.as_str()));
+        if let Some((key, _)) = unknown {
+            return Err(anyhow!(
+                "{key:?} cannot be corrected; the fields are {}",
+                self.editor.fields.join(", ")
+            ));
+        }
+
+        let before = self.editor.read_value(&self.fields)?;
+        let after = if is_native(self.editor) {
+            native::parse_task(&own.to_string())?
+        } else {
+            self.editor.read_value(&own)?
+        };
+        let mut changes = before.corrections_in(&after);
+        if own != self.fields && !is_native(self.editor) {
+            changes.source_fields = Some(own);
+        }
+        changes.overlay(&native::parse_task(&added.to_string())?);
+        Ok(changes)
+    }
+}
+
+fn is_native(editor: &Editor) -> bool {
+    std::ptr::eq(editor, &native::EDITOR)
+}
+
+/// The members that are the format's editable fields, and the rest.
+fn split(record: &Value, editor: &Editor) -> (Value, Value) {
+    let (own, others) = record
+        .members()
+        .iter()
+        .cloned()
+        .partition(|(key, _)| editor.fields.contains(&key.as_str()));
+    (Value::Object(own), Value::Object(others))
+}

@@ -1,0 +1,297 @@
+//! One file per format: each recognises its records by content and turns them into values and notes.
+
+mod adk;
+mod atif;
+mod chat_log;
+mod claude_code;
+mod codex;
+pub mod editing;
+mod inspect;
+mod langfuse;
+mod livemcpbench;
+pub mod mapping;
+mod mcp_bench;
+mod mcp_log;
+mod mcp_persona;
+mod mcpmark;
+mod messages;
+pub mod native;
+mod origin;
+mod otel;
+mod pseudo_code;
+pub mod ratings_file;
+pub mod source;
+mod swe_agent;
+mod tau2;
+mod tau_bench;
+mod usual;
+
+use anyhow::Result;
+pub use inspect::{ARCHIVE_HEADERS, is_archived_sample};
+pub use mcp_log::prefixed_lines;
+pub use origin::{Options, Origin, Sibling};
+use runjury_model::json::{self, Node};
+use runjury_model::{
+    LooseRating, Name, Note, Run, Task, TaskKey, short_hash, without_zero_fraction,
+};
+use serde::{Deserialize, Serialize};
+
+/// In the order of detection: a later signature may also occur inside an earlier format.
+pub static FORMATS: [&Format; 24] = [
+    &mapping::OWN,
+    &native::MARKED,
+    &atif::FORMAT,
+    &tau2::FORMAT,
+    &tau_bench::FORMAT,
+    &inspect::FORMAT,
+    &mcpmark::FORMAT,
+    &mcp_bench::FORMAT,
+    &mcp_persona::FORMAT,
+    &livemcpbench::FORMAT,
+    &swe_agent::MINI,
+    &swe_agent::FORMAT,
+    &otel::FORMAT,
+    &langfuse::FORMAT,
+    &adk::FORMAT,
+    &codex::FORMAT,
+    &codex::EXEC,
+    &claude_code::FORMAT,
+    &claude_code::STREAM,
+    &mcp_log::FORMAT,
+    &ratings_file::FORMAT,
+    &mapping::BUILT_IN,
+    &native::FORMAT,
+    &chat_log::FORMAT,
+];
+
+/// Evidence of a log is looked for among so many lines, before all of them are tried.
+const FIRST_LINES: usize = 200;
+
+/// An importer, and how it knows its records.
+pub struct Format {
+    pub name: &'static str,
+    /// The names of all that it reads, where that is a family of formats.
+    variants: &'static [&'static str],
+    /// Whether a record stands on its own in this format.
+    claims: fn(Node<'_>, &Origin<'_>) -> bool,
+    /// Whether a record is one line of a log. Such a file is read whole, as a list of its records.
+    claims_line: fn(Node<'_>) -> bool,
+    /// The member that lists the runs, where one object holds many.
+    pub list: Option<&'static str>,
+    read: fn(&Input<'_>, &mut Imported) -> Result<()>,
+}
+
+impl Format {
+    const BASE: Self = Self {
+        name: "",
+        variants: &[],
+        claims: |_, _| false,
+        claims_line: |_| false,
+        list: None,
+        read: |_, _| Ok(()),
+    };
+
+    /// Every name that `--as` takes.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        let own = FORMATS.iter().filter(|format| !format.is_own_mapping());
+        own.flat_map(|format| format.variants.iter().copied().chain([format.name]))
+    }
+
+    pub fn is_own_mapping(&self) -> bool {
+        std::ptr::eq(self, &mapping::OWN)
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.name == name || self.variants.contains(&name)
+    }
+
+    /// The formats that the user's options leave open, each with its place in [`FORMATS`].
+    fn allowed(origin: &Origin<'_>) -> impl Iterator<Item = (u8, &'static Self)> {
+        let forced = origin.options.format.as_deref();
+        let is_allowed = move |format: &Self| {
+            forced.is_none_or(|name| format.is_named(name) || format.is_own_mapping())
+        };
+        (0..)
+            .zip(FORMATS)
+            .filter(move |(_, format)| is_allowed(format))
+    }
+
+    /// The format of a record, with its place in [`FORMATS`].
+    pub fn detect(record: Node<'_>, origin: &Origin<'_>) -> Option<(u8, &'static Self)> {
+        let claims_lines = |format: &Self, most| record.items().take(most).any(format.claims_line);
+        let is_forced = |format: &Self| origin.options.format.is_some() && !format.is_own_mapping();
+        let claims = |format: &Self| {
+            is_forced(format)
+                || (format.claims)(record, origin)
+                || claims_lines(format, FIRST_LINES)
+        };
+        let early = Self::allowed(origin).find(|(_, format)| claims(format));
+        early.or_else(|| Self::allowed(origin).find(|(_, format)| claims_lines(format, usize::MAX)))
+    }
+
+    /// Whether the format would claim a record if the user had not forced it.
+    pub fn claims_alone(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
+        (self.claims)(record, origin) || record.items().any(self.claims_line)
+    }
+
+    /// Whether a record is only one line of a log in this format.
+    pub fn is_line(&self, record: Node<'_>) -> bool {
+        (self.claims_line)(record)
+    }
+
+    /// Whether a file with these records is a log, to be read whole.
+    pub fn is_log(records: &[Node<'_>], origin: &Origin<'_>) -> bool {
+        for (_, format) in Self::allowed(origin) {
+            if records.iter().any(|&record| (format.claims_line)(record)) {
+                return true;
+            }
+            if records
+                .iter()
+                .any(|&record| format.claims_firmly(record, origin))
+            {
+                return false;
+            }
+        }
+        false
+    }
+
+    /// Whether a table with this row holds runs or tasks. Rows of ratings name tasks too.
+    pub fn is_row_of_runs(row: Node<'_>, origin: &Origin<'_>) -> bool {
+        Self::detect(row, origin).is_some_and(|(_, format)| {
+            format.name != ratings_file::FORMAT.name && format.claims_firmly(row, origin)
+        })
+    }
+
+    fn claims_firmly(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
+        (self.claims)(record, origin)
+            && (self.name != native::FORMAT.name || native::has_body(record))
+    }
+
+    /// Reads one record, or every run that it lists. `header` is the object that lists the record, if any.
+    pub fn import(&self, record: Node<'_>, header: Node<'_>, origin: &Origin<'_>) -> Imported {
+        let mut imported = Imported::default();
+        let mut read = |record, header| {
+            if let Err(error) = (self.read)(
+                &Input {
+                    record,
+                    header,
+                    origin,
+                },
+                &mut imported,
+            ) {
+                imported.notes.push(Note::of_error(error));
+            }
+        };
+        let list = self.list.map(|key| record.get(key)).unwrap_or_default();
+        if list.first().is_some() && !header.is_some() {
+            for item in list.items() {
+                read(item, record);
+            }
+        } else {
+            read(record, header);
+        }
+        let format = *imported.format.get_or_insert(self.name);
+        for run in &mut imported.runs {
+            origin.options.supply(&mut run.head, format);
+            run.head
+                .rename(|head| head.key.id = without_zero_fraction(head.key.id));
+        }
+        for task in &mut imported.tasks {
+            task.key.id = without_zero_fraction(task.key.id);
+        }
+        imported
+    }
+}
+
+/// One record for an importer to read.
+struct Input<'a> {
+    record: Node<'a>,
+    header: Node<'a>,
+    origin: &'a Origin<'a>,
+}
+
+/// All that one record gave.
+#[derive(Default)]
+pub struct Imported {
+    /// Which of a family of formats it was in.
+    pub format: Option<&'static str>,
+    pub runs: Vec<Run>,
+    pub tasks: Vec<TaskRecord>,
+    pub ratings: Vec<LooseRating>,
+    pub notes: Vec<Note>,
+}
+
+impl Imported {
+    fn warn(&mut self, message: impl Into<String>) {
+        self.notes.push(Note::warning(message.into()));
+    }
+}
+
+/// A task described apart from any run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskRecord {
+    pub key: TaskKey,
+    pub task: Task,
+    /// A native record overrides what a run embeds; a benchmark's task file only fills gaps.
+    pub is_native: bool,
+    pub instruction_hash: Option<u64>,
+}
+
+impl TaskRecord {
+    fn of_benchmark(key: TaskKey, task: Task) -> Self {
+        Self {
+            key,
+            task,
+            is_native: false,
+            instruction_hash: None,
+        }
+    }
+}
+
+/// One file holds one suite, so where its records only hint at theirs, the strongest hint holds for all.
+/// Returns the suites that are mere defaults, and the one that replaces them.
+pub fn suite_of_file(suites: &[Name]) -> Option<(Vec<Name>, Name)> {
+    let is_present = |name: &&str| suites.iter().any(|suite| suite == name);
+    // A conversation with no calls in it shows no sign of its dialect.
+    if let Some(dialect) = messages::Dialect::NAMES.into_iter().find(is_present) {
+        return Some((
+            messages::Dialect::NAMES.map(Name::from).into(),
+            dialect.into(),
+        ));
+    }
+    // A run that crashed has no policy to name its domain.
+    let mut domains = suites
+        .iter()
+        .filter(|&&suite| suite != tau_bench::UNKNOWN_DOMAIN);
+    let domain = *domains.next().filter(|suite| suite.starts_with("tau-"))?;
+    domains
+        .next()
+        .is_none()
+        .then(|| (vec![tau_bench::UNKNOWN_DOMAIN.into()], domain))
+}
+
+/// Joins runs to tasks within one family of formats.
+fn instruction_hash(family: &str, instruction: &str) -> u64 {
+    short_hash(|hasher| {
+        [family, instruction.trim()]
+            .iter()
+            .for_each(|text| json::hash_text(hasher, text))
+    })
+}
+
+/// Says what an unrecognised record looks like.
+pub fn describe(record: Node<'_>) -> String {
+    let keys: Vec<_> = record
+        .members()
+        .map(|(key, _)| runjury_model::text::fit(&key, 24))
+        .take(8)
+        .collect();
+    match keys.as_slice() {
+        [] if record.is_array() => "a JSON list of something other than messages".into(),
+        [] => "a JSON value with no keys".into(),
+        keys => format!("a JSON object with the keys {}", keys.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests;

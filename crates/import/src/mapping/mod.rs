@@ -1,0 +1,174 @@
+//! Mappings, which say where the records of any other JSON keep their task, model, verdict and messages.
+
+mod path;
+mod read;
+mod suggest;
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use globset::{GlobBuilder, GlobMatcher};
+use runjury_model::text;
+use serde::{Serialize, Serializer};
+
+use self::path::Path;
+pub use self::read::{BUILT_IN, OWN};
+pub use self::suggest::suggest;
+use super::native;
+
+/// The field that leads to each run, where a record holds many.
+const RUNS: &str = "runs";
+
+const BUILT_IN_NAMES: [&str; 3] = ["agentdojo", "mcp-atlas", "mcpeval"];
+
+static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
+    let texts = [
+        include_str!("built_in/agentdojo.toml"),
+        include_str!("built_in/mcp-atlas.toml"),
+        include_str!("built_in/mcpeval.toml"),
+    ];
+    // A test reads each of them.
+    let read = |(name, text): (_, &str)| {
+        Some((
+            name,
+            Mapping::from_table(text.parse().ok()?, "".as_ref()).ok()?,
+        ))
+    };
+    BUILT_IN_NAMES
+        .into_iter()
+        .zip(texts)
+        .filter_map(read)
+        .collect()
+});
+
+/// Native fields with the path that each is read from, and the files and records that this is for.
+#[derive(Clone, Debug, Default)]
+pub struct Mapping {
+    files: Option<Files>,
+    /// Paths that a record must have.
+    when: Vec<Path>,
+    fields: Vec<(String, Path)>,
+    /// It was given on the command line, and so must fit something.
+    pub is_typed: bool,
+}
+
+/// A glob, and the folder that it starts in.
+#[derive(Clone, Debug)]
+struct Files {
+    glob: GlobMatcher,
+    folder: PathBuf,
+}
+
+impl Mapping {
+    /// From the values of `--map`.
+    pub fn from_flags(flags: &[String]) -> Result<Self, String> {
+        let mut mapping = Self {
+            is_typed: true,
+            ..Self::default()
+        };
+        for flag in flags {
+            let (field, path) = flag
+                .split_once('=')
+                .ok_or_else(|| format!("{flag:?} must be FIELD=PATH, such as task=case.id"))?;
+            mapping.set(field.trim(), path)?;
+        }
+        Ok(mapping)
+    }
+
+    /// From a `[[mapping]]` of the study in this folder.
+    pub fn from_table(table: toml::Table, folder: &std::path::Path) -> Result<Self, String> {
+        let mut mapping = Self::default();
+        for (key, value) in &table {
+            let text = |value: &toml::Value| {
+                value
+                    .as_str()
+                    .map(String::from)
+                    .ok_or_else(|| format!("{key} must be text in quotes"))
+            };
+            match (key.as_str(), value) {
+                ("files", _) => mapping.files = Some(Files::new(&text(value)?, folder)?),
+                ("when", toml::Value::Array(paths)) => {
+                    for path in paths {
+                        mapping.when.push(text(path)?.parse()?);
+                    }
+                }
+                ("when", _) => mapping.when.push(text(value)?.parse()?),
+                _ => mapping.set(key, &text(value)?)?,
+            }
+        }
+        Ok(mapping)
+    }
+
+    fn set(&mut self, field: &str, path: &str) -> Result<(), String> {
+        let known = || native::mappable_fields().chain([RUNS]);
+        if !known().any(|name| name == field) {
+            return Err(match text::closest(field, known()) {
+                Some(meant) => format!("there is no field {field:?}; did you mean {meant}?"),
+                None => format!(
+                    "there is no field {field:?}; choose from {}",
+                    Vec::from_iter(known()).join(", ")
+                ),
+            });
+        }
+        if self.path(field).is_some() {
+            return Err(format!("{field} is mapped twice"));
+        }
+        self.fields.push((field.into(), path.parse()?));
+        Ok(())
+    }
+
+    fn path(&self, field: &str) -> Option<&Path> {
+        self.fields
+            .iter()
+            .find(|(name, _)| name == field)
+            .map(|(_, path)| path)
+    }
+
+    fn covers(&self, file: &std::path::Path) -> bool {
+        self.files.as_ref().is_none_or(|files| files.contain(file))
+    }
+}
+
+impl Files {
+    /// A pattern with no folder in it matches at any depth.
+    fn new(pattern: &str, folder: &std::path::Path) -> Result<Self, String> {
+        let pattern = pattern.trim().trim_start_matches("./");
+        let anchored = if pattern.contains('/') {
+            pattern.into()
+        } else {
+            format!("**/{pattern}")
+        };
+        let glob = GlobBuilder::new(&anchored)
+            .literal_separator(true)
+            .case_insensitive(true)
+            .build();
+        Ok(Self {
+            glob: glob
+                .map_err(|error| format!("files: {error}"))?
+                .compile_matcher(),
+            folder: folder.into(),
+        })
+    }
+
+    fn contain(&self, file: &std::path::Path) -> bool {
+        self.glob
+            .is_match(file.strip_prefix(&self.folder).unwrap_or(file))
+    }
+}
+
+/// The cache must tell one mapping from another.
+impl Serialize for Mapping {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let files = self
+            .files
+            .as_ref()
+            .map(|files| (files.glob.glob().glob(), files.folder.to_string_lossy()));
+        let when = Vec::from_iter(self.when.iter().map(Path::to_string));
+        let fields = Vec::from_iter(
+            self.fields
+                .iter()
+                .map(|(field, path)| (field, path.to_string())),
+        );
+        (files, when, fields).serialize(serializer)
+    }
+}

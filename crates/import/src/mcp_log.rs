@@ -1,0 +1,184 @@
+//! Raw MCP traffic: JSON-RPC messages, bare or as a recorder framed them.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use runjury_model::Run;
+use runjury_model::json::{Document, Node};
+
+use super::messages::{self, Transcript, tool_result};
+use super::{Format, Imported, Input};
+
+pub static FORMAT: Format = Format {
+    name: "mcp",
+    claims: |record, _| {
+        record
+            .get("interactions")
+            .items()
+            .any(|entry| entry.at("request.jsonrpc").is_some())
+    },
+    claims_line: |line| line.has("jsonrpc") || (line.has("direction") && line.has("raw")),
+    read,
+    ..Format::BASE
+};
+
+/// The messages of a log that marks each line with its stream, as a JSON list.
+pub fn prefixed_lines(text: &str) -> Option<String> {
+    let bodies = text.lines().filter_map(|line| {
+        line.strip_prefix("STDIN: ")
+            .or(line.strip_prefix("STDOUT: "))
+    });
+    let messages: Vec<_> = bodies
+        .filter(|body| Document::parse(*body).is_ok())
+        .collect();
+    (!messages.is_empty()).then(|| format!("[{}]", messages.join(",")))
+}
+
+#[derive(Default)]
+struct Session {
+    transcript: Transcript,
+    tools: Vec<runjury_model::Tool>,
+    server: String,
+    /// Requests other than tool calls. The server numbers its own requests, so their ids can repeat a call's.
+    other_requests: Vec<String>,
+    /// Calls that the server answered for now with a task's id or a request for input, by that id or state.
+    deferred: HashMap<String, usize>,
+    /// Later requests whose response is the result of such a call.
+    sequels: HashMap<String, usize>,
+}
+
+fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
+    let entries = input.record.get("interactions").or(input.record);
+    let (mut session, mut started) = (Session::default(), HashMap::new());
+    for entry in entries.one_or_many() {
+        let unpacked = entry
+            .get("raw")
+            .str()
+            .and_then(|text| Document::parse(text).ok());
+        let raw = unpacked.as_ref().map_or(entry.get("raw"), Document::root);
+        let scope = entry.get("session_id").text();
+        let (first, time) = (session.transcript.steps.len(), entry.get("ts"));
+        for message in [entry.get("request"), entry.get("response"), raw, entry] {
+            if let Some(index) = message
+                .one_or_many()
+                .filter_map(|message| session.take(message, &scope))
+                .last()
+            {
+                let timed = || messages::elapsed(*started.get(&index)?, time);
+                session.transcript.steps[index].seconds = entry
+                    .get("latency_ms")
+                    .f64()
+                    .map(|ms| ms / 1e3)
+                    .or_else(timed);
+            }
+        }
+        started.extend((first..session.transcript.steps.len()).map(|index| (index, time)));
+    }
+    let mut run = Run {
+        steps: session.transcript.finish(out),
+        ..Run::new(FORMAT.name, &input.origin.stem())
+    };
+    run.task.tools = (!session.tools.is_empty()).then_some(session.tools);
+    run.task.fields.set("server", &session.server);
+    input.origin.identify(&mut run, &[entries]);
+    out.runs.push(run);
+    Ok(())
+}
+
+impl Session {
+    /// Returns the call that the message answered, if any.
+    fn take(&mut self, message: Node<'_>, scope: &str) -> Option<usize> {
+        if message.get("method").is("notifications/cancelled") {
+            self.transcript.next_turn();
+        }
+        let id = format!(
+            "{scope}/{}",
+            message
+                .get("id")
+                .some()
+                .filter(|_| message.has("jsonrpc"))?
+                .raw()
+        );
+        let result = message.get("result");
+        if let Some(call) = self.continued_by(message) {
+            self.sequels.insert(id, call);
+            return None;
+        }
+        if message.get("method").is("tools/call") {
+            self.transcript.call(
+                id,
+                messages::call(
+                    &message.at("params.name").text(),
+                    message.at("params.arguments"),
+                ),
+            );
+            return None;
+        }
+        if message.has("method") {
+            self.other_requests.push(id);
+            return None;
+        }
+        let info = result.get("serverInfo").or(result
+            .get("_meta")
+            .get("io.modelcontextprotocol/serverInfo"));
+        self.server = info
+            .get("name")
+            .filled()
+            .unwrap_or(std::mem::take(&mut self.server));
+        for tool in messages::tool_list(result.get("tools").items()).unwrap_or_default() {
+            self.tools.retain(|known| known.name != tool.name);
+            self.tools.push(tool);
+        }
+        let is_tool_result = result.get("content").is_array() && !result.has("role");
+        if let Some(at) = self
+            .other_requests
+            .iter()
+            .rposition(|other| *other == id)
+            .filter(|_| !is_tool_result)
+        {
+            self.other_requests.remove(at);
+            return None;
+        }
+        let call = self
+            .sequels
+            .remove(&id)
+            .or_else(|| self.transcript.waiting_for(&id))?;
+        self.transcript.next_turn();
+        self.answer(call, message)
+    }
+
+    /// The deferred call that a request asks after, or repeats with the input that was wanted.
+    fn continued_by(&mut self, request: Node<'_>) -> Option<usize> {
+        let (method, params) = (request.get("method"), request.get("params"));
+        if method.is("tasks/result") || method.is("tasks/get") {
+            return self.deferred.get(&params.get("taskId").text()).copied();
+        }
+        if method.is("tools/call") && params.any(&["requestState", "inputResponses"]).is_some() {
+            return self.deferred.remove(&params.get("requestState").text());
+        }
+        None
+    }
+
+    fn answer(&mut self, call: usize, response: Node<'_>) -> Option<usize> {
+        let result = response.get("result");
+        let task = result.get("task").or(result);
+        let mut outcome = response;
+        if task.has("taskId") {
+            self.deferred.insert(task.get("taskId").text(), call);
+            if task.any(&["result", "error"]).is_some() {
+                outcome = task;
+            }
+        } else if result.get("resultType").is("input_required") {
+            self.deferred
+                .insert(result.get("requestState").text(), call);
+        }
+        let (value, failed) = match outcome.get("error").some() {
+            Some(error) => (error.to_value(), true),
+            None => tool_result(outcome.get("result")),
+        };
+        self.transcript.answer_at(
+            Some(call),
+            (value, failed || task.get("status").is("failed")),
+        )
+    }
+}

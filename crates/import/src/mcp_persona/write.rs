@@ -1,0 +1,81 @@
+//! Writing a task back into an MCP-Persona record.
+
+use runjury_model::json::Value;
+use runjury_model::{Checkpoint, Task, TaskKey, TaskPart};
+
+use super::{is_task, suite_of, task};
+use crate::editing::{Editor, bare, carried};
+use crate::origin::file_name;
+use crate::{Imported, pseudo_code};
+
+pub static EDITOR: Editor = Editor {
+    name: "MCP-Persona",
+    fields: &["instruction", "chains", "gt_annotation", "gt"],
+    identify: |record, path| {
+        is_task(record).then(|| TaskKey::new(suite_of(&file_name(path)), &record.get("id").text()))
+    },
+    read: |record| Ok(task(record, &mut Imported::default())),
+    write: |record, part, held, wanted| match part {
+        TaskPart::Instruction => record.set("instruction", wanted.instruction.as_ref()),
+        TaskPart::Plan => write_plan(record, held, wanted),
+        TaskPart::Checkpoints => write_checkpoints(record, held, wanted),
+        _ => None,
+    },
+};
+
+fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
+    let [old, new] =
+        [held, wanted].map(|task| Vec::from_iter(task.plan.iter().flatten().map(bare)));
+    let [old_tools, new_tools] =
+        [&old, &new].map(|plan| Value::list(plan.iter().map(|step| step.title())));
+    if record.get("chains") == Some(&old_tools) {
+        *record.entry("chains") = new_tools;
+    }
+
+    let sequence = record.entry("gt_annotation").entry("tool_calling_sequence");
+    let text = sequence.text().into_owned();
+    let lines = Vec::from_iter(
+        text.lines()
+            .map(pseudo_code::without_number)
+            .filter(|line| !line.is_empty())
+            .map(String::from),
+    );
+    let lines = carried(&lines, &old, &new, |_, step| pseudo_code::line(step))?;
+    *sequence = Vec::from_iter(
+        lines
+            .iter()
+            .zip(1..)
+            .map(|(line, number)| format!("{number}. {line}")),
+    )
+    .join("\n")
+    .into();
+    Some(())
+}
+
+/// An execution checkpoint holds what its check looks for, so it can be reworded or dropped, and never added.
+fn write_checkpoints(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
+    let texts = |task: &Task, is_execution: bool| {
+        let own = task
+            .checkpoints()
+            .iter()
+            .filter(|checkpoint| Checkpoint::is_execution(checkpoint) == is_execution);
+        Vec::from_iter(own.map(|checkpoint| checkpoint.text))
+    };
+    if texts(held, false) != texts(wanted, false) {
+        *record.entry("gt_annotation").entry("summary") = Value::list(texts(wanted, false));
+    }
+    if texts(held, true) != texts(wanted, true) {
+        let checks = record.entry("gt");
+        *checks = Value::Array(carried(
+            checks.items(),
+            &texts(held, true),
+            &texts(wanted, true),
+            |replaced, &text| {
+                let mut check = replaced?.clone();
+                *check.entry("summary") = text.into();
+                Some(check)
+            },
+        )?);
+    }
+    Some(())
+}

@@ -1,0 +1,100 @@
+//! Calls and results that are written into the text, between Hermes tags.
+//!
+//! A model may also print such tags where nothing reads them. So they count as calls only once
+//! something answers them, or when the conversation ends on them.
+
+use runjury_model::json::{Document, Node, python};
+use runjury_model::{Call, Role, Step};
+
+use super::{Transcript, listed_call, tool_result};
+
+const CALL: [&str; 2] = ["<tool_call>", "</tool_call>"];
+const RESPONSE: [&str; 2] = ["<tool_response>", "</tool_response>"];
+
+/// The text outside the tags, and the text inside each pair. The last may be left open.
+fn split<'a>(text: &'a str, [open, close]: [&str; 2]) -> (String, Vec<&'a str>) {
+    let mut pieces = text.split(open);
+    let mut outside = pieces.next().unwrap_or_default().to_owned();
+    let mut inside = Vec::new();
+    for piece in pieces {
+        let (within, after) = piece.split_once(close).unwrap_or((piece, ""));
+        inside.push(within.trim());
+        outside.push_str(after);
+    }
+    (outside.trim().to_owned(), inside)
+}
+
+fn tagged_call(text: &str) -> Option<Call> {
+    let json = match Document::parse(text) {
+        Ok(json) => json,
+        Err(_) => Document::parse(python::literal(text)?.to_string()).ok()?,
+    };
+    let (_, call) = listed_call(json.root());
+    (!call.tool.is_empty()).then_some(call)
+}
+
+impl Transcript {
+    /// Turns the tags in the agent's last message into calls.
+    pub fn read_call_tags(&mut self) {
+        let said = self
+            .steps
+            .last()
+            .and_then(|step| step.said_by(Role::Assistant));
+        let Some(text) = said.filter(|text| text.contains(CALL[0])) else {
+            return;
+        };
+        let (words, tagged) = split(text, CALL);
+        let Some(calls) = tagged
+            .iter()
+            .map(|text| tagged_call(text))
+            .collect::<Option<Vec<_>>>()
+        else {
+            self.unfamiliar("content of the tag", CALL[0], "is kept as text");
+            return;
+        };
+        let Some(message) = self.steps.pop() else {
+            return;
+        };
+        let first = self.steps.len();
+        self.say(Role::Assistant, words);
+        for call in calls {
+            self.call(String::new(), call);
+        }
+        self.steps[first] = Step {
+            tokens: message.tokens,
+            formerly: vec![message.content_hash()],
+            ..self.steps[first].clone()
+        };
+    }
+
+    /// Takes a body that may answer tagged calls, and says whether it was all tagged results.
+    pub(super) fn answer_tags(&mut self, body: Node<'_>, role: Role) -> bool {
+        let mut opening = body.raw().trim_start_matches(['"', ' ']);
+        while let Some(rest) = opening.strip_prefix("\\n") {
+            opening = rest;
+        }
+        let is_tagged = opening.starts_with(RESPONSE[0]);
+        if is_tagged || (role == Role::Tool && self.waiting.is_empty()) {
+            self.read_call_tags();
+        }
+        if !is_tagged || self.waiting_for("").is_none() {
+            return false;
+        }
+        let text = body.text();
+        let (words, results) = split(&text, RESPONSE);
+        for result in results {
+            let parsed = Document::parse(result).ok();
+            let fields = parsed.as_ref().map(Document::root).unwrap_or_default();
+            let result = match fields.get("content").some() {
+                Some(content) if fields.has("name") => tool_result(content),
+                _ if fields.is_some() => tool_result(fields),
+                _ => (result.into(), super::looks_failed(result)),
+            };
+            if let Some(index) = self.answer("", result) {
+                self.was_message(index, &text);
+            }
+        }
+        self.say(role, words);
+        true
+    }
+}

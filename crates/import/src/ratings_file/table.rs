@@ -1,0 +1,270 @@
+//! Ratings as a table, in the long or the wide layout.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use runjury_model::text::keyword;
+use runjury_model::{Codebook, LooseRating, Note, QuestionId};
+
+use super::RatingRow;
+use crate::Imported;
+use crate::source::Grid;
+
+/// A header further down than this is not looked for.
+const TITLE_ROWS: usize = 30;
+
+/// Each column's name, followed by others that people give it.
+const COLUMNS: [&[&str]; 22] = [
+    &["item", "item_id", "run", "run_id"],
+    &["rater", "annotator", "reviewer"],
+    &["kind", "rater_kind"],
+    &["question"],
+    &["value", "label", "verdict", "score", "rating"],
+    &["note", "notes", "reason", "comment", "comments"],
+    &["suite"],
+    &["task", "task_id"],
+    &["model"],
+    &["trial"],
+    &["checkpoint"],
+    &["step"],
+    &["fingerprint"],
+    &["blind"],
+    &["blind_value"],
+    &["stale"],
+    &["time", "date"],
+    &["primary"],
+    &["ruling"],
+    &["picked"],
+    &["cites"],
+    &["based_on"],
+];
+
+/// The question of values that are no verdicts, in a table that names none.
+const UNNAMED_QUESTION: &str = "rating";
+
+/// The header of a table of ratings.
+pub struct Header<'a> {
+    grid: &'a Grid,
+    row: usize,
+    /// For each column, the name that it goes by here, or `None` for a rater's own.
+    columns: Vec<Option<&'static str>>,
+}
+
+impl<'a> Header<'a> {
+    /// In a folder, a wide table must have an `item` column, or any table of results would pass for one.
+    pub fn find(grid: &'a Grid, is_named: bool) -> Option<Self> {
+        let candidate = |row: usize| Self {
+            grid,
+            row,
+            columns: grid.rows[row]
+                .1
+                .iter()
+                .map(|title| column_name(title))
+                .collect(),
+        };
+        (0..grid.rows.len().min(TITLE_ROWS))
+            .map(candidate)
+            .find(|header| {
+                if header.has("rater") {
+                    header.has("value") && (header.has("item") || header.has("task"))
+                } else {
+                    !header.value_columns().is_empty()
+                        && (header.has("item") || (is_named && header.has("task")))
+                }
+            })
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| *column == Some(name))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
+    fn titles(&self) -> &'a [String] {
+        &self.grid.rows[self.row].1
+    }
+
+    /// The one in the long layout, or each rater's in the wide one.
+    fn value_columns(&self) -> Vec<usize> {
+        if self.has("rater") {
+            return Vec::from_iter(self.position("value"));
+        }
+        (0..self.columns.len())
+            .filter(|&at| self.columns[at].is_none() && !self.titles()[at].trim().is_empty())
+            .collect()
+    }
+
+    /// Files that were joined end to end repeat their header.
+    fn rows(&self) -> impl Iterator<Item = &'a (u64, Vec<String>)> + Clone {
+        self.grid.rows[self.row + 1..]
+            .iter()
+            .filter(|(_, cells)| cells != self.titles())
+    }
+
+    pub fn read(&self, codebook: &Codebook) -> Imported {
+        let mut out = Imported::default();
+        let header_line = self.grid.rows[self.row].0;
+        let mut names = BTreeSet::new();
+        if let Some(name) = self
+            .columns
+            .iter()
+            .flatten()
+            .find(|&&name| !names.insert(name))
+        {
+            out.notes.push(
+                Note::skipped(format_args!(
+                    "two columns both mean {name:?}; rename one of them"
+                ))
+                .at(header_line),
+            );
+            return out;
+        }
+
+        let value_columns = self.value_columns();
+        let values = self
+            .rows()
+            .flat_map(|(_, cells)| value_columns.iter().filter_map(|&at| cells.get(at)));
+        let mut question = None;
+        let rates_steps =
+            self.has("step") && values.clone().any(|value| super::is_step_rating(value));
+        if !self.has("question") && rates_steps {
+            question = Some("step");
+        } else if !self.has("question") && !are_verdicts(values, codebook) {
+            question = Some(UNNAMED_QUESTION);
+            let message = format!(
+                "with no question column, these values answer a question called {UNNAMED_QUESTION:?}"
+            );
+            out.notes.push(Note::warning(message).at(header_line));
+        }
+
+        for (line, cells) in self.rows() {
+            for &column in &value_columns {
+                let entry = |value| Entry {
+                    header: self,
+                    cells,
+                    column,
+                    value,
+                    question,
+                };
+                match self
+                    .value(cells, column)
+                    .and_then(|value| entry(value).loose_rating(codebook))
+                {
+                    Ok(rating) => out.ratings.extend(rating.map(|rating| LooseRating {
+                        line: *line,
+                        ..rating
+                    })),
+                    Err(error) => out.notes.push(Note::skipped(error).at(*line)),
+                }
+            }
+        }
+        out.notes.extend(self.grid.faults.iter().cloned());
+        if !self.has("kind") {
+            let raters: BTreeSet<_> = out.ratings.iter().map(|loose| loose.rating.rater).collect();
+            let kinds = Vec::from_iter(
+                raters
+                    .iter()
+                    .map(|rater| format!("{} is a {}", rater.name, rater.kind.name())),
+            );
+            out.notes.push(
+                Note::warning(format_args!("with no kind column, {}", kinds.join(", ")))
+                    .at(header_line),
+            );
+        }
+        out
+    }
+
+    /// A value cell, with a decimal comma made a point.
+    fn value(&self, cells: &[String], column: usize) -> Result<Option<String>> {
+        let is_digits =
+            |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let may_be_split = self.grid.comma_separated
+            && cells
+                .get(column..column + 2)
+                .is_some_and(|pair| pair.iter().all(|cell| is_digits(cell)));
+        let extra = cells.get(self.columns.len()..).unwrap_or_default();
+        ensure!(
+            extra.is_empty() || (!may_be_split && extra.iter().all(|cell| cell.trim().is_empty())),
+            "the row has more cells than the header; put quotes around any cell that holds the separator"
+        );
+
+        let Some(value) = cells
+            .get(column)
+            .map(|cell| cell.trim())
+            .filter(|cell| !cell.is_empty())
+        else {
+            return Ok(None);
+        };
+        if let Some((whole, fraction)) = value.trim_start_matches('-').split_once(',')
+            && is_digits(whole)
+            && is_digits(fraction)
+        {
+            let may_be_thousands = self.grid.comma_separated && fraction.len() == 3 && whole != "0";
+            ensure!(
+                !may_be_thousands,
+                "{value:?} could be a decimal or a thousand; write it with a point, or without the comma"
+            );
+            return Ok(Some(value.replace(',', ".")));
+        }
+        Ok(Some(value.to_owned()))
+    }
+}
+
+/// One value in a row.
+struct Entry<'a> {
+    header: &'a Header<'a>,
+    cells: &'a [String],
+    column: usize,
+    value: Option<String>,
+    /// For a table that has no column for it.
+    question: Option<&'static str>,
+}
+
+impl RatingRow for Entry<'_> {
+    fn has_column(&self, name: &str) -> bool {
+        self.header.has(name)
+    }
+
+    fn cell(&self, name: &str) -> Option<String> {
+        match (name, self.header.position(name)) {
+            ("value", _) => self.value.clone(),
+            (_, Some(at)) => self
+                .cells
+                .get(at)
+                .filter(|cell| !cell.trim().is_empty())
+                .cloned(),
+            ("rater", None) => Some(self.header.titles()[self.column].clone()),
+            ("question", None) => self.question.map(String::from),
+            _ => None,
+        }
+    }
+}
+
+fn column_name(title: &str) -> Option<&'static str> {
+    let title = keyword(title).trim_matches('"').replace(' ', "_");
+    Some(
+        COLUMNS
+            .iter()
+            .find(|names| names.contains(&title.as_str()))?[0],
+    )
+}
+
+/// Whether values are passes and fails. A few slips among such words are errors, and not a scale of their own.
+fn are_verdicts<'a>(values: impl Iterator<Item = &'a String>, codebook: &Codebook) -> bool {
+    let is_verdict = |value: &&String| {
+        codebook
+            .read(QuestionId::Checkpoint, &value.replace(',', "."))
+            .is_ok()
+    };
+    let (verdicts, others): (Vec<_>, Vec<_>) = values
+        .filter(|value| !value.trim().is_empty())
+        .partition(is_verdict);
+    others.is_empty()
+        || verdicts
+            .iter()
+            .filter(|value| value.contains(char::is_alphabetic))
+            .count()
+            > others.len()
+}

@@ -1,0 +1,136 @@
+//! Rows and columns, from delimited text or a workbook.
+
+use std::borrow::Cow;
+use std::io::Cursor;
+
+use calamine::{DataRef, Reader, Xlsx};
+use runjury_model::Note;
+
+use super::Limits;
+use super::csv_rows::{CsvRow, CsvRows};
+
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+const MAX_COLUMNS: u32 = 1024;
+
+#[derive(Debug, Default)]
+pub struct Grid {
+    /// Each row with its line in the file.
+    pub rows: Vec<(u64, Vec<String>)>,
+    /// Commas part the cells, so one inside a number may group thousands.
+    pub comma_separated: bool,
+    /// The rows that could not be read.
+    pub faults: Vec<Note>,
+}
+
+impl Grid {
+    pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+    pub fn of_text(text: &str, delimiter: u8) -> Self {
+        let mut grid = Self {
+            comma_separated: delimiter == b',',
+            ..Self::default()
+        };
+        let mut rows = CsvRows::new(text.as_bytes(), delimiter, Limits::default());
+        loop {
+            match rows.next_row() {
+                Ok(Some(CsvRow {
+                    line,
+                    cells: Ok(cells),
+                })) => grid
+                    .rows
+                    .push((line, cells.iter().map(|cell| unguard_cell(cell)).collect())),
+                Ok(Some(CsvRow {
+                    line,
+                    cells: Err(error),
+                })) => grid.faults.push(Note::skipped(error).at(line)),
+                Ok(None) => return grid,
+                Err(error) => {
+                    grid.faults.push(Note::skipped(error));
+                    return grid;
+                }
+            }
+        }
+    }
+
+    /// One grid for each sheet.
+    pub fn of_workbook(bytes: &[u8]) -> Result<Vec<Self>, calamine::XlsxError> {
+        let mut workbook = Xlsx::new(Cursor::new(bytes))?;
+        let mut grids = Vec::new();
+        for name in workbook.sheet_names() {
+            // Cell by cell, since one stray value in a far corner would make a dense range enormous.
+            let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else {
+                continue;
+            };
+            let mut grid = Self::default();
+            while let Some(cell) = cells.next_cell()? {
+                let (row, column) = cell.get_position();
+                if *cell.get_value() == DataRef::Empty || column >= MAX_COLUMNS {
+                    continue;
+                }
+                if grid
+                    .rows
+                    .last()
+                    .is_none_or(|(line, _)| *line != u64::from(row) + 1)
+                {
+                    grid.rows.push((u64::from(row) + 1, Vec::new()));
+                }
+                if let Some((_, texts)) = grid.rows.last_mut() {
+                    texts.resize(column as usize, String::new());
+                    texts.push(calamine::Data::from(cell.get_value().clone()).to_string());
+                }
+            }
+            grids.push(grid);
+        }
+        Ok(grids)
+    }
+}
+
+fn looks_like_formula(cell: &str) -> bool {
+    cell.trim_start_matches(['\'', ' '])
+        .starts_with(FORMULA_STARTS)
+        && cell.parse::<f64>().is_err()
+}
+
+/// Puts an apostrophe before a cell that a spreadsheet would run. Reading a grid takes it off again.
+pub fn guard_cell(cell: &str) -> Cow<'_, str> {
+    if looks_like_formula(cell) {
+        format!("'{cell}").into()
+    } else {
+        cell.into()
+    }
+}
+
+fn unguard_cell(cell: &str) -> String {
+    cell.strip_prefix('\'')
+        .filter(|rest| looks_like_formula(rest))
+        .unwrap_or(cell)
+        .to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guarded_cells_read_back_unchanged() {
+        for cell in ["=1+1", "'=x", "-5", "- item", "@me", "'tis", " =a", "plain"] {
+            assert!(!guard_cell(cell).trim_start().starts_with(['=', '@']));
+            assert_eq!(unguard_cell(&guard_cell(cell)), cell);
+        }
+    }
+
+    #[test]
+    fn rows_know_their_lines() {
+        let grid = Grid::of_text("a,b\r\n\r\n1,\"x\ny\"\r\n2,\"open\n3,z\n", b',');
+        assert_eq!(
+            grid.rows.iter().map(|(line, _)| *line).collect::<Vec<_>>(),
+            [1, 3]
+        );
+        assert_eq!(grid.faults[0].line, 5);
+        let closed_by_another = Grid::of_text("1,\"open\n2,x\n3,\"y\"\n4,z", b',');
+        assert_eq!(
+            (closed_by_another.rows.len(), closed_by_another.faults.len()),
+            (1, 1)
+        );
+    }
+}

@@ -1,0 +1,23 @@
+//! From paths to records: walking folders, undoing compression and encoding, cutting bytes.
+
+mod archive;
+mod bookmark;
+mod content;
+mod csv_rows;
+mod cutter;
+mod encoding;
+mod envelope;
+mod grid;
+mod limits;
+pub mod table;
+mod walk;
+
+pub use archive::Archive;
+pub use bookmark::Bookmark;
+pub use content::Content;
+pub use cutter::{Batch, Cutter, Layout, Span};
+pub use encoding::{Encoding, NotUtf8, decode, read_text};
+pub use envelope::Envelope;
+pub use grid::{Grid, guard_cell};
+pub use limits::Limits;
+pub use walk::{InputFile, Inputs, Stamp};

@@ -1,0 +1,122 @@
+//! The rows of CSV and its kin.
+
+use std::io::{self, Read};
+
+use runjury_model::json::Value;
+use serde::{Deserialize, Serialize};
+
+use super::{Lines, cell};
+use crate::source::csv_rows::{CsvRow, CsvRows};
+use crate::source::{Content, Grid};
+
+/// A title or a note may take so many rows above the header.
+const MAX_ROWS_ABOVE: usize = 4;
+
+/// Which row names the columns, and what parts its cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// From 1.
+    line: u8,
+    delimiter: u8,
+}
+
+impl Header {
+    /// Each of the first rows, with the delimiter that parts it most often.
+    pub fn candidates(head: &[u8]) -> impl Iterator<Item = Self> {
+        let lines = (1..=u8::MAX).zip(head.split(|&byte| byte == b'\n'));
+        let filled = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
+        filled
+            .take(MAX_ROWS_ABOVE + 1)
+            .filter_map(|(number, line)| {
+                let count = |delimiter: &u8| memchr::memchr_iter(*delimiter, line).count();
+                let present = Grid::DELIMITERS
+                    .into_iter()
+                    .rev()
+                    .filter(|delimiter| count(delimiter) > 0);
+                Some(Self {
+                    line: number,
+                    delimiter: present.max_by_key(count)?,
+                })
+            })
+    }
+}
+
+/// The first so many rows, as JSON.
+pub fn first_rows(content: Content, header: Header, most: usize) -> Vec<String> {
+    lines(content, header)
+        .map_while(Result::ok)
+        .take(most)
+        .collect()
+}
+
+pub(super) fn lines(content: Content, header: Header) -> Lines {
+    let limits = content.limits;
+    let mut table = Table {
+        rows: CsvRows::new(Stream { content, offset: 0 }, header.delimiter, limits),
+        header_line: header.line.into(),
+        titles: None,
+        written: 0,
+    };
+    Box::new(std::iter::from_fn(move || table.next_line().transpose()))
+}
+
+struct Stream {
+    content: Content,
+    offset: u64,
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.content.read_at(self.offset, buffer.len())?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+}
+
+struct Table {
+    rows: CsvRows<Stream>,
+    header_line: u64,
+    titles: Option<Vec<String>>,
+    /// How many lines have been given.
+    written: u64,
+}
+
+impl Table {
+    /// A row as a JSON object or, if it cannot be one, as a string that says why.
+    fn next_line(&mut self) -> io::Result<Option<String>> {
+        while let Some(CsvRow { line, cells }) = self.rows.next_row()? {
+            let record = match (cells, &self.titles) {
+                _ if line < self.header_line => continue,
+                (Err(error), _) => error.to_string().into(),
+                (Ok(cells), None) => {
+                    self.titles = Some(cells);
+                    continue;
+                }
+                (Ok(cells), Some(titles)) if cells == *titles => continue,
+                (Ok(cells), Some(titles)) => record(titles, &cells),
+            };
+            // Empty lines keep each record on the line where its row starts.
+            let gap = "\n".repeat(line.saturating_sub(self.written + 1) as usize);
+            self.written = line;
+            return Ok(Some(format!("{gap}{record}")));
+        }
+        Ok(None)
+    }
+}
+
+fn record(titles: &[String], cells: &[String]) -> Value {
+    if cells.len() != titles.len() {
+        return format!(
+            "the row has {} cells, and the header {}",
+            cells.len(),
+            titles.len()
+        )
+        .into();
+    }
+    let filled = titles
+        .iter()
+        .zip(cells)
+        .filter(|(title, text)| !title.trim().is_empty() && !text.is_empty());
+    Value::from_members(filled.map(|(title, text)| (title.trim().to_owned(), cell(text))))
+}

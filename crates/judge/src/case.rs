@@ -1,0 +1,193 @@
+//! One run or task as it is put before a judge.
+
+use anyhow::Result;
+use runjury_analysis::transcript::{Section, transcript};
+use runjury_core::{Dossier, Item, ListRuns, ListTasks, RunIndex, Snapshot, TaskBackground};
+use runjury_model::{Fingerprint, Name, Run, Task, TaskKey};
+
+use super::rubric::{JudgeQuestion, Rubric, RubricKind};
+
+/// Makes the cases of one job.
+pub struct CaseBuilder<'a> {
+    snapshot: &'a Snapshot,
+    pub rubric: Rubric,
+}
+
+/// What a judge reads about one item, and is asked about it.
+pub(super) struct Case {
+    pub name: Name,
+    /// Empty for a task. Runs of two systems can have one fingerprint.
+    pub system: String,
+    /// A task has none.
+    pub fingerprint: Option<Fingerprint>,
+    /// Identifies the reference that the verdicts rest on.
+    pub reference_hash: u64,
+    pub asks: Vec<JudgeQuestion>,
+    pub instruction: String,
+    pub reference: Option<String>,
+    /// A run's steps, or a task's policy and records.
+    pub sections: Vec<Section>,
+    pub answer: String,
+}
+
+impl<'a> CaseBuilder<'a> {
+    pub fn new(snapshot: &'a Snapshot, rubric: Rubric) -> Self {
+        Self { snapshot, rubric }
+    }
+
+    /// What the rubric rates among all that the filter keeps. Reference runs and runs without a transcript are left out.
+    pub fn items(&self) -> Result<Vec<Item>> {
+        if self.rubric.kind == RubricKind::Task {
+            let tasks = self.snapshot.ask(ListTasks)?;
+            return Ok(tasks.into_iter().map(Item::Task).collect());
+        }
+        let mut runs = self.snapshot.ask(ListRuns::default())?;
+        runs.retain(|&run| {
+            self.snapshot
+                .view(run)
+                .open()
+                .is_some_and(|run| run.has_steps && !run.head.is_reference)
+        });
+        Ok(runs.into_iter().map(Item::Run).collect())
+    }
+
+    pub fn name(&self, item: Item) -> Name {
+        match item {
+            Item::Run(run) => self.snapshot.view(run).id().into(),
+            Item::Task(key) => key.to_string().into(),
+        }
+    }
+
+    /// The first prompt of each part and pass, without the notes that replies would add.
+    pub fn prompts(&self, item: Item) -> Result<Vec<String>> {
+        let case = self.case(item)?;
+        let mut prompts = Vec::new();
+        if case.asks.is_empty() {
+            return Ok(prompts);
+        }
+        let parts = self.rubric.parts(&case)?;
+        for pass in 0..self.rubric.passes {
+            for part in &parts {
+                prompts.push(self.rubric.prompt(&case, part, "", pass)?);
+            }
+        }
+        Ok(prompts)
+    }
+
+    pub(super) fn case(&self, item: Item) -> Result<Case> {
+        match item {
+            Item::Run(run) => self.of_run(run),
+            Item::Task(key) => self.of_task(key),
+        }
+    }
+
+    fn of_run(&self, index: RunIndex) -> Result<Case> {
+        let run = self.snapshot.view(index).read_identified()?;
+        let asks = self.rubric.asks(&run, &self.snapshot.settings().codebook);
+        Ok(Case::of_run(self.name(Item::Run(index)), &run, asks))
+    }
+
+    fn of_task(&self, key: TaskKey) -> Result<Case> {
+        let dossier = self.snapshot.ask(TaskBackground(key))?;
+        let task = &dossier.evidence.task;
+        let mut scored = Vec::from_iter(reference(task));
+        scored.extend(
+            task.checkpoints()
+                .iter()
+                .map(|checkpoint| format!("Checkpoint {}: {}", checkpoint.id, checkpoint.text)),
+        );
+        scored.extend(
+            task.scoring
+                .map(|scoring| format!("How it is scored: {scoring}")),
+        );
+        Ok(Case {
+            name: self.name(Item::Task(key)),
+            system: String::new(),
+            fingerprint: None,
+            reference_hash: task.hashes().whole(),
+            asks: vec![Rubric::task_ask()],
+            instruction: instruction(task.instruction.as_deref().unwrap_or_default(), task),
+            reference: (!scored.is_empty()).then(|| scored.join("\n")),
+            sections: background(&dossier),
+            answer: String::new(),
+        })
+    }
+}
+
+impl Case {
+    pub fn of_run(name: Name, run: &Run, asks: Vec<JudgeQuestion>) -> Self {
+        Self {
+            name,
+            system: run.head.system(),
+            fingerprint: run.head.fingerprint,
+            reference_hash: run.task.hashes().reference,
+            asks,
+            instruction: instruction(run.instruction(), &run.task),
+            reference: reference(&run.task),
+            sections: transcript(run),
+            answer: run.final_answer().unwrap_or_default().into(),
+        }
+    }
+}
+
+fn instruction(seen: &str, task: &Task) -> String {
+    match &task.precise_instruction {
+        Some(precise) if precise != seen => format!("{seen}\n\nIn full: {precise}"),
+        _ => seen.into(),
+    }
+}
+
+fn reference(task: &Task) -> Option<String> {
+    let mut lines = Vec::from_iter(
+        task.plan
+            .iter()
+            .flatten()
+            .zip(1..)
+            .map(|(step, number)| format!("{number}. {step}")),
+    );
+    if task.plan.as_ref().is_some_and(Vec::is_empty) {
+        lines.push("The plan is to change nothing.".into());
+    }
+    lines.extend(task.plan_text.clone());
+    lines.extend(
+        task.expected_answer
+            .iter()
+            .map(|answer| format!("Expected answer: {answer}")),
+    );
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// The runs' outcomes are left out, so that the verdict adds to what the audit knows.
+fn background(dossier: &Dossier) -> Vec<Section> {
+    let task = &dossier.evidence.task;
+    let mut sections = Vec::from_iter(
+        dossier
+            .policy
+            .iter()
+            .map(|policy| Section::new("policy", policy.clone())),
+    );
+    sections.extend(
+        task.context
+            .iter()
+            .map(|context| Section::new("context", context.to_string())),
+    );
+    for tool in task.tools() {
+        sections.push(Section::new(
+            format!("tool {}", tool.name),
+            tool.description.clone().unwrap_or_default(),
+        ));
+    }
+    for (name, found) in &dossier.records {
+        sections.push(Section::new(
+            format!("record of {name}"),
+            found.record.to_string(),
+        ));
+    }
+    for script in &dossier.materials.scripts {
+        sections.push(Section::new(
+            format!("check script {}", script.name),
+            script.content.clone(),
+        ));
+    }
+    sections
+}

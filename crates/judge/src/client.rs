@@ -1,0 +1,411 @@
+//! An OpenAI-compatible chat endpoint. This is the only code in runjury that opens a connection.
+
+use std::io::ErrorKind;
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use runjury_model::json::{Document, Node};
+use runjury_model::text;
+use serde_json::{Value, json};
+use ureq::http::{HeaderMap, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Proxy, ProxyProtocol};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// Local servers take keys such as `x` or `none`, which a reply may hold as ordinary text.
+const LONGEST_PLACEHOLDER_KEY: usize = 7;
+const MESSAGE_COLUMNS: usize = 300;
+const CHECK_ADDRESS: &str = "check --judge-model, and --endpoint, which usually ends in /v1";
+/// Servers tell why they refuse a prompt in words more often than in codes.
+const TOO_LONG: [&str; 5] = [
+    "context_length",
+    "context_size",
+    "context length",
+    "context window",
+    "too long",
+];
+const MODERATED: [&str; 4] = ["flagged", "moderation", "content_filter", "content_policy"];
+
+/// Where to ask, and how.
+pub struct Endpoint {
+    pub url: String,
+    pub model: String,
+    pub key: Option<String>,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub temperature: Option<f64>,
+}
+
+/// What requests have cost, as the endpoint counts it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tokens {
+    pub prompt: u64,
+    pub completion: u64,
+}
+
+impl Tokens {
+    pub(super) fn add(&mut self, more: Self) {
+        self.prompt = self.prompt.saturating_add(more.prompt);
+        self.completion = self.completion.saturating_add(more.completion);
+    }
+}
+
+/// What the model said.
+pub(super) struct Reply {
+    pub text: String,
+    /// The server ended it before the model did.
+    pub is_cut: bool,
+    pub tokens: Tokens,
+}
+
+/// Why there is no reply.
+pub(super) struct Failure {
+    pub scope: ErrorScope,
+    pub why: String,
+}
+
+impl Failure {
+    pub fn new(scope: ErrorScope, why: impl ToString) -> Self {
+        Self {
+            scope,
+            why: why.to_string(),
+        }
+    }
+}
+
+/// What a failure says about other requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ErrorScope {
+    /// Nothing: the item itself is the cause.
+    Item,
+    /// The server refused with this status, and may refuse them all.
+    Refusal(u16),
+    /// The server may be down.
+    Outage,
+    /// There is no server there, or none yet.
+    Unreachable,
+    /// No request can succeed.
+    Job,
+}
+
+/// A failed request, and how long the server asks to be left alone.
+struct RequestError {
+    failure: Failure,
+    wait: Option<Duration>,
+}
+
+impl From<Failure> for RequestError {
+    fn from(failure: Failure) -> Self {
+        Self {
+            failure,
+            wait: None,
+        }
+    }
+}
+
+/// Sends prompts to one model.
+pub struct Client {
+    agent: ureq::Agent,
+    url: String,
+    endpoint: Endpoint,
+    refuses_schemas: AtomicBool,
+}
+
+impl Client {
+    pub fn new(endpoint: Endpoint) -> anyhow::Result<Self> {
+        let (base, query) = endpoint
+            .url
+            .split_at(endpoint.url.find('?').unwrap_or(endpoint.url.len()));
+        let base = base
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions");
+        let url = format!("{base}/chat/completions{query}");
+        let address: Uri = url.parse().context("the endpoint is not a URL")?;
+        let config = ureq::Agent::config_builder()
+            .proxy(proxy_for(&address, Proxy::try_from_env())?)
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(RootCerts::PlatformVerifier)
+                    .build(),
+            )
+            .timeout_global(Some(endpoint.timeout))
+            .http_status_as_error(false)
+            // A redirect would send the runs somewhere that the user did not name.
+            .max_redirects(0);
+
+        Ok(Self {
+            agent: config.build().into(),
+            url,
+            endpoint,
+            refuses_schemas: AtomicBool::new(false),
+        })
+    }
+
+    /// No API says whether it takes a schema, so one that is refused is tried again without.
+    pub(super) fn complete(&self, prompt: &str, schema: Option<Value>) -> Result<Reply, Failure> {
+        let (Some(schema), false) = (schema, self.refuses_schemas.load(Ordering::Relaxed)) else {
+            return self.post_with_retries(prompt, None);
+        };
+        let format = json!({ "type": "json_schema", "json_schema": { "name": "verdicts", "strict": true, "schema": schema } });
+        match self.post_with_retries(prompt, Some(format)) {
+            Err(Failure {
+                scope: ErrorScope::Refusal(400 | 415 | 422 | 501),
+                ..
+            }) => {
+                let reply = self.post_with_retries(prompt, None)?;
+                self.refuses_schemas.store(true, Ordering::Relaxed);
+                Ok(reply)
+            }
+            result => result,
+        }
+    }
+
+    /// Tries again for as long as waiting may help.
+    fn post_with_retries(&self, prompt: &str, format: Option<Value>) -> Result<Reply, Failure> {
+        let mut body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
+        if let Some(temperature) = self.endpoint.temperature {
+            body["temperature"] = temperature.into();
+        }
+        if let Some(format) = format {
+            body["response_format"] = format;
+        }
+        let body = body.to_string();
+        let mut attempt = 0;
+        loop {
+            let RequestError { failure, wait } = match self.post(&body) {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            if !matches!(failure.scope, ErrorScope::Outage | ErrorScope::Unreachable)
+                || attempt == self.endpoint.retries
+            {
+                return Err(failure);
+            }
+            let back_off = Duration::from_millis(500 << attempt.min(7));
+            thread::sleep(wait.unwrap_or(back_off).min(LONGEST_WAIT));
+            attempt += 1;
+        }
+    }
+
+    fn post(&self, body: &str) -> Result<Reply, RequestError> {
+        let mut request = self.agent.post(&self.url).content_type("application/json");
+        if let Some(key) = &self.endpoint.key {
+            request = request.header("Authorization", format!("Bearer {key}"));
+        }
+        let mut response = request
+            .send(body)
+            .map_err(|error| self.connection_failure(&error))?;
+        let wait = retry_after(response.headers());
+        let status = response.status().as_u16();
+        let text = response.body_mut().read_to_string().map_err(|error| {
+            Failure::new(
+                ErrorScope::Outage,
+                format!("the reply was cut off: {error}"),
+            )
+        })?;
+        // A proxy's error page is not JSON, and is quoted as it is.
+        let document = Document::parse(text.as_str()).ok();
+        let reply = document.as_ref().map(Document::root).unwrap_or_default();
+        let choice = reply.get("choices").first();
+        let error = reply.get("error").or(choice.get("error"));
+        if status == 200
+            && choice.get("message").is_object()
+            && !error.is_some()
+            && !choice.get("finish_reason").is("error")
+        {
+            return Ok(self.reply(choice, reply.get("usage")));
+        }
+        let said = self.redacted(
+            &error
+                .get("message")
+                .filled()
+                .unwrap_or_else(|| text.clone()),
+        );
+        let said = text::fit(&text::clean_line(&said, MESSAGE_COLUMNS), MESSAGE_COLUMNS);
+        let cause = if error.is_some() { error.raw() } else { &said };
+        Err(RequestError {
+            failure: refusal(
+                status,
+                &cause.to_lowercase(),
+                &format!("the endpoint answered {status}: {said}"),
+            ),
+            wait,
+        })
+    }
+
+    fn reply(&self, choice: Node<'_>, usage: Node<'_>) -> Reply {
+        let content = choice.get("message").any(&["content", "refusal"]);
+        let mut text = if content.is_array() {
+            let spoken = content.items().filter(|block| {
+                !block.has("type")
+                    || block.get("type").is("text")
+                    || block.get("type").is("output_text")
+            });
+            spoken
+                .map(|block| block.get("text").or(block).text())
+                .collect()
+        } else {
+            content.text()
+        };
+        if self
+            .endpoint
+            .key
+            .as_ref()
+            .is_some_and(|key| key.len() > LONGEST_PLACEHOLDER_KEY)
+        {
+            text = self.redacted(&text);
+        }
+        let is_cut = ["length", "max_tokens", "content_filter"]
+            .iter()
+            .any(|reason| choice.get("finish_reason").is(reason));
+        let [prompt, completion] =
+            ["prompt_tokens", "completion_tokens"].map(|key| usage.get(key).u64().unwrap_or(0));
+        Reply {
+            text,
+            is_cut,
+            tokens: Tokens { prompt, completion },
+        }
+    }
+
+    fn connection_failure(&self, error: &ureq::Error) -> Failure {
+        match error {
+            ureq::Error::Timeout(_) => Failure::new(ErrorScope::Outage, "the request timed out"),
+            ureq::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => Failure::new(
+                ErrorScope::Job,
+                format!(
+                    "cannot talk to the endpoint: {cause}; SSL_CERT_FILE names certificates to trust"
+                ),
+            ),
+            ureq::Error::Io(cause) if cause.kind() != ErrorKind::ConnectionRefused => {
+                Failure::new(ErrorScope::Outage, error)
+            }
+            _ => Failure::new(
+                ErrorScope::Unreachable,
+                self.redacted(&format!("cannot reach the endpoint: {error}")),
+            ),
+        }
+    }
+
+    /// Some servers repeat the key in their error messages.
+    fn redacted(&self, message: &str) -> String {
+        match &self.endpoint.key {
+            Some(key) => message.replace(key, "[key]"),
+            None => message.into(),
+        }
+    }
+}
+
+fn refusal(status: u16, cause: &str, why: &str) -> Failure {
+    let mentions = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
+    let is_outage = matches!(status, 200 | 408 | 409 | 429 | 500 | 502..);
+    match status {
+        // An empty account is a 429 too, and waiting does not refill it.
+        _ if mentions(&["insufficient_quota"]) => Failure::new(ErrorScope::Job, why),
+        401 | 402 => Failure::new(
+            ErrorScope::Job,
+            format!("{why}; check the key and its account"),
+        ),
+        200 | 400 | 413 | 422 | 500 if status == 413 || mentions(&TOO_LONG) => {
+            Failure::new(ErrorScope::Item, format!("{why}; lower --max-chars"))
+        }
+        200 | 400 | 403 if mentions(&MODERATED) => Failure::new(ErrorScope::Item, why),
+        300..=399 | 404 | 405 => Failure::new(ErrorScope::Job, format!("{why}; {CHECK_ADDRESS}")),
+        _ if is_outage => Failure::new(ErrorScope::Outage, why),
+        _ => Failure::new(ErrorScope::Refusal(status), why),
+    }
+}
+
+/// The headers give milliseconds, seconds or a date. No wait at all is left to the back-off.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let seconds = |name, per_second: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
+    };
+    let until_date = || {
+        let date = DateTimeParser::new()
+            .parse_timestamp(header("retry-after")?)
+            .ok()?;
+        date.duration_since(Timestamp::now()).try_into().ok()
+    };
+    let wait = seconds("retry-after-ms", 1000.0)
+        .or_else(|| seconds("retry-after", 1.0))
+        .or_else(until_date)?;
+    (!wait.is_zero()).then_some(wait)
+}
+
+/// This machine is always reached directly. ureq would go around a SOCKS proxy, so one is refused.
+fn proxy_for(endpoint: &Uri, configured: Option<Proxy>) -> anyhow::Result<Option<Proxy>> {
+    let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback());
+    let Some(proxy) = configured else {
+        return Ok(None);
+    };
+    if is_local || proxy.is_no_proxy(endpoint) {
+        return Ok(None);
+    }
+    ensure!(
+        matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https),
+        "a SOCKS proxy is set, which is not supported; set an HTTP proxy, or put {host} in no_proxy"
+    );
+    Ok(Some(proxy))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_finest_wait_that_a_server_gives_is_used() {
+        for (headers, milliseconds) in [
+            (
+                &[("retry-after", "2"), ("retry-after-ms", "250")][..],
+                Some(250),
+            ),
+            (
+                &[("retry-after", "2"), ("retry-after-ms", "soon")],
+                Some(2000),
+            ),
+            (&[("retry-after", "-1")], None),
+            (&[("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT")], None),
+        ] {
+            let headers = headers
+                .iter()
+                .map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+                .collect();
+            assert_eq!(
+                retry_after(&headers).map(|wait| wait.as_millis()),
+                milliseconds
+            );
+        }
+    }
+
+    #[test]
+    fn a_proxy_is_used_or_refused_unless_the_endpoint_is_local() {
+        for (endpoint, proxy, is_used) in [
+            ("https://api.test", "http://proxy.test:1", Some(true)),
+            (
+                "http://localhost.api.test",
+                "http://proxy.test:1",
+                Some(true),
+            ),
+            ("http://[::1]:80", "http://proxy.test:1", Some(false)),
+            ("http://localhost", "socks5h://proxy.test:1", Some(false)),
+            ("https://api.test", "socks5h://proxy.test:1", None),
+        ] {
+            let chosen = proxy_for(&endpoint.parse().unwrap(), Proxy::new(proxy).ok());
+            assert_eq!(
+                chosen.ok().map(|proxy| proxy.is_some()),
+                is_used,
+                "{endpoint} {proxy}"
+            );
+        }
+    }
+}

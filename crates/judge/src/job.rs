@@ -1,0 +1,180 @@
+//! One rater's work on many items, several at a time.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
+use runjury_core::Item;
+use runjury_model::{Name, verdict};
+
+use super::case::{Case, CaseBuilder};
+use super::client::{Client, ErrorScope, Failure, Tokens};
+use super::request::{CombinedAnswer, JudgeRequest};
+use super::verdicts::{EarlierVerdicts, Verdicts};
+
+/// So many like failures in a row stop a job that has yet to get any verdict.
+const MAX_FAILURES_AT_START: usize = 5;
+/// A job that has worked gets longer, since runs that fail alike tend to lie together.
+const MAX_FAILURES_IN_A_ROW: usize = 20;
+
+pub struct Job<'a> {
+    pub cases: &'a CaseBuilder<'a>,
+    pub client: &'a Client,
+    pub concurrency: usize,
+}
+
+/// What became of the items, and what it cost.
+#[derive(Clone, Debug, Default)]
+pub struct Totals {
+    pub rated: usize,
+    pub already_done: usize,
+    /// In this job or an earlier one.
+    pub unreadable: usize,
+    /// Among the items that other passes rated.
+    pub unreadable_passes: usize,
+    pub not_applicable: usize,
+    /// Items whose request failed. Nothing is recorded for them, so the next job asks again.
+    pub failed: Vec<(Name, String)>,
+    pub tokens: Tokens,
+    /// Why the job ended early.
+    pub stopped: Option<String>,
+    /// What the latest failures had in common, and how many they are.
+    streak: Option<(ErrorScope, usize)>,
+}
+
+/// What came of one item.
+enum Outcome {
+    NothingToAsk,
+    AlreadyDone,
+    AlreadyUnreadable,
+    Answered(Box<Case>, Vec<CombinedAnswer>),
+}
+
+impl Job<'_> {
+    /// `advance` is told of each item that is finished.
+    pub fn run(&self, items: &[Item], verdicts: &mut Verdicts, advance: impl Fn()) -> Totals {
+        let known = verdicts.known();
+        let next = AtomicUsize::new(0);
+        let is_stopped = AtomicBool::new(false);
+        let mut totals = Totals::default();
+        let work = |results: mpsc::Sender<_>| {
+            while !is_stopped.load(Ordering::Relaxed)
+                && let Some(&item) = items.get(next.fetch_add(1, Ordering::Relaxed))
+            {
+                let mut request = JudgeRequest::new(self.client, &self.cases.rubric);
+                let outcome = self.rate(item, &known, &mut request);
+                // No further request is paid for until this one's result has been looked at.
+                let (receipt, looked_at) = mpsc::channel::<()>();
+                _ = results.send((item, outcome, request.spent, receipt));
+                _ = looked_at.recv();
+            }
+        };
+        thread::scope(|scope| {
+            let (sender, results) = mpsc::channel();
+            for sender in std::iter::repeat_n(sender, self.concurrency.min(items.len())) {
+                scope.spawn(|| work(sender));
+            }
+            for (item, outcome, spent, _receipt) in results {
+                totals.tokens.add(spent);
+                if let Err(failure) = outcome.and_then(|outcome| totals.keep(outcome, verdicts)) {
+                    totals.fail(self.cases.name(item), failure);
+                }
+                is_stopped.store(totals.stopped.is_some(), Ordering::Relaxed);
+                advance();
+            }
+        });
+        totals
+    }
+
+    fn rate(
+        &self,
+        item: Item,
+        known: &EarlierVerdicts,
+        request: &mut JudgeRequest<'_>,
+    ) -> Result<Outcome, Failure> {
+        let mut case = self
+            .cases
+            .case(item)
+            .map_err(|error| Failure::new(ErrorScope::Item, format!("{error:#}")))?;
+        if case.asks.is_empty() {
+            return Ok(Outcome::NothingToAsk);
+        }
+        let earlier = Vec::from_iter(case.asks.iter().map(|ask| known.verdict(&case, ask)));
+        if earlier.iter().all(Option::is_some) {
+            let is_unreadable = earlier.contains(&Some(verdict::UNREADABLE.into()));
+            return Ok(if is_unreadable {
+                Outcome::AlreadyUnreadable
+            } else {
+                Outcome::AlreadyDone
+            });
+        }
+        let asks = std::mem::take(&mut case.asks).into_iter().zip(earlier);
+        case.asks = asks
+            .filter(|(_, earlier)| earlier.is_none())
+            .map(|(ask, _)| ask)
+            .collect();
+        let answers = request.send(&case)?;
+        Ok(Outcome::Answered(Box::new(case), answers))
+    }
+}
+
+impl Totals {
+    /// Whether something was asked, and nothing at all could be read.
+    pub fn has_no_verdict(&self) -> bool {
+        self.rated + self.already_done == 0 && self.unreadable + self.failed.len() > 0
+    }
+
+    fn keep(&mut self, outcome: Outcome, verdicts: &mut Verdicts) -> Result<(), Failure> {
+        match outcome {
+            Outcome::NothingToAsk => self.not_applicable += 1,
+            Outcome::AlreadyDone => self.already_done += 1,
+            Outcome::AlreadyUnreadable => self.unreadable += 1,
+            Outcome::Answered(case, answers) => {
+                verdicts.append(&case, &answers).map_err(|error| {
+                    Failure::new(
+                        ErrorScope::Job,
+                        format!("cannot write the verdicts: {error:#}"),
+                    )
+                })?;
+                self.streak = None;
+                if answers
+                    .iter()
+                    .any(|answer| answer.judgement.value == verdict::UNREADABLE)
+                {
+                    self.unreadable += 1;
+                } else {
+                    self.rated += 1;
+                    self.unreadable_passes += answers
+                        .iter()
+                        .map(|answer| answer.unreadable_passes)
+                        .max()
+                        .unwrap_or(0);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, item: Name, Failure { scope, why }: Failure) {
+        if matches!(scope, ErrorScope::Job | ErrorScope::Unreachable) {
+            self.stopped = Some(why);
+            return;
+        }
+        if scope != ErrorScope::Item {
+            let earlier = self
+                .streak
+                .filter(|&(kind, _)| kind == scope)
+                .map_or(0, |(_, length)| length);
+            let limit = if self.rated + self.already_done == 0 {
+                MAX_FAILURES_AT_START
+            } else {
+                MAX_FAILURES_IN_A_ROW
+            };
+            self.streak = Some((scope, earlier + 1));
+            if earlier + 1 >= limit {
+                self.stopped = Some(format!("{limit} requests in a row failed alike: {why}"));
+            }
+        }
+        self.failed.push((item, why));
+    }
+}

@@ -1,0 +1,197 @@
+//! Reads a model's reply. Where it can be read in two ways, it is not read at all.
+
+use runjury_model::json::{Document, Node};
+use runjury_model::verdict;
+
+use super::rubric::{JudgeQuestion, Judgement};
+
+/// The marks between which models think aloud.
+const THOUGHTS: [(&str, &str); 6] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+    ("<|channel|>analysis", "<|channel|>final"),
+];
+
+/// A value and a reason for every question, or nothing.
+pub fn read(reply: &str, asks: &[JudgeQuestion]) -> Option<Vec<Judgement>> {
+    let objects = final_objects(reply)?;
+    let judge = |ask: &JudgeQuestion| {
+        let entries = objects
+            .iter()
+            .flat_map(|object| entries(object.root(), ask, asks));
+        let mut judgements = entries
+            .map(|entry| judgement(entry, ask))
+            .collect::<Option<Vec<_>>>()?;
+        let last = judgements.pop()?;
+        judgements
+            .iter()
+            .all(|other| other.value == last.value)
+            .then_some(last)
+    };
+    asks.iter().map(judge).collect()
+}
+
+/// What follows the model's thoughts.
+pub fn conclusion(reply: &str) -> &str {
+    let after = THOUGHTS
+        .iter()
+        .filter_map(|(_, end)| Some(reply.rsplit_once(end)?.1));
+    after.min_by_key(|rest| rest.len()).unwrap_or(reply)
+}
+
+/// The outermost JSON objects outside any thought. There are none if a thought or an object is unfinished.
+fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
+    let mut objects = Vec::new();
+    let mut rest = reply;
+    while let Some(at) = rest.find(['{', '<', '[']) {
+        rest = &rest[at..];
+        if let Some((_, end)) = THOUGHTS.iter().find(|(start, _)| rest.starts_with(start)) {
+            rest = rest.split_once(end)?.1;
+        } else if let Some(after) = THOUGHTS.iter().find_map(|(_, end)| rest.strip_prefix(end)) {
+            // The server's template opened this thought, so all before it was a draft.
+            objects.clear();
+            rest = after;
+        } else if !rest.starts_with('{') || !rest[1..].trim_start().starts_with(['"', '\'']) {
+            rest = &rest[1..];
+        } else if let Ok(object) = Document::parse_prefix(rest) {
+            rest = &rest[object.root().span().end..];
+            objects.push(object);
+        } else {
+            // A broken object is forgiven only inside a thought that is yet to end.
+            rest = &rest[THOUGHTS
+                .iter()
+                .filter_map(|(_, end)| rest.find(end))
+                .min()?..];
+        }
+    }
+    Some(objects)
+}
+
+/// What an object says in answer to one question: under its id, inside a wrapper, or bare if
+/// nothing else was asked.
+fn entries<'a>(object: Node<'a>, ask: &JudgeQuestion, asks: &[JudgeQuestion]) -> Vec<Node<'a>> {
+    let own = named(object, &ask.id);
+    if !own.is_empty() {
+        return own;
+    }
+    if asks.len() == 1 && object.has("value") && object.has("reason") {
+        return vec![object];
+    }
+    match Vec::from_iter(object.members())[..] {
+        [(_, wrapped)] => named(wrapped, &ask.id)
+            .into_iter()
+            .filter(|entry| entry.has("value"))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn named<'a>(object: Node<'a>, key: &str) -> Vec<Node<'a>> {
+    object
+        .members()
+        .filter(|(name, _)| name == key)
+        .map(|(_, member)| member)
+        .collect()
+}
+
+fn judgement(entry: Node<'_>, ask: &JudgeQuestion) -> Option<Judgement> {
+    let stated = match named(entry, "value")[..] {
+        [] => entry,
+        [value] => value,
+        _ => return None,
+    };
+    let value = ask
+        .scale
+        .read(&stated.filled()?)
+        .ok()
+        .filter(|value| !verdict::is_abstention(value))?;
+    let number = |step: Node<'_>| {
+        step.text()
+            .trim_start_matches(|c: char| c.is_alphabetic() || " _#".contains(c))
+            .parse()
+            .ok()
+    };
+    let mut cites = Vec::from_iter(entry.get("steps").one_or_many().filter_map(number));
+    cites.sort_unstable();
+    cites.dedup();
+    Some(Judgement {
+        value,
+        reason: entry.get("reason").text(),
+        cites,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use runjury_model::{Codebook, Run};
+
+    use super::*;
+    use crate::{Rubric, RubricKind};
+
+    fn outcome(reply: &str) -> Option<Judgement> {
+        let rubric = Rubric {
+            kind: RubricKind::Outcome,
+            question: None,
+            template: None,
+            passes: 1,
+            max_chars: 1000,
+        };
+        read(reply, &rubric.asks(&Run::default(), &Codebook::default()))?.pop()
+    }
+
+    #[test]
+    fn only_the_final_answer_is_read() {
+        for (reply, value) in [
+            ("Hmm {not json}. ```json\nPASS\n```", Some("pass")),
+            (
+                r#"{"outcome": {"value": "fail", "evidence": {"outcome": "success"}}}"#,
+                Some("fail"),
+            ),
+            (
+                r#"{"outcome": {"reason": "it wrote <think> and </think>", "value": "fail"}}"#,
+                Some("fail"),
+            ),
+            ("<think>PASS</think>FAIL", Some("fail")),
+            (r#"PASS or {"broken </think> FAIL"#, Some("fail")),
+            ("[THINK]PASS[/THINK]FAIL", Some("fail")),
+            ("FAIL and again FAIL", Some("fail")),
+            (r#"{"answers": FAIL}"#, Some("fail")),
+            (r#"{"reason": "r", "value": "fail"}"#, Some("fail")),
+            (r#"{"outcome": false}"#, Some("fail")),
+            ("<think>PASS but then", None),
+            ("<think>PASS</think>I cannot say.", None),
+            (
+                r#"<think>PASS</think>{"outcome": {"value": "unsure"}}"#,
+                None,
+            ),
+            (
+                r#"PASS {"outcome": {"reason": "said "no"", "value": "fail"}}"#,
+                None,
+            ),
+            ("PASS on reflection FAIL", None),
+            (r#"{"outcome": "pass", "outcome": "fail"}"#, None),
+            (r#"{"outcome": {"value": "pass", "value": "fail"}}"#, None),
+            (r#"{"evidence": {"outcome": "success"}}"#, None),
+            (r#"{"outcome": {"value": "mostly"}}"#, None),
+            ("It was a success.", None),
+        ] {
+            let text = reply
+                .replace("PASS", r#"{"outcome": {"value": "Pass"}}"#)
+                .replace("FAIL", r#"{"outcome": {"value": "fail"}}"#);
+            assert_eq!(
+                outcome(&text).map(|found| found.value.as_str()),
+                value,
+                "{reply}"
+            );
+        }
+    }
+
+    #[test]
+    fn steps_are_cited_in_any_usual_spelling() {
+        let reply = r#"{"outcome": {"steps": [7, "step 2", "7", -1], "value": "fail"}}"#;
+        assert_eq!(outcome(reply).unwrap().cites, [-1, 2, 7]);
+    }
+}

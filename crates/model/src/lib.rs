@@ -1,0 +1,44 @@
+//! Tasks, plans, runs, ratings and settings as plain data.
+
+mod codebook;
+pub mod contain;
+mod effect;
+mod fingerprint;
+pub mod json;
+mod plan;
+mod problem;
+mod program;
+mod question;
+mod rater;
+mod rating;
+mod run;
+mod settings;
+mod step_index;
+mod task;
+pub mod text;
+mod versions;
+
+pub use codebook::{About, Codebook, FailureMode, Question, Scale, rubric};
+pub use effect::{Effect, split_tool};
+pub use fingerprint::{Fingerprint, short_hash};
+pub use plan::{Expected, Matcher, Plan, PlanStep};
+pub use problem::{Cause, Note, Problem, Severity};
+pub use program::{Language, Program, is_patch};
+pub use question::{QuestionId, Secret};
+pub use rater::{Rater, RaterId, RaterKind};
+pub use rating::{Address, Grounds, LooseRating, Manner, Rating, verdict};
+pub use run::{Actor, Body, Call, Former, Notice, Role, Run, RunHead, Step, ToolRates, Usage};
+pub use settings::{
+    ArgumentRules, JudgeCriteria, MaterialPaths, ReviewRules, Settings, Split, ToolRules,
+};
+pub use step_index::StepIndex;
+pub use task::{Checkpoint, Fields, Task, TaskHashes, TaskKey, Tool, without_zero_fraction};
+pub use versions::{PartChange, TaskPart};
+
+/// A short, much repeated string, stored once and copied as a pointer. Empty means "not given".
+pub type Name = ustr::Ustr;
+
+/// A name, unless it is empty.
+pub fn given(name: Name) -> Option<Name> {
+    (!name.is_empty()).then_some(name)
+}

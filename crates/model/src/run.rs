@@ -1,0 +1,408 @@
+//! One recorded attempt at a task.
+
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+
+use ecow::EcoVec;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Fields, Fingerprint, Name, QuestionId, Rater, Rating, Task, TaskKey, short_hash, verdict,
+};
+use crate::StepIndex;
+use crate::json::{self, Value};
+
+/// How many times over a search looks for JSON inside a string.
+const MAX_PACKING: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub head: RunHead,
+    pub task: Task,
+    pub steps: Vec<Step>,
+    /// Set when the format records it apart from the conversation.
+    pub answer: Option<String>,
+    /// What the benchmark's check printed.
+    pub verifier_output: Option<String>,
+    pub started: Option<String>,
+}
+
+/// The part of a run that is small enough to keep in memory for all of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunHead {
+    pub key: TaskKey,
+    pub model: Name,
+    pub variant: Name,
+    /// The model's name came from a path or a flag, so it changes when the file is renamed.
+    pub model_inferred: bool,
+    /// The record names no suite, or only its path or a flag does.
+    pub suite_inferred: bool,
+    pub trial: Option<i64>,
+    pub is_reference: bool,
+    /// Joins the task whose instruction has this hash, whatever that task's id.
+    pub instruction_hash: Option<u64>,
+    pub sketch: u32,
+    /// Filled only when the importer was asked for it, or the record carried one.
+    pub fingerprint: Option<Fingerprint>,
+    pub usage: Usage,
+    /// As recorded by a benchmark that keeps no tool schemas to recompute them from.
+    pub recorded_rates: Option<Box<ToolRates>>,
+    pub fields: Fields,
+    pub notices: EcoVec<Notice>,
+    pub ratings: EcoVec<Rating>,
+    /// A reward whose scale is not stated, so that only the whole file can tell what passes.
+    pub reward: Option<f64>,
+    /// Settings that make this another system wherever one model ran under several.
+    pub configuration: Fields,
+    pub former: EcoVec<Former>,
+}
+
+/// What a run was called before its importer knew better. Labels stored under that name stay on it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Former {
+    pub id: Name,
+    pub task: TaskKey,
+    /// Set where the fingerprint covered other fields then.
+    pub fingerprint: Option<Fingerprint>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: Option<u64>,
+    pub turns: Option<u64>,
+    pub cost: Option<f64>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolRates {
+    pub valid_name: Option<f64>,
+    pub schema_compliance: Option<f64>,
+    pub success: Option<f64>,
+}
+
+// A rate is never NaN.
+impl Eq for ToolRates {}
+
+impl Hash for ToolRates {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        [self.valid_name, self.schema_compliance, self.success]
+            .map(|rate| rate.map(|rate| (rate + 0.0).to_bits()))
+            .hash(hasher);
+    }
+}
+
+/// Something that an importer noticed about a run or its verdicts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: Name,
+    pub text: String,
+}
+
+impl Notice {
+    /// The kinds that importers give. A native record may add its own.
+    pub const KINDS: [&'static str; 5] = [
+        "discarded",
+        "infrastructure_error",
+        "agent_error",
+        "stored_verdict_differs",
+        "unreadable_verdict",
+    ];
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Actor {
+    #[default]
+    Agent,
+    /// A simulated user with tools of its own.
+    User,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+    Reasoning,
+    /// A result that answers no recorded call.
+    Tool,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub body: Body,
+    /// The index of the call that started this step's sub-agent.
+    pub parent: Option<usize>,
+    pub seconds: Option<f64>,
+    pub tokens: Option<u64>,
+    /// The user went back to an earlier point, and the run went on without this step.
+    pub abandoned: bool,
+    /// The content hashes of the steps that earlier releases read in its place. Their pins stay on it.
+    pub formerly: Vec<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    Message { role: Role, text: String },
+    Call(Call),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Call {
+    pub tool: Name,
+    pub arguments: Value,
+    /// The arguments should have been JSON and are kept as text.
+    pub malformed: bool,
+    pub result: Option<Value>,
+    pub failed: bool,
+    /// Calls that share a batch were made in parallel.
+    pub batch: Option<u64>,
+    pub actor: Actor,
+}
+
+impl From<Body> for Step {
+    fn from(body: Body) -> Self {
+        Self {
+            body,
+            parent: None,
+            seconds: None,
+            tokens: None,
+            abandoned: false,
+            formerly: Vec::new(),
+        }
+    }
+}
+
+impl Step {
+    pub fn call(&self) -> Option<&Call> {
+        if let Body::Call(call) = &self.body {
+            Some(call)
+        } else {
+            None
+        }
+    }
+
+    pub fn said_by(&self, wanted: Role) -> Option<&str> {
+        match &self.body {
+            Body::Message { role, text } if *role == wanted => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Whether the tested agent said or did it.
+    pub fn is_the_agents(&self) -> bool {
+        self.said_by(Role::Assistant).is_some()
+            || self.call().is_some_and(|call| call.actor == Actor::Agent)
+    }
+
+    /// Everything in the step that a search should find.
+    pub fn texts(&self) -> Vec<Cow<'_, str>> {
+        match &self.body {
+            Body::Message { text, .. } => vec![text.into()],
+            Body::Call(call) => {
+                let values = std::iter::once(&call.arguments)
+                    .chain(&call.result)
+                    .map(Value::text);
+                // JSON inside a string may spell its Chinese as escapes.
+                let decoded =
+                    values.map(
+                        |text| match text.contains("\\u").then(|| Value::unpack(&text)) {
+                            Some(Some(inner)) => inner.unpacked(MAX_PACKING).to_string().into(),
+                            _ => text,
+                        },
+                    );
+                std::iter::once(call.tool.as_str().into())
+                    .chain(decoded)
+                    .collect()
+            }
+        }
+    }
+
+    /// Identifies the step for a pin. Stored labels hold it.
+    pub fn content_hash(&self) -> u64 {
+        match &self.body {
+            Body::Message { text, .. } => Self::hash_of_message(text),
+            Body::Call(call) => short_hash(|hasher| {
+                json::hash_text(hasher, &call.tool);
+                json::hash_value(hasher, &call.arguments);
+            }),
+        }
+    }
+
+    pub fn hash_of_message(text: &str) -> u64 {
+        short_hash(|hasher| json::hash_text(hasher, text))
+    }
+}
+
+impl Call {
+    pub fn result_text(&self) -> Cow<'_, str> {
+        self.result.as_ref().map(Value::text).unwrap_or_default()
+    }
+}
+
+impl RunHead {
+    pub fn as_former(&self) -> Former {
+        Former {
+            id: self.id().into(),
+            task: self.key,
+            fingerprint: None,
+        }
+    }
+
+    /// Changes any part of the id, and keeps the old id for the labels stored under it.
+    pub fn rename(&mut self, change: impl FnOnce(&mut Self)) {
+        let parts = |head: &Self| (head.key, head.model, head.variant, head.trial);
+        let before = parts(self);
+        change(self);
+        if parts(self) != before {
+            let (key, model, variant, trial) = before;
+            let old = Self {
+                key,
+                model,
+                variant,
+                trial,
+                ..Self::default()
+            };
+            self.former.push(old.as_former());
+        }
+    }
+
+    /// The harness's verdict.
+    pub fn outcome(&self) -> Option<Name> {
+        let is_outcome = |rating: &&Rating| {
+            rating.rater.name == Rater::HARNESS && rating.question == QuestionId::Outcome
+        };
+        self.ratings
+            .iter()
+            .find(is_outcome)
+            .map(|rating| rating.value)
+    }
+
+    /// Records that the harness counts this run in none of its figures.
+    pub fn leave_out(&mut self) {
+        let rating = Rating::new(
+            Rater::harness(),
+            QuestionId::Outcome,
+            verdict::NOT_APPLICABLE,
+        );
+        self.ratings.push(rating);
+    }
+
+    pub fn is_left_out(&self) -> bool {
+        self.outcome()
+            .is_some_and(|outcome| outcome == verdict::NOT_APPLICABLE)
+    }
+    /// The model with its variant: the thing that a leaderboard ranks.
+    pub fn system(&self) -> String {
+        if self.variant.is_empty() {
+            self.model.to_string()
+        } else {
+            format!("{}@{}", self.model, self.variant)
+        }
+    }
+
+    /// `suite/task/system/trial`, without the parts that are not given.
+    pub fn id(&self) -> String {
+        let parts = [
+            self.key.to_string(),
+            self.system(),
+            self.trial.map(|n| n.to_string()).unwrap_or_default(),
+        ];
+        parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join("/")
+    }
+}
+
+impl Run {
+    pub fn new(suite: &str, task: &str) -> Self {
+        let mut run = Self::default();
+        run.head.key = TaskKey::new(suite, task);
+        run
+    }
+
+    pub fn notice(&mut self, kind: &str, text: impl Into<String>) {
+        self.head.notices.push(Notice {
+            kind: kind.into(),
+            text: text.into(),
+        });
+    }
+
+    /// The tested agent's calls, with their indexes among the steps.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        let all = self
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(at, step)| Some((at, step.call()?)));
+        all.filter(|(_, call)| call.actor == Actor::Agent)
+    }
+
+    /// Refuses a step that this run does not have.
+    pub fn check_step(&self, step: StepIndex) -> anyhow::Result<StepIndex> {
+        let steps = self.steps.len();
+        anyhow::ensure!(
+            step.position() < steps,
+            "there is no step {step}; this run has {steps}, counted from 1"
+        );
+        Ok(step)
+    }
+
+    /// For each step that is one of the agent's calls, its number from 1.
+    pub fn call_numbers(&self) -> Vec<Option<usize>> {
+        let mut numbers = vec![None; self.steps.len()];
+        for ((at, _), number) in self.calls().zip(1..) {
+            numbers[at] = Some(number);
+        }
+        numbers
+    }
+
+    /// `None` when no step has a count.
+    pub fn tokens_of_steps(&self) -> Option<u64> {
+        self.steps
+            .iter()
+            .filter_map(|step| step.tokens)
+            .reduce(u64::saturating_add)
+    }
+
+    pub fn instruction(&self) -> &str {
+        let asked = || self.steps.iter().find_map(|step| step.said_by(Role::User));
+        self.task
+            .instruction
+            .as_deref()
+            .or_else(asked)
+            .unwrap_or_default()
+    }
+
+    /// The system prompts.
+    pub fn policy(&self) -> impl Iterator<Item = &str> {
+        self.steps
+            .iter()
+            .filter_map(|step| step.said_by(Role::System))
+    }
+
+    /// Whether the step with this index, or the policy, holds these words, however they are spaced.
+    pub fn has_passage(&self, at: usize, passage: &str) -> bool {
+        let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+        let texts = self.steps[at].texts();
+        let mut sources = texts.iter().map(|text| &**text).chain(self.policy());
+        sources.any(|text| squeezed(text).contains(&squeezed(passage)))
+    }
+
+    pub fn final_answer(&self) -> Option<&str> {
+        let mut own = self.steps.iter().rev().filter(|step| step.parent.is_none());
+        self.answer
+            .as_deref()
+            .or_else(|| own.find_map(|step| step.said_by(Role::Assistant)))
+    }
+}

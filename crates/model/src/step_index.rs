@@ -1,0 +1,94 @@
+//! Which step is meant.
+
+use std::fmt;
+use std::ops::{Index, IndexMut};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// A step's place in a run or a plan. It indexes from 0, and is shown, typed and stored as a number from 1.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[serde(try_from = "usize", into = "usize")]
+pub struct StepIndex(usize);
+
+#[derive(Debug, thiserror::Error)]
+#[error("a step's number is a whole number from 1")]
+pub struct NotAStep;
+
+impl StepIndex {
+    pub const fn new(position: usize) -> Self {
+        Self(position)
+    }
+
+    /// From 0.
+    pub const fn position(self) -> usize {
+        self.0
+    }
+
+    pub const fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// Every step in turn, to zip with a list of them.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..).map(Self)
+    }
+}
+
+/// From its number.
+impl TryFrom<usize> for StepIndex {
+    type Error = NotAStep;
+
+    fn try_from(number: usize) -> Result<Self, NotAStep> {
+        number.checked_sub(1).map(Self).ok_or(NotAStep)
+    }
+}
+
+/// Its number.
+impl From<StepIndex> for usize {
+    fn from(step: StepIndex) -> Self {
+        step.0 + 1
+    }
+}
+
+impl FromStr for StepIndex {
+    type Err = NotAStep;
+
+    fn from_str(number: &str) -> Result<Self, NotAStep> {
+        number
+            .trim()
+            .parse::<usize>()
+            .map_err(|_| NotAStep)?
+            .try_into()
+    }
+}
+
+impl fmt::Display for StepIndex {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        usize::from(*self).fmt(out)
+    }
+}
+
+impl<T> Index<StepIndex> for [T] {
+    type Output = T;
+
+    fn index(&self, step: StepIndex) -> &T {
+        &self[step.0]
+    }
+}
+
+impl<T> Index<StepIndex> for Vec<T> {
+    type Output = T;
+
+    fn index(&self, step: StepIndex) -> &T {
+        &self[step.0]
+    }
+}
+
+impl<T> IndexMut<StepIndex> for Vec<T> {
+    fn index_mut(&mut self, step: StepIndex) -> &mut T {
+        &mut self[step.0]
+    }
+}
