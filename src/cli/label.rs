@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use runjury_core::{Capacity, Error, ItemKind, LabelRequest, LabelTarget, Refusal};
+use runjury_core::{Error, ItemKind, LabelRequest, LabelTarget, Refusal, ReviewerRole};
 use runjury_model::{StepIndex, text};
 
 use super::source::Source;
@@ -72,10 +72,10 @@ impl Label {
             answers,
             note: self.note,
             quote: self.quote,
-            capacity: if self.ruling {
-                Capacity::Adjudicator
+            role: if self.ruling {
+                ReviewerRole::Adjudicator
             } else {
-                Capacity::Rater
+                ReviewerRole::Rater
             },
         };
         // Nothing is stored unless every answer is taken.

@@ -10,7 +10,7 @@ use super::action::Action;
 use super::screen::Context;
 
 /// Terminals drop longer clipboard requests, or choke on them.
-pub const MOST_BYTES: usize = 70_000;
+pub const MAX_BYTES: usize = 70_000;
 
 /// The terminal never answers, so this cannot say "copied".
 pub fn receipt(sent: &str, cx: &Context) -> String {

@@ -1,7 +1,7 @@
 //! Choosing a failure mode, in the same way on every screen.
 
 use runjury_core::{ModeChoice, Note, Place, RunIndex};
-use runjury_model::Manner;
+use runjury_model::LabelMethod;
 use runjury_model::text::count;
 
 use super::overlay::{Choice, Overlay};
@@ -35,6 +35,6 @@ pub fn ask_mode_in_bulk(runs: &[RunIndex], cx: &Context) -> Reply {
     ask_mode(&title, runs, &[], cx, move |choice| Reply::Tick {
         choice,
         places: places.clone(),
-        manner: Manner::InBulk,
+        method: LabelMethod::InBulk,
     })
 }

@@ -18,12 +18,12 @@ const IDLE_WAIT: Duration = Duration::from_millis(120);
 
 /// Stops the reading of keys while another program has the terminal.
 #[derive(Clone, Default)]
-pub struct Gate {
+pub struct InputPause {
     closed: Arc<AtomicBool>,
     reading: Arc<Mutex<()>>,
 }
 
-impl Gate {
+impl InputPause {
     pub fn without_input<T>(&self, work: impl FnOnce() -> T) -> T {
         self.closed.store(true, Ordering::SeqCst);
         let _not_reading = self.reading.lock();
@@ -38,8 +38,8 @@ impl Gate {
 }
 
 /// Neither thread is waited for at exit: after a hang-up the first may never return.
-pub fn listen(messages: &Sender<Message>) -> io::Result<Gate> {
-    let gate = Gate::default();
+pub fn listen(messages: &Sender<Message>) -> io::Result<InputPause> {
+    let gate = InputPause::default();
     let signals = Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
 
     let (sender, own) = (messages.clone(), gate.clone());
@@ -53,7 +53,7 @@ pub fn listen(messages: &Sender<Message>) -> io::Result<Gate> {
     Ok(gate)
 }
 
-fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &Gate) {
+fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &InputPause) {
     for signal in &mut signals {
         let message = match signal {
             // A Ctrl-C typed in the editor is the editor's.
@@ -68,7 +68,7 @@ fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &Gate) {
 }
 
 /// Returns once the main loop has ended.
-fn read_keys(sender: &Sender<Message>, gate: &Gate) -> io::Result<()> {
+fn read_keys(sender: &Sender<Message>, gate: &InputPause) -> io::Result<()> {
     let mut parser = EscapeParser::default();
     loop {
         if gate.is_closed() {
@@ -76,12 +76,12 @@ fn read_keys(sender: &Sender<Message>, gate: &Gate) -> io::Result<()> {
             continue;
         }
         let _reading = gate.reading.lock();
-        let patience = if parser.holds_key() {
+        let timeout = if parser.holds_key() {
             ESC_WAIT
         } else {
             IDLE_WAIT
         };
-        let events = if event::poll(patience)? {
+        let events = if event::poll(timeout)? {
             let event = event::read()?;
             if event.is_key_release() {
                 continue;

@@ -7,7 +7,7 @@ use std::thread;
 
 use anyhow::Result;
 use runjury_core::{Cancellation, Generation, Request, Snapshot};
-use runjury_model::contain::contain;
+use runjury_model::catch_panic::catch_panic;
 
 use super::Message;
 use super::screen::Readiness;
@@ -158,7 +158,7 @@ impl<T: Send + 'static> Job<T> {
             waker: waker.clone(),
         };
         thread::spawn(move || {
-            let ending = match contain(|| work(&reporter)) {
+            let ending = match catch_panic(|| work(&reporter)) {
                 Ok(Ok(())) => Report::Finished,
                 Ok(Err(error)) => Report::Failed(format!("{error:#}")),
                 Err(panic) => {

@@ -1,7 +1,7 @@
 //! The labelling keys that runs and tasks share.
 
 use anyhow::{Context as _, Result};
-use runjury_core::{Capacity, Intent, Item, Place, Way};
+use runjury_core::{Intent, Item, Move, Place, ReviewerRole};
 use runjury_model::{Question, QuestionId, Scale, verdict};
 
 use super::action::Action;
@@ -82,7 +82,7 @@ impl Target {
             question,
             place,
         } = self;
-        let about = match (place.part.checkpoint(), place.number()) {
+        let about = match (place.part.checkpoint(), place.step_index()) {
             (Some(id), _) => id.to_string(),
             (None, Some(number)) => format!("step {number}"),
             (None, None) => question.to_string(),
@@ -106,9 +106,9 @@ impl Target {
 /// The keys that move along a list. They work also where an item cannot be shown.
 pub fn moving(action: Action) -> Reply {
     match action {
-        Action::NextItem => Reply::Move(Way::Next),
-        Action::PreviousItem => Reply::Move(Way::Previous),
-        Action::Finish => Reply::Move(Way::NextOpen),
+        Action::NextItem => Reply::Move(Move::Next),
+        Action::PreviousItem => Reply::Move(Move::Previous),
+        Action::Finish => Reply::Move(Move::NextOpen),
         _ => Reply::Unhandled,
     }
 }
@@ -135,7 +135,7 @@ fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
         questions.retain(is_open);
     }
     // A ruling may move on to another item, which the next question would not be about.
-    if session.answers(item).capacity() == Capacity::Adjudicator {
+    if session.answers(item).role() == ReviewerRole::Adjudicator {
         let disputed = session
             .navigation()
             .case_of(item)

@@ -36,7 +36,7 @@ use runjury_model::Problem;
 
 use self::app::{App, Effect};
 use self::feeds::Feeds;
-use self::input::Gate;
+use self::input::InputPause;
 use self::job::Waker;
 pub use self::options::{Mouse, Options, Start};
 use self::terminal::Terminal;
@@ -91,7 +91,7 @@ fn drive(app: &mut App, sender: &Sender<Message>, messages: Receiver<Message>) -
 
 /// Whether the main loop goes on.
 #[derive(PartialEq, Eq)]
-enum Turn {
+enum Flow {
     Next,
     Last,
 }
@@ -100,7 +100,7 @@ enum Turn {
 struct MainLoop<'a> {
     app: &'a mut App,
     terminal: Terminal,
-    gate: Gate,
+    gate: InputPause,
     messages: Receiver<Message>,
 }
 
@@ -108,7 +108,7 @@ impl MainLoop<'_> {
     fn run(&mut self) -> io::Result<()> {
         loop {
             for effect in self.app.take_effects() {
-                if self.carry_out(effect)? == Turn::Last {
+                if self.carry_out(effect)? == Flow::Last {
                     return Ok(());
                 }
             }
@@ -120,14 +120,14 @@ impl MainLoop<'_> {
                 self.app.lay_out(frame.area());
                 self.app.draw(frame.buffer_mut());
             })?;
-            if self.take_messages()? == Turn::Last {
+            if self.take_messages()? == Flow::Last {
                 return Ok(());
             }
         }
     }
 
     /// Waits for a message, and takes all that follow closely, so that one frame answers them.
-    fn take_messages(&mut self) -> io::Result<Turn> {
+    fn take_messages(&mut self) -> io::Result<Flow> {
         let mut next = self.messages.recv().ok();
         let began = Instant::now();
         let mut is_urgent = false;
@@ -140,7 +140,7 @@ impl MainLoop<'_> {
                 Message::Input(event) => self.app.handle(event),
                 Message::Wake => self.app.catch_up(),
                 Message::Continued => self.terminal.retake()?,
-                Message::End => return Ok(Turn::Last),
+                Message::End => return Ok(Flow::Last),
                 Message::InputFailed(error) => return Err(error),
             }
             let time_left = FRAME.saturating_sub(began.elapsed());
@@ -151,19 +151,19 @@ impl MainLoop<'_> {
                 break;
             }
             // Most work is over so soon that showing the wait would only flicker.
-            let patience = if is_urgent && !self.app.is_waiting() {
+            let timeout = if is_urgent && !self.app.is_waiting() {
                 Duration::ZERO
             } else {
                 time_left
             };
-            next = self.messages.recv_timeout(patience).ok();
+            next = self.messages.recv_timeout(timeout).ok();
         }
-        Ok(Turn::Next)
+        Ok(Flow::Next)
     }
 
-    fn carry_out(&mut self, effect: Effect) -> io::Result<Turn> {
+    fn carry_out(&mut self, effect: Effect) -> io::Result<Flow> {
         match effect {
-            Effect::Quit => return Ok(Turn::Last),
+            Effect::Quit => return Ok(Flow::Last),
             Effect::Copy(text) => self.terminal.copy(text)?,
             Effect::Redraw => self.terminal.repaint()?,
             Effect::Suspend => {
@@ -175,7 +175,7 @@ impl MainLoop<'_> {
                 self.app.finish_edit(task, &draft, edited);
             }
         }
-        Ok(Turn::Next)
+        Ok(Flow::Next)
     }
 
     fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {

@@ -23,7 +23,7 @@ model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"
 Every term must hold. -term negates, field:a,b means either, and other words are searched for.";
 
 /// More would not be read.
-const MOST_LISTED: usize = 1000;
+const MAX_LISTED: usize = 1000;
 
 /// The actions that work here and have a line of their own.
 fn described_actions(cx: &Context) -> impl Iterator<Item = Action> {
@@ -107,7 +107,7 @@ pub fn problems(problems: &[Problem], cx: &Context) -> Overlay {
                 &format!("{} {}", text::count(alike.len(), "file"), status.name()),
                 fold,
                 |outline| {
-                    let table = files_table(alike.iter().copied().take(MOST_LISTED));
+                    let table = files_table(alike.iter().copied().take(MAX_LISTED));
                     for line in table.lines(usize::MAX) {
                         outline.line(&line, Tone::Plain);
                     }
@@ -119,7 +119,7 @@ pub fn problems(problems: &[Problem], cx: &Context) -> Overlay {
     if !unmatched.is_empty() {
         let title = format!("{} that fit no run", text::count(unmatched.len(), "rating"));
         outline.section(&title, Fold::Open, |outline| {
-            for row in unmatched.iter().take(MOST_LISTED) {
+            for row in unmatched.iter().take(MAX_LISTED) {
                 let said = format!(
                     "line {}: {} by {}",
                     row.line,

@@ -1,9 +1,9 @@
 //! The screen in view, and those that Back leads to.
 
-use runjury_core::{Item, Moves};
+use runjury_core::{IndexChanges, Item};
 
 use super::action::Tab;
-use super::screen::{Fate, Screen};
+use super::screen::{AfterReload, Screen};
 
 /// Where a screen stands. There is at most one screen on each route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,12 +95,12 @@ impl Routes {
     }
 
     /// Closes the screens whose item is gone, and returns the fate of the one in view.
-    pub fn follow(&mut self, moves: &Moves) -> Fate {
+    pub fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         for screens in [&mut self.trail, &mut self.parked] {
-            screens.retain_mut(|routed| routed.screen.follow(moves) == Fate::Stays);
+            screens.retain_mut(|routed| routed.screen.follow(moves) == AfterReload::Stays);
         }
         let fate = self.top.screen.follow(moves);
-        if fate == Fate::Gone
+        if fate == AfterReload::Gone
             && let Some(other) = self
                 .trail
                 .pop()

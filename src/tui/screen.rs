@@ -3,9 +3,10 @@
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Change, Dispute, Intent, Item, ItemKind, ModeChoice, Moves, Place, RunIndex, Session, Way,
+    Change, Dispute, IndexChanges, Intent, Item, ItemKind, ModeChoice, Move, Place, RunIndex,
+    Session,
 };
-use runjury_model::{Manner, RaterId, TaskKey};
+use runjury_model::{LabelMethod, RaterId, TaskKey};
 
 use super::action::{Action, Tab};
 use super::job::Waker;
@@ -33,7 +34,7 @@ pub trait Screen {
     }
 
     /// Translates or drops every run index that it holds, in view or not.
-    fn follow(&mut self, moves: &Moves) -> Fate;
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload;
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply>;
 
@@ -112,7 +113,7 @@ pub enum Readiness {
 
 /// Whether what a screen shows has outlasted a reload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum AfterReload {
     Stays,
     Gone,
 }
@@ -140,7 +141,7 @@ pub enum Reply {
     Tick {
         choice: ModeChoice,
         places: Vec<(RunIndex, Place)>,
-        manner: Manner,
+        method: LabelMethod,
     },
     Go(Routed),
     Open(Item),
@@ -150,7 +151,7 @@ pub enum Reply {
         from: Item,
     },
     Adjudicate(Dispute),
-    Move(Way),
+    Move(Move),
     /// Lists the runs behind a figure.
     ShowRuns {
         title: String,

@@ -38,7 +38,7 @@ impl Terminal {
         // A job's panic reaches the screen as a message, and must not print over it.
         std::panic::set_hook(Box::new(move |panic| {
             if std::thread::current().id() == drawing_thread
-                && !runjury_model::contain::is_contained()
+                && !runjury_model::catch_panic::is_being_caught()
             {
                 release();
                 report(panic);

@@ -55,7 +55,7 @@ fn passing_faults_are_retried() {
 fn runs_go_only_to_an_endpoint_whose_certificate_is_trusted() {
     let sandbox = Sandbox::new();
     let (server, certificate) = Server::encrypted(&[FAIL]);
-    let (_, strangers) = Server::encrypted(&[FAIL]);
+    let (_, unrecognised) = Server::encrypted(&[FAIL]);
     let judge_trusting = |certificate: &str| {
         sandbox.write("../trusted.pem", certificate);
         let mut job = sandbox.command(&command(&server, &format!("--filter id:{REFUND}")));
@@ -63,7 +63,7 @@ fn runs_go_only_to_an_endpoint_whose_certificate_is_trusted() {
         String::from_utf8(job.output().unwrap().stderr).unwrap()
     };
 
-    let said = judge_trusting(&strangers);
+    let said = judge_trusting(&unrecognised);
     assert!(said.contains("SSL_CERT_FILE names certificates"), "{said}");
     assert!(server.requests().is_empty());
 

@@ -62,33 +62,36 @@ fn a_format_a_model_a_suite_and_an_encoding_can_be_stated() {
         b"{\"task\": \"caf\xe9\", \"messages\": [{\"role\": \"user\", \"content\": \"Hi\"}]}",
     )
     .unwrap();
+    assert!(
+        sandbox
+            .outcome("list ../log.json")
+            .1
+            .contains("name its encoding with --encoding")
+    );
     let names = ["format", "id"];
     assert_eq!(
         fields(&sandbox.json("list ../log.json --encoding koi8-r"), &names),
         json!([["openai-chat", "cafИ"]])
     );
-    let forced = sandbox.json("list ../log.json --as openai-chat --model m --suite s");
+    let forced =
+        sandbox.json("list ../log.json --encoding latin1 --as openai-chat --model m --suite s");
     assert_eq!(forced[0]["format"], "openai-chat");
     assert_eq!(fields(&forced, &["suite", "model"]), json!([["s", "m"]]));
 }
 
 #[test]
-fn an_answer_goes_to_its_step_call_or_checkpoint() {
+fn an_answer_goes_to_its_step_or_checkpoint() {
     let sandbox = Sandbox::new();
     let label = |options: &str| sandbox.outcome(&format!("label --run {REFUND} {options}"));
     for options in [
         "--step 1 failure:semantic_error=yes",
-        "--call 1 failure:syntactic_error=yes",
+        "--step 2 failure:syntactic_error=yes",
         "--checkpoint c2 outcome=partial",
         "--ruling outcome=fail",
     ] {
         assert_eq!(label(options), (0, String::new()), "{options}");
     }
-    let first_call = sandbox.json(&format!("show --run {REFUND}"))[0]["steps"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .position(|step| step["tool"].is_string());
+
     assert_eq!(
         fields(
             &sandbox.json("export labels"),
@@ -96,12 +99,7 @@ fn an_answer_goes_to_its_step_call_or_checkpoint() {
         ),
         json!([
             [REFUND, "failure:semantic_error", 1, false],
-            [
-                REFUND,
-                "failure:syntactic_error",
-                first_call.unwrap() + 1,
-                false
-            ],
+            [REFUND, "failure:syntactic_error", 2, false],
             [format!("{REFUND}#c2"), "checkpoint", null, false],
             [REFUND, "outcome", null, true],
         ])
@@ -265,8 +263,4 @@ fn own_logs_load_with_the_suggested_mapping_and_files_accounts_for_them() {
     );
     assert_eq!(sandbox.outcome("list own --map messages=nowhere").0, 1);
     assert_eq!(sandbox.outcome("list own --map colour=x").0, 2);
-
-    // A folder with the command's name is still opened by the explorer, which wants a terminal.
-    std::fs::create_dir(sandbox.path("files")).unwrap();
-    assert!(sandbox.outcome("files").1.contains("needs a terminal"));
 }

@@ -41,7 +41,7 @@ fn both_front_ends_answer_each_filter_alike() {
         });
 
         for (keys, command) in EXPORTS {
-            explorer.send(keys).send("e3").wait_for("Wrote");
+            explorer.send(keys).send("E3").wait_for("Wrote");
             let file = std::fs::read_dir(&exports)
                 .unwrap()
                 .next()

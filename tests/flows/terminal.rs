@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal};
 
 use crate::sandbox::{BINARY, Sandbox};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const COLUMNS: u16 = 120;
 const FRAME_START: &[u8] = b"\x1b[?2026h";
 const FRAME_END: &[u8] = b"\x1b[?2026l";
@@ -100,8 +100,8 @@ impl Terminal {
     }
 
     /// Takes in the next output, and returns its length.
-    pub fn receive(&mut self, patience: Duration) -> Result<usize, RecvTimeoutError> {
-        let chunk = self.output.recv_timeout(patience)?;
+    pub fn receive(&mut self, timeout: Duration) -> Result<usize, RecvTimeoutError> {
+        let chunk = self.output.recv_timeout(timeout)?;
         self.unshown.extend(&chunk);
         if let Some(whole) = whole_frames(&self.unshown) {
             self.screen
@@ -113,7 +113,7 @@ impl Terminal {
 
     /// Returns false once the program has ended.
     fn read(&mut self) -> bool {
-        let received = self.receive(PATIENCE);
+        let received = self.receive(TIMEOUT);
         assert!(
             received != Err(RecvTimeoutError::Timeout),
             "stuck on:\n{}",

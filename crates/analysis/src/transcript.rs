@@ -1,6 +1,6 @@
 //! A run's steps as plain text, the same for `show`, the report and a judge.
 
-use runjury_model::{Body, Call, Run, Step, text};
+use runjury_model::{Body, Call, Run, Step, StepIndex, text};
 
 /// A heading with the text under it.
 pub struct Section {
@@ -23,19 +23,19 @@ impl Section {
 
 /// A section for each step.
 pub fn transcript(run: &Run) -> Vec<Section> {
-    let steps = run.steps.iter().zip(run.call_numbers()).zip(1..);
+    let steps = StepIndex::enumerate(&run.steps).zip(run.call_numbers());
     steps
-        .map(|((step, call_number), number)| step_section(step, number, call_number))
+        .map(|((number, step), call_number)| step_section(step, number, call_number))
         .collect()
 }
 
 /// JSON inside a string is shown as JSON, with its escapes read.
 fn decoded_result(call: &Call) -> String {
-    const MOST_PACKINGS: usize = 4;
+    const MAX_PACKINGS: usize = 4;
     match call
         .result
         .clone()
-        .map(|result| result.unpacked(MOST_PACKINGS))
+        .map(|result| result.unpacked(MAX_PACKINGS))
     {
         Some(data) if data.is_container() => format!("{data:#}"),
         Some(other) => other.text().into_owned(),
@@ -43,7 +43,7 @@ fn decoded_result(call: &Call) -> String {
     }
 }
 
-fn step_section(step: &Step, number: usize, call_number: Option<usize>) -> Section {
+fn step_section(step: &Step, number: StepIndex, call_number: Option<usize>) -> Section {
     let (mut heading, body) = match &step.body {
         Body::Message { role, text } => (format!("step {number}: {}", role.name()), text.clone()),
         Body::Call(call) => {
@@ -65,7 +65,7 @@ fn step_section(step: &Step, number: usize, call_number: Option<usize>) -> Secti
         }
     };
     if let Some(parent) = step.parent {
-        heading += &format!(", under step {}", parent + 1);
+        heading += &format!(", under step {}", parent);
     }
     Section::new(heading, text::elide_binary(&body))
 }

@@ -19,20 +19,20 @@ mod study;
 #[cfg(test)]
 mod testing;
 
-pub use audit::{Audit, Dossier, Evidence, FoundIn, Source, StepEvidence, Trial};
+pub use audit::{Audit, Evidence, FoundIn, Source, StepEvidence, TaskDetail, Trial};
 pub use cancellation::Cancellation;
 pub use catalog::{Change as TaskChange, FileStatus, RunIndex, Strictness, TaskVersion};
 pub use error::{Error, Result};
 pub use figures::{
-    Agreement, Contrast, Group, JudgeComparison, Lead, Leaderboard, Measure, Metric, ModeRow,
-    ModeTable, Pairs, Rated, Shift, Standing,
+    Agreement, Contrast, Group, HeadlineFigure, JudgeComparison, Leaderboard, Measure, Metric,
+    ModeRow, ModeTable, Pairs, Rated, ScoreChange, Standing,
 };
 pub use labels::{
-    Capacity, Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, Selection,
-    Version,
+    Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, ReviewerRole,
+    Selection, Version,
 };
 pub use query::{Blinding, Filter, Hits, RunView, Sort, TaskView};
 pub use requests::*;
 pub use session::*;
 pub use store::Part;
-pub use study::{CODEBOOKS, Mistake, ModeChange, init_study};
+pub use study::{CODEBOOKS, ModeChange, TomlError, init_study};

@@ -7,13 +7,13 @@ use runjury_import::source::Inputs;
 pub use runjury_testing::{in_project, seeded, seeded_few};
 
 use crate::catalog::{Catalog, Loader, RunIndex};
-use crate::labels::{Capacity, Dataset, Edit, Intent, Item, Picked, Place, Sight};
+use crate::labels::{Blindness, Dataset, Edit, Intent, Item, Picked, Place, ReviewerRole};
 use crate::store::Store;
 use crate::study::Study;
 
 /// The run at this position in a catalog's order.
 pub const fn run_at(position: usize) -> Item {
-    Item::Run(RunIndex::at(position))
+    Item::Run(RunIndex::new(position))
 }
 
 pub fn loader(path: &Path) -> Loader {
@@ -101,18 +101,18 @@ impl Folder {
             &self.ratings(reviewer),
             item,
             intent,
-            Capacity::Rater,
-            runjury_model::Manner::Singly,
+            ReviewerRole::Rater,
+            runjury_model::LabelMethod::Singly,
         )
         .unwrap();
-        self.save(reviewer, item, edits, Sight::Open);
+        self.save(reviewer, item, edits, Blindness::Open);
     }
 
     /// Stores edits as they are, past the rules of labelling.
-    pub fn save(&self, reviewer: &str, item: Item, edits: Vec<Edit>, sight: Sight) {
+    pub fn save(&self, reviewer: &str, item: Item, edits: Vec<Edit>, blindness: Blindness) {
         let events = self
             .ratings(reviewer)
-            .record(item, edits, Picked::Script, sight)
+            .record(item, edits, Picked::Script, blindness)
             .unwrap();
         self.store(reviewer).append(&events).unwrap();
     }

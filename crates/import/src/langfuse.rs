@@ -7,7 +7,8 @@ use runjury_model::json::{Document, Node, python};
 use runjury_model::{Body, Call, Rater, RaterKind, Rating, Role, Run, Scale, Step};
 
 use super::messages::{self, Dialect, Transcript, tool_result, total_tokens};
-use super::{Format, Imported, Input, Origin, chat_log};
+use super::{Format, Imported, Input, Origin};
+use crate::exchange::{self, Exchange};
 
 pub static FORMAT: Format = Format {
     name: "langfuse",
@@ -175,8 +176,8 @@ fn exchange(input: Node<'_>, output: Node<'_>) -> Transcript {
             {
                 transcript.push(entry);
             }
-        } else if chat_log::holds_conversation(given) {
-            transcript.adopt(None, chat_log::transcript(given));
+        } else if exchange::holds_conversation(given) {
+            transcript.adopt(None, Exchange::of(given).transcript());
         } else {
             transcript.say(role, given.text());
         }

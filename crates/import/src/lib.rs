@@ -6,9 +6,12 @@ mod chat_log;
 mod claude_code;
 mod codex;
 pub mod editing;
+mod editor;
+mod exchange;
 mod inspect;
 mod langfuse;
 mod livemcpbench;
+mod mapped;
 pub mod mapping;
 mod mcp_bench;
 mod mcp_log;
@@ -16,6 +19,7 @@ mod mcp_persona;
 mod mcpmark;
 mod messages;
 pub mod native;
+mod native_keys;
 mod origin;
 mod otel;
 mod pseudo_code;
@@ -28,6 +32,7 @@ mod usual;
 
 use anyhow::Result;
 pub use inspect::{ARCHIVE_HEADERS, is_archived_sample};
+pub use mapped::suggest as suggest_mapping;
 pub use mcp_log::prefixed_lines;
 pub use origin::{Options, Origin, Sibling};
 use runjury_model::json::{self, Node};
@@ -38,7 +43,7 @@ use serde::{Deserialize, Serialize};
 
 /// In the order of detection: a later signature may also occur inside an earlier format.
 pub static FORMATS: [&Format; 24] = [
-    &mapping::OWN,
+    &mapped::OWN,
     &native::MARKED,
     &atif::FORMAT,
     &tau2::FORMAT,
@@ -59,7 +64,7 @@ pub static FORMATS: [&Format; 24] = [
     &claude_code::STREAM,
     &mcp_log::FORMAT,
     &ratings_file::FORMAT,
-    &mapping::BUILT_IN,
+    &mapped::BUILT_IN,
     &native::FORMAT,
     &chat_log::FORMAT,
 ];
@@ -98,7 +103,7 @@ impl Format {
     }
 
     pub fn is_own_mapping(&self) -> bool {
-        std::ptr::eq(self, &mapping::OWN)
+        std::ptr::eq(self, &mapped::OWN)
     }
 
     fn is_named(&self, name: &str) -> bool {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use runjury_model::json::{Node, Value};
 use runjury_model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, TaskPart, ToolRates, rubric};
 
-use super::editing::Editor;
 use super::messages::{self, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, TaskRecord};
+use crate::editor::Editor;
 
 /// Sub-agents nested deeper than this are not followed.
 const MAX_NESTING: usize = 8;
@@ -196,7 +196,7 @@ fn transcript(calls: Node<'_>, nesting: usize) -> Transcript {
         round = own_round;
         let response = entry.any(&["response", "result", "error"]);
         let lone_member =
-            Some(response.any(&["result", "output"])).filter(|_| response.members().count() == 1);
+            (response.members().count() == 1).then(|| response.any(&["result", "output"]));
         let result = response
             .some()
             .map(|response| tool_result(lone_member.unwrap_or(response)));

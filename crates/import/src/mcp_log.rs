@@ -91,14 +91,10 @@ impl Session {
         if message.get("method").is("notifications/cancelled") {
             self.transcript.next_turn();
         }
-        let id = format!(
-            "{scope}/{}",
-            message
-                .get("id")
-                .some()
-                .filter(|_| message.has("jsonrpc"))?
-                .raw()
-        );
+        if !message.has("jsonrpc") {
+            return None;
+        }
+        let id = format!("{scope}/{}", message.get("id").some()?.raw());
         let result = message.get("result");
         if let Some(call) = self.continued_by(message) {
             self.sequels.insert(id, call);
@@ -130,11 +126,8 @@ impl Session {
             self.tools.push(tool);
         }
         let is_tool_result = result.get("content").is_array() && !result.has("role");
-        if let Some(at) = self
-            .other_requests
-            .iter()
-            .rposition(|other| *other == id)
-            .filter(|_| !is_tool_result)
+        if let Some(at) = self.other_requests.iter().rposition(|other| *other == id)
+            && !is_tool_result
         {
             self.other_requests.remove(at);
             return None;

@@ -83,9 +83,8 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         out.runs.push(run);
     } else if record.is_array() {
         // In a folder the run is read through its meta.json, once.
-        if let Some(meta) = origin
-            .document(&origin.beside(1, "meta.json"))?
-            .filter(|_| origin.file.named)
+        if let Some(meta) = origin.document(&origin.beside(1, "meta.json"))?
+            && origin.file.named
         {
             let run = run(origin, meta.root(), record, out);
             out.runs.push(run);
@@ -252,11 +251,10 @@ fn transcript(messages: Node<'_>) -> Transcript {
         let text = messages::content_text(item.get("content"));
         let parsed =
             Document::parse(text.trim().trim_start_matches("```json").trim_matches('`')).ok();
-        let reply = parsed
-            .as_ref()
-            .map(Document::root)
-            .filter(|_| item.get("role").is("assistant"))
-            .unwrap_or_default();
+        let reply = match &parsed {
+            Some(parsed) if item.get("role").is("assistant") => parsed.root(),
+            _ => Node::default(),
+        };
         if let Some(tool) = reply.at("action.tool").filled() {
             transcript.say(Role::Reasoning, reply.get("thought").text());
             transcript.next_turn();
@@ -264,9 +262,8 @@ fn transcript(messages: Node<'_>) -> Transcript {
                 String::new(),
                 messages::call(&tool, reply.at("action.arguments")),
             );
-        } else if let Some(result) = text
-            .strip_prefix("Observation:")
-            .filter(|_| transcript.waiting_for("").is_some())
+        } else if let Some(result) = text.strip_prefix("Observation:")
+            && transcript.waiting_for("").is_some()
         {
             transcript.answer("", (result.trim().into(), has_failed(result.trim())));
         } else {

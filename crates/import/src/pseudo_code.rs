@@ -25,9 +25,10 @@ pub fn plan_step(line: &str) -> Option<PlanStep> {
 pub fn without_number(line: &str) -> &str {
     let line = line.trim();
     let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    rest.strip_prefix(['.', ')', '、'])
-        .filter(|_| rest.len() < line.len())
-        .map_or(line, str::trim_start)
+    match rest.strip_prefix(['.', ')', '、']) {
+        Some(step) if rest.len() < line.len() => step.trim_start(),
+        _ => line,
+    }
 }
 
 /// A step as [`plan_step`] reads it, without a number.

@@ -234,8 +234,9 @@ fn read_mini(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         let is_result = is_output || role.is("tool") || (is_text_mode && role.is("user"));
         if role.is("exit") {
             transcript.say(Role::System, text);
-        } else if let Some((thought, line)) =
-            fenced(&text).filter(|_| is_text_mode && role.is("assistant"))
+        } else if is_text_mode
+            && role.is("assistant")
+            && let Some((thought, line)) = fenced(&text)
         {
             transcript.say(Role::Reasoning, message.get("reasoning_content").text());
             transcript.say(Role::Reasoning, thought.trim().into());

@@ -79,12 +79,12 @@ const CHECK_OUTPUT: [&str; 4] = [
 const REWARD: &str = "reward";
 
 /// A longer text is no value to filter or group by.
-const LONGEST_FIELD: usize = 120;
+const MAX_FIELD_LENGTH: usize = 120;
 
 /// A record's scalar members that its format has not taken.
-pub(super) struct Leftovers<'a>(Vec<(std::borrow::Cow<'a, str>, Node<'a>)>);
+pub(super) struct OtherFields<'a>(Vec<(std::borrow::Cow<'a, str>, Node<'a>)>);
 
-impl<'a> Leftovers<'a> {
+impl<'a> OtherFields<'a> {
     pub fn of(record: Node<'a>, is_taken: impl Fn(&str) -> bool) -> Self {
         // pandas writes a missing value as NaN.
         let is_given =
@@ -121,7 +121,7 @@ impl<'a> Leftovers<'a> {
 
     pub fn take_task(&mut self) -> Option<String> {
         self.take(&TASK, |id| {
-            id.filled().filter(|id| id.len() <= LONGEST_FIELD)
+            id.filled().filter(|id| id.len() <= MAX_FIELD_LENGTH)
         })
     }
 
@@ -160,7 +160,7 @@ impl<'a> Leftovers<'a> {
             run.head.configuration.set("reasoning_effort", &effort);
         }
         for (name, value) in self.0 {
-            if value.raw().len() <= LONGEST_FIELD {
+            if value.raw().len() <= MAX_FIELD_LENGTH {
                 run.head.fields.set(&name, value.text().trim());
             }
         }

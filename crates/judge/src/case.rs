@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use runjury_analysis::transcript::{Section, transcript};
-use runjury_core::{Dossier, Item, ListRuns, ListTasks, RunIndex, Snapshot, TaskBackground};
+use runjury_core::{Item, ListRuns, ListTasks, RunIndex, Snapshot, TaskBackground, TaskDetail};
 use runjury_model::{Fingerprint, Name, Run, Task, TaskKey};
 
 use super::rubric::{JudgeQuestion, Rubric, RubricKind};
@@ -88,8 +88,8 @@ impl<'a> CaseBuilder<'a> {
     }
 
     fn of_task(&self, key: TaskKey) -> Result<Case> {
-        let dossier = self.snapshot.ask(TaskBackground(key))?;
-        let task = &dossier.evidence.task;
+        let detail = self.snapshot.ask(TaskBackground(key))?;
+        let task = &detail.evidence.task;
         let mut scored = Vec::from_iter(reference(task));
         scored.extend(
             task.checkpoints()
@@ -108,7 +108,7 @@ impl<'a> CaseBuilder<'a> {
             asks: vec![Rubric::task_ask()],
             instruction: instruction(task.instruction.as_deref().unwrap_or_default(), task),
             reference: (!scored.is_empty()).then(|| scored.join("\n")),
-            sections: background(&dossier),
+            sections: background(&detail),
             answer: String::new(),
         })
     }
@@ -158,10 +158,10 @@ fn reference(task: &Task) -> Option<String> {
 }
 
 /// The runs' outcomes are left out, so that the verdict adds to what the audit knows.
-fn background(dossier: &Dossier) -> Vec<Section> {
-    let task = &dossier.evidence.task;
+fn background(detail: &TaskDetail) -> Vec<Section> {
+    let task = &detail.evidence.task;
     let mut sections = Vec::from_iter(
-        dossier
+        detail
             .policy
             .iter()
             .map(|policy| Section::new("policy", policy.clone())),
@@ -177,13 +177,13 @@ fn background(dossier: &Dossier) -> Vec<Section> {
             tool.description.clone().unwrap_or_default(),
         ));
     }
-    for (name, found) in &dossier.records {
+    for (name, found) in &detail.records {
         sections.push(Section::new(
             format!("record of {name}"),
             found.record.to_string(),
         ));
     }
-    for script in &dossier.materials.scripts {
+    for script in &detail.materials.scripts {
         sections.push(Section::new(
             format!("check script {}", script.name),
             script.content.clone(),

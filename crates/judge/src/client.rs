@@ -16,9 +16,9 @@ use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Proxy, ProxyProtocol};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const MAX_WAIT: Duration = Duration::from_secs(300);
 /// Local servers take keys such as `x` or `none`, which a reply may hold as ordinary text.
-const LONGEST_PLACEHOLDER_KEY: usize = 7;
+const MAX_PLACEHOLDER_KEY_LENGTH: usize = 7;
 const MESSAGE_COLUMNS: usize = 300;
 const CHECK_ADDRESS: &str = "check --judge-model, and --endpoint, which usually ends in /v1";
 /// Servers tell why they refuse a prompt in words more often than in codes.
@@ -187,7 +187,7 @@ impl Client {
                 return Err(failure);
             }
             let back_off = Duration::from_millis(500 << attempt.min(7));
-            thread::sleep(wait.unwrap_or(back_off).min(LONGEST_WAIT));
+            thread::sleep(wait.unwrap_or(back_off).min(MAX_WAIT));
             attempt += 1;
         }
     }
@@ -256,7 +256,7 @@ impl Client {
             .endpoint
             .key
             .as_ref()
-            .is_some_and(|key| key.len() > LONGEST_PLACEHOLDER_KEY)
+            .is_some_and(|key| key.len() > MAX_PLACEHOLDER_KEY_LENGTH)
         {
             text = self.redacted(&text);
         }

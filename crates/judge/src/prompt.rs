@@ -16,8 +16,8 @@ const EARLIER_NOTES: &str = "Your notes on the earlier parts:";
 /// The wording that is added to any template.
 pub(super) const FIXED: [&str; 3] = [REPLY, TAKE_NOTES, EARLIER_NOTES];
 
-const MOST_PARTS: usize = 200;
-const SHORTEST_NOTE: usize = 300;
+const MAX_PARTS: usize = 200;
+const MIN_NOTE_LENGTH: usize = 300;
 
 /// As much of a case as one prompt holds.
 pub(super) struct Part {
@@ -63,10 +63,10 @@ impl Rubric {
         }
         let of = texts.len();
         ensure!(
-            of <= MOST_PARTS,
-            "it would be read in {of} parts, and the limit is {MOST_PARTS}; raise --max-chars"
+            of <= MAX_PARTS,
+            "it would be read in {of} parts, and the limit is {MAX_PARTS}; raise --max-chars"
         );
-        let part_of = |ask: &JudgeQuestion| ask.step.map_or(of, |step| part_of_step[step - 1]);
+        let part_of = |ask: &JudgeQuestion| ask.step.map_or(of, |step| part_of_step[step]);
         let part = |(text, number): (String, usize)| {
             let asks = case
                 .asks
@@ -109,7 +109,7 @@ impl Rubric {
 
     /// The most characters that are kept of the reply to one part.
     fn note_length(&self, part: &Part) -> usize {
-        (self.max_chars / 2 / part.of).max(SHORTEST_NOTE)
+        (self.max_chars / 2 / part.of).max(MIN_NOTE_LENGTH)
     }
 
     pub(super) fn note(&self, part: &Part, reply: &str) -> String {
@@ -315,11 +315,9 @@ mod tests {
     #[test]
     fn a_step_is_rated_in_the_part_where_it_ends() {
         let (rubric, case) = long_case(RubricKind::Steps);
-        let rated = rubric
-            .parts(&case)
-            .unwrap()
-            .into_iter()
-            .map(|part| Vec::from_iter(part.asks.iter().filter_map(|ask| ask.step)));
+        let rated = rubric.parts(&case).unwrap().into_iter().map(|part| {
+            Vec::from_iter(part.asks.iter().filter_map(|ask| ask.step).map(usize::from))
+        });
         assert_eq!(Vec::from_iter(rated), [vec![1], vec![], vec![], vec![2, 3]]);
     }
 

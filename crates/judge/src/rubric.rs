@@ -1,8 +1,8 @@
 //! What a judge is asked.
 
 use runjury_model::{
-    Body, Call, Checkpoint, Codebook, FailureMode, Name, Question, QuestionId, Run, Scale, json,
-    rubric, short_hash, verdict,
+    Body, Call, Checkpoint, Codebook, FailureMode, Name, Question, QuestionId, Run, Scale,
+    StepIndex, json, rubric, short_hash, verdict,
 };
 use runjury_stats as stats;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
@@ -71,8 +71,8 @@ pub struct JudgeQuestion {
     pub id: String,
     pub question: QuestionId,
     pub checkpoint: Option<Checkpoint>,
-    /// The number of the step that is rated.
-    pub step: Option<usize>,
+    /// The step that is rated.
+    pub step: Option<StepIndex>,
     pub text: String,
     pub scale: Scale,
 }
@@ -114,7 +114,7 @@ impl JudgeQuestion {
         Self::new(&mode.id, mode.question(), text)
     }
 
-    fn of_step(number: usize) -> Self {
+    fn of_step(number: StepIndex) -> Self {
         let text =
             format!("How good is step {number}, given what the agent knew then? {STEP_SCALE}");
         Self {
@@ -243,12 +243,8 @@ impl Rubric {
                 .map(JudgeQuestion::of_mode)
                 .collect(),
             RubricKind::Steps => {
-                let own = run
-                    .steps
-                    .iter()
-                    .zip(1..)
-                    .filter(|(step, _)| step.is_the_agents());
-                own.map(|(_, number)| JudgeQuestion::of_step(number))
+                let own = StepIndex::enumerate(&run.steps).filter(|(_, step)| step.is_the_agents());
+                own.map(|(number, _)| JudgeQuestion::of_step(number))
                     .collect()
             }
             RubricKind::Question => self

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runjury_model::json::{self, Document, Node};
-use runjury_model::{Grounds, Name, QuestionId, verdict};
+use runjury_model::{JudgeBasis, Name, QuestionId, StepIndex, verdict};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -188,13 +188,13 @@ struct Address {
     fingerprint: Option<String>,
     question: QuestionId,
     checkpoint: Option<Name>,
-    step: Option<usize>,
+    step: Option<StepIndex>,
     based_on: String,
 }
 
 impl Address {
     fn of(case: &Case, ask: &JudgeQuestion) -> Self {
-        let based_on = Grounds::basis(case.reference_hash, ask.checkpoint.as_ref());
+        let based_on = JudgeBasis::basis(case.reference_hash, ask.checkpoint.as_ref());
         Self {
             item: case.name,
             fingerprint: case.fingerprint.map(String::from),

@@ -1,7 +1,7 @@
 //! Tasks, plans, runs, ratings and settings as plain data.
 
+pub mod catch_panic;
 mod codebook;
-pub mod contain;
 mod effect;
 mod fingerprint;
 pub mod json;
@@ -24,9 +24,9 @@ pub use fingerprint::{Fingerprint, short_hash};
 pub use plan::{Expected, Matcher, Plan, PlanStep};
 pub use problem::{Cause, Note, Problem, Severity};
 pub use program::{Language, Program, is_patch};
-pub use question::{QuestionId, Secret};
+pub use question::{QuestionId, Revealed};
 pub use rater::{Rater, RaterId, RaterKind};
-pub use rating::{Address, Grounds, LooseRating, Manner, Rating, verdict};
+pub use rating::{Address, JudgeBasis, LabelMethod, LooseRating, Rating, verdict};
 pub use run::{Actor, Body, Call, Former, Notice, Role, Run, RunHead, Step, ToolRates, Usage};
 pub use settings::{
     ArgumentRules, JudgeCriteria, MaterialPaths, ReviewRules, Settings, Split, ToolRules,

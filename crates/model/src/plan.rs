@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Name};
+use crate::StepIndex;
 use crate::json::Value;
 
 /// An empty plan means "change nothing".
@@ -18,7 +19,7 @@ pub struct PlanStep {
     pub note: Option<String>,
     pub optional: bool,
     /// Indexes of the steps that must come first.
-    pub after: Vec<usize>,
+    pub after: Vec<StepIndex>,
     pub actor: Actor,
     /// The call as the benchmark wrote it, where that was inside a call to another tool.
     pub wrapped: Option<Box<Expected>>,
@@ -58,7 +59,7 @@ impl fmt::Display for PlanStep {
         parts.extend(
             self.after
                 .iter()
-                .map(|before| format!("(after {})", before + 1)),
+                .map(|before| format!("(after {})", before)),
         );
         parts.extend((self.actor == Actor::User).then(|| "(by the user)".to_owned()));
         parts.extend(self.optional.then(|| "(optional)".to_owned()));

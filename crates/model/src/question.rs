@@ -40,7 +40,7 @@ pub enum QuestionId {
     /// A rubric's dimension, or a question of a study or a ratings file.
     Named(Name),
     /// Records that the reviewer was shown something that a blind review hides.
-    Reveal(Secret),
+    Reveal(Revealed),
     /// Holds a note at a step, which answers nothing.
     Note,
     /// Holds the reviewer's correction of a task.
@@ -61,7 +61,7 @@ pub enum QuestionId {
     strum::EnumString,
 )]
 #[strum(serialize_all = "snake_case")]
-pub enum Secret {
+pub enum Revealed {
     /// The system, the check's output and everyone else's verdicts.
     Verdicts,
     /// The comparison with the plan.
@@ -70,7 +70,7 @@ pub enum Secret {
     Dispute,
 }
 
-impl Secret {
+impl Revealed {
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -187,7 +187,7 @@ mod tests {
                 QuestionId::JudgeError("a:stored".into()),
             ),
             ("reason:ambiguous", QuestionId::Reason("ambiguous".into())),
-            ("@reveal:verdicts", QuestionId::Reveal(Secret::Verdicts)),
+            ("@reveal:verdicts", QuestionId::Reveal(Revealed::Verdicts)),
             ("@correction", QuestionId::Correction),
             ("@reveal:later", QuestionId::Named("@reveal:later".into())),
             ("Tone", QuestionId::Named("Tone".into())),

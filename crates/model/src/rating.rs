@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, Fingerprint, Name, QuestionId, Rater, RaterKind, short_hash};
-use crate::json;
+use crate::{StepIndex, json};
 
 /// Values with a meaning of their own.
 pub mod verdict {
@@ -49,14 +49,14 @@ pub mod verdict {
 
 /// Whether an answer was given with its own item in view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Manner {
+pub enum LabelMethod {
     #[default]
     Singly,
     /// To several items at once, so it is no independent judgement of this one.
     InBulk,
 }
 
-impl Manner {
+impl LabelMethod {
     /// How stored labels and exports say that an item was labelled in bulk.
     pub const BULK: &'static str = "bulk";
 
@@ -76,27 +76,27 @@ pub struct Rating {
     pub question: QuestionId,
     pub checkpoint: Option<Name>,
     /// The step, from 1, that is rated, or that a failure mode is pinned to.
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     pub value: Name,
     pub note: Option<Arc<str>>,
     /// `None` when the source does not say.
     pub blind: Option<bool>,
     /// What the rater said before a reveal, where an export has it.
     pub blind_value: Option<Name>,
-    pub manner: Manner,
-    pub grounds: Option<Arc<Grounds>>,
+    pub method: LabelMethod,
+    pub grounds: Option<Arc<JudgeBasis>>,
 }
 
 /// What a judge's verdict rests on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Grounds {
+pub struct JudgeBasis {
     /// The [basis](Self::basis) when it was given. Without one, the verdict never goes stale.
     pub based_on: Option<u64>,
     /// The numbers of the steps that it cites, real or not.
     pub cites: Vec<i64>,
 }
 
-impl Grounds {
+impl JudgeBasis {
     /// Identifies a reference, and the wording of the checkpoint that is judged.
     pub fn basis(reference_hash: u64, checkpoint: Option<&Checkpoint>) -> u64 {
         let wording = checkpoint.map_or(0, |checkpoint| {
@@ -117,7 +117,7 @@ impl Rating {
             note: None,
             blind: None,
             blind_value: None,
-            manner: Manner::Singly,
+            method: LabelMethod::Singly,
             grounds: None,
         }
     }
@@ -137,9 +137,13 @@ impl Rating {
             && matches!(self.value.as_str(), verdict::YES | verdict::NO)
     }
 
-    /// The step that it rates. A pinned failure mode is about the whole run.
-    pub fn rated_step(&self) -> Option<usize> {
-        self.step.filter(|_| self.question == QuestionId::Step)
+    /// The step that is rated. Any other rating is at most pinned to its step.
+    pub fn rated_step(&self) -> Option<StepIndex> {
+        if self.question == QuestionId::Step {
+            self.step
+        } else {
+            None
+        }
     }
 
     pub fn outcome(rater: Rater, passed: bool) -> Self {

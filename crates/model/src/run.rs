@@ -139,7 +139,7 @@ impl Role {
 pub struct Step {
     pub body: Body,
     /// The index of the call that started this step's sub-agent.
-    pub parent: Option<usize>,
+    pub parent: Option<StepIndex>,
     pub seconds: Option<f64>,
     pub tokens: Option<u64>,
     /// The user went back to an earlier point, and the run went on without this step.
@@ -339,12 +339,9 @@ impl Run {
     }
 
     /// The tested agent's calls, with their indexes among the steps.
-    pub fn calls(&self) -> impl Iterator<Item = (usize, &Call)> {
-        let all = self
-            .steps
-            .iter()
-            .enumerate()
-            .filter_map(|(at, step)| Some((at, step.call()?)));
+    pub fn calls(&self) -> impl Iterator<Item = (StepIndex, &Call)> {
+        let all =
+            StepIndex::enumerate(&self.steps).filter_map(|(at, step)| Some((at, step.call()?)));
         all.filter(|(_, call)| call.actor == Actor::Agent)
     }
 
@@ -392,7 +389,7 @@ impl Run {
     }
 
     /// Whether the step with this index, or the policy, holds these words, however they are spaced.
-    pub fn has_passage(&self, at: usize, passage: &str) -> bool {
+    pub fn has_passage(&self, at: StepIndex, passage: &str) -> bool {
         let squeezed = |text: &str| String::from_iter(text.split_whitespace());
         let texts = self.steps[at].texts();
         let mut sources = texts.iter().map(|text| &**text).chain(self.policy());

@@ -31,9 +31,21 @@ impl StepIndex {
         Self(self.0 + 1)
     }
 
-    /// Every step in turn, to zip with a list of them.
-    pub fn all() -> impl Iterator<Item = Self> + Clone {
-        (0..).map(Self)
+    /// Each of a list of steps with its index.
+    pub fn enumerate<T>(steps: &[T]) -> impl DoubleEndedIterator<Item = (Self, &T)> + Clone {
+        steps
+            .iter()
+            .enumerate()
+            .map(|(position, step)| (Self(position), step))
+    }
+
+    pub fn last_of<T>(steps: &[T]) -> Option<Self> {
+        steps.len().checked_sub(1).map(Self)
+    }
+
+    /// The step in this list, if it has so many.
+    pub fn get<T>(self, steps: &[T]) -> Option<&T> {
+        steps.get(self.0)
     }
 }
 

@@ -266,7 +266,10 @@ impl Task {
         }
         for step in self.plan.iter().flatten().map(PlanStep::as_recorded) {
             json::hash_text(hasher, &step.title());
-            json::hash_value(hasher, &Value::list(step.after.iter().copied()));
+            json::hash_value(
+                hasher,
+                &Value::list(step.after.iter().map(|before| before.position())),
+            );
             hasher.update(&[u8::from(step.optional)]);
             for choice in &step.choices {
                 json::hash_value(hasher, choice.arguments.as_ref().unwrap_or(&Value::Null));

@@ -2,8 +2,8 @@
 
 use super::{mean, squared_deviations};
 
-pub const FEWEST_HUMANS: usize = 3;
-pub const FEWEST_ITEMS: usize = 30;
+pub const MIN_HUMANS: usize = 3;
+pub const MIN_ITEMS: usize = 30;
 const FALSE_DISCOVERY_RATE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,9 +18,9 @@ impl AltTest {
     /// For each human and each of their items: 1 where they are closer to the other humans than the
     /// judge is, 0 in a tie, and -1 where they are further. It fails with how many have enough items.
     pub fn of(mut leads: Vec<Vec<f64>>, epsilon: f64) -> Result<Self, usize> {
-        leads.retain(|own| own.len() >= FEWEST_ITEMS);
+        leads.retain(|own| own.len() >= MIN_ITEMS);
         let humans = leads.len();
-        if humans < FEWEST_HUMANS {
+        if humans < MIN_HUMANS {
             return Err(humans);
         }
         let advantage = |own: &Vec<f64>| mean(own.iter().map(|&lead| f64::from(lead <= 0.0)));

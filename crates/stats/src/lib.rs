@@ -10,7 +10,7 @@ mod logistic;
 mod rates;
 mod trials;
 
-pub use alt_test::{AltTest, FEWEST_HUMANS, FEWEST_ITEMS};
+pub use alt_test::{AltTest, MIN_HUMANS, MIN_ITEMS};
 pub use bootstrap::{Cluster, Interval, REPEATS, resample};
 pub use confusion::{Confusion, Weights};
 pub use correlation::{Moments, icc2, kendall_tau_b, ranks};

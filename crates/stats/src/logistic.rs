@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::{Rate, wilson};
 
 /// An accuracy counts as reached only if its interval goes no further than this below it.
-const MOST_DOUBT: f64 = 0.05;
-const MOST_ITERATIONS: usize = 200;
+const MAX_DOUBT: f64 = 0.05;
+const MAX_ITERATIONS: usize = 200;
 const REMEMBERED_STEPS: usize = 8;
 /// The fit ends once a step improves the loss by less than this share.
 const TOLERANCE: f64 = 1e-5;
@@ -99,7 +99,7 @@ struct Step {
 fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
     let (mut loss, mut gradient) = objective(&point);
     let mut history = VecDeque::new();
-    for _ in 0..MOST_ITERATIONS {
+    for _ in 0..MAX_ITERATIONS {
         let uphill = newton_direction(&gradient, &history);
         let try_step = |halvings: i32| {
             let moved = Vec::from_iter(uphill.iter().map(|part| -part * 0.5_f64.powi(halvings)));
@@ -165,7 +165,7 @@ pub fn confidence_threshold(
         right += alike.iter().filter(|(_, is_right)| *is_right).count() as f64;
         all += alike.len() as f64;
         let (low, high) = wilson(right, all)?;
-        if right >= accuracy * all && low >= accuracy - MOST_DOUBT {
+        if right >= accuracy * all && low >= accuracy - MAX_DOUBT {
             found = Some((
                 alike[0].0,
                 Rate {

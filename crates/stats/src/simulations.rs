@@ -51,7 +51,7 @@ fn assert_about_95(coverage: f64) {
 fn wilson_covers_a_rate() {
     assert_about_95(how_often(1000, |random| {
         let (low, high) = wilson(
-            (0..40).filter(|_| random.random_bool(TPR)).count() as f64,
+            (0..40).map(|_| f64::from(random.random_bool(TPR))).sum(),
             40.0,
         )
         .unwrap();

@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use runjury_core::{Basis, Item, ItemKind, Moves, Received, Update};
+use runjury_core::{Dependency, IndexChanges, Item, ItemKind, Received, Update};
 use runjury_model::text;
 
 use super::{App, Effect, Phase};
 use crate::tui::action::Tab;
 use crate::tui::options::Start;
-use crate::tui::screen::{Fate, Readiness, Reply, Setting};
+use crate::tui::screen::{AfterReload, Readiness, Reply, Setting};
 
 /// The longest time spent on updates from disk before a key is handled.
 const MAX_UPDATE_TIME: Duration = Duration::from_millis(4);
@@ -35,7 +35,7 @@ impl App {
         if self.phase == Phase::Open || self.options.lists_at_once() {
             self.attempt(|app| {
                 let reply = app.routes.top.screen.update(&mut app.cx)?;
-                app.obey(reply)
+                app.apply_reply(reply)
             });
         }
 
@@ -76,9 +76,9 @@ impl App {
         Ok(())
     }
 
-    fn follow_reload(&mut self, moves: Box<Moves>) -> Result<()> {
+    fn follow_reload(&mut self, moves: Box<IndexChanges>) -> Result<()> {
         let fate = if moves.are_none() {
-            Fate::Stays
+            AfterReload::Stays
         } else {
             self.routes.follow(&moves)
         };
@@ -90,7 +90,7 @@ impl App {
         {
             self.give_up(error);
         }
-        if fate == Fate::Gone {
+        if fate == AfterReload::Gone {
             // Keys that were meant for it must not reach whatever shows next.
             self.held.clear();
             self.say("What was open is gone from its file.");
@@ -124,9 +124,9 @@ impl App {
             Start::Run { id, step } => {
                 let from = Item::Run(self.cx.session.input().find_run(&id)?);
                 let items = self.cx.session.input().runs().map(Item::Run).collect();
-                self.obey(Reply::Browse { items, from })?;
+                self.apply_reply(Reply::Browse { items, from })?;
                 if let Some(number) = step {
-                    self.obey(Reply::Set(Setting::Step(number.to_string())))
+                    self.apply_reply(Reply::Set(Setting::Step(number.to_string())))
                         .context("--step")?;
                 }
             }
@@ -159,7 +159,7 @@ impl App {
             return;
         }
         let session = &self.cx.session;
-        let now = session.generation(Basis::Load);
+        let now = session.generation(Dependency::Load);
         if self.queueing.is_due(now) {
             let request = session
                 .navigation()

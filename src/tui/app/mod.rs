@@ -12,8 +12,8 @@ use crossterm::event::{
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Arrival, Direction, Intent, Item, Lack, Position as ListPosition, Queue, Retraced, Saver,
-    Session, Stop, Update, Way,
+    Destination, Direction, Intent, Item, Move, OpenReason, Position as ListPosition, Queue, Saver,
+    Session, Undone, Unfinished, Update,
 };
 use runjury_model::{Problem, TaskKey, text};
 
@@ -24,7 +24,7 @@ use super::feeds::Feeds;
 use super::job::{Job, Waker};
 use super::keymap::{Key, Lookup};
 use super::options::Options;
-use super::overlay::{Overlay, Verdict};
+use super::overlay::{Overlay, OverlayOutcome};
 use super::routes::{Route, Routed, Routes};
 use super::screen::{Context, Readiness, Reply};
 use super::theme::{self, Glyphs};
@@ -146,7 +146,7 @@ impl App {
     /// Saves all that is unsaved, a note that is being typed too. Returns the problems in the input.
     pub fn close(mut self) -> Result<Vec<Problem>> {
         if let Some(overlay) = self.overlay.take() {
-            self.attempt(|app| app.obey(overlay.dismiss()));
+            self.attempt(|app| app.apply_reply(overlay.dismiss()));
         }
         self.saver.save(&mut self.cx.session);
         let ending = self.failure.map_or(Ok(self.problems), Err);
@@ -250,10 +250,10 @@ impl App {
 
     fn answer(&mut self, mut overlay: Overlay, event: &Event) {
         match overlay.handle(event, &self.cx.keymap) {
-            Verdict::StaysOpen => self.overlay = Some(overlay),
-            Verdict::Dismissed => self.attempt(|app| app.obey(overlay.dismiss())),
-            Verdict::Gives(reply) => {
-                if let Err(error) = self.obey(reply) {
+            OverlayOutcome::StaysOpen => self.overlay = Some(overlay),
+            OverlayOutcome::Dismissed => self.attempt(|app| app.apply_reply(overlay.dismiss())),
+            OverlayOutcome::Gives(reply) => {
+                if let Err(error) = self.apply_reply(reply) {
                     match overlay.retry(&error) {
                         Some(overlay) => self.overlay = Some(overlay),
                         None => self.warn(format!("{error:#}")),
@@ -277,7 +277,7 @@ impl App {
         if action.works_on(self.cx.tab) {
             match self.routes.top.screen.act(action, &mut self.cx)? {
                 Reply::Unhandled => {}
-                reply => return self.obey(reply),
+                reply => return self.apply_reply(reply),
             }
         }
         self.perform_anywhere(action)
@@ -291,8 +291,8 @@ impl App {
             Action::NextScreen => self.show(self.neighbour(Tab::ALL.into_iter()))?,
             Action::PreviousScreen => self.show(self.neighbour(Tab::ALL.into_iter().rev()))?,
             Action::Back if self.routes.back() => self.arrive()?,
-            Action::Undo => self.retrace(Direction::Undo)?,
-            Action::Redo => self.retrace(Direction::Redo)?,
+            Action::Undo => self.undo_or_redo(Direction::Undo)?,
+            Action::Redo => self.undo_or_redo(Direction::Redo)?,
             Action::Copy => self.copy(&self.routes.top.screen.focused_text(&self.cx))?,
             Action::SaveText => {
                 self.save_text(&self.routes.top.screen.focused_text(&self.cx), ".txt")?
@@ -312,7 +312,7 @@ impl App {
         Ok(())
     }
 
-    fn obey(&mut self, reply: Reply) -> Result<()> {
+    fn apply_reply(&mut self, reply: Reply) -> Result<()> {
         match reply {
             Reply::Done | Reply::Unhandled => {}
             Reply::Say(message) => self.say(message),
@@ -320,7 +320,7 @@ impl App {
             Reply::Ask(overlay) => self.overlay = Some(overlay),
             Reply::Set(setting) => {
                 let reply = self.routes.top.screen.set(setting, &mut self.cx)?;
-                self.obey(reply)?;
+                self.apply_reply(reply)?;
             }
             Reply::Filter { source, of } => self.cx.session.set_filter(&source, of)?,
             Reply::Label(item, intent) => self.label(item, intent)?,
@@ -331,7 +331,7 @@ impl App {
             Reply::Tick {
                 choice,
                 places,
-                manner,
+                method,
             } => {
                 let (mode, _) = self.cx.session.modes().resolve(&choice);
                 let done = format!(
@@ -339,20 +339,20 @@ impl App {
                     mode.name,
                     text::count(places.len(), "place")
                 );
-                let change = self.cx.session.modes().ticking(&choice, places, manner);
-                self.obey(Reply::Change { change, done })?;
+                let change = self.cx.session.modes().ticking(&choice, places, method);
+                self.apply_reply(Reply::Change { change, done })?;
             }
             Reply::Go(routed) => self.go(routed)?,
             Reply::Open(item) => {
-                self.open(self.cx.session.navigation().stop(item), Arrival::ToLook)?
+                self.open(self.cx.session.navigation().stop(item), OpenReason::ToLook)?
             }
             Reply::Browse { items, from } => {
                 self.cx.session.navigator().browse(items);
-                self.open(self.cx.session.navigation().stop(from), Arrival::ToLook)?;
+                self.open(self.cx.session.navigation().stop(from), OpenReason::ToLook)?;
             }
             Reply::Adjudicate(dispute) => {
                 let first = self.cx.session.navigator().adjudicate(dispute)?;
-                self.open(first, Arrival::ToLook)?;
+                self.open(first, OpenReason::ToLook)?;
             }
             Reply::Move(way) => self.advance(way)?,
             Reply::ShowRuns { title, runs } => {
@@ -373,7 +373,7 @@ impl App {
             }
             Reply::Several(replies) => {
                 for reply in replies {
-                    self.obey(reply)?;
+                    self.apply_reply(reply)?;
                 }
             }
         }
@@ -395,7 +395,7 @@ impl App {
         }
         if applied.concludes && self.item() == Some(item) {
             let before = self.cx.session.navigation().stop(item);
-            self.advance(Way::NextOpen)?;
+            self.advance(Move::NextOpen)?;
             self.has_moved_on = self
                 .item()
                 .is_some_and(|now| self.cx.session.navigation().stop(now) != before);
@@ -403,8 +403,8 @@ impl App {
         Ok(())
     }
 
-    fn retrace(&mut self, direction: Direction) -> Result<()> {
-        let Retraced { item, what } = self.cx.session.labeller().retrace(direction)?;
+    fn undo_or_redo(&mut self, direction: Direction) -> Result<()> {
+        let Undone { item, what } = self.cx.session.labeller().undo_or_redo(direction)?;
         // A correction that was made from a run shows in that run.
         let own_task = self
             .item()
@@ -414,7 +414,7 @@ impl App {
             && self.item() != Some(item)
             && own_task != Some(item)
         {
-            self.open(self.cx.session.navigation().stop(item), Arrival::ToMend)?;
+            self.open(self.cx.session.navigation().stop(item), OpenReason::ToMend)?;
         }
         let verb = match direction {
             Direction::Undo => "Undone",
@@ -476,7 +476,7 @@ impl App {
         self.routes.top.screen.enter(&mut self.cx)
     }
 
-    fn open(&mut self, stop: Stop, arrival: Arrival) -> Result<()> {
+    fn open(&mut self, stop: Destination, arrival: OpenReason) -> Result<()> {
         let before = self
             .item()
             .map(|item| self.cx.session.navigation().stop(item));
@@ -485,7 +485,10 @@ impl App {
             Ok(routed) => self.routes.open(routed),
             Err(error) => {
                 if let Some(before) = before {
-                    self.cx.session.navigator().go_to(before, Arrival::ToMend)?;
+                    self.cx
+                        .session
+                        .navigator()
+                        .go_to(before, OpenReason::ToMend)?;
                 }
                 self.cx.session.navigator().hold(self.routes.open_items());
                 return Err(error);
@@ -495,10 +498,10 @@ impl App {
     }
 
     /// A run that cannot be opened must not block the way.
-    fn open_first_of(&mut self, stops: Vec<Stop>) -> Result<()> {
+    fn open_first_of(&mut self, stops: Vec<Destination>) -> Result<()> {
         let mut errors = Vec::new();
         for stop in stops {
-            let Err(error) = self.open(stop, Arrival::ToLook) else {
+            let Err(error) = self.open(stop, OpenReason::ToLook) else {
                 if let Some(first) = errors.first() {
                     self.warn(format!(
                         "Passed over {}: {first:#}",
@@ -512,31 +515,31 @@ impl App {
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
-    fn advance(&mut self, way: Way) -> Result<()> {
+    fn advance(&mut self, way: Move) -> Result<()> {
         let item = self
             .item()
             .context("Open it first; that key moves along a list.")?;
         let stops = self.cx.session.navigator().onward(item, way)?;
-        let lack = self.cx.session.answers(item).lack();
-        match (way, lack) {
-            (Way::Next, _) => ensure!(!stops.is_empty(), "This is the end of the list."),
-            (Way::Previous, _) => ensure!(!stops.is_empty(), "This is the start of the list."),
-            (Way::NextOpen, Some(Lack::Verdict)) => {
+        let unfinished = self.cx.session.answers(item).unfinished();
+        match (way, unfinished) {
+            (Move::Next, _) => ensure!(!stops.is_empty(), "This is the end of the list."),
+            (Move::Previous, _) => ensure!(!stops.is_empty(), "This is the start of the list."),
+            (Move::NextOpen, Some(Unfinished::Verdict)) => {
                 self.warn("That run stays in your queue until it has a verdict.")
             }
-            (Way::NextOpen, Some(Lack::Answer(question))) => {
+            (Move::NextOpen, Some(Unfinished::Answer(question))) => {
                 let key = self.cx.key(Action::Answer);
                 self.warn(format!(
                     "That run stays in your queue until it has an answer on {question} ({key})."
                 ));
             }
-            (Way::NextOpen, None) if stops.is_empty() => {
+            (Move::NextOpen, None) if stops.is_empty() => {
                 self.say(format!(
                     "That was the last one. {} shows agreement.",
                     self.cx.key(Action::ShowAgreement)
                 ));
             }
-            (Way::NextOpen, None) => {}
+            (Move::NextOpen, None) => {}
         }
         self.open_first_of(stops)
     }
@@ -560,7 +563,7 @@ impl App {
 
     fn copy(&mut self, text: &str) -> Result<()> {
         ensure!(!text.is_empty(), "There is nothing here to copy.");
-        if text.len() > clipboard::MOST_BYTES {
+        if text.len() > clipboard::MAX_BYTES {
             return self.save_text(text, ".txt");
         }
         self.say(clipboard::receipt(text, &self.cx));

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use runjury_core::Mistake;
+use runjury_core::TomlError;
 use runjury_model::text;
 use toml::Spanned;
 
-use super::{Key, Stroke};
+use super::{Binding, Key};
 use crate::tui::action::{Action, Tab};
 
 type Sections = BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, String>>;
@@ -14,15 +14,15 @@ type Sections = BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, String>>;
 /// One binding as a file states it.
 pub(super) struct Line {
     pub offset: usize,
-    pub stroke: Stroke,
+    pub binding: Binding,
     /// `None` unbinds the keys.
     pub action: Option<Action>,
 }
 
 /// The lines in the file's order.
-pub(super) fn read(text: &str) -> Result<Vec<Line>, Mistake> {
+pub(super) fn read(text: &str) -> Result<Vec<Line>, TomlError> {
     let sections: Sections = toml::from_str(text).map_err(|error| {
-        let mut mistake = Mistake::from(error);
+        let mut mistake = TomlError::from(error);
         if mistake.message.contains("expected a map") {
             mistake.message += "; put it under a section such as [global]";
         }
@@ -31,14 +31,14 @@ pub(super) fn read(text: &str) -> Result<Vec<Line>, Mistake> {
     let mut lines = Vec::new();
     for (section, entries) in &sections {
         let screen =
-            screen(section.get_ref()).map_err(|why| Mistake::new(section.span().start, why))?;
+            screen(section.get_ref()).map_err(|why| TomlError::new(section.span().start, why))?;
         for (typed, name) in entries {
             let offset = typed.span().start;
-            let keys = keys(typed.get_ref()).map_err(|why| Mistake::new(offset, why))?;
-            let action = action(name, screen).map_err(|why| Mistake::new(offset, why))?;
+            let keys = keys(typed.get_ref()).map_err(|why| TomlError::new(offset, why))?;
+            let action = action(name, screen).map_err(|why| TomlError::new(offset, why))?;
             lines.push(Line {
                 offset,
-                stroke: Stroke { screen, keys },
+                binding: Binding { screen, keys },
                 action,
             });
         }

@@ -6,7 +6,7 @@ mod key;
 use std::path::Path;
 
 use anyhow::Result;
-use runjury_core::Mistake;
+use runjury_core::TomlError;
 
 use self::file::Line;
 pub use self::key::Key;
@@ -23,13 +23,13 @@ pub const BUILT_IN: [(&str, &str); 3] = [
 
 /// A sequence of keys where it is in force.
 #[derive(Clone, Debug)]
-struct Stroke {
+struct Binding {
     /// `None` for every screen.
     screen: Option<Tab>,
     keys: Vec<Key>,
 }
 
-impl Stroke {
+impl Binding {
     /// A global key also replaces a screen's own, or it would do nothing there.
     fn replaces(&self, old: &Self) -> bool {
         self.keys == old.keys && (self.screen.is_none() || self.screen == old.screen)
@@ -47,7 +47,7 @@ impl Stroke {
 #[derive(Clone, Debug, Default)]
 pub struct Keymap {
     /// Later files come first, so that help and hints show the user's own keys.
-    bindings: Vec<(Stroke, Action)>,
+    bindings: Vec<(Binding, Action)>,
 }
 
 /// What some keys lead to.
@@ -71,31 +71,31 @@ impl Keymap {
             .map_err(|mistake| mistake.located(path, text))
     }
 
-    fn overlaid(mut self, lines: Vec<Line>) -> Result<Self, Mistake> {
+    fn overlaid(mut self, lines: Vec<Line>) -> Result<Self, TomlError> {
         self.bindings
-            .retain(|(old, _)| !lines.iter().any(|line| line.stroke.replaces(old)));
-        let mut bindings: Vec<(Stroke, Action)> = Vec::new();
+            .retain(|(old, _)| !lines.iter().any(|line| line.binding.replaces(old)));
+        let mut bindings: Vec<(Binding, Action)> = Vec::new();
         for Line {
             offset,
-            stroke,
+            binding,
             action,
         } in lines
         {
             let Some(action) = action else { continue };
-            self.bindings.retain(|(old, _)| !stroke.clashes_with(old));
+            self.bindings.retain(|(old, _)| !binding.clashes_with(old));
             if let Some((other, theirs)) = bindings
                 .iter()
-                .find(|(other, _)| stroke.clashes_with(other))
+                .find(|(other, _)| binding.clashes_with(other))
             {
                 let message = format!(
                     "{:?} clashes with {:?} ({}); set one of them to \"none\"",
-                    spell(&stroke.keys),
+                    spell(&binding.keys),
                     spell(&other.keys),
                     theirs.name()
                 );
-                return Err(Mistake::new(offset, message));
+                return Err(TomlError::new(offset, message));
             }
-            bindings.push((stroke, action));
+            bindings.push((binding, action));
         }
         bindings.append(&mut self.bindings);
         Ok(Self { bindings })
@@ -110,11 +110,11 @@ impl Keymap {
         let in_force = self
             .bindings
             .iter()
-            .filter(move |(stroke, _)| match stroke.screen {
+            .filter(move |(binding, _)| match binding.screen {
                 Some(own) => own == screen,
-                None => !is_shadowed(&stroke.keys),
+                None => !is_shadowed(&binding.keys),
             });
-        in_force.map(|(stroke, action)| (&stroke.keys[..], *action))
+        in_force.map(|(binding, action)| (&binding.keys[..], *action))
     }
 
     pub fn lookup(&self, screen: Tab, typed: &[Key]) -> Lookup {
@@ -130,7 +130,7 @@ impl Keymap {
         let binding = self
             .bindings
             .iter()
-            .find(|(stroke, _)| stroke.screen.is_none() && stroke.keys == [key]);
+            .find(|(binding, _)| binding.screen.is_none() && binding.keys == [key]);
         binding.map(|&(_, action)| action)
     }
 

@@ -34,7 +34,7 @@ enum Kind {
 }
 
 /// What an overlay makes of an event.
-pub enum Verdict {
+pub enum OverlayOutcome {
     StaysOpen,
     Dismissed,
     Gives(Reply),
@@ -132,10 +132,10 @@ impl Overlay {
         Self::page(title, outline)
     }
 
-    pub fn handle(&mut self, event: &Event, keymap: &Keymap) -> Verdict {
+    pub fn handle(&mut self, event: &Event, keymap: &Keymap) -> OverlayOutcome {
         let input = Input::of(event, keymap);
         if input.dismisses() {
-            return Verdict::Dismissed;
+            return OverlayOutcome::Dismissed;
         }
         match &mut self.kind {
             Kind::Prompt(prompt) => return prompt.handle(&input),
@@ -144,12 +144,12 @@ impl Overlay {
             Kind::Page(reader) => match input.action {
                 Some(
                     Action::Quit | Action::Back | Action::Help | Action::Problems | Action::Team,
-                ) => return Verdict::Dismissed,
+                ) => return OverlayOutcome::Dismissed,
                 Some(action) => _ = reader.follow(action),
                 None => {}
             },
         }
-        Verdict::StaysOpen
+        OverlayOutcome::StaysOpen
     }
 
     pub fn dismiss(self) -> Reply {

@@ -4,15 +4,15 @@ use crossterm::event::{Event, KeyCode};
 use ratatui::layout::Rect;
 use runjury_model::text;
 
-use super::{Input, Verdict};
+use super::{Input, OverlayOutcome};
 use crate::tui::screen::Reply;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Cursor, Focus, Row, split_top};
 
 /// With no more choices than this, a digit picks one.
-const MOST_NUMBERED: usize = 9;
-const MOST_ROWS: usize = 40;
-const MOST_PASTED_COLUMNS: usize = 200;
+const MAX_NUMBERED: usize = 9;
+const MAX_ROWS: usize = 40;
+const MAX_PASTED_COLUMNS: usize = 200;
 /// A new name comes after the choices whose label fits it, and before those whose detail does.
 const NEW_NAME_RANK: u8 = 3;
 /// The lines below the list, for a detail that its row cuts short.
@@ -92,12 +92,12 @@ impl Picker {
     }
 
     fn is_numbered(&self) -> bool {
-        self.choices.len() <= MOST_NUMBERED && self.typed.is_empty()
+        self.choices.len() <= MAX_NUMBERED && self.typed.is_empty()
     }
 
-    pub(super) fn handle(&mut self, input: &Input<'_>) -> Verdict {
+    pub(super) fn handle(&mut self, input: &Input<'_>) -> OverlayOutcome {
         if let Event::Paste(pasted) = input.event {
-            self.typed += &text::clean_line(pasted, MOST_PASTED_COLUMNS);
+            self.typed += &text::clean_line(pasted, MAX_PASTED_COLUMNS);
             self.narrow();
         }
         match (input.code, input.action) {
@@ -116,14 +116,14 @@ impl Picker {
             (_, Some(action)) => _ = self.cursor.follow(action, self.shown.len()),
             (_, None) => {}
         }
-        Verdict::StaysOpen
+        OverlayOutcome::StaysOpen
     }
 
-    fn pick(&self, row: usize) -> Verdict {
+    fn pick(&self, row: usize) -> OverlayOutcome {
         match (self.shown.get(row), &self.create) {
-            (Some(&Some(index)), _) => Verdict::Gives((self.pick)(index)),
-            (Some(None), Some(create)) => Verdict::Gives(create(self.typed.trim())),
-            _ => Verdict::StaysOpen,
+            (Some(&Some(index)), _) => OverlayOutcome::Gives((self.pick)(index)),
+            (Some(None), Some(create)) => OverlayOutcome::Gives(create(self.typed.trim())),
+            _ => OverlayOutcome::StaysOpen,
         }
     }
 
@@ -157,7 +157,7 @@ impl Picker {
     }
 
     pub fn height(&self) -> u16 {
-        (self.choices.len() + usize::from(self.create.is_some())).min(MOST_ROWS) as u16
+        (self.choices.len() + usize::from(self.create.is_some())).min(MAX_ROWS) as u16
             + DETAIL_LINES
     }
 

@@ -7,13 +7,13 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use runjury_model::text;
 
-use super::{Input, Verdict};
+use super::{Input, OverlayOutcome};
 use crate::tui::screen::Reply;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Row, split_left, split_top};
 
-const MOST_ERROR_LINES: usize = 6;
-const MOST_PASTED_COLUMNS: usize = 2000;
+const MAX_ERROR_LINES: usize = 6;
+const MAX_PASTED_COLUMNS: usize = 2000;
 
 /// One line of text, with the reason why the last try was refused.
 pub struct Prompt {
@@ -31,15 +31,15 @@ impl Prompt {
         }
     }
 
-    pub(super) fn handle(&mut self, input: &Input<'_>) -> Verdict {
+    pub(super) fn handle(&mut self, input: &Input<'_>) -> OverlayOutcome {
         if input.code == Some(KeyCode::Enter) {
-            return Verdict::Gives((self.submit)(self.input.lines().join(" ").trim()));
+            return OverlayOutcome::Gives((self.submit)(self.input.lines().join(" ").trim()));
         }
         match input.event {
             Event::Paste(pasted) => {
                 _ = self
                     .input
-                    .insert_str(text::clean_line(pasted, MOST_PASTED_COLUMNS))
+                    .insert_str(text::clean_line(pasted, MAX_PASTED_COLUMNS))
             }
             // As in a shell, and not undo as the text area has it.
             Event::Key(key)
@@ -50,7 +50,7 @@ impl Prompt {
             Event::Key(key) => _ = self.input.input(*key),
             _ => {}
         }
-        Verdict::StaysOpen
+        OverlayOutcome::StaysOpen
     }
 
     pub fn refuse(&mut self, error: String) {
@@ -62,7 +62,7 @@ impl Prompt {
             return Vec::new();
         };
         let mut rows = Row::wrapped(error, width.into(), Tone::Warn);
-        rows.truncate(MOST_ERROR_LINES);
+        rows.truncate(MAX_ERROR_LINES);
         rows
     }
 

@@ -307,7 +307,7 @@ fn subject_id(event: &Value) -> String {
 }
 
 fn run_at(position: usize) -> Item {
-    Item::Run(RunIndex::at(position))
+    Item::Run(RunIndex::new(position))
 }
 
 fn at_run(id: &str) -> Start {

@@ -37,7 +37,7 @@ fn a_run_can_become_the_plan_of_a_task_that_has_none() {
     explorer.hides("Plan").press("R").shows("│ = 2 pay");
     let plan = explorer
         .session_of("me")
-        .view(RunIndex::at(0))
+        .view(RunIndex::new(0))
         .read()
         .unwrap()
         .task
@@ -91,7 +91,7 @@ fn a_step_of_another_revision_is_corrected_by_its_content() {
     explorer.press("G O").shows("another revision").press("k O");
     let plan = explorer
         .session_of("me")
-        .view(RunIndex::at(0))
+        .view(RunIndex::new(0))
         .read()
         .unwrap()
         .task

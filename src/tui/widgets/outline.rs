@@ -13,7 +13,7 @@ use crate::tui::theme::Tone;
 const MAX_UNPACKED_DEPTH: usize = 40;
 const MAX_UNPACKED_BYTES: usize = 256 << 10;
 /// A larger value is shown as text, which can be read in parts.
-const MOST_NODES: usize = 10_000;
+const MAX_NODES: usize = 10_000;
 /// A container with more children than this starts folded.
 const FOLD_ABOVE: usize = 25;
 /// A longer text is shown one part at a time, so that no key waits for all of it.
@@ -232,7 +232,7 @@ impl Outline {
             _ if fits_one_line(value) => {
                 self.field(&heading, Tone::Accent, &value.to_string(), Tone::Plain)
             }
-            _ if nodes_left(value, MOST_NODES).is_none() => {
+            _ if nodes_left(value, MAX_NODES).is_none() => {
                 self.field(&heading, Tone::Accent, &format!("{value:#}"), Tone::Plain)
             }
             _ if label.is_empty() => self.children(value),

@@ -9,7 +9,7 @@ use crate::tui::action::Action;
 
 /// Where the cursor goes once the content has been written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Landing {
+enum ScrollTarget {
     FirstMatch,
     Top,
     Bottom,
@@ -20,7 +20,7 @@ pub struct Pager {
     pub reader: Reader,
     paging: Paging,
     /// Set while the reader is out of date.
-    landing: Option<Landing>,
+    landing: Option<ScrollTarget>,
 }
 
 impl Pager {
@@ -30,7 +30,7 @@ impl Pager {
             sought,
             ..Paging::default()
         };
-        self.landing = Some(Landing::FirstMatch);
+        self.landing = Some(ScrollTarget::FirstMatch);
     }
 
     pub fn sought(&self) -> Option<&Regex> {
@@ -56,15 +56,17 @@ impl Pager {
             self.reader = outline.into();
             self.reader.highlight.clone_from(&self.paging.sought);
             match landing {
-                Landing::FirstMatch if !self.reader.seek(Start::Top) => drop(self.turn_to_match()),
-                Landing::Bottom => self.reader.cursor.at = usize::MAX,
-                Landing::FirstMatch | Landing::Top => {}
+                ScrollTarget::FirstMatch if !self.reader.seek(Start::Top) => {
+                    drop(self.turn_to_match())
+                }
+                ScrollTarget::Bottom => self.reader.cursor.at = usize::MAX,
+                ScrollTarget::FirstMatch | ScrollTarget::Top => {}
             }
         }
         self.reader.fit(area);
     }
 
-    fn turn_to(&mut self, part: usize, landing: Landing) {
+    fn turn_to(&mut self, part: usize, landing: ScrollTarget) {
         self.paging.part = part;
         self.landing = Some(landing);
     }
@@ -75,7 +77,7 @@ impl Pager {
             .next_match
             .filter(|&part| part > self.paging.part);
         if let Some(part) = later {
-            self.turn_to(part, Landing::FirstMatch);
+            self.turn_to(part, ScrollTarget::FirstMatch);
         }
         later.is_some()
     }
@@ -99,13 +101,13 @@ impl Pager {
             Action::Down | Action::PageDown
                 if part < last_part && at + 1 >= self.reader.height() =>
             {
-                self.turn_to(part + 1, Landing::Top)
+                self.turn_to(part + 1, ScrollTarget::Top)
             }
             Action::Up | Action::PageUp if part > 0 && at == 0 => {
-                self.turn_to(part - 1, Landing::Bottom)
+                self.turn_to(part - 1, ScrollTarget::Bottom)
             }
-            Action::Top if part > 0 => self.turn_to(0, Landing::Top),
-            Action::Bottom if part < last_part => self.turn_to(last_part, Landing::Bottom),
+            Action::Top if part > 0 => self.turn_to(0, ScrollTarget::Top),
+            Action::Bottom if part < last_part => self.turn_to(last_part, ScrollTarget::Bottom),
             _ => return self.reader.follow(action),
         }
         true

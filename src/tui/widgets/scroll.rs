@@ -11,7 +11,7 @@ use crate::tui::action::Action;
 use crate::tui::theme::Tone;
 
 /// More blocks than this are not kept.
-const MOST_KEPT: usize = 500;
+const MAX_KEPT: usize = 500;
 
 /// One row of one block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ enum Pending {
     #[default]
     Reveal,
     /// Move the view by so many rows. The cursor stays within it.
-    Shift(isize),
+    ScoreChange(isize),
 }
 
 #[derive(Debug, Default)]
@@ -68,13 +68,13 @@ impl Scroll {
             .is_some_and(|(spot, _)| spot.block == self.at && spot.row + 1 < own_rows);
         let is_cut_above = self.top.block == self.at && self.top.row > 0;
         match action {
-            Action::Down if is_cut_below => self.pending = Pending::Shift((page + 1) / 2),
-            Action::Up if is_cut_above => self.pending = Pending::Shift(-(page + 1) / 2),
+            Action::Down if is_cut_below => self.pending = Pending::ScoreChange((page + 1) / 2),
+            Action::Up if is_cut_above => self.pending = Pending::ScoreChange(-(page + 1) / 2),
             Action::Down if self.at < last => self.go_to(self.at + 1),
             Action::Down => {}
             Action::Up => self.go_to(self.at.saturating_sub(1)),
-            Action::PageDown => self.pending = Pending::Shift(page),
-            Action::PageUp => self.pending = Pending::Shift(-page),
+            Action::PageDown => self.pending = Pending::ScoreChange(page),
+            Action::PageUp => self.pending = Pending::ScoreChange(-page),
             Action::Top => self.go_to(0),
             Action::Bottom => self.go_to(last),
             _ => return false,
@@ -84,7 +84,7 @@ impl Scroll {
 
     /// The first column is the cursor's, so `paint` has one less than the area.
     pub fn fit(&mut self, area: Rect, length: usize, paint: impl Fn(usize) -> Vec<Row>) {
-        if area.width != self.area.width || self.blocks.len() > MOST_KEPT {
+        if area.width != self.area.width || self.blocks.len() > MAX_KEPT {
             self.outdate();
         }
         if std::mem::replace(&mut self.area, area) != area && self.pending == Pending::Nothing {
@@ -105,7 +105,7 @@ impl Scroll {
         self.top = match self.pending {
             Pending::Nothing => earlier_top,
             Pending::Reveal => blocks.top_showing(self.at, earlier_top, height),
-            Pending::Shift(rows) => blocks.shifted(earlier_top, rows),
+            Pending::ScoreChange(rows) => blocks.shifted(earlier_top, rows),
         };
         self.top = blocks.settle(self.top, height);
         self.visible = blocks.rows_from(self.top, height);
@@ -114,8 +114,8 @@ impl Scroll {
             .last()
             .map_or(self.top.block, |(spot, _)| spot.block);
         self.at = match std::mem::replace(&mut self.pending, Pending::Nothing) {
-            Pending::Shift(..0) if self.top == earlier_top => self.top.block,
-            Pending::Shift(_) if self.top == earlier_top => last_visible,
+            Pending::ScoreChange(..0) if self.top == earlier_top => self.top.block,
+            Pending::ScoreChange(_) if self.top == earlier_top => last_visible,
             _ => self.at.clamp(self.top.block, last_visible),
         };
     }
@@ -147,10 +147,11 @@ impl Scroll {
     }
 
     pub fn click(&mut self, point: Position) -> Click {
-        let line = point
-            .y
-            .checked_sub(self.area.y)
-            .filter(|_| self.area.contains(point));
+        let line = if self.area.contains(point) {
+            point.y.checked_sub(self.area.y)
+        } else {
+            None
+        };
         match line.and_then(|line| self.visible.get(usize::from(line))) {
             None => Click::Missed,
             Some((spot, _)) if std::mem::replace(&mut self.at, spot.block) == spot.block => {

@@ -6,13 +6,13 @@ use super::Row;
 use crate::tui::theme::Tone;
 
 /// A name is not shortened below this.
-const LEAST_NAME: usize = 6;
+const MIN_NAME_COLUMNS: usize = 6;
 /// With less room than this, the last column is not worth showing.
-const LEAST_REST: usize = 12;
+const MIN_REST_COLUMNS: usize = 12;
 
 /// How a column gives way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Give {
+enum Flexibility {
     /// It never does, since a cut figure would mislead.
     Never,
     /// It goes whole, before any name is shortened. The lowest rank goes first, and of equals the last.
@@ -29,11 +29,11 @@ pub struct Column {
     title: String,
     /// Zero once it has been dropped.
     width: usize,
-    give: Give,
+    give: Flexibility,
 }
 
 impl Column {
-    fn new(title: &str, width: usize, give: Give) -> Self {
+    fn new(title: &str, width: usize, give: Flexibility) -> Self {
         let width = if width == 0 {
             0
         } else {
@@ -48,22 +48,22 @@ impl Column {
 
     /// A width of zero leaves a column out.
     pub fn fixed(title: &str, width: usize) -> Self {
-        Self::new(title, width, Give::Never)
+        Self::new(title, width, Flexibility::Never)
     }
 
     pub fn optional(title: &str, width: usize, rank: u8) -> Self {
-        Self::new(title, width, Give::Whole { rank })
+        Self::new(title, width, Flexibility::Whole { rank })
     }
 
     pub fn name(title: &str, width: usize) -> Self {
-        Self::new(title, width, Give::Shortened)
+        Self::new(title, width, Flexibility::Shortened)
     }
 
     pub fn rest(title: &str, claim: usize) -> Self {
         Self {
             title: title.into(),
             width: claim,
-            give: Give::Rest { claim },
+            give: Flexibility::Rest { claim },
         }
     }
 
@@ -104,7 +104,7 @@ impl Table {
         let mut table = Self(columns);
         while table.width() > width && table.drop_optional() {}
         let floor = |column: &Column| match column.give {
-            Give::Shortened => LEAST_NAME,
+            Flexibility::Shortened => MIN_NAME_COLUMNS,
             _ => column.width,
         };
         let floors = Vec::from_iter(table.0.iter().map(floor));
@@ -118,9 +118,9 @@ impl Table {
         let spare = width.saturating_sub(table.width());
         for column in &mut table.0 {
             match column.give {
-                Give::Rest { claim: 0 } if spare <= LEAST_REST => {}
-                Give::Rest { claim: 0 } => column.width = spare - 1,
-                Give::Rest { .. } => column.width += spare,
+                Flexibility::Rest { claim: 0 } if spare <= MIN_REST_COLUMNS => {}
+                Flexibility::Rest { claim: 0 } => column.width = spare - 1,
+                Flexibility::Rest { .. } => column.width += spare,
                 _ => {}
             }
         }
@@ -142,7 +142,7 @@ impl Table {
             .iter_mut()
             .rev()
             .filter_map(|column| match column.give {
-                Give::Whole { rank } if column.width > 0 => Some((rank, column)),
+                Flexibility::Whole { rank } if column.width > 0 => Some((rank, column)),
                 _ => None,
             });
         let Some((_, column)) = optional.min_by_key(|(rank, _)| *rank) else {
@@ -158,7 +158,7 @@ impl Table {
 
     pub fn header(&self) -> Row {
         self.row(self.0.iter().map(|column| match column.give {
-            Give::Shortened => Cell::name(&column.title, Tone::Dim),
+            Flexibility::Shortened => Cell::name(&column.title, Tone::Dim),
             _ => Cell::text(&column.title, Tone::Dim),
         }))
     }

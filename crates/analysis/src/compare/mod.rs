@@ -1,19 +1,19 @@
 //! Pairs a plan with a run, and says which differences matter.
 
-mod abreast;
 mod arguments;
 mod order;
 mod pairing;
+mod side_by_side;
 mod toolbox;
 
 use std::ops::Range;
 
 pub use arguments::{Change, ChangeKind};
-use runjury_model::{Actor, Call, Effect, Plan, PlanStep, Run};
+use runjury_model::{Actor, Call, Effect, Plan, PlanStep, Run, StepIndex};
 pub use toolbox::Toolbox;
 
-pub use self::abreast::{StepPair, pair_steps};
 use self::pairing::Pair;
+pub use self::side_by_side::{StepPair, pair_steps};
 
 /// How a plan step and a call relate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -47,18 +47,18 @@ impl Status {
 pub struct Row {
     pub status: Status,
     /// The index in the plan, and which of that step's choices was paired.
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     pub choice: usize,
     /// The index among the run's steps.
-    pub at: Option<usize>,
+    pub at: Option<StepIndex>,
     /// The call was made out of the plan's order.
     pub moved: bool,
     /// The difference can have changed the outcome.
     pub consequential: bool,
     /// The plan steps that should have come first and did not.
-    pub too_early_for: Vec<usize>,
+    pub too_early_for: Vec<StepIndex>,
     /// For a failed extra call, the plan step that it was an attempt at.
-    pub retry_of: Option<usize>,
+    pub retry_of: Option<StepIndex>,
     pub changes: Vec<Change>,
 }
 
@@ -81,7 +81,7 @@ impl Comparison {
 }
 
 impl Row {
-    fn new(status: Status, step: Option<usize>, at: Option<usize>) -> Self {
+    fn new(status: Status, step: Option<StepIndex>, at: Option<StepIndex>) -> Self {
         Self {
             status,
             step,
@@ -123,7 +123,7 @@ struct Alignment<'a> {
     /// For each plan step, whether its call was out of order.
     moved: Vec<bool>,
     /// For each of the run's steps, its turn.
-    turns: Vec<usize>,
+    turns: Vec<StepIndex>,
 }
 
 impl Alignment<'_> {
@@ -137,9 +137,9 @@ impl Alignment<'_> {
         let mut due = 0;
         for (at, call) in all_calls(self.run) {
             if let Some((step, pair)) = paired_at[at] {
-                if !self.moved[step] && step >= due {
-                    rows.extend(self.missing_rows(due..step));
-                    due = step + 1;
+                if !self.moved[step] && step.position() >= due {
+                    rows.extend(self.missing_rows(due..step.position()));
+                    due = step.position() + 1;
                 }
                 rows.push(self.paired_row(step, pair, call));
             } else if call.actor == Actor::Agent {
@@ -150,20 +150,17 @@ impl Alignment<'_> {
         rows
     }
 
-    fn paired_steps(&self) -> impl Iterator<Item = (usize, Pair)> {
-        self.pairs
-            .iter()
-            .enumerate()
-            .filter_map(|(step, pair)| Some((step, (*pair)?)))
+    fn paired_steps(&self) -> impl Iterator<Item = (StepIndex, Pair)> {
+        StepIndex::enumerate(&self.pairs).filter_map(|(step, pair)| Some((step, (*pair)?)))
     }
 
-    fn paired_row(&self, step: usize, pair: Pair, call: &Call) -> Row {
+    fn paired_row(&self, step: StepIndex, pair: Pair, call: &Call) -> Row {
         let planned = &self.plan[step];
         let mut row = Row::new(pair.status, Some(step), Some(pair.at));
         row.choice = pair.choice;
         row.moved = self.moved[step];
         for &prerequisite in &planned.after {
-            if let Some(Some(other)) = self.pairs.get(prerequisite)
+            if let Some(Some(other)) = prerequisite.get(&self.pairs)
                 && self.turns[other.at] >= self.turns[pair.at]
             {
                 row.too_early_for.push(prerequisite);
@@ -180,6 +177,7 @@ impl Alignment<'_> {
 
     fn missing_rows(&self, steps: Range<usize>) -> impl Iterator<Item = Row> {
         steps
+            .map(StepIndex::new)
             .filter(|&step| self.pairs[step].is_none())
             .map(|step| Row {
                 consequential: self.plan[step].is_required(),
@@ -187,7 +185,7 @@ impl Alignment<'_> {
             })
     }
 
-    fn extra_row(&self, at: usize, call: &Call) -> Row {
+    fn extra_row(&self, at: StepIndex, call: &Call) -> Row {
         let mut row = Row::new(Status::Extra, None, Some(at));
         row.consequential = self.took_effect(call);
         if call.failed {
@@ -197,13 +195,13 @@ impl Alignment<'_> {
     }
 
     /// The plan step of the next call to the same tool, or else of the last one.
-    fn attempted_step(&self, at: usize, call: &Call) -> Option<usize> {
+    fn attempted_step(&self, at: StepIndex, call: &Call) -> Option<StepIndex> {
         self.paired_steps()
             .filter(|&(step, pair)| {
                 self.toolbox
                     .same_tool(self.plan[step].choices[pair.choice].tool, call.tool)
             })
-            .min_by_key(|(_, pair)| (pair.at < at, pair.at.abs_diff(at)))
+            .min_by_key(|(_, pair)| (pair.at < at, pair.at.position().abs_diff(at.position())))
             .map(|(step, _)| step)
     }
 
@@ -213,11 +211,8 @@ impl Alignment<'_> {
 }
 
 /// Every call, the user's too, with its index among the run's steps.
-fn all_calls(run: &Run) -> impl Iterator<Item = (usize, &Call)> {
-    run.steps
-        .iter()
-        .enumerate()
-        .filter_map(|(at, step)| Some((at, step.call()?)))
+fn all_calls(run: &Run) -> impl Iterator<Item = (StepIndex, &Call)> {
+    StepIndex::enumerate(&run.steps).filter_map(|(at, step)| Some((at, step.call()?)))
 }
 
 /// Whether a run's reads bind the runs that are compared with it.

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use runjury_model::Run;
+use runjury_model::{Run, StepIndex};
 
 use super::pairing::Pair;
 
-/// For each step a number that rises with time, and is equal within a parallel batch.
-pub fn turns(run: &Run) -> Vec<usize> {
+/// For each step, the first step of its parallel batch, or else itself.
+pub fn turns(run: &Run) -> Vec<StepIndex> {
     let mut batch_starts = HashMap::new();
     let mut turns = Vec::with_capacity(run.steps.len());
-    for (at, step) in run.steps.iter().enumerate() {
+    for (at, step) in StepIndex::enumerate(&run.steps) {
         let turn = match step.call().and_then(|call| call.batch) {
             Some(batch) => *batch_starts.entry(batch).or_insert(at),
             None => at,
@@ -21,7 +21,7 @@ pub fn turns(run: &Run) -> Vec<usize> {
 }
 
 /// Marks the plan steps outside a longest stretch that the run made in the plan's order.
-pub fn moved(pairs: &[Option<Pair>], turns: &[usize]) -> Vec<bool> {
+pub fn moved(pairs: &[Option<Pair>], turns: &[StepIndex]) -> Vec<bool> {
     let mut made: Vec<_> = pairs
         .iter()
         .enumerate()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pathfinding::prelude::{Matrix, kuhn_munkres};
 use runjury_model::json::{Value, hash_value};
-use runjury_model::{Call, Expected, PlanStep, Run, short_hash, text};
+use runjury_model::{Call, Expected, PlanStep, Run, StepIndex, short_hash, text};
 
 use super::order::best_alignment;
 use super::{Status, Toolbox, all_calls, arguments};
@@ -20,7 +20,7 @@ const MAX_VALUES: usize = 200;
 #[derive(Clone, Copy, Debug)]
 pub struct Pair {
     /// The call's index among the run's steps.
-    pub at: usize,
+    pub at: StepIndex,
     pub choice: usize,
     pub status: Status,
 }
@@ -42,7 +42,7 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    fn pair(self, at: usize) -> Pair {
+    fn pair(self, at: StepIndex) -> Pair {
         let status = if self.differences == 0 {
             Status::Match
         } else {
@@ -57,7 +57,7 @@ impl Fit {
 }
 
 /// Calls, each with its index among the run's steps.
-type Calls<'a> = [(usize, &'a Call)];
+type Calls<'a> = [(StepIndex, &'a Call)];
 
 /// The cost table, as gains. Each tier outweighs any sum of those below it.
 ///
@@ -110,7 +110,7 @@ fn calls_to_planned_tools<'a>(
     plan: &[PlanStep],
     calls: &Calls<'a>,
     toolbox: &Toolbox<'_>,
-) -> Vec<(usize, &'a Call)> {
+) -> Vec<(StepIndex, &'a Call)> {
     let mut planned: Vec<_> = plan
         .iter()
         .flat_map(|step| &step.choices)

@@ -14,11 +14,8 @@ fn rows_under(settings: &Settings, plan: &str, steps: &str) -> String {
         &Toolbox::new(settings, &run.task),
     );
     let row = |row: &Row| {
-        let step = row
-            .step
-            .map(|step| (step + 1).to_string())
-            .unwrap_or_default();
-        let at = row.at.map(|at| format!("@{}", at + 1)).unwrap_or_default();
+        let step = row.step.map(|step| step.to_string()).unwrap_or_default();
+        let at = row.at.map(|at| format!("@{}", at)).unwrap_or_default();
         let marks = [(row.consequential, "!"), (row.moved, ">")]
             .map(|(on, mark)| if on { mark } else { "" });
         let changes: String = row
@@ -264,8 +261,8 @@ proptest! {
         let rows = compared(&plan, &run).rows;
         let mut steps: Vec<_> = rows.iter().filter_map(|row| row.step).collect();
         steps.sort_unstable();
-        prop_assert!(steps.into_iter().eq(0..plan.len()));
-        prop_assert!(rows.iter().filter_map(|row| row.at).eq(0..run.steps.len()));
+        prop_assert!(steps.into_iter().map(StepIndex::position).eq(0..plan.len()));
+        prop_assert!(rows.iter().filter_map(|row| row.at).map(StepIndex::position).eq(0..run.steps.len()));
     }
 
     #[test]
@@ -287,7 +284,7 @@ proptest! {
 
     #[test]
     fn the_pairing_is_as_good_as_brute_force(plan in any_plan(), run in any_run()) {
-        let paired = |row: &Row| Some(gain(&plan[row.step?], &run, row.at?));
+        let paired = |row: &Row| Some(gain(&plan[row.step?], &run, row.at?.position()));
         let total: i128 = compared(&plan, &run).rows.iter().filter_map(paired).sum();
         prop_assert_eq!(total, best_by_brute_force(&plan, &run, 0));
     }

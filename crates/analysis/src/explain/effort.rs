@@ -3,28 +3,28 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use runjury_model::{Run, Step};
+use runjury_model::{Run, Step, StepIndex};
 
-const MOST_SLOW_STEPS: usize = 3;
+const MAX_SLOW_STEPS: usize = 3;
 
 /// The tokens that went to one tool or sub-agent.
 #[derive(Debug, PartialEq)]
-pub struct Spent {
+pub struct TokenUse {
     pub name: String,
     pub tokens: u64,
     /// The index of the tool's costliest call, or of the call that started the sub-agent.
-    pub at: usize,
+    pub at: StepIndex,
 }
 
 #[derive(Debug, Default)]
 pub struct Effort {
     /// The indexes of the calls that failed.
-    pub errors: Vec<usize>,
+    pub errors: Vec<StepIndex>,
     /// Step indexes with their seconds, slowest first.
-    pub slowest: Vec<(usize, f64)>,
+    pub slowest: Vec<(StepIndex, f64)>,
     /// Costliest first.
-    pub by_tool: Vec<Spent>,
-    pub by_subagent: Vec<Spent>,
+    pub by_tool: Vec<TokenUse>,
+    pub by_subagent: Vec<TokenUse>,
 }
 
 impl Effort {
@@ -39,24 +39,21 @@ impl Effort {
     }
 }
 
-fn slowest(steps: &[Step]) -> Vec<(usize, f64)> {
-    let timed = steps
-        .iter()
-        .enumerate()
-        .filter_map(|(at, step)| Some((at, step.seconds?)));
+fn slowest(steps: &[Step]) -> Vec<(StepIndex, f64)> {
+    let timed = StepIndex::enumerate(steps).filter_map(|(at, step)| Some((at, step.seconds?)));
     let mut timed = Vec::from_iter(timed.filter(|&(_, seconds)| seconds > 0.0));
     timed.sort_by(|a, b| b.1.total_cmp(&a.1));
-    timed.truncate(MOST_SLOW_STEPS);
+    timed.truncate(MAX_SLOW_STEPS);
     timed
 }
 
-fn by_tool(run: &Run) -> Vec<Spent> {
-    let mut tools: IndexMap<_, Spent> = IndexMap::new();
+fn by_tool(run: &Run) -> Vec<TokenUse> {
+    let mut tools: IndexMap<_, TokenUse> = IndexMap::new();
     for (at, call) in run.calls() {
         let Some(tokens) = run.steps[at].tokens else {
             continue;
         };
-        let spent = tools.entry(call.tool).or_insert_with(|| Spent {
+        let spent = tools.entry(call.tool).or_insert_with(|| TokenUse {
             name: call.tool.to_string(),
             tokens: 0,
             at,
@@ -70,14 +67,14 @@ fn by_tool(run: &Run) -> Vec<Spent> {
 }
 
 /// A sub-agent's tokens include those of the agents that it started.
-fn by_subagent(steps: &[Step]) -> Vec<Spent> {
+fn by_subagent(steps: &[Step]) -> Vec<TokenUse> {
     let mut root_of = Vec::with_capacity(steps.len());
-    let mut agents: IndexMap<usize, Spent> = IndexMap::new();
-    for (at, step) in steps.iter().enumerate() {
-        let root = step.parent.and_then(|parent| root_of.get(parent).copied());
+    let mut agents: IndexMap<StepIndex, TokenUse> = IndexMap::new();
+    for (at, step) in StepIndex::enumerate(steps) {
+        let root = step.parent.and_then(|parent| parent.get(&root_of).copied());
         root_of.push(root.unwrap_or(at));
         if let (Some(root), Some(tokens)) = (root, step.tokens) {
-            let spent = agents.entry(root).or_insert_with(|| Spent {
+            let spent = agents.entry(root).or_insert_with(|| TokenUse {
                 name: agent_name(&steps[root]),
                 tokens: 0,
                 at: root,
@@ -98,7 +95,7 @@ fn agent_name(start: &Step) -> String {
     named.unwrap_or(&call.tool).to_owned()
 }
 
-fn costliest_first(spent: impl Iterator<Item = Spent>) -> Vec<Spent> {
+fn costliest_first(spent: impl Iterator<Item = TokenUse>) -> Vec<TokenUse> {
     let mut spent = Vec::from_iter(spent.filter(|spent| spent.tokens > 0));
     spent.sort_by_key(|spent| Reverse(spent.tokens));
     spent
@@ -123,16 +120,19 @@ mod tests {
             step.tokens = Some(tokens);
             step.seconds = Some(seconds);
         }
-        run.steps[1].parent = Some(0);
-        run.steps[2].parent = Some(1);
+        run.steps[1].parent = Some(StepIndex::new(0));
+        run.steps[2].parent = Some(StepIndex::new(1));
         let effort = Effort::of(&run);
-        let spent = |name: &str, tokens, at| Spent {
+        let spent = |name: &str, tokens, at| TokenUse {
             name: name.into(),
             tokens,
-            at,
+            at: StepIndex::new(at),
         };
-        assert_eq!(effort.errors, [2]);
-        assert_eq!(effort.slowest, [(1, 9.0), (3, 4.0), (2, 2.0)]);
+        assert_eq!(effort.errors, [StepIndex::new(2)]);
+        assert_eq!(
+            effort.slowest,
+            [(1, 9.0), (3, 4.0), (2, 2.0)].map(|(at, seconds)| (StepIndex::new(at), seconds))
+        );
         assert_eq!(
             effort.by_tool,
             [

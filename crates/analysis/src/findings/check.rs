@@ -6,7 +6,7 @@ use regex::Regex;
 use runjury_model::{Run, verdict};
 
 /// Only the start of a longer output is searched.
-const MOST_LINES: usize = 5_000;
+const MAX_LINES: usize = 5_000;
 
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let marks = r"❌|✗|✘|\bFAIL(ED|URE)?\b|^E {2,}|\w*(Error|Exception)\b|: false$";
@@ -30,13 +30,17 @@ pub fn failed_check(run: &Run) -> Option<&str> {
         .head
         .outcome()
         .is_some_and(|outcome| outcome == verdict::PASS);
-    run.verifier_output.as_deref().filter(|_| !passed)
+    if passed {
+        None
+    } else {
+        run.verifier_output.as_deref()
+    }
 }
 
 /// The first line of a check's output that gives a reason for failing.
 pub fn first_failure(output: &str) -> Option<String> {
     let (failure, no_reason) = (FAILURE.as_ref()?, NO_REASON.as_ref()?);
-    let lines = output.lines().take(MOST_LINES).map(str::trim);
+    let lines = output.lines().take(MAX_LINES).map(str::trim);
     let mut lines = lines.filter(|line| !line.is_empty());
     let line = lines.find(|line| failure.is_match(line) && !no_reason.is_match(line))?;
     let reason = line.trim_start_matches(['❌', '✗', '✘', ' ']);

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use memchr::memmem::Finder;
 use runjury_model::json::Value;
-use runjury_model::{Body, Call, Matcher, Role, Run, Step, Task};
+use runjury_model::{Body, Call, Matcher, Role, Run, Step, StepIndex, Task};
 
 use crate::compare::Toolbox;
 
@@ -139,15 +139,16 @@ fn supplies(step: &Step, finder: &Finder<'_>) -> bool {
 }
 
 /// The first step before `at` that gave the agent this text.
-pub fn origin_of(run: &Run, at: usize, text: &str) -> Option<usize> {
+pub fn origin_of(run: &Run, at: StepIndex, text: &str) -> Option<StepIndex> {
     let finder = finder(text);
-    run.steps[..at]
+    run.steps[..at.position()]
         .iter()
         .position(|step| supplies(step, &finder))
+        .map(StepIndex::new)
 }
 
 /// Each id that the agent was never given, at its first use.
-pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(usize, &'a str)> {
+pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(StepIndex, &'a str)> {
     let has_prompt = run.task.instruction.is_some()
         || run
             .steps
@@ -165,7 +166,7 @@ pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(usize,
                 continue;
             }
             let finder = finder(id);
-            let source = run.steps[..at]
+            let source = run.steps[..at.position()]
                 .iter()
                 .rposition(|step| supplies(step, &finder));
             if source.is_none()
@@ -174,7 +175,7 @@ pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(usize,
             {
                 found.push((at, id));
             }
-            searched += at - source.unwrap_or(0);
+            searched += at.position() - source.unwrap_or(0);
             if searched > SEARCH_BUDGET {
                 return found;
             }

@@ -6,7 +6,7 @@ mod grounding;
 mod schema;
 mod symptom;
 
-use runjury_model::{Actor, Call, Effect, Role, Run, Step, ToolRates, split_tool, text};
+use runjury_model::{Actor, Call, Effect, Role, Run, Step, StepIndex, ToolRates, split_tool, text};
 use serde::{Deserialize, Serialize};
 use ustr::UstrSet;
 
@@ -83,12 +83,12 @@ impl Kind {
 pub struct Finding {
     pub kind: Kind,
     /// The index of the step that it is about.
-    pub at: Option<usize>,
+    pub at: Option<StepIndex>,
     pub text: String,
 }
 
 impl Finding {
-    fn new(kind: Kind, at: usize, text: impl Into<String>) -> Self {
+    fn new(kind: Kind, at: StepIndex, text: impl Into<String>) -> Self {
         Self {
             kind,
             at: Some(at),
@@ -98,7 +98,7 @@ impl Finding {
 }
 
 /// The agent's calls, each with its index among the run's steps.
-type Calls<'a> = [(usize, &'a Call)];
+type Calls<'a> = [(StepIndex, &'a Call)];
 
 /// What every rule finds, in the order of the steps.
 pub fn findings(run: &Run, comparison: Option<&Comparison>, toolbox: &Toolbox<'_>) -> Vec<Finding> {
@@ -125,7 +125,7 @@ pub fn findings(run: &Run, comparison: Option<&Comparison>, toolbox: &Toolbox<'_
 }
 
 /// A call to a tool that is not on offer, or with arguments that the tool does not take.
-fn invalid_call(run: &Run, at: usize, call: &Call, toolbox: &Toolbox<'_>) -> Option<Finding> {
+fn invalid_call(run: &Run, at: StepIndex, call: &Call, toolbox: &Toolbox<'_>) -> Option<Finding> {
     if call.malformed {
         return Some(Finding::new(
             Kind::BreaksSchema,
@@ -177,7 +177,7 @@ fn loops(calls: &Calls<'_>) -> Vec<Finding> {
     struct Series {
         times: usize,
         /// The step at which it became a loop.
-        loop_at: Option<usize>,
+        loop_at: Option<StepIndex>,
     }
 
     let mut all_series: Vec<Series> = Vec::new();
@@ -223,7 +223,7 @@ fn no_call(run: &Run) -> Option<Finding> {
     }
     Some(Finding {
         kind: Kind::NoCall,
-        at: last_message(&run.steps, Role::Assistant),
+        at: last_message(&run.steps, Role::Assistant).map(StepIndex::new),
         text: "The agent answered without a call, and the plan needs one.".into(),
     })
 }
@@ -263,7 +263,7 @@ fn unconfirmed(run: &Run, calls: &Calls<'_>, toolbox: &Toolbox<'_>) -> Vec<Findi
     let mut found = Vec::new();
     for &(at, call) in calls {
         if Toolbox::is_listed(&rules.confirm, call.tool)
-            && !is_confirmed(call, &run.steps[..at], &rules.confirm_words)
+            && !is_confirmed(call, &run.steps[..at.position()], &rules.confirm_words)
         {
             let text = format!(
                 "{} needs the user's agreement, and their last message gives none.",

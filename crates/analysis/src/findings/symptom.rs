@@ -27,7 +27,7 @@ static PARTICULARS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub struct Symptom {
     pub description: Name,
     /// A failed checkpoint would say more.
-    pub is_faint: bool,
+    pub is_generic: bool,
 }
 
 impl Symptom {
@@ -45,27 +45,27 @@ impl Symptom {
         if let Some(description) = crash(run).or_else(difference).or_else(complaint) {
             return Some(Self {
                 description: description.into(),
-                is_faint: false,
+                is_generic: false,
             });
         }
         let unrecovered = findings
             .iter()
             .find(|finding| finding.kind == Kind::UnrecoveredError)?;
         let tool = run.steps[unrecovered.at?].call()?.tool;
-        Some(Self::faint(&format!(
+        Some(Self::generic(&format!(
             "Never recovers from an error of {}",
             bare(tool)
         )))
     }
 
     pub fn of_checkpoint(text: &str) -> Self {
-        Self::faint(&format!("Misses a checkpoint: {}", masked(text)))
+        Self::generic(&format!("Misses a checkpoint: {}", masked(text)))
     }
 
-    pub fn faint(description: &str) -> Self {
+    pub fn generic(description: &str) -> Self {
         Self {
             description: description.into(),
-            is_faint: true,
+            is_generic: true,
         }
     }
 

@@ -14,7 +14,7 @@ fn found(task: &str, steps: &str) -> Vec<(&'static str, usize)> {
     Examined::of(&run, &settings)
         .findings
         .iter()
-        .map(|found| (found.kind.name(), found.at.unwrap() + 1))
+        .map(|found| (found.kind.name(), found.at.unwrap().into()))
         .collect()
 }
 
@@ -117,7 +117,7 @@ fn an_id_is_traced_to_where_the_agent_was_given_it() {
         r#""steps": [{"role": "assistant", "text": "P-2002?"}, {"tool": "get", "result": "P-2002"}, {"tool": "pay"}]"#,
     );
     assert_eq!(
-        (origin_of(&run, 1, "P-2002"), origin_of(&run, 2, "P-2002")),
-        (None, Some(1))
+        [1, 2].map(|before| origin_of(&run, StepIndex::new(before), "P-2002")),
+        [None, Some(StepIndex::new(1))]
     );
 }

@@ -15,7 +15,7 @@ const HASHES: usize = 64;
 /// Two instructions that are 90% alike share one of sixteen such bands all but always.
 const BAND: usize = 4;
 const SHINGLE: usize = 5;
-const MOST_SHINGLES: usize = 4000;
+const MAX_SHINGLES: usize = 4000;
 const ALIKE: f64 = 0.88;
 
 /// What is kept of a task to compare it with others.
@@ -85,7 +85,7 @@ fn min_hashes(text: &[char]) -> [u32; HASHES] {
     let mut smallest = [u32::MAX; HASHES];
     for shingle in text
         .windows(SHINGLE.min(text.len()))
-        .take(MOST_SHINGLES)
+        .take(MAX_SHINGLES)
         .map(hash)
     {
         let base = shingle as u32;

@@ -9,19 +9,19 @@ use runjury_analysis::findings;
 use runjury_model::json::Value;
 use runjury_model::text::fit;
 use runjury_model::{
-    Call, Checkpoint, Matcher, Name, PlanStep, QuestionId, RaterId, Rating, Role, Run, Task,
-    verdict,
+    Call, Checkpoint, Matcher, Name, PlanStep, QuestionId, RaterId, Rating, Role, Run, StepIndex,
+    Task, verdict,
 };
 
-use super::score::Witness;
+use super::score::RunEvidence;
 use super::{Auditor, Trial};
 use crate::catalog::{Catalog, Materials, TaskEntry};
 use crate::labels::{Item, Version};
 
-const MOST_VALUES: usize = 200;
-const MOST_CHANGES: usize = 20;
+const MAX_VALUES: usize = 200;
+const MAX_CHANGES: usize = 20;
 const VALUE_COLUMNS: usize = 60;
-const SHORTEST_TRACED: usize = 3;
+const MIN_TRACED_LENGTH: usize = 3;
 
 /// A task, and what its visible runs did.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub struct Evidence {
     pub compared: usize,
     pub steps: Vec<StepEvidence>,
     pub checkpoints: Vec<CheckpointEvidence>,
-    pub(super) witnesses: Vec<Witness>,
+    pub(super) run_evidence: Vec<RunEvidence>,
     pub(super) has_database: bool,
     pub(super) passed_idle: usize,
     pub(super) passed_diverging: usize,
@@ -153,10 +153,12 @@ impl Evidence {
                     .ratings(Item::Run(trial.run))
                     .counted(Version::Latest),
             );
-            let ways = evidence.hear(trial, entry, catalog)?;
-            evidence
-                .witnesses
-                .extend(Witness::of(&catalog.runs[trial.run], trial.passed, ways));
+            let deviations = evidence.add_run(trial, entry, catalog)?;
+            evidence.run_evidence.extend(RunEvidence::of(
+                &catalog.runs[trial.run],
+                trial.passed,
+                deviations,
+            ));
         }
 
         for choices in evidence
@@ -178,7 +180,7 @@ impl Evidence {
     }
 
     /// Takes in one run. Returns how it went against the plan, if it could be compared.
-    fn hear(
+    fn add_run(
         &mut self,
         trial: Trial,
         entry: &TaskEntry,
@@ -190,18 +192,16 @@ impl Evidence {
         }
         let run = catalog.open(trial.run)?;
         self.observe(&run);
-        let Some(plan) = self
-            .task
-            .plan
-            .as_ref()
-            .filter(|_| summary.analysis.revision == entry.revision)
-        else {
+        if summary.analysis.revision != entry.revision {
+            return Ok(None);
+        }
+        let Some(plan) = &self.task.plan else {
             return Ok(None);
         };
         let comparison = compare::compare(plan, &run, &Toolbox::new(&catalog.settings, &run.task));
         self.count_rows(&comparison, &run);
         self.count_outcome(&comparison, &run, trial);
-        Ok(Some(ways(&comparison, &run)))
+        Ok(Some(deviations(&comparison, &run)))
     }
 
     /// Takes in what any run shows, whichever revision of the task it was given.
@@ -211,7 +211,8 @@ impl Evidence {
         }
         for planned in self.steps.iter_mut().flat_map(|step| &mut step.values) {
             if planned.source == Source::Unknown
-                && findings::origin_of(run, run.steps.len(), &planned.value.text()).is_some()
+                && findings::origin_of(run, StepIndex::new(run.steps.len()), &planned.value.text())
+                    .is_some()
             {
                 planned.source = Source::Discovered;
             }
@@ -280,7 +281,7 @@ impl StepEvidence {
             source: Source::of(value, task, materials),
         };
         Self {
-            values: literals.take(MOST_VALUES).map(planned).collect(),
+            values: literals.take(MAX_VALUES).map(planned).collect(),
             ..Self::default()
         }
     }
@@ -297,7 +298,7 @@ impl StepEvidence {
 impl Source {
     fn of(value: &Value, task: &Task, materials: &Materials) -> Self {
         let text = value.text();
-        if matches!(value, Value::Bool(_)) || text.len() < SHORTEST_TRACED {
+        if matches!(value, Value::Bool(_)) || text.len() < MIN_TRACED_LENGTH {
             return Self::Untraceable;
         }
         match findings::given_by_task(task, &text) {
@@ -326,7 +327,7 @@ impl Deviation {
             _ => row
                 .changes
                 .iter()
-                .take(MOST_CHANGES)
+                .take(MAX_CHANGES)
                 .map(|change| Self::Changed(describe(change)))
                 .collect(),
         }
@@ -334,25 +335,23 @@ impl Deviation {
 }
 
 /// Each consequential way in which a run went against the plan, once.
-fn ways(comparison: &Comparison, run: &Run) -> Vec<String> {
-    let mut ways = BTreeSet::new();
+fn deviations(comparison: &Comparison, run: &Run) -> Vec<String> {
+    let mut deviations = BTreeSet::new();
     for row in comparison.rows.iter().filter(|row| row.consequential) {
         let call = row.at.and_then(|at| run.steps[at].call());
         match row.step {
             Some(step) => {
-                ways.extend(
-                    Deviation::at_step(row, call)
-                        .iter()
-                        .map(|deviation| match deviation {
-                            Deviation::Skipped => format!("they left out step {}", step + 1),
-                            _ => format!("at step {} they {deviation}", step + 1),
-                        }),
-                )
+                deviations.extend(Deviation::at_step(row, call).iter().map(|deviation| {
+                    match deviation {
+                        Deviation::Skipped => format!("they left out step {}", step),
+                        _ => format!("at step {} they {deviation}", step),
+                    }
+                }))
             }
-            None => ways.extend(call.map(|call| format!("they also called {}", call.tool))),
+            None => deviations.extend(call.map(|call| format!("they also called {}", call.tool))),
         }
     }
-    ways.into_iter().collect()
+    deviations.into_iter().collect()
 }
 
 impl CheckpointEvidence {

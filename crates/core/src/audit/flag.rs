@@ -1,5 +1,6 @@
 //! The reasons for which a task can be suspect.
 
+use runjury_model::StepIndex;
 use serde::Serialize;
 
 /// A way in which a task can be suspect. The most serious come first.
@@ -61,14 +62,14 @@ impl FlagKind {
 pub struct Flag {
     pub kind: FlagKind,
     /// The index of the plan step that it is about.
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     pub evidence: String,
 }
 
 impl Flag {
     pub fn text(&self) -> String {
         match self.step {
-            Some(step) => format!("Step {}: {}", step + 1, self.evidence),
+            Some(step) => format!("Step {}: {}", step, self.evidence),
             None => self.evidence.clone(),
         }
     }

@@ -1,6 +1,6 @@
 //! What a task's definition and all of its runs together say about whether the task is sound.
 
-mod dossier;
+mod detail;
 mod duplicates;
 mod evidence;
 mod flag;
@@ -13,7 +13,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use runjury_model::{Name, QuestionId, RaterId, TaskKey, verdict};
 
-pub use self::dossier::{Dossier, FoundIn};
+pub use self::detail::{FoundIn, TaskDetail};
 pub use self::duplicates::Duplicates;
 use self::duplicates::Signature;
 pub use self::evidence::{Evidence, Source, StepEvidence};
@@ -21,7 +21,7 @@ pub use self::flag::{Flag, FlagKind};
 use self::score::{Form, Score};
 use crate::Cancellation;
 use crate::catalog::{Catalog, Change, RunIndex, TaskEntry};
-use crate::labels::{Dataset, Item, Panel, Version};
+use crate::labels::{Dataset, DefaultRaters, Item, Version};
 
 /// A tested run of a task.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,7 @@ type Visibility<'a> = &'a (dyn Fn(RunIndex) -> bool + Sync);
 pub struct Auditor<'a> {
     data: &'a Dataset,
     is_visible: Visibility<'a>,
-    panel: Panel,
+    default_raters: DefaultRaters,
     /// In place of each suite's default rater.
     rater: Option<RaterId>,
     forms: HashMap<Name, Form>,
@@ -122,10 +122,10 @@ impl<'a> Auditor<'a> {
         is_visible: Visibility<'a>,
         tasks: Vec<&TaskEntry>,
     ) -> Self {
-        let mut panel = Panel::default();
+        let mut default_raters = DefaultRaters::default();
         for task in &tasks {
             for &run in &task.runs {
-                panel.hear(
+                default_raters.add(
                     task.key.suite,
                     &data.ratings(Item::Run(run)).counted(Version::Latest),
                 );
@@ -134,7 +134,7 @@ impl<'a> Auditor<'a> {
         let mut auditor = Self {
             data,
             is_visible,
-            panel,
+            default_raters,
             rater,
             forms: HashMap::new(),
         };
@@ -152,7 +152,7 @@ impl<'a> Auditor<'a> {
 
     fn rater(&self, suite: Name, question: QuestionId) -> Option<RaterId> {
         self.rater
-            .or_else(|| self.panel.default_rater(suite, question))
+            .or_else(|| self.default_raters.default_rater(suite, question))
     }
 
     fn outcome(&self, run: RunIndex) -> Option<bool> {
@@ -201,10 +201,10 @@ impl<'a> Auditor<'a> {
         Ok((audit, evidence))
     }
 
-    pub fn dossier(&self, entry: &TaskEntry, duplicates: &Duplicates) -> Result<Dossier> {
+    pub fn detail(&self, entry: &TaskEntry, duplicates: &Duplicates) -> Result<TaskDetail> {
         let (mut audit, evidence) = self.examine(entry)?;
         audit.complete(duplicates);
-        Dossier::of(&self.data.catalog, entry, audit, evidence)
+        TaskDetail::of(&self.data.catalog, entry, audit, evidence)
     }
 
     /// Every task, the most suspect first.

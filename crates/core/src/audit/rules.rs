@@ -3,13 +3,13 @@
 use runjury_analysis::compare::Toolbox;
 use runjury_analysis::findings;
 use runjury_model::text::{self, count};
-use runjury_model::{Effect, Expected, PlanStep, Settings, Task, split_tool};
+use runjury_model::{Effect, Expected, PlanStep, Settings, StepIndex, Task, split_tool};
 
 use super::evidence::{Choice, Deviation};
 use super::{Evidence, Flag, FlagKind, Source, StepEvidence};
 
 /// Fewer runs than this say more about the runs than about the task.
-const SEVERAL: usize = 3;
+const MIN_RUNS_TO_FLAG: usize = 3;
 
 /// The flags that one task gives, without regard to any other.
 pub(super) fn flags(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
@@ -19,7 +19,7 @@ pub(super) fn flags(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
         toolbox: Toolbox::new(settings, &evidence.task),
         flags: Vec::new(),
     };
-    for at in 0..inspection.plan.len() {
+    for (at, _) in StepIndex::enumerate(inspection.plan) {
         inspection.check_tools(at);
         inspection.check_repetition(at);
         inspection.check_matches(at);
@@ -49,7 +49,7 @@ impl Inspection<'_> {
         });
     }
 
-    fn flag_step(&mut self, kind: FlagKind, at: usize, evidence: String) {
+    fn flag_step(&mut self, kind: FlagKind, at: StepIndex, evidence: String) {
         self.flags.push(Flag {
             kind,
             step: Some(at),
@@ -57,7 +57,7 @@ impl Inspection<'_> {
         });
     }
 
-    fn check_tools(&mut self, at: usize) {
+    fn check_tools(&mut self, at: StepIndex) {
         for choice in &self.plan[at].choices {
             let Some(tool) = self.toolbox.definition(choice.tool) else {
                 if self.evidence.task.tools.is_some() {
@@ -78,11 +78,11 @@ impl Inspection<'_> {
         }
     }
 
-    fn check_repetition(&mut self, at: usize) {
+    fn check_repetition(&mut self, at: StepIndex) {
         let step = &self.plan[at];
         let is_twin =
             |earlier: &PlanStep| earlier.choices == step.choices && earlier.actor == step.actor;
-        let Some(twin) = self.plan[..at].iter().rposition(is_twin) else {
+        let Some(twin) = self.plan[..at.position()].iter().rposition(is_twin) else {
             return;
         };
         // Reading something again after a write checks that write, and is no slip.
@@ -93,12 +93,14 @@ impl Inspection<'_> {
                     .iter()
                     .all(|choice| self.toolbox.effect(choice.tool) == Effect::Read)
         };
-        if self.plan[twin + 1..at].iter().all(changes_nothing)
+        if self.plan[twin + 1..at.position()]
+            .iter()
+            .all(changes_nothing)
             && step.choices.iter().any(is_specific)
         {
             let evidence = format!(
                 "It repeats step {}, {}, with the same arguments.",
-                twin + 1,
+                StepIndex::new(twin),
                 step.title()
             );
             self.flag_step(FlagKind::DuplicateStep, at, evidence);
@@ -106,7 +108,7 @@ impl Inspection<'_> {
     }
 
     fn is_most(&self, choice: &Choice) -> bool {
-        choice.runs >= SEVERAL && choice.runs * 3 > self.evidence.compared * 2
+        choice.runs >= MIN_RUNS_TO_FLAG && choice.runs * 3 > self.evidence.compared * 2
     }
 
     fn agreement(&self, choice: &Choice) -> String {
@@ -116,7 +118,7 @@ impl Inspection<'_> {
         )
     }
 
-    fn check_matches(&mut self, at: usize) {
+    fn check_matches(&mut self, at: StepIndex) {
         let Evidence {
             compared, steps, ..
         } = self.evidence;
@@ -124,7 +126,7 @@ impl Inspection<'_> {
         if !step.is_required() {
             return;
         }
-        if *compared >= SEVERAL && steps[at].matched == 0 {
+        if *compared >= MIN_RUNS_TO_FLAG && steps[at].matched == 0 {
             self.flag_step(
                 FlagKind::StepNeverMatched,
                 at,
@@ -140,7 +142,7 @@ impl Inspection<'_> {
         }
     }
 
-    fn check_ids(&mut self, at: usize) {
+    fn check_ids(&mut self, at: StepIndex) {
         let Evidence {
             compared,
             steps,
@@ -152,9 +154,11 @@ impl Inspection<'_> {
         let could_be_found = match compared {
             _ if *has_database => false,
             0 => {
-                at > 0 || task.scoring.is_some() || (task.context.is_none() && self.plan.len() > 1)
+                at.position() > 0
+                    || task.scoring.is_some()
+                    || (task.context.is_none() && self.plan.len() > 1)
             }
-            _ => *compared < SEVERAL,
+            _ => *compared < MIN_RUNS_TO_FLAG,
         };
         if !could_be_found
             && steps[at].matched == 0
@@ -205,7 +209,7 @@ impl Inspection<'_> {
                 .filter(|trial| trial.passed == Some(outcome))
                 .count()
         });
-        if passed == 0 && failed >= SEVERAL {
+        if passed == 0 && failed >= MIN_RUNS_TO_FLAG {
             self.flag_task(
                 FlagKind::NeverSolved,
                 format!("None of {failed} runs passed."),
@@ -247,7 +251,7 @@ impl Inspection<'_> {
             .iter()
             .zip(&self.evidence.checkpoints)
         {
-            if seen.met == 0 && seen.verdicts >= SEVERAL {
+            if seen.met == 0 && seen.verdicts >= MIN_RUNS_TO_FLAG {
                 let evidence = format!(
                     "{} failed in all {} verdicts: {}",
                     checkpoint.id,

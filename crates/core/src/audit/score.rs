@@ -68,32 +68,36 @@ impl Form {
 
 /// What one run says about its task.
 #[derive(Clone, Debug)]
-pub(super) struct Witness {
+pub(super) struct RunEvidence {
     system: System,
     passed: Option<bool>,
     /// How it went against the plan or, with no plan, how it failed. `None` if that cannot be seen.
-    ways: Option<Vec<String>>,
+    deviations: Option<Vec<String>>,
 }
 
-impl Witness {
+impl RunEvidence {
     /// An outage says nothing about a task.
-    pub fn of(run: &Summary, passed: Option<bool>, ways: Option<Vec<String>>) -> Option<Self> {
+    pub fn of(
+        run: &Summary,
+        passed: Option<bool>,
+        deviations: Option<Vec<String>>,
+    ) -> Option<Self> {
         let is_outage = run
             .head
             .notices
             .iter()
             .any(|notice| notice.kind == "infrastructure_error");
         let symptom = || {
-            run.analysis
-                .symptom
-                .filter(|_| passed == Some(false))
-                .map(|symptom| vec![symptom.description.to_string()])
+            if passed != Some(false) {
+                return None;
+            }
+            Some(vec![run.analysis.symptom?.description.to_string()])
         };
-        let ways = ways.or_else(symptom);
-        (!is_outage && (passed.is_some() || ways.is_some())).then(|| Self {
+        let deviations = deviations.or_else(symptom);
+        (!is_outage && (passed.is_some() || deviations.is_some())).then(|| Self {
             system: system_of(run),
             passed,
-            ways,
+            deviations,
         })
     }
 }
@@ -107,10 +111,10 @@ pub struct Score {
 
 impl Score {
     pub(super) fn of_runs(evidence: &Evidence, form: &Form) -> Self {
-        let witnesses = &evidence.witnesses;
+        let run_evidence = &evidence.run_evidence;
         let mut runs: HashMap<System, f64> = HashMap::new();
-        for witness in witnesses {
-            *runs.entry(witness.system).or_default() += 1.0;
+        for run_evidence_of in run_evidence {
+            *runs.entry(run_evidence_of.system).or_default() += 1.0;
         }
         // A system's further runs say ever less: all of them together count for under two.
         let strongest = form
@@ -119,37 +123,42 @@ impl Score {
             .chain(runs.keys())
             .map(|&system| form.strength(system))
             .fold(f64::MIN_POSITIVE, f64::max);
-        let weight = |witness: &Witness| {
-            form.strength(witness.system) / strongest * 2.0 / (runs[&witness.system] + 1.0)
+        let weight = |run_evidence_of: &RunEvidence| {
+            form.strength(run_evidence_of.system) / strongest * 2.0
+                / (runs[&run_evidence_of.system] + 1.0)
         };
-        let total =
-            |witnesses: &[&Witness]| witnesses.iter().map(|witness| weight(witness)).sum::<f64>();
+        let total = |run_evidence: &[&RunEvidence]| {
+            run_evidence
+                .iter()
+                .map(|run_evidence_of| weight(run_evidence_of))
+                .sum::<f64>()
+        };
 
         let failed = Vec::from_iter(
-            witnesses
+            run_evidence
                 .iter()
-                .filter(|witness| witness.passed == Some(false)),
+                .filter(|run_evidence_of| run_evidence_of.passed == Some(false)),
         );
         let untraced = Vec::from_iter(
             failed
                 .iter()
                 .copied()
-                .filter(|witness| witness.ways.is_none()),
+                .filter(|run_evidence_of| run_evidence_of.deviations.is_none()),
         );
-        let mut ways: BTreeMap<&str, Vec<&Witness>> = BTreeMap::new();
-        for witness in witnesses {
-            for way in witness.ways.iter().flatten() {
-                ways.entry(way).or_default().push(witness);
+        let mut deviations: BTreeMap<&str, Vec<&RunEvidence>> = BTreeMap::new();
+        for run_evidence_of in run_evidence {
+            for way in run_evidence_of.deviations.iter().flatten() {
+                deviations.entry(way).or_default().push(run_evidence_of);
             }
         }
-        let commonest = ways
+        let commonest = deviations
             .iter()
             .rev()
             .max_by(|a, b| total(a.1).total_cmp(&total(b.1)));
 
         let prior = PRIOR_WEIGHT * (1.0 - form.pass_rate().unwrap_or(1.0));
         let alike = commonest.map_or(0.0, |(_, alike)| total(alike)) + UNTRACED * total(&untraced);
-        let all = total(&Vec::from_iter(witnesses)) + PRIOR_WEIGHT;
+        let all = total(&Vec::from_iter(run_evidence)) + PRIOR_WEIGHT;
         let value = ((1.0 - ALIKE_SHARE) * (total(&failed) + prior) + ALIKE_SHARE * alike) / all;
 
         let mut reasons = Vec::new();
@@ -161,10 +170,10 @@ impl Score {
             let has_best = runs.len() > 1
                 && failed
                     .iter()
-                    .any(|witness| form.strength(witness.system) == best);
+                    .any(|run_evidence_of| form.strength(run_evidence_of.system) == best);
             reasons.push(format!(
                 "{} fail{}.",
-                share_of(&failed, witnesses.len(), runs.len()),
+                share_of(&failed, run_evidence.len(), runs.len()),
                 if has_best {
                     ", the strongest among them"
                 } else {
@@ -175,16 +184,16 @@ impl Score {
         if let Some((way, alike)) = commonest.filter(|(_, alike)| alike.len() > 1) {
             reasons.push(format!(
                 "{} go the same way: {way}.",
-                share_of(alike, witnesses.len(), runs.len())
+                share_of(alike, run_evidence.len(), runs.len())
             ));
         }
         if !reasons.is_empty() && runs.len() == 1 {
             reasons.push("All runs are one system's, so the fault may be that system's.".into());
         }
-        if !reasons.is_empty() && witnesses.len() < FEW_RUNS {
+        if !reasons.is_empty() && run_evidence.len() < FEW_RUNS {
             reasons.push(format!(
                 "With {}, the score stays near the suite's.",
-                count(witnesses.len(), "run")
+                count(run_evidence.len(), "run")
             ));
         }
         Self { value, reasons }
@@ -206,8 +215,8 @@ impl Score {
 }
 
 /// `5 of 8 runs (3 of 4 systems)`
-fn share_of(some: &[&Witness], runs: usize, systems: usize) -> String {
-    let mut own = Vec::from_iter(some.iter().map(|witness| witness.system));
+fn share_of(some: &[&RunEvidence], runs: usize, systems: usize) -> String {
+    let mut own = Vec::from_iter(some.iter().map(|run_evidence_of| run_evidence_of.system));
     own.sort_unstable();
     own.dedup();
     let share = format!("{} of {}", some.len(), count(runs, "run"));

@@ -198,12 +198,12 @@ fn a_value_is_given_only_where_the_agent_can_read_it_and_the_database_grounds_th
     ]);
     let ratings = folder.ratings("r1");
     let catalog = &ratings.catalog;
-    let dossier = Auditor::new(&ratings, None, &|_| true)
-        .dossier(&catalog.tasks[0], &Duplicates::find(catalog).unwrap())
+    let detail = Auditor::new(&ratings, None, &|_| true)
+        .detail(&catalog.tasks[0], &Duplicates::find(catalog).unwrap())
         .unwrap();
 
     let sources = Vec::from_iter(
-        dossier.evidence.steps[0]
+        detail.evidence.steps[0]
             .values
             .iter()
             .map(|planned| planned.source),
@@ -219,14 +219,14 @@ fn a_value_is_given_only_where_the_agent_can_read_it_and_the_database_grounds_th
         ]
     );
     assert!(
-        dossier.audit.flags[0]
+        detail.audit.flags[0]
             .evidence
             .starts_with("B-2002 is in neither")
     );
     assert_eq!(
         (
-            dossier.policy.unwrap(),
-            dossier.records["#C-3003"].record.to_string()
+            detail.policy.unwrap(),
+            detail.records["#C-3003"].record.to_string()
         ),
         ("No cash.".into(), r#"{"paid":9}"#.into())
     );

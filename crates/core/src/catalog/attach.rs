@@ -10,8 +10,8 @@ use runjury_model::{
 };
 use ustr::{UstrMap, UstrSet};
 
-use super::directory::Index;
-use super::growth::Precedents;
+use super::decisions::LoadDecisions;
+use super::lookup::Index;
 use super::scan::Scan;
 use super::{Catalog, ReadError, RunIndex, Summary};
 
@@ -100,16 +100,9 @@ impl<'a> Resolver<'a> {
 
     /// A former id counts where no run has it now, and only one had it.
     fn by_id(&self, id: &str) -> Option<RunIndex> {
-        let had_it = |&run: &RunIndex| {
-            self.catalog.runs[run]
-                .head
-                .former
-                .iter()
-                .any(|former| former.id == id)
-        };
         self.catalog
             .with_id(id)
-            .or_else(|| only(self.catalog.namesakes(id).filter(had_it)))
+            .or_else(|| only(self.catalog.once_named(id)))
     }
 
     fn by_content(
@@ -119,14 +112,14 @@ impl<'a> Resolver<'a> {
         wanted: Fingerprint,
     ) -> Result<Option<RunIndex>, ReadError> {
         if let Some(named) = self.by_id(id)
-            && self.catalog.has_fingerprint(named, wanted)?
+            && self.catalog.has_or_had_fingerprint(named, wanted)?
         {
             return Ok(Some(named));
         }
         let mut found = Vec::new();
         for run in self.catalog.with_sketch(wanted.sketch) {
             let summary = &self.catalog.runs[run];
-            let was_named_so = summary.answers_to(Summary::plain_id(id));
+            let was_named_so = summary.has_or_had_id(Summary::plain_id(id));
             if (summary.head.model_inferred || was_named_so || is_of_model(summary, address))
                 && self.catalog.fingerprint(run)? == wanted
             {
@@ -179,7 +172,7 @@ fn only(mut found: impl Iterator<Item = RunIndex>) -> Option<RunIndex> {
 pub(super) fn attach_ratings(
     catalog: &mut Catalog,
     scans: Vec<Scan>,
-    precedents: &mut Precedents,
+    decisions: &mut LoadDecisions,
     problems: &mut Vec<Problem>,
 ) {
     let resolver = Resolver::new(catalog);
@@ -213,24 +206,24 @@ pub(super) fn attach_ratings(
         }
         unmatched.extend(strays);
     }
-    precedents.has_ratings_by_columns = resolver.has_searched();
+    decisions.has_ratings_by_columns = resolver.has_searched();
     for (target, rating) in matched {
         catalog.add_rating(target, rating);
     }
     catalog.unmatched = Arc::new(unmatched);
-    precedents.misread_judges = misread_judges(catalog.runs.iter());
-    let mut changed_minds = Vec::new();
+    decisions.misread_judges = misread_judges(catalog.runs.iter());
+    let mut conflicting_raters = Vec::new();
     for run in catalog.runs.iter_mut() {
-        changed_minds.extend(
-            settle_ratings(run, &precedents.misread_judges)
+        conflicting_raters.extend(
+            settle_ratings(run, &decisions.misread_judges)
                 .into_iter()
                 .map(|rater| (run.id, rater)),
         );
     }
-    if let Some((run, rater)) = changed_minds.first() {
+    if let Some((run, rater)) = conflicting_raters.first() {
         let message = format!(
             "{rater} gives two different verdicts ({} like this); the last one read counts",
-            changed_minds.len()
+            conflicting_raters.len()
         );
         problems.push(Problem::new(
             Severity::Warning,
@@ -268,7 +261,7 @@ impl Catalog {
 /// differs. Returns the raters who changed their minds.
 pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<Name> {
     let ratings = run.head.ratings.clone();
-    let mut changed_minds = Vec::new();
+    let mut conflicting_raters = Vec::new();
     if ratings.len() > 1 {
         let mut last = HashMap::new();
         for (at, rating) in ratings.iter().enumerate() {
@@ -286,7 +279,7 @@ pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<N
                 && ratings[earlier].value != rating.value
                 && !verdict::is_abstention(&ratings[earlier].value)
             {
-                changed_minds.push(rating.rater.name);
+                conflicting_raters.push(rating.rater.name);
             }
         }
         if last.len() < ratings.len() {
@@ -297,9 +290,9 @@ pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<N
         }
     }
     if run.has_grounded_ratings() {
-        Arc::make_mut(run).sift_ratings();
+        Arc::make_mut(run).split_stale_ratings();
     }
-    changed_minds
+    conflicting_raters
 }
 
 /// The stored readings that differ somewhere from what their judge said.

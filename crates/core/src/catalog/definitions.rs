@@ -131,13 +131,12 @@ impl Definitions {
             }
             run.task.overlay(&embedded);
         }
-        for layer in [
-            benchmark.filter(|_| self.version == TaskVersion::File),
-            native,
-        ]
-        .into_iter()
-        .flatten()
+        if self.version == TaskVersion::File
+            && let Some(layer) = benchmark
         {
+            run.task.overlay(&layer.task);
+        }
+        if let Some(layer) = native {
             run.task.overlay(&layer.task);
         }
     }
@@ -199,7 +198,7 @@ fn layers<'a>(
             versions: &versions,
             disputed: Vec::new(),
         };
-        let task = agreement.common_ground();
+        let task = agreement.agreed_task();
         if !agreement.disputed.is_empty() {
             let message = format!(
                 "its definitions differ in {}, so none of those is used; load only one",
@@ -224,7 +223,7 @@ struct Agreement<'a> {
 }
 
 impl<'a> Agreement<'a> {
-    fn common_ground(&mut self) -> Task {
+    fn agreed_task(&mut self) -> Task {
         if let [only] = self.versions {
             return Task::clone(only);
         }

@@ -7,33 +7,10 @@ use runjury_import::Options;
 use runjury_import::source::InputFile;
 use runjury_model::text::count;
 use runjury_model::{Cause, Name, Problem, Severity};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 use super::materials::DATABASES;
-use super::scan::Scan;
-
-/// What became of a file.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum FileStatus {
-    Read,
-    /// It is of no kind that holds runs, such as a picture or a script.
-    #[default]
-    Unrelated,
-    /// It is sound JSON or a table, in no known format.
-    Unrecognised,
-    /// Some or all of it was left out.
-    Damaged,
-}
-
-impl FileStatus {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-}
+use super::scan::{FileStatus, Scan};
 
 /// Whether an unrecognised file beside readable ones counts as skipped input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,9 +54,9 @@ impl FileReport {
             ratings: scan.ratings.len(),
             unread: unread.count()
                 + scan
-                    .strangers
+                    .unrecognised
                     .as_ref()
-                    .map_or(0, |strangers| strangers.uncounted),
+                    .map_or(0, |unrecognised| unrecognised.uncounted),
         }
     }
 
@@ -95,7 +72,7 @@ impl FileReport {
     }
 
     /// Takes back a record that could not be read only because it was still being written.
-    pub(super) fn forgive_record(&mut self) {
+    pub(super) fn uncount_unfinished_record(&mut self) {
         self.unread = self.unread.saturating_sub(1);
         if self.unread == 0 {
             self.status = FileStatus::Read;
@@ -213,9 +190,9 @@ pub(super) fn remarks(
     let unrecognised = Vec::from_iter(reports.iter().zip(scans).filter(is_unmentioned));
     // One with a mapping to suggest is the most useful to show.
     let shown = unrecognised.iter().min_by_key(|(_, scan)| {
-        scan.strangers
+        scan.unrecognised
             .as_ref()
-            .is_none_or(|strangers| strangers.advice.is_none())
+            .is_none_or(|unrecognised| unrecognised.advice.is_none())
     });
     if let Some((file, scan)) = shown {
         let severity = if is_empty || strictness == Strictness::Strict {
@@ -231,15 +208,17 @@ pub(super) fn remarks(
             );
         }
         if let Some(advice) = scan
-            .strangers
+            .unrecognised
             .as_ref()
-            .and_then(|strangers| strangers.advice.as_ref())
+            .and_then(|unrecognised| unrecognised.advice.as_ref())
         {
             message += &format!("; {advice}");
         }
         remarks.push(Problem::at(severity, &file.path, 0, message));
     }
-    if let Some(format) = options.format.as_ref().filter(|_| is_empty) {
+    if let Some(format) = options.format.as_ref()
+        && is_empty
+    {
         remarks.push(Problem::new(
             Severity::Error,
             format_args!("--as {format}"),

@@ -12,25 +12,11 @@ use runjury_model::{LooseRating, Problem, Severity, TaskKey};
 use ustr::UstrSet;
 
 use super::attach::{self, Resolver, Target};
+use super::decisions::LoadDecisions;
 use super::reader::Reader;
-use super::scan::{Resumption, Scan, Scanner};
-use super::settle::{self, Configurations};
+use super::scan::{ResumePoint, Scan, Scanner};
+use super::settle::{self};
 use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, tasks};
-
-/// What a load decided by looking at everything.
-#[derive(Clone, Default)]
-pub(super) struct Precedents {
-    /// For each file, where to read on.
-    pub resumptions: Vec<Option<Resumption>>,
-    /// Some run was read with the help of the files beside it.
-    pub has_siblings: bool,
-    pub has_rewards_off_scale: bool,
-    pub has_ratings_by_columns: bool,
-    pub configurations: Configurations,
-    pub misread_judges: UstrSet,
-    /// Those of the catalog's problems that are worked out from its tasks.
-    pub task_problems: Vec<Problem>,
-}
 
 /// What has become of a catalog's files.
 pub enum Update {
@@ -70,13 +56,13 @@ impl Catalog {
     /// Growth checks only the edges of what was read before. This reads all of that again, in the
     /// files that have grown since `checked`, and so finds a change in the middle.
     pub fn is_intact_since(&self, checked: &Self) -> bool {
-        let is_intact = |(file, resumption): (usize, &Option<Resumption>)| {
+        let is_intact = |(file, resumption): (usize, &Option<ResumePoint>)| {
             let is_untouched = checked
                 .reader
                 .files
                 .get(file)
                 .is_some_and(|then| then.stamp == self.reader.files[file].stamp);
-            let holds = |resumption: &Resumption| {
+            let holds = |resumption: &ResumePoint| {
                 self.reader
                     .content(file)
                     .and_then(|content| resumption.bookmark.holds_all_of(&content))
@@ -84,8 +70,8 @@ impl Catalog {
             };
             is_untouched || resumption.as_ref().is_none_or(holds)
         };
-        self.precedents
-            .resumptions
+        self.decisions
+            .resume_points
             .iter()
             .enumerate()
             .all(is_intact)
@@ -126,7 +112,7 @@ fn line_up(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>,
 struct Growth<'a> {
     before: &'a Catalog,
     catalog: Catalog,
-    precedents: Precedents,
+    decisions: LoadDecisions,
     problems: Vec<Problem>,
     files: Vec<FileReport>,
 }
@@ -138,10 +124,10 @@ impl<'a> Growth<'a> {
             before,
             catalog: Catalog {
                 reader: reader.clone(),
-                shelf: Arc::default(),
+                material_cache: Arc::default(),
                 ..before.clone()
             },
-            precedents: Precedents::clone(&before.precedents),
+            decisions: LoadDecisions::clone(&before.decisions),
             problems: before.problems.to_vec(),
             files: before.files.to_vec(),
         };
@@ -162,17 +148,17 @@ impl<'a> Growth<'a> {
         let before = self.before;
         let input = &reader.files[file];
         let mut scan = match (
-            before.precedents.resumptions.get(file),
+            before.decisions.resume_points.get(file),
             before.files.get(file),
         ) {
             (Some(Some(resumption)), Some(report))
                 if input.stamp.has_grown_from(before.reader.files[file].stamp) =>
             {
-                self.forgive_unfinished_line(file, resumption.bookmark);
+                self.drop_unfinished_line_problem(file, resumption.bookmark);
                 Scanner::resume(reader, file, resumption, report.format)?
             }
             (_, Some(report)) if report.status != FileStatus::Unrelated => return None,
-            _ if self.precedents.has_siblings => return None,
+            _ if self.decisions.has_siblings => return None,
             _ => Scanner::scan(reader, file, &|_, _| {}),
         };
         let is_off_scale = settle::read_rewards(
@@ -188,7 +174,7 @@ impl<'a> Growth<'a> {
     }
 
     /// The line is about to be read again, and is reported again if it is still unfinished.
-    fn forgive_unfinished_line(&mut self, file: usize, bookmark: Bookmark) {
+    fn drop_unfinished_line_problem(&mut self, file: usize, bookmark: Bookmark) {
         if !bookmark.is_before_unfinished_line {
             return;
         }
@@ -200,7 +186,7 @@ impl<'a> Growth<'a> {
             .position(|problem| problem.severity == Severity::Skipped && problem.place == place);
         if let Some(at) = reported {
             self.problems.remove(at);
-            report.forgive_record();
+            report.uncount_unfinished_record();
         }
     }
 
@@ -208,7 +194,7 @@ impl<'a> Growth<'a> {
         let defines_tasks =
             !scan.tasks.is_empty() || scan.runs.iter().any(|run| run.head.is_reference);
         let has_siblings = scan.siblings.iter().any(|sibling| sibling.stamp.is_some());
-        let may_share_scale = self.precedents.has_rewards_off_scale
+        let may_share_scale = self.decisions.has_rewards_off_scale
             && scan.runs.iter().any(|run| run.head.reward.is_some());
         defines_tasks || has_siblings || may_share_scale || scan.status == FileStatus::Unrecognised
     }
@@ -217,12 +203,12 @@ impl<'a> Growth<'a> {
     fn record(&mut self, file: usize, input: &InputFile, scan: &mut Scan) {
         if file == self.files.len() {
             self.files.push(FileReport::of(input, scan));
-            self.precedents.resumptions.push(scan.resumption.take());
+            self.decisions.resume_points.push(scan.resumption.take());
         } else {
             self.files[file].add(FileReport::of(input, scan));
-            self.precedents.resumptions[file] = scan.resumption.take();
+            self.decisions.resume_points[file] = scan.resumption.take();
         }
-        self.precedents.has_siblings |= !scan.siblings.is_empty();
+        self.decisions.has_siblings |= !scan.siblings.is_empty();
         for problem in load::report(&input.shown, std::mem::take(&mut scan.notes)) {
             if !self.problems.contains(&problem) {
                 self.problems.push(problem);
@@ -234,27 +220,27 @@ impl<'a> Growth<'a> {
     fn add_runs(&mut self, runs: Vec<Arc<Summary>>) -> Option<Vec<RunIndex>> {
         let before = self.before;
         let is_newly_misread =
-            !attach::misread_judges(runs.iter()).is_subset(&self.precedents.misread_judges);
-        if is_newly_misread || (self.precedents.has_ratings_by_columns && !runs.is_empty()) {
+            !attach::misread_judges(runs.iter()).is_subset(&self.decisions.misread_judges);
+        if is_newly_misread || (self.decisions.has_ratings_by_columns && !runs.is_empty()) {
             return None;
         }
         // A record that names no suite joins the one suite that has a task of its id.
         let defined: UstrSet = before.definitions.keys().map(|key| key.id).collect();
         let mut by_id: HashMap<_, Vec<RunIndex>> = HashMap::new();
         for mut run in runs {
-            load::rejoin(
+            load::reanalyse(
                 &mut run,
                 &self.catalog.reader,
                 &before.definitions,
                 load::Need::Analysis,
             )
             .ok()?;
-            if !self.precedents.configurations.knows(&run)
+            if !self.decisions.configurations.knows(&run)
                 || (before.task(run.task()).is_none() && defined.contains(&run.task().id))
             {
                 return None;
             }
-            self.precedents.configurations.apply(&mut run);
+            self.decisions.configurations.apply(&mut run);
             by_id
                 .entry(run.id)
                 .or_default()
@@ -321,9 +307,9 @@ impl<'a> Growth<'a> {
             runs.dedup();
         }
         catalog.group(Vec::from_iter(groups));
-        let mut directory = self.before.directory().clone();
-        directory.add(touched.iter().map(|&run| (run, &*catalog.runs[run])));
-        catalog.directory = Arc::new(OnceLock::from(directory));
+        let mut lookup = self.before.lookup().clone();
+        lookup.add(touched.iter().map(|&run| (run, &*catalog.runs[run])));
+        catalog.lookup = Arc::new(OnceLock::from(lookup));
     }
 
     /// Returns the runs that were rated.
@@ -341,7 +327,7 @@ impl<'a> Growth<'a> {
             }
             matched.push((resolver.resolve(&row).ok()??, row.rating));
         }
-        self.precedents.has_ratings_by_columns |= resolver.has_searched();
+        self.decisions.has_ratings_by_columns |= resolver.has_searched();
         let mut rated = Vec::new();
         for (target, rating) in matched {
             if let Target::Run(run, _) = target {
@@ -356,25 +342,25 @@ impl<'a> Growth<'a> {
         let mut catalog = self.catalog;
         for &run in touched {
             // Which of two verdicts is the last goes by the order of the files.
-            if !attach::settle_ratings(&mut catalog.runs[run], &self.precedents.misread_judges)
+            if !attach::settle_ratings(&mut catalog.runs[run], &self.decisions.misread_judges)
                 .is_empty()
             {
                 return None;
             }
         }
-        let mut census = self.before.census().clone();
-        census.add(touched.iter().map(|&run| &*catalog.runs[run]));
+        let mut names_in_use = self.before.names_in_use().clone();
+        names_in_use.add(touched.iter().map(|&run| &*catalog.runs[run]));
         self.problems
-            .retain(|problem| !self.precedents.task_problems.contains(problem));
-        self.precedents.task_problems = catalog.task_problems();
+            .retain(|problem| !self.decisions.task_problems.contains(problem));
+        self.decisions.task_problems = catalog.task_problems();
         self.problems
-            .extend(self.precedents.task_problems.iter().cloned());
+            .extend(self.decisions.task_problems.iter().cloned());
         catalog.reader.empty_pool();
         Some(Catalog {
-            census: Arc::new(OnceLock::from(census)),
+            names_in_use: Arc::new(OnceLock::from(names_in_use)),
             problems: Arc::new(self.problems),
             files: Arc::new(self.files),
-            precedents: Arc::new(self.precedents),
+            decisions: Arc::new(self.decisions),
             ..catalog
         })
     }

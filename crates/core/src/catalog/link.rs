@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use runjury_model::{Name, Problem, TaskKey};
 use ustr::UstrSet;
 
-use super::growth::Precedents;
+use super::decisions::LoadDecisions;
 use super::scan::Scan;
 use super::settle::Configurations;
 use super::summary::Summary;
@@ -16,12 +16,12 @@ use super::{Catalog, RunIndex, attach, tasks};
 pub(super) fn link(
     catalog: &mut Catalog,
     mut scans: Vec<Scan>,
-    precedents: &mut Precedents,
+    decisions: &mut LoadDecisions,
     problems: &mut Vec<Problem>,
 ) {
-    precedents.configurations = Configurations::of(scans.iter().flat_map(|scan| &scan.runs));
+    decisions.configurations = Configurations::of(scans.iter().flat_map(|scan| &scan.runs));
     for run in scans.iter_mut().flat_map(|scan| &mut scan.runs) {
-        precedents.configurations.apply(run);
+        decisions.configurations.apply(run);
     }
     let clashing = clashing_ids(scans.iter().flat_map(|scan| &scan.runs));
     let mut namesakes: BTreeMap<Name, Vec<Arc<Summary>>> = BTreeMap::new();
@@ -54,9 +54,9 @@ pub(super) fn link(
         ));
     }
     catalog.group(groups);
-    precedents.task_problems = catalog.task_problems();
-    problems.extend(precedents.task_problems.iter().cloned());
-    attach::attach_ratings(catalog, scans, precedents, problems);
+    decisions.task_problems = catalog.task_problems();
+    problems.extend(decisions.task_problems.iter().cloned());
+    attach::attach_ratings(catalog, scans, decisions, problems);
 }
 
 /// The ids that several of these runs have.

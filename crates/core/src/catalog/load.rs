@@ -12,8 +12,8 @@ use runjury_import::source::{InputFile, Inputs};
 use runjury_model::{Note, Problem, Settings, Severity, Task, TaskKey};
 
 use super::cache::Cache;
+use super::decisions::LoadDecisions;
 use super::definitions::Definitions;
-use super::growth::Precedents;
 use super::reader::{Identity, ReadError, Reader};
 use super::scan::{Scan, Scanner};
 use super::summary::Analysis;
@@ -89,14 +89,14 @@ impl Loader {
 
         let mut scans: Vec<Scan> = scanned.into_iter().map(|scanned| scanned.scan).collect();
         let reports = files::account(&reader.files, &mut scans);
-        let mut precedents = Precedents {
+        let mut decisions = LoadDecisions {
             has_rewards_off_scale: settle::read_rewards(&reader, &reader.files, &mut scans),
             has_siblings: scans.iter().any(|scan| !scan.siblings.is_empty()),
-            resumptions: scans
+            resume_points: scans
                 .iter_mut()
                 .map(|scan| scan.resumption.take())
                 .collect(),
-            ..Precedents::default()
+            ..LoadDecisions::default()
         };
         reader.empty_pool();
         let unrecognised = files::remarks(&reports, &scans, &self.options, self.strictness);
@@ -106,8 +106,8 @@ impl Loader {
         }
         problems.extend(unrecognised);
         catalog.definitions = Arc::new(definitions);
-        link::link(&mut catalog, scans, &mut precedents, &mut problems);
-        catalog.precedents = Arc::new(precedents);
+        link::link(&mut catalog, scans, &mut decisions, &mut problems);
+        catalog.decisions = Arc::new(decisions);
         if let Some(inputs) = self.since.clone() {
             let earlier = Self {
                 inputs,
@@ -192,7 +192,7 @@ fn define_tasks(
     for run in all_runs(scanned).filter(|run| run.head.is_reference) {
         match as_plan(run, reader, &definitions) {
             Ok(reference) => references.push(reference),
-            Err(error) => problems.push(run.problem("it is not used as its task's plan", &error)),
+            Err(error) => problems.push(error.problem(run, "it is not used as its task's plan")),
         }
     }
     definitions.set_references(&references, problems);
@@ -233,8 +233,8 @@ fn refresh(scanned: &mut [Scanned], reader: &Reader, definitions: &Definitions) 
             } else {
                 Need::Analysis
             };
-            rejoin(run, reader, definitions, need)
-                .map_err(|error| Box::new(run.problem("it is left out", &error)))
+            reanalyse(run, reader, definitions, need)
+                .map_err(|error| Box::new(error.problem(run, "it is left out")))
         };
         let results: Vec<_> = scan.runs.par_iter_mut().map(refresh_run).collect();
         *is_new |= results.contains(&Ok(true));
@@ -262,7 +262,7 @@ pub(super) enum Need {
 }
 
 /// Returns whether the run had to be read again.
-pub(super) fn rejoin(
+pub(super) fn reanalyse(
     summary: &mut Arc<Summary>,
     reader: &Reader,
     definitions: &Definitions,

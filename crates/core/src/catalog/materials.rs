@@ -34,7 +34,7 @@ pub struct Materials {
 
 /// Many tasks share their materials, which are read once for each load.
 #[derive(Default)]
-pub(super) struct Shelf(Mutex<HashMap<Paths, Arc<OnceLock<Materials>>>>);
+pub(super) struct MaterialCache(Mutex<HashMap<Paths, Arc<OnceLock<Materials>>>>);
 
 /// A folder to look in, and the policy, database and script that the study names in place of its own.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,7 +67,7 @@ impl Catalog {
                 .unwrap_or_default(),
         };
         let slot = self
-            .shelf
+            .material_cache
             .0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -3,12 +3,14 @@
 mod attach;
 mod cache;
 mod database;
+mod decisions;
 mod definitions;
-mod directory;
 mod files;
+mod former;
 mod growth;
 mod link;
 mod load;
+mod lookup;
 mod materials;
 mod pool;
 mod reader;
@@ -28,15 +30,17 @@ use rayon::prelude::*;
 use runjury_model::{Fingerprint, LooseRating, Problem, Run, Settings, Task, TaskKey, text};
 
 pub use self::database::{Database, holder};
+use self::decisions::LoadDecisions;
 use self::definitions::Definitions;
-use self::directory::{Census, Directory};
-pub use self::files::{FileReport, FileStatus, Strictness};
-use self::growth::{Precedents, Update};
+pub use self::files::{FileReport, Strictness};
+use self::growth::Update;
 pub use self::load::{Loader, Progress};
+use self::lookup::{NamesInUse, RunLookup};
+use self::materials::MaterialCache;
 pub use self::materials::Materials;
-use self::materials::Shelf;
 pub use self::reader::ReadError;
 use self::reader::{Identity, Reader};
+pub use self::scan::FileStatus;
 use self::summary::Analysis;
 pub use self::summary::Summary;
 pub use self::tasks::TaskEntry;
@@ -44,19 +48,15 @@ pub use self::versions::{Change, TaskVersion};
 pub use self::watch::Watch;
 
 /// A likely id is looked for among so many.
-const MOST_COMPARED_IDS: usize = 20_000;
+const MAX_COMPARED_IDS: usize = 20_000;
 
 /// A run's place in [`Catalog::runs`]. It holds until the files change other than by growing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RunIndex(u32);
 
 impl RunIndex {
-    const fn new(position: usize) -> Self {
+    pub const fn new(position: usize) -> Self {
         Self(position as u32)
-    }
-
-    pub const fn at(position: usize) -> Self {
-        Self::new(position)
     }
 
     /// For tables that have a place for every run.
@@ -106,9 +106,9 @@ pub struct Catalog {
     pub runs: Runs,
     /// By task and id. Empty until the runs are linked.
     order: Arc<[RunIndex]>,
-    directory: Arc<OnceLock<Directory>>,
-    census: Arc<OnceLock<Census>>,
-    precedents: Arc<Precedents>,
+    lookup: Arc<OnceLock<RunLookup>>,
+    names_in_use: Arc<OnceLock<NamesInUse>>,
+    decisions: Arc<LoadDecisions>,
     /// Empty until the runs are linked.
     pub tasks: Arc<Vec<TaskEntry>>,
     /// Rows of ratings files that name no loaded run.
@@ -119,7 +119,7 @@ pub struct Catalog {
     pub settings: Arc<Settings>,
     /// The version of the tasks that `--since` names.
     earlier: Option<Arc<Self>>,
-    shelf: Arc<Shelf>,
+    material_cache: Arc<MaterialCache>,
     reader: Arc<Reader>,
     definitions: Arc<Definitions>,
     corrections: Arc<HashMap<TaskKey, Task>>,
@@ -131,16 +131,16 @@ impl Catalog {
         Self {
             runs: Runs::new(),
             order: Arc::default(),
-            directory: Arc::default(),
-            census: Arc::default(),
-            precedents: Arc::default(),
+            lookup: Arc::default(),
+            names_in_use: Arc::default(),
+            decisions: Arc::default(),
             tasks: Arc::default(),
             unmatched: Arc::default(),
             problems: Arc::default(),
             files: Arc::default(),
             settings: reader.settings.clone(),
             earlier: None,
-            shelf: Arc::default(),
+            material_cache: Arc::default(),
             reader,
             definitions: Arc::default(),
             corrections: Arc::default(),
@@ -151,8 +151,8 @@ impl Catalog {
     /// Takes runs that are scanned but not yet linked.
     pub fn add_unlinked(&mut self, runs: Vec<Arc<Summary>>) {
         self.runs.extend(runs);
-        self.directory = Arc::default();
-        self.census = Arc::default();
+        self.lookup = Arc::default();
+        self.names_in_use = Arc::default();
     }
 
     /// Every run, in the order of its task and id or, until they are linked, of its arrival.
@@ -205,19 +205,6 @@ impl Catalog {
 
     pub fn fingerprint(&self, index: RunIndex) -> Result<Fingerprint, ReadError> {
         self.reader.fingerprint(&self.runs[index])
-    }
-
-    /// Whether a run has this fingerprint, or had it in an earlier release.
-    pub fn has_fingerprint(&self, index: RunIndex, wanted: Fingerprint) -> Result<bool, ReadError> {
-        let head = &self.runs[index].head;
-        if head
-            .former
-            .iter()
-            .any(|former| former.fingerprint == Some(wanted))
-        {
-            return Ok(true);
-        }
-        Ok(head.sketch == wanted.sketch && self.fingerprint(index)? == wanted)
     }
 
     /// The file and line that a run was read from.
@@ -298,10 +285,10 @@ impl Catalog {
                         revision: summary.analysis.revision,
                         ..analysis
                     });
-                    summary.sift_ratings();
+                    summary.split_stale_ratings();
                 }
                 Err(error) => Arc::make_mut(&mut self.problems)
-                    .push(summary.problem("a correction was not applied to it", &error)),
+                    .push(error.problem(summary, "a correction was not applied to it")),
             }
         }
     }
@@ -337,34 +324,11 @@ impl Catalog {
         let ids = || self.runs.iter().map(|run| run.id.as_str());
         match ids()
             .find(|other| other.contains(id))
-            .or_else(|| text::closest(id, ids().take(MOST_COMPARED_IDS)))
+            .or_else(|| text::closest(id, ids().take(MAX_COMPARED_IDS)))
         {
             Some(near) => bail!("there is no run {id:?}; did you mean {near}?"),
             None => bail!("there is no run {id:?}; `runjury list` shows the ids"),
         }
-    }
-
-    /// The one run that an earlier release knew by this id.
-    fn find_former(&self, id: &str) -> Result<Option<RunIndex>, ReadError> {
-        let plain = Summary::plain_id(id);
-        let mut found = Vec::new();
-        for index in self.namesakes(plain) {
-            let Some(former) = self.runs[index]
-                .head
-                .former
-                .iter()
-                .find(|former| former.id == plain)
-            else {
-                continue;
-            };
-            let fingerprint = former
-                .fingerprint
-                .map_or_else(|| self.fingerprint(index), Ok)?;
-            if plain == id || id[plain.len()..].contains(&fingerprint.suffix()) {
-                found.push(index);
-            }
-        }
-        Ok(found.first().copied().filter(|_| found.len() == 1))
     }
 
     /// A task by `suite/id`, or by its id where that is enough.

@@ -9,7 +9,7 @@ use runjury_import::source::table::Rows;
 use runjury_import::source::{Archive, Content, InputFile};
 use runjury_import::{FORMATS, Options, Origin, Sibling};
 use runjury_model::json::Document;
-use runjury_model::{Cause, Fingerprint, Run, Settings};
+use runjury_model::{Cause, Fingerprint, Problem, Run, Settings, Severity};
 
 use super::pool::Pool;
 use super::records;
@@ -29,6 +29,17 @@ const CHANGED: &str = "the file has changed since it was loaded";
 pub struct ReadError {
     place: String,
     cause: anyhow::Error,
+}
+
+impl ReadError {
+    /// Says what it cost the run.
+    pub(super) fn problem(&self, run: &Summary, cost: &str) -> Problem {
+        Problem::new(
+            Severity::Skipped,
+            format_args!("run {}", run.id),
+            format_args!("{cost}: {self}"),
+        )
+    }
 }
 
 /// How much of a run's identity a read works out.

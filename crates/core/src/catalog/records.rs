@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use runjury_import as import;
-use runjury_import::source::{self, Archive, Content, Cutter, Layout};
+use runjury_import::source::{self, Archive, Content, Layout, RecordSplitter};
 use runjury_model::json::Document;
 use runjury_model::{Cause, Note};
 
@@ -74,7 +74,7 @@ pub(super) fn gather(content: &Content, most: usize) -> Result<Log> {
         records: 0,
         notes: Vec::new(),
     };
-    for batch in Cutter::new(content, layout) {
+    for batch in RecordSplitter::new(content, layout) {
         if let Some(fault) = &batch.fault {
             ensure!(
                 fault.cause == Cause::Content,

@@ -1,11 +1,10 @@
-//! Decides what no single record can tell: its domain, the scale of its reward, and whether its
+//! Decides what no single record can tell: the scale of its reward, and whether its
 //! configuration sets it apart.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use runjury_import as import;
 use runjury_import::source::InputFile;
 use runjury_model::{Fields, Name, Note, Rater, Rating, RunHead, short_hash};
 
@@ -14,40 +13,17 @@ use super::reader::Reader;
 use super::scan::Scan;
 
 /// A longer value is named by its hash.
-const LONGEST_SETTING: usize = 32;
-
-/// A native record states its suite, whatever that is called.
-fn is_guessed(run: &Summary) -> bool {
-    run.format != "native"
-}
-
-pub(super) fn hinted_suites(runs: &[Arc<Summary>]) -> Vec<Name> {
-    Vec::from_iter(
-        runs.iter()
-            .filter(|run| is_guessed(run))
-            .map(|run| run.head.key.suite)
-            .collect::<ustr::UstrSet>(),
-    )
-}
-
-/// Gives the runs of one file the suite that the hints in it name together.
-pub(super) fn share_suite(runs: &mut [Arc<Summary>], hinted: &[Name]) {
-    let Some((defaults, suite)) = import::suite_of_file(hinted) else {
-        return;
-    };
-    for run in runs {
-        let own = run.head.key.suite;
-        if own != suite && defaults.contains(&own) && is_guessed(run) {
-            Arc::make_mut(run).rename(|head| head.key.suite = suite);
-        }
-    }
-}
+const MAX_SETTING_LENGTH: usize = 32;
 
 /// A full reward is a pass, but only on a scale from 0 to 1. One file has one scale, and so have
 /// the files of one run each in a folder. Returns whether any reward is off that scale.
 pub(super) fn read_rewards(reader: &Reader, files: &[InputFile], scans: &mut [Scan]) -> bool {
     fn batch_of<'a>(file: &'a InputFile, scan: &Scan) -> &'a Path {
-        let folder = file.absolute.parent().filter(|_| scan.runs.len() == 1);
+        let folder = if scan.runs.len() == 1 {
+            file.absolute.parent()
+        } else {
+            None
+        };
         folder.unwrap_or(&file.absolute)
     }
     let is_off_scale = |run: &Arc<Summary>| {
@@ -129,7 +105,7 @@ impl Configurations {
 
     /// An export of a run has lost its configuration, and is no other system for that.
     fn counts(run: &Summary) -> bool {
-        is_guessed(run) || !run.head.configuration.is_empty()
+        !run.is_native() || !run.head.configuration.is_empty()
     }
 
     /// Whether this run would change nothing here.
@@ -185,7 +161,7 @@ fn setting(name: Name, value: Name) -> String {
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .filter(|word| !word.is_empty());
     let plain = Vec::from_iter(words).join("-");
-    if plain.len() > LONGEST_SETTING {
+    if plain.len() > MAX_SETTING_LENGTH {
         let hash = short_hash(|hasher| runjury_model::json::hash_text(hasher, &value));
         return format!("{name}-{:06x}", hash >> 40);
     }

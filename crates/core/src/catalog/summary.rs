@@ -4,18 +4,15 @@ use std::num::NonZeroU64;
 use std::sync::{Arc, OnceLock};
 
 use ecow::EcoVec;
-use runjury_analysis::Examined;
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::findings::{self};
+use runjury_analysis::{Examined, findings};
 use runjury_import::source::table::Rows;
 use runjury_import::source::{Envelope, Span};
 use runjury_model::{
-    Actor, Checkpoint, Fields, Fingerprint, Grounds, Name, Problem, Rating, Role, Run, RunHead,
-    Settings, Severity, Step, TaskKey, ToolRates, text,
+    Actor, Checkpoint, Fields, Fingerprint, JudgeBasis, Name, Rating, Role, Run, RunHead, Settings,
+    Step, TaskKey, ToolRates, text,
 };
 use serde::{Deserialize, Serialize};
-
-use super::ReadError;
 
 const HEADLINE_COLUMNS: usize = 160;
 
@@ -163,7 +160,11 @@ impl Summary {
             calls,
             failed_calls,
             tools: tools.into(),
-            scored_on: NonZeroU64::new(analysis.revision).filter(|_| analysis.describes_task()),
+            scored_on: if analysis.describes_task() {
+                NonZeroU64::new(analysis.revision)
+            } else {
+                None
+            },
             analysis: Arc::new(analysis),
             stale_ratings: EcoVec::new(),
             locator,
@@ -182,7 +183,7 @@ impl Summary {
     }
 
     /// Parts the ratings into those in force under the present analysis, and the stale ones.
-    pub(super) fn sift_ratings(&mut self) {
+    pub(super) fn split_stale_ratings(&mut self) {
         let Analysis {
             reference_hash,
             checkpoints,
@@ -194,7 +195,7 @@ impl Summary {
                 .find(|checkpoint| Some(checkpoint.id) == rating.checkpoint);
             rating
                 .based_on()
-                .is_none_or(|then| then == Grounds::basis(*reference_hash, checkpoint))
+                .is_none_or(|then| then == JudgeBasis::basis(*reference_hash, checkpoint))
         };
         let all = std::mem::take(&mut self.head.ratings)
             .into_iter()
@@ -217,13 +218,9 @@ impl Summary {
             .filter(move |old| self.head.ratings.iter().all(|new| about(new) != about(old)))
     }
 
-    /// Says what an error cost this run.
-    pub(super) fn problem(&self, cost: &str, error: &ReadError) -> Problem {
-        Problem::new(
-            Severity::Skipped,
-            format_args!("run {}", self.id),
-            format_args!("{cost}: {error}"),
-        )
+    /// A native record states its suite, where other formats leave it to be inferred.
+    pub(super) fn is_native(&self) -> bool {
+        self.format == "native"
     }
 
     pub fn task(&self) -> TaskKey {
@@ -258,12 +255,6 @@ impl Summary {
             suffix += &format!("-{occurrence}");
         }
         self.id = format!("{}~{suffix}", self.id).into();
-    }
-
-    /// Whether this is its id without a suffix, or once was.
-    pub fn answers_to(&self, plain_id: &str) -> bool {
-        Self::plain_id(&self.id) == plain_id
-            || self.head.former.iter().any(|former| former.id == plain_id)
     }
 
     pub fn diverges(&self) -> Option<bool> {

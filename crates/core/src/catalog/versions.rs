@@ -147,7 +147,7 @@ impl Catalog {
                 .runs
                 .first()
                 .is_some_and(|&run| self.runs[run].format == "tau2");
-        let Some(file) = self.home(entry).filter(|_| is_recorded) else {
+        let (Some(file), true) = (self.home(entry), is_recorded) else {
             return Draft::of(&task, None);
         };
         let text = self.reader.content(file)?.read_all()?;

@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, RunIndex, RunRef};
 use crate::labels::Dataset;
 
 /// The reading order is summed up by how many groups it takes to reach this share of the failures.
-const MOST: f64 = 0.8;
+const COVERED_SHARE: f64 = 0.8;
 
 /// The failed runs that have one symptom.
 #[derive(Clone, Debug, Serialize)]
@@ -85,7 +85,7 @@ impl Group {
         for (group, read) in groups.iter().zip(1..) {
             covered += group.runs.len();
             let share = covered as f64 / failures as f64;
-            if share >= MOST {
+            if share >= COVERED_SHARE {
                 let (groups, failures) = (count(groups.len(), "group"), count(failures, "failure"));
                 return format!(
                     "The first {read} of {groups} stand for {:.0}% of {failures}.",

@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 use runjury_model::{JudgeCriteria, QuestionId, RaterId};
 
 pub use self::agreement::{
-    Agreement, Bias, Clearance, Decision, JudgeComparison, Lead, Pairs, Pocket, Rank, Rated,
-    Request, Statistic,
+    Agreement, BarVerdict, Bias, Decision, ErrorSlice, HeadlineFigure, JudgeComparison, Pairs,
+    Rank, Rated, Request, Statistic,
 };
 pub use self::breakdown::Breakdown;
 pub use self::groups::Group;
 pub use self::leaderboard::{
-    Contrast, Leaderboard, LeaderboardOptions, Measure, Metric, Regression, Shift, Side, Standing,
-    SystemComparison, Systems,
+    Contrast, Leaderboard, LeaderboardOptions, Measure, Metric, Regression, ScoreChange, Side,
+    Standing, SystemComparison, Systems,
 };
 pub use self::modes::{Example, ModeRow, ModeTable};
 use crate::labels::{Dataset, Item, Selection, Sheet};

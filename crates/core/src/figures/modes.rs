@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
-use runjury_model::{FailureMode, Name, RaterId, RaterKind, Rating, TaskKey, verdict};
+use runjury_model::{FailureMode, Name, RaterId, RaterKind, Rating, StepIndex, TaskKey, verdict};
 use runjury_stats as stats;
 use runjury_stats::Cluster;
 
 use crate::catalog::{RunIndex, RunRef};
-use crate::labels::{Dataset, Item, Manner, Panel, Version};
+use crate::labels::{Dataset, DefaultRaters, Item, LabelMethod, Version};
 
 const EXAMPLES: usize = 3;
 
@@ -17,7 +17,7 @@ const EXAMPLES: usize = 3;
 pub struct Example {
     pub run: RunRef,
     /// The number of the step that the mode is pinned to.
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
 }
 
 /// One mode among the coded failures.
@@ -185,11 +185,11 @@ impl ModeTable {
 }
 
 fn only_coder(data: &Dataset, runs: &[RunIndex]) -> Option<RaterId> {
-    let mut panel = Panel::default();
+    let mut default_raters = DefaultRaters::default();
     for &run in runs {
-        panel.hear(Name::default(), &data.catalog.runs[run].head.ratings);
+        default_raters.add(Name::default(), &data.catalog.runs[run].head.ratings);
     }
-    panel.default_rater(Name::default(), Panel::MODES)
+    default_raters.default_rater(Name::default(), DefaultRaters::MODES)
 }
 
 /// The codebook's modes, and then any that it has dropped and labels still name.
@@ -266,7 +266,11 @@ fn examples(mode: Name, showing: &[&Coded]) -> Vec<Example> {
 
 /// Runs that were labelled in bulk were not read, so they could not have shown anything new.
 fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
-    coded.retain(|run| run.ticks.iter().any(|tick| tick.manner == Manner::Singly));
+    coded.retain(|run| {
+        run.ticks
+            .iter()
+            .any(|tick| tick.method == LabelMethod::Singly)
+    });
     coded.sort_by(|a, b| a.first.cmp(&b.first));
     let mut seen: HashMap<Name, usize> = HashMap::new();
     let mut since_new_mode = 0;

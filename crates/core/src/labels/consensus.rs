@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, Rating, verdict};
+use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, Rating, StepIndex, verdict};
 use runjury_stats as stats;
 
 use super::{ItemRatings, Label, Version};
@@ -105,7 +105,8 @@ impl<'a> ItemRatings<'a> {
             return ratings;
         }
 
-        let mut all: BTreeMap<(QuestionId, Option<Name>, Option<usize>), Answers> = BTreeMap::new();
+        let mut all: BTreeMap<(QuestionId, Option<Name>, Option<StepIndex>), Answers> =
+            BTreeMap::new();
         for rating in ratings {
             let answers = all
                 .entry((rating.question, rating.checkpoint, rating.rated_step()))
@@ -123,10 +124,7 @@ impl<'a> ItemRatings<'a> {
                 let about = (
                     question,
                     ruling.slot().part.checkpoint(),
-                    ruling
-                        .answer()
-                        .step
-                        .filter(|_| question == QuestionId::Step),
+                    ruling.rated_step(),
                 );
                 all.entry(about).or_default().rule(value);
             }

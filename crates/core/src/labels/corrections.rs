@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 use runjury_import::native;
 use runjury_model::{
-    Expected, Name, Plan, PlanStep, Problem, QuestionId, Rater, RaterId, Severity, Task, TaskKey,
-    json, verdict,
+    Expected, Name, Plan, PlanStep, Problem, QuestionId, Rater, RaterId, Severity, StepIndex, Task,
+    TaskKey, json, verdict,
 };
 
 use super::subjects::revision_name;
@@ -114,13 +114,14 @@ impl Correction {
 
 fn find_step(plan: &[PlanStep], step: Part) -> Result<usize, Refusal> {
     step.find(plan.iter().map(PlanStep::content_hash))
+        .map(StepIndex::position)
         .ok_or(Refusal::OtherRevision)
 }
 
 fn insert_step(plan: &mut Plan, at: usize, step: PlanStep) {
     for dependency in plan.iter_mut().flat_map(|step| &mut step.after) {
-        if *dependency >= at {
-            *dependency += 1;
+        if dependency.position() >= at {
+            *dependency = dependency.next();
         }
     }
     plan.insert(at, step);

@@ -1,7 +1,7 @@
 //! Which ratings of an item count, and the failure modes that follow from them.
 
 use runjury_model::{
-    Codebook, Manner, Name, QuestionId, Rater, RaterKind, Rating, TaskKey, verdict,
+    Codebook, LabelMethod, Name, QuestionId, Rater, RaterKind, Rating, TaskKey, verdict,
 };
 use ustr::UstrSet;
 
@@ -91,13 +91,13 @@ impl Gathered {
             if own().all(|rating| rating.question != question) {
                 let closing = own()
                     .filter(|rating| closes_modes(rating))
-                    .min_by_key(|rating| rating.manner == Manner::InBulk);
-                let (blind, manner) = closing.map_or((None, Manner::Singly), |rating| {
-                    (rating.blind, rating.manner)
+                    .min_by_key(|rating| rating.method == LabelMethod::InBulk);
+                let (blind, method) = closing.map_or((None, LabelMethod::Singly), |rating| {
+                    (rating.blind, rating.method)
                 });
                 ratings.push(Rating {
                     blind,
-                    manner,
+                    method,
                     ..Rating::new(rater, question, verdict::NO)
                 });
             }
@@ -226,7 +226,7 @@ impl<'a> ItemRatings<'a> {
                 && self
                     .data
                     .catalog
-                    .census()
+                    .names_in_use()
                     .mode_raters
                     .contains(&rating.rater.name)
             {
@@ -273,7 +273,7 @@ fn as_rating(event: &Event) -> Option<Rating> {
             _ => None,
         },
         blind: Some(circumstances.blind),
-        manner: Manner::of_picking(&circumstances.picked),
+        method: LabelMethod::of_picking(&circumstances.picked),
         ..rating.noted(Some(answer.note.clone()))
     })
 }

@@ -51,7 +51,7 @@ pub fn has_failed(data: &Dataset, run: RunIndex) -> bool {
 /// What a failed run is grouped by.
 pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
     let analysis = &data.catalog.runs[run].analysis;
-    if let Some(symptom) = analysis.symptom.filter(|symptom| !symptom.is_faint) {
+    if let Some(symptom) = analysis.symptom.filter(|symptom| !symptom.is_generic) {
         return symptom;
     }
     let given = data.ratings(Item::Run(run)).counted(Version::Latest);
@@ -68,7 +68,7 @@ pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
         return Symptom::of_checkpoint(&checkpoint.text);
     }
     analysis.symptom.unwrap_or_else(|| {
-        Symptom::faint(match analysis.consequential {
+        Symptom::generic(match analysis.consequential {
             Some(_) => "Follows the plan and still fails",
             None => "Fails with no visible cause",
         })

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result};
 use runjury_model::{About, Codebook, Name, QuestionId, Task, verdict};
 
-use super::{Capacity, Correction, Dataset, Edit, Intent, Item, ItemKind, Manner, Place, Refusal};
+use super::{
+    Correction, Dataset, Edit, Intent, Item, ItemKind, LabelMethod, Place, Refusal, ReviewerRole,
+};
 use crate::store::{Answer, Part, Slot};
 
 /// One of my answers as it stands.
@@ -24,7 +26,7 @@ pub(super) struct TaskVersions {
 /// My answers on one item, which intents fill in. It knows no screen and no disk.
 pub(super) struct Form<'a> {
     pub kind: ItemKind,
-    pub capacity: Capacity,
+    pub role: ReviewerRole,
     pub codebook: &'a Codebook,
     pub held: Vec<Held>,
     /// Needed only for a correction.
@@ -58,13 +60,13 @@ impl Form<'_> {
     fn answer(&mut self, question: QuestionId, place: Place, typed: &str) -> Result<(), Refusal> {
         let question = self.check(question, place)?;
         let value = self.read(question, typed)?;
-        let slot = self.capacity.slot(question, place.part);
+        let slot = self.role.slot(question, place.part);
         self.take_back_merged(slot);
         self.set(
             slot,
             Answer {
                 value: Some(value),
-                step: place.number(),
+                step: place.step_index(),
                 ..self.current(slot)
             },
         );
@@ -76,7 +78,7 @@ impl Form<'_> {
                     .current(Slot::whole(QuestionId::Outcome))
                     .value
                     .is_none();
-                if self.capacity == Capacity::Rater && lacks_verdict {
+                if self.role == ReviewerRole::Rater && lacks_verdict {
                     self.answer(QuestionId::Outcome, Place::WHOLE, verdict::FAIL)?;
                 }
             }
@@ -102,7 +104,7 @@ impl Form<'_> {
     }
 
     fn toggle(&mut self, question: QuestionId, place: Place) -> Result<(), Refusal> {
-        let slot = self.capacity.slot(question, place.part);
+        let slot = self.role.slot(question, place.part);
         let codebook = self.codebook;
         let is_here = |other: Slot| {
             Slot {
@@ -133,12 +135,12 @@ impl Form<'_> {
 
     fn quote(&mut self, place: Place, passage: String) -> Result<(), Refusal> {
         check_place(QuestionId::Note, place)?;
-        let slot = self.capacity.slot(QuestionId::Note, place.part);
+        let slot = self.role.slot(QuestionId::Note, place.part);
         self.set(
             slot,
             Answer {
                 quote: passage,
-                step: place.number(),
+                step: place.step_index(),
                 ..self.current(slot)
             },
         );
@@ -161,7 +163,7 @@ impl Form<'_> {
             .question(question)
             .map_or(question, |known| known.id);
         check_place(question, place)?;
-        let slot = self.capacity.slot(question, place.part);
+        let slot = self.role.slot(question, place.part);
         let current = self.current(slot);
         let was_overtaken =
             began_as.is_some_and(|began_as| began_as != current.note) && text != current.note;
@@ -174,7 +176,7 @@ impl Form<'_> {
         let answer = Answer {
             note: text,
             quote,
-            step: place.number(),
+            step: place.step_index(),
             ..current
         };
         if was_overtaken {
@@ -310,7 +312,7 @@ impl Form<'_> {
     /// Takes back those answers of this capacity whose slots are chosen. Their notes stay.
     fn take_back(&mut self, is_chosen: impl Fn(Slot) -> bool) {
         for Held { slot, answer, .. } in self.held.clone() {
-            if is_chosen(slot) && slot == self.capacity.slot(slot.question, slot.part) {
+            if is_chosen(slot) && slot == self.role.slot(slot.question, slot.part) {
                 self.set(
                     slot,
                     Answer {
@@ -359,18 +361,18 @@ pub fn edits(
     data: &Dataset,
     item: Item,
     intent: Intent,
-    capacity: Capacity,
-    manner: Manner,
+    role: ReviewerRole,
+    method: LabelMethod,
 ) -> Result<Vec<Edit>> {
     let held = data.own().labels(item).map(|label| Held {
         slot: label.slot(),
         answer: label.answer().clone(),
         is_contested: !label.concurrent.is_empty()
-            || (label.manner(), manner) == (Manner::InBulk, Manner::Singly),
+            || (label.method(), method) == (LabelMethod::InBulk, LabelMethod::Singly),
     });
     let mut form = Form {
         kind: item.kind(),
-        capacity,
+        role,
         codebook: &data.catalog.settings.codebook,
         held: held.collect(),
         task: None,
@@ -390,6 +392,6 @@ pub fn edits(
     Ok(form
         .edits
         .into_iter()
-        .map(|edit| Edit { manner, ..edit })
+        .map(|edit| Edit { method, ..edit })
         .collect())
 }

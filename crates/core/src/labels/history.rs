@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use imbl::HashMap;
-use runjury_model::{Manner, Name, Problem, QuestionId, verdict};
+use runjury_model::{LabelMethod, Name, Problem, QuestionId, StepIndex, verdict};
 use ustr::UstrSet;
 
 use super::Item;
@@ -72,12 +72,21 @@ impl Label {
         &self.event.payload.answer
     }
 
+    /// The step that is rated. Any other answer is at most pinned to its step.
+    pub fn rated_step(&self) -> Option<StepIndex> {
+        if self.question() == QuestionId::Step {
+            self.answer().step
+        } else {
+            None
+        }
+    }
+
     pub fn value(&self) -> Option<Name> {
         self.answer().value
     }
 
-    pub fn manner(&self) -> Manner {
-        Manner::of_picking(&self.event.payload.circumstances.picked)
+    pub fn method(&self) -> LabelMethod {
+        LabelMethod::of_picking(&self.event.payload.circumstances.picked)
     }
 
     pub fn is_stale_rating(&self) -> bool {

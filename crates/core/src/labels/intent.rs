@@ -1,6 +1,6 @@
 //! What a reviewer means to do to an item, and why that can be refused.
 
-use runjury_model::{Checkpoint, Name, QuestionId};
+use runjury_model::{Checkpoint, Name, QuestionId, StepIndex};
 
 use super::{Correction, ItemKind, Label};
 use crate::store::{Part, Slot};
@@ -58,14 +58,14 @@ impl Intent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     pub part: Part,
-    /// A step's number from 1, which is kept for display.
-    number: Option<usize>,
+    /// Where the step was when it was labelled, for display.
+    index: Option<StepIndex>,
 }
 
 impl Place {
     pub const WHOLE: Self = Self {
         part: Part::Whole,
-        number: None,
+        index: None,
     };
 
     pub fn checkpoint(checkpoint: &Checkpoint) -> Self {
@@ -73,14 +73,14 @@ impl Place {
             id: checkpoint.id,
             text: checkpoint.recorded_text(),
         };
-        Self { part, number: None }
+        Self { part, index: None }
     }
 
     /// The step with this index, given the content hashes of the run's steps or of the plan's.
-    pub fn step(hashes: impl IntoIterator<Item = u64>, index: usize) -> Self {
+    pub fn step(hashes: impl IntoIterator<Item = u64>, index: StepIndex) -> Self {
         Self {
-            part: Part::step(hashes.into_iter().take(index + 1)),
-            number: Some(index + 1),
+            part: Part::step(hashes.into_iter().take(index.position() + 1)),
+            index: Some(index),
         }
     }
 
@@ -88,12 +88,12 @@ impl Place {
     pub fn of(label: &Label) -> Self {
         Self {
             part: label.slot().part,
-            number: label.answer().step,
+            index: label.answer().step,
         }
     }
 
-    pub fn number(self) -> Option<usize> {
-        self.number
+    pub fn step_index(self) -> Option<StepIndex> {
+        self.index
     }
 
     /// Whether a question can be answered about this part.
@@ -109,12 +109,12 @@ impl Place {
 
 /// Whether a reviewer gives an opinion of their own, or settles the others' dispute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Capacity {
+pub enum ReviewerRole {
     Rater,
     Adjudicator,
 }
 
-impl Capacity {
+impl ReviewerRole {
     /// Where an answer that is given in this capacity is kept.
     pub fn slot(self, question: QuestionId, part: Part) -> Slot {
         use QuestionId::{JudgeError, Note, PrimaryFailure, Wrong};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use runjury_model::{Name, QuestionId, Rater, RaterId, Rating, short_hash, verdict};
+use runjury_model::{Name, QuestionId, Rater, RaterId, Rating, StepIndex, short_hash, verdict};
 use runjury_stats as stats;
 use runjury_stats::{Example, Logistic, Rate};
 use ustr::{UstrMap, UstrSet};
@@ -12,19 +12,19 @@ use super::sheet::{Row, Selection, Sheet};
 use super::{Dataset, Item};
 
 const FOLDS: usize = 5;
-const FEWEST_LABELS: usize = 50;
-const MOST_CLASSES: usize = 12;
+const MIN_LABELS: usize = 50;
+const MAX_CLASSES: usize = 12;
 
 /// Why no jury can sit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Shortfall {
+pub enum JuryUnavailable {
     #[error("it takes at least two judges")]
     Judges,
     #[error(
-        "it takes {FEWEST_LABELS} human labels on judged items, from {FOLDS} tasks; there are {labels}, from {tasks}"
+        "it takes {MIN_LABELS} human labels on judged items, from {FOLDS} tasks; there are {labels}, from {tasks}"
     )]
     Labels { labels: usize, tasks: usize },
-    #[error("it takes from 2 to {MOST_CLASSES} different human labels, and there are {0}")]
+    #[error("it takes from 2 to {MAX_CLASSES} different human labels, and there are {0}")]
     Classes(usize),
 }
 
@@ -44,7 +44,7 @@ pub struct Confidence {
 #[derive(Clone, Copy, Debug)]
 pub struct Verdict {
     pub checkpoint: Option<Name>,
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     pub value: Name,
     is_sure: bool,
 }
@@ -57,7 +57,7 @@ pub struct Jury {
 }
 
 /// The jury on each question, or why it has none.
-pub struct Juries(HashMap<QuestionId, Result<Jury, Shortfall>>);
+pub struct Juries(HashMap<QuestionId, Result<Jury, JuryUnavailable>>);
 
 /// A row that some judge has rated.
 struct Ballot<'a> {
@@ -72,10 +72,10 @@ impl Jury {
         self.verdicts.get(&item).map_or(&[], Vec::as_slice)
     }
 
-    fn fit(sheet: &Sheet, accuracy: f64) -> Result<Self, Shortfall> {
+    fn fit(sheet: &Sheet, accuracy: f64) -> Result<Self, JuryUnavailable> {
         let judges = Vec::from_iter(sheet.judges());
         if judges.len() < 2 {
-            return Err(Shortfall::Judges);
+            return Err(JuryUnavailable::Judges);
         }
         let mut features = IndexSet::new();
         let mut classes = IndexSet::new();
@@ -94,8 +94,8 @@ impl Jury {
             }
         }
         let folds = folds(&ballots)?;
-        if !(2..=MOST_CLASSES).contains(&classes.len()) {
-            return Err(Shortfall::Classes(classes.len()));
+        if !(2..=MAX_CLASSES).contains(&classes.len()) {
+            return Err(JuryUnavailable::Classes(classes.len()));
         }
         // One model leaves out each fold, and the last, for tasks with no label, leaves out nothing.
         let fold_of =
@@ -153,14 +153,14 @@ impl Jury {
 }
 
 /// Deals the labelled tasks out, in an order that the order of the files does not change.
-fn folds(ballots: &[Ballot<'_>]) -> Result<UstrMap<usize>, Shortfall> {
+fn folds(ballots: &[Ballot<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
     let labelled = ballots.iter().filter(|ballot| ballot.truth.is_some());
     let labels = labelled.clone().count();
     let mut tasks = Vec::from_iter(UstrSet::from_iter(
         labelled.map(|ballot| ballot.row.cluster),
     ));
-    if labels < FEWEST_LABELS || tasks.len() < FOLDS {
-        return Err(Shortfall::Labels {
+    if labels < MIN_LABELS || tasks.len() < FOLDS {
+        return Err(JuryUnavailable::Labels {
             labels,
             tasks: tasks.len(),
         });
@@ -191,16 +191,16 @@ impl Juries {
         Self(juries)
     }
 
-    pub fn on(&self, question: QuestionId) -> Result<&Jury, Shortfall> {
+    pub fn on(&self, question: QuestionId) -> Result<&Jury, JuryUnavailable> {
         self.0
             .get(&question)
-            .ok_or(Shortfall::Judges)?
+            .ok_or(JuryUnavailable::Judges)?
             .as_ref()
             .map_err(|&shortfall| shortfall)
     }
 
     /// The jury on the outcome or, where judges rate no outcome, on checkpoints or on steps.
-    pub fn leading(&self) -> Result<&Jury, Shortfall> {
+    pub fn leading(&self) -> Result<&Jury, JuryUnavailable> {
         let juries = [
             QuestionId::Outcome,
             QuestionId::Checkpoint,
@@ -209,8 +209,8 @@ impl Juries {
         .map(|question| self.on(question));
         juries
             .into_iter()
-            .find(|jury| !matches!(jury, Err(Shortfall::Judges)))
-            .unwrap_or(Err(Shortfall::Judges))
+            .find(|jury| !matches!(jury, Err(JuryUnavailable::Judges)))
+            .unwrap_or(Err(JuryUnavailable::Judges))
     }
 
     /// Succeeds if there is a jury on any question.

@@ -3,6 +3,7 @@
 mod consensus;
 mod corrections;
 mod counted;
+mod default_raters;
 mod failures;
 mod form;
 mod history;
@@ -10,7 +11,6 @@ mod intent;
 mod item;
 mod jury;
 mod notes;
-mod panel;
 
 mod record;
 mod reviewer;
@@ -21,23 +21,23 @@ pub mod subjects;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-pub use runjury_model::Manner;
+pub use runjury_model::LabelMethod;
 use runjury_model::{Name, Problem, QuestionId, RaterId, TaskHashes, TaskKey};
 
 pub use self::consensus::Answers;
 pub use self::corrections::{Correction, Proposal, TaskReview};
 pub use self::counted::{ItemRatings, Version};
+pub use self::default_raters::DefaultRaters;
 pub use self::failures::{has_failed, symptom};
 pub use self::form::edits;
 use self::history::History;
 pub use self::history::Label;
-pub use self::intent::{Capacity, Intent, Place, Refusal};
+pub use self::intent::{Intent, Place, Refusal, ReviewerRole};
 pub use self::item::{Item, ItemKind};
 pub use self::jury::Confidence;
 use self::jury::Juries;
 pub use self::notes::Note;
-pub use self::panel::Panel;
-pub use self::record::{Edit, Picked, Sight};
+pub use self::record::{Blindness, Edit, Picked};
 pub use self::reviewer::Reviewer;
 pub use self::sheet::{Row, Selection, Sheet};
 use crate::catalog::Catalog;
@@ -148,7 +148,7 @@ impl Dataset {
         let of_tasks = self.catalog.tasks.iter().flat_map(|task| &task.ratings);
         let loose = self.catalog.unmatched.iter().map(|row| &row.rating);
         let mut labels = self.labelled_items().flat_map(|item| self.labels(item));
-        self.catalog.census().raters.contains(&name)
+        self.catalog.names_in_use().raters.contains(&name)
             || of_tasks
                 .chain(loose)
                 .any(|rating| rating.rater.name == name)

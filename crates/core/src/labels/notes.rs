@@ -1,6 +1,6 @@
 //! What people have written about runs.
 
-use runjury_model::{Name, QuestionId, RaterKind, Run};
+use runjury_model::{Name, QuestionId, RaterKind, Run, StepIndex};
 
 use super::{Dataset, Item, Label};
 use crate::catalog::RunIndex;
@@ -14,8 +14,8 @@ pub struct Note {
     /// The question whose answer it came with.
     pub question: QuestionId,
     pub part: Part,
-    /// The step's number, from 1, when the note was written.
-    pub step: Option<usize>,
+    /// Where its step was when the note was written.
+    pub step: Option<StepIndex>,
     pub text: String,
     pub quote: String,
 }
@@ -45,11 +45,11 @@ impl Note {
     }
 
     /// The index of its step. A note from a ratings file knows only the number.
-    pub fn step_in(&self, run: &Run) -> Option<usize> {
+    pub fn step_in(&self, run: &Run) -> Option<StepIndex> {
         match self.part {
             Part::Step { .. } => self.part.find_in(&run.steps),
             Part::Whole | Part::Checkpoint { .. } => {
-                self.step?.checked_sub(1).filter(|&at| at < run.steps.len())
+                self.step.filter(|at| at.position() < run.steps.len())
             }
         }
     }

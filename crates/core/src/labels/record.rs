@@ -1,7 +1,7 @@
 //! From my edits to events, each with the circumstances in which it was made.
 
 use anyhow::Result;
-use runjury_model::{Manner, Name, QuestionId, Secret};
+use runjury_model::{LabelMethod, Name, QuestionId, Revealed};
 
 use super::{Dataset, Item};
 use crate::store::{Answer, Circumstances, Event, Payload, Slot};
@@ -13,7 +13,7 @@ pub struct Edit {
     pub answer: Answer,
     /// It was written without knowledge of the current answer, and so stands beside it.
     pub is_concurrent: bool,
-    pub manner: Manner,
+    pub method: LabelMethod,
 }
 
 impl Edit {
@@ -22,7 +22,7 @@ impl Edit {
             slot,
             answer,
             is_concurrent: false,
-            manner: Manner::Singly,
+            method: LabelMethod::Singly,
         }
     }
 }
@@ -40,7 +40,7 @@ pub enum Picked {
 
 /// Whether the system and the others' verdicts were hidden while an answer was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum Blindness {
     Masked,
     Open,
 }
@@ -52,19 +52,20 @@ impl Dataset {
         item: Item,
         edits: Vec<Edit>,
         picked: Picked,
-        sight: Sight,
+        blindness: Blindness,
     ) -> Result<Vec<Event>> {
         let subject = self.recognise(item)?;
         let circumstances = self.circumstances(item, picked);
-        let is_unseen = sight == Sight::Masked && !self.own().was_shown(item, Secret::Verdicts);
-        let saw_dispute = self.own().was_shown(item, Secret::Dispute);
+        let is_unseen =
+            blindness == Blindness::Masked && !self.own().was_shown(item, Revealed::Verdicts);
+        let saw_dispute = self.own().was_shown(item, Revealed::Dispute);
 
         let mut events = Vec::new();
         for Edit {
             slot,
             answer,
             is_concurrent,
-            manner,
+            method,
         } in edits
         {
             let supersedes = if is_concurrent {
@@ -75,9 +76,9 @@ impl Dataset {
             let circumstances = Circumstances {
                 // An adjudicator is meant to see the verdicts in dispute, and a rater is not.
                 blind: is_unseen && (slot.ruling || !saw_dispute),
-                picked: match manner {
-                    Manner::Singly => circumstances.picked,
-                    Manner::InBulk => Manner::BULK.into(),
+                picked: match method {
+                    LabelMethod::Singly => circumstances.picked,
+                    LabelMethod::InBulk => LabelMethod::BULK.into(),
                 },
                 ..circumstances.clone()
             };

@@ -1,6 +1,6 @@
 //! One reviewer's current answers, and how far they have got with an item.
 
-use runjury_model::{About, Name, QuestionId, Secret, verdict};
+use runjury_model::{About, Name, QuestionId, Revealed, verdict};
 
 use super::{Dataset, Item, Label};
 use crate::catalog::RunIndex;
@@ -36,7 +36,7 @@ impl<'a> Reviewer<'a> {
         self.label(item, Slot::whole(question))?.value()
     }
 
-    pub fn was_shown(self, item: Item, secret: Secret) -> bool {
+    pub fn was_shown(self, item: Item, secret: Revealed) -> bool {
         self.label(item, Slot::whole(QuestionId::Reveal(secret)))
             .is_some()
     }

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use runjury_model::{Fingerprint, Name, Problem, Severity, TaskKey, without_zero_fraction};
+use runjury_model::{Fingerprint, Name, Problem, Severity, TaskKey};
 
 use super::{Dataset, Item};
 use crate::catalog::{Catalog, RunIndex, Summary};
 use crate::store::Subject;
 
 /// So few subjects are placed without the thread pool, which a key must not wait for.
-const FEWEST_SHARED: usize = 256;
+const MIN_SHARED: usize = 256;
 
 /// Where a label's subject is in one catalog.
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ pub(super) fn locate(subjects: &[Subject], catalog: &Catalog) -> Vec<Placement> 
     };
     subjects
         .par_iter()
-        .with_min_len(FEWEST_SHARED)
+        .with_min_len(MIN_SHARED)
         .map(place)
         .collect()
 }
@@ -121,14 +121,7 @@ impl Locator<'_> {
     /// A label stays under its key while it fits there, and otherwise follows a task that was renamed.
     fn place_task(&self, key: TaskKey, revision: Name) -> Placement {
         let own = self.place_under(key, revision);
-        let renamed = match self.catalog.renamed_tasks(key) {
-            Some(keys) if keys.len() == 1 => keys.iter().copied().next(),
-            Some(_) => None,
-            None => Some(TaskKey {
-                id: without_zero_fraction(key.id),
-                ..key
-            }),
-        };
+        let renamed = self.catalog.renamed_task(key);
         let moved = || renamed.map_or(Placement::Absent, |key| self.place_under(key, revision));
         match own {
             Placement::Absent => moved(),
@@ -185,7 +178,7 @@ impl Locator<'_> {
     ) -> Result<Vec<RunIndex>> {
         let mut found = Vec::new();
         for run in runs {
-            if !found.contains(&run) && self.catalog.has_fingerprint(run, wanted)? {
+            if !found.contains(&run) && self.catalog.has_or_had_fingerprint(run, wanted)? {
                 found.push(run);
             }
         }

@@ -350,7 +350,7 @@ fn finding_kinds(data: &Dataset) -> Vec<Name> {
         .map(|kind| kind.name())
         .chain(Notice::KINDS);
     let mut kinds: Vec<Name> = built_in.map(Name::from).collect();
-    for &kind in &data.catalog.census().notices {
+    for &kind in &data.catalog.names_in_use().notices {
         if !kinds.contains(&kind) {
             kinds.push(kind);
         }

@@ -13,7 +13,7 @@ use crate::catalog::RunIndex;
 use crate::labels::{Dataset, ItemKind};
 
 /// Runs searched between two reports of hits.
-const STRETCH: usize = 128;
+const RUNS_PER_BATCH: usize = 128;
 
 /// The next matching runs, and how far the search has got.
 pub struct Hits {
@@ -67,7 +67,7 @@ pub fn search(
     }
 
     let mut searched = 0;
-    for stretch in runs.chunks(STRETCH) {
+    for stretch in runs.chunks(RUNS_PER_BATCH) {
         let hits = stretch
             .par_iter()
             .map(|&run| Ok(holds_text(view(run), filter)?.then_some(run)));

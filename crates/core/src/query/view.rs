@@ -3,8 +3,8 @@
 use runjury_analysis::compare::{self, Reads, Toolbox};
 use runjury_analysis::findings::Symptom;
 use runjury_model::{
-    Name, Plan, QuestionId, RaterId, RaterKind, Rating, Run, RunHead, TaskKey, short_hash, text,
-    verdict,
+    Name, Plan, QuestionId, RaterId, RaterKind, Rating, Run, RunHead, StepIndex, TaskKey,
+    short_hash, text, verdict,
 };
 
 use super::Mask;
@@ -232,7 +232,7 @@ impl<'a> RunView<'a> {
     }
 
     /// The modes that are pinned at the step with this number or, with none, ticked anywhere.
-    pub fn modes_at(self, step: Option<usize>) -> Vec<Name> {
+    pub fn modes_at(self, step: Option<StepIndex>) -> Vec<Name> {
         let ticks = self
             .visible_ratings()
             .into_iter()

@@ -148,7 +148,7 @@ impl<'a> Vocabulary<'a> {
             .collect();
         for mode in labelled
             .filter_map(QuestionId::mode)
-            .chain(ratings.catalog.census().modes.iter().copied())
+            .chain(ratings.catalog.names_in_use().modes.iter().copied())
         {
             if !modes.contains(&mode) {
                 modes.push(mode);
@@ -194,11 +194,11 @@ fn combined(columns: impl Iterator<Item = &'static Column>, own: Vec<Field>) -> 
 fn study_fields(data: &Dataset, kind: ItemKind) -> Vec<Field> {
     let catalog = &data.catalog;
     let mut free = match kind {
-        ItemKind::Run => catalog.census().fields.clone(),
+        ItemKind::Run => catalog.names_in_use().fields.clone(),
         ItemKind::Task => Default::default(),
     };
     let judged = catalog
-        .census()
+        .names_in_use()
         .judged_questions
         .iter()
         .copied()

@@ -2,22 +2,22 @@
 
 use runjury_model::text::{self, count, percent};
 use runjury_model::{QuestionId, RaterId};
-use runjury_stats::{FEWEST_HUMANS, FEWEST_ITEMS, Rate};
+use runjury_stats::{MIN_HUMANS, MIN_ITEMS, Rate};
 
-use crate::figures::{Agreement, Bias, Clearance, Decision, Pocket, Rank, Statistic};
+use crate::figures::{Agreement, BarVerdict, Bias, Decision, ErrorSlice, Rank, Statistic};
 
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// A word or two for a table.
 pub fn gist(agreement: &Agreement) -> String {
     let Some(decision) = &agreement.decision else {
         return String::new();
     };
-    let mut words = vec![decision.clearance().name()];
+    let mut words = vec![decision.bar_verdict().name()];
     words.extend(
         decision
-            .leaning
-            .map(|leaning| leaning.bias)
+            .leniency
+            .map(|leniency| leniency.bias)
             .filter(|&bias| bias != Bias::Even)
             .map(Bias::name),
     );
@@ -29,8 +29,8 @@ pub fn sentences(agreement: &Agreement) -> Vec<String> {
     let Some(decision) = &agreement.decision else {
         return Vec::new();
     };
-    let mut sentences = vec![clearance(agreement.raters[1], decision)];
-    sentences.extend(leaning(decision));
+    let mut sentences = vec![bar_verdict(agreement.raters[1], decision)];
+    sentences.extend(leniency(decision));
     sentences.extend(jury(agreement, decision));
     sentences.extend(budget(agreement, decision));
     sentences.extend(decision.rank.as_ref().map(rank));
@@ -58,7 +58,7 @@ pub fn for_paper(agreement: &Agreement) -> Option<String> {
     let mut figures = rates(decision);
     figures.extend(
         agreement
-            .leads
+            .headlines
             .iter()
             .filter(|lead| lead.title().ends_with("kappa") && !decision.is_weighted())
             .map(|lead| format!("{} {}", lead.title(), lead.text())),
@@ -96,11 +96,11 @@ fn rates(decision: &Decision) -> Vec<String> {
     decision.rates.iter().map(described).collect()
 }
 
-fn clearance(judge: RaterId, decision: &Decision) -> String {
-    let verdict = match decision.clearance() {
-        Clearance::Clears => "clears",
-        Clearance::Misses => "misses",
-        Clearance::Undecided => "is not shown to clear",
+fn bar_verdict(judge: RaterId, decision: &Decision) -> String {
+    let verdict = match decision.bar_verdict() {
+        BarVerdict::Clears => "clears",
+        BarVerdict::Misses => "misses",
+        BarVerdict::Undecided => "is not shown to clear",
     };
     format!(
         "{judge} {verdict} the bar of {}: {}.",
@@ -109,11 +109,11 @@ fn clearance(judge: RaterId, decision: &Decision) -> String {
     )
 }
 
-fn leaning(decision: &Decision) -> Option<String> {
-    let leaning = decision
-        .leaning
-        .filter(|leaning| leaning.higher + leaning.lower > 0)?;
-    let bias = match leaning.bias {
+fn leniency(decision: &Decision) -> Option<String> {
+    let leniency = decision
+        .leniency
+        .filter(|leniency| leniency.higher + leniency.lower > 0)?;
+    let bias = match leniency.bias {
         Bias::Even => "is not shown to be lenient or strict".into(),
         bias => format!("is {}", bias.name()),
     };
@@ -124,8 +124,8 @@ fn leaning(decision: &Decision) -> Option<String> {
     };
     Some(format!(
         "It {bias}: {} rated above the humans, {} below{basis}.",
-        count(leaning.higher, "item"),
-        leaning.lower
+        count(leniency.higher, "item"),
+        leniency.lower
     ))
 }
 
@@ -195,8 +195,8 @@ fn rank(rank: &Rank) -> String {
         }
         Rank::Best { of, tied } => (of, tied),
     };
-    let mut names = Vec::from_iter(tied.iter().take(MOST_NAMED).map(RaterId::to_string));
-    names.extend((tied.len() > MOST_NAMED).then(|| format!("{} more", tied.len() - MOST_NAMED)));
+    let mut names = Vec::from_iter(tied.iter().take(MAX_NAMED).map(RaterId::to_string));
+    names.extend((tied.len() > MAX_NAMED).then(|| format!("{} more", tied.len() - MAX_NAMED)));
     let lead = if names.is_empty() {
         "and ahead of each by more than chance".into()
     } else {
@@ -217,16 +217,16 @@ fn alt_test(decision: &Decision) -> String {
             test.advantage_probability
         ),
         Err(humans) => format!(
-            "The alternative annotator test needs {FEWEST_HUMANS} humans who each share {FEWEST_ITEMS} judged items with another: {} more.",
-            FEWEST_HUMANS.saturating_sub(humans)
+            "The alternative annotator test needs {MIN_HUMANS} humans who each share {MIN_ITEMS} judged items with another: {} more.",
+            MIN_HUMANS.saturating_sub(humans)
         ),
     }
 }
 
 fn errors(decision: &Decision) -> Vec<String> {
-    let pockets = |pockets: &[Pocket]| {
-        Vec::from_iter(pockets.iter().map(
-            |Pocket {
+    let slices = |slices: &[ErrorSlice]| {
+        Vec::from_iter(slices.iter().map(
+            |ErrorSlice {
                  field,
                  value,
                  errors,
@@ -242,10 +242,10 @@ fn errors(decision: &Decision) -> Vec<String> {
             .map(|(cause, times)| format!("{cause} ({times})")),
     );
     let lists = [
-        ("It errs most often on", pockets(&decision.errors.fields)),
+        ("It errs most often on", slices(&decision.errors.fields)),
         (
             "Among failed runs, most of its errors are in",
-            pockets(&decision.errors.groups),
+            slices(&decision.errors.groups),
         ),
         ("Reviewers put its errors down to", causes),
     ];

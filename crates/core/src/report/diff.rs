@@ -91,15 +91,15 @@ impl Diff {
                 status: row.status.name(),
                 moved: row.moved,
                 consequential: row.consequential,
-                step: row.step.map(StepIndex::new),
+                step: row.step,
                 call: row.at.and_then(|at| call_numbers[at]),
                 tool: call
                     .map(|call| call.tool)
                     .or(planned.map(|choice| choice.tool)),
                 failed: call.map(|call| call.failed),
-                retry_of: row.retry_of.map(StepIndex::new),
+                retry_of: row.retry_of,
                 changes: row.changes,
-                run_step: row.at.map(StepIndex::new),
+                run_step: row.at,
             });
         }
         Ok(diff)

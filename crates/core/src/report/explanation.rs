@@ -99,7 +99,7 @@ impl Explanation {
             table.notes.push("No step stands out.".into());
         }
         for suspect in self.suspects {
-            table.push([(suspect.at + 1).to_string(), suspect.reason]);
+            table.push([suspect.at.to_string(), suspect.reason]);
         }
         table.notes.extend(
             self.check_failure

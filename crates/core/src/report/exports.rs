@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use runjury_import::native::WrittenTask;
 use runjury_model::{
-    Fingerprint, LooseRating, Manner, Name, QuestionId, Rater, RaterKind, Rating, given, verdict,
+    Fingerprint, LabelMethod, LooseRating, Name, QuestionId, Rater, RaterKind, Rating, StepIndex,
+    given, verdict,
 };
 use serde::Serialize;
 
@@ -33,7 +34,7 @@ pub struct RatingRow {
     pub question: QuestionId,
     pub value: Option<Name>,
     note: Option<String>,
-    step: Option<usize>,
+    step: Option<StepIndex>,
     primary: Option<bool>,
     about: Option<&'static str>,
     model: Option<Name>,
@@ -117,7 +118,7 @@ impl RatingRow {
             fingerprint,
             blind: rating.blind,
             blind_value: rating.blind_value,
-            picked: (rating.manner == Manner::InBulk).then(|| Manner::BULK.into()),
+            picked: (rating.method == LabelMethod::InBulk).then(|| LabelMethod::BULK.into()),
             cites: (!rating.cites().is_empty()).then(|| rating.cites().into()),
             based_on: rating.based_on().map(|hash| format!("{hash:016x}")),
             ..Self::default()
@@ -163,7 +164,7 @@ fn as_rating(label: &Label) -> Rating {
 pub struct NoteRow {
     item: String,
     rater: Name,
-    step: Option<usize>,
+    step: Option<StepIndex>,
     note: Option<String>,
     quote: Option<String>,
     question: QuestionId,

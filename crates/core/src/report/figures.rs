@@ -7,7 +7,9 @@ use runjury_model::{Name, QuestionId, RaterId};
 use serde::{Serialize, Serializer};
 
 use super::{decision, json};
-use crate::figures::{Agreement, Contrast, Example, Measure, ModeTable, Rank, Shift, Standing};
+use crate::figures::{
+    Agreement, Contrast, Example, Measure, ModeTable, Rank, ScoreChange, Standing,
+};
 
 #[derive(Serialize)]
 struct AgreementRecord<'a> {
@@ -26,8 +28,8 @@ struct AgreementRecord<'a> {
 #[derive(Serialize)]
 struct DecisionRecord {
     bar: f64,
-    clearance: &'static str,
-    leaning: Option<&'static str>,
+    bar_verdict: &'static str,
+    leniency: Option<&'static str>,
     rank: Option<&'static str>,
     more_positives: Option<usize>,
     more_negatives: Option<usize>,
@@ -58,8 +60,8 @@ impl Serialize for Agreement {
             warnings: &self.warnings,
             decision: self.decision.as_ref().map(|decision| DecisionRecord {
                 bar: decision.criteria.bar,
-                clearance: decision.clearance().name(),
-                leaning: decision.leaning.map(|leaning| leaning.bias.name()),
+                bar_verdict: decision.bar_verdict().name(),
+                leniency: decision.leniency.map(|leniency| leniency.bias.name()),
                 rank: decision.rank.as_ref().map(<&str as From<&Rank>>::from),
                 more_positives: decision.budget.map(|budget| budget.more[0]),
                 more_negatives: decision.budget.map(|budget| budget.more[1]),
@@ -172,7 +174,7 @@ struct ShiftRecord {
 
 impl Serialize for Contrast {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ids = |shifts: &[Shift]| shifts.iter().map(|shift| shift.task.id).collect();
+        let ids = |shifts: &[ScoreChange]| shifts.iter().map(|shift| shift.task.id).collect();
         let changes = self.shifts().map(|shift| ShiftRecord {
             task: shift.task.id,
             base: shift.base,

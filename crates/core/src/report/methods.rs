@@ -7,7 +7,7 @@ use runjury_stats::REPEATS;
 use ustr::UstrSet;
 
 use super::Contents;
-use crate::labels::{Item, ItemKind, Label, Manner};
+use crate::labels::{Item, ItemKind, Label, LabelMethod};
 
 pub(super) fn paragraph(contents: &Contents<'_>) -> Result<String> {
     let mut sentences = vec![format!(
@@ -84,7 +84,7 @@ fn labelling(contents: &Contents<'_>) -> Vec<String> {
     }
     if let bulk @ 1.. = own
         .iter()
-        .filter(|label| label.manner() == Manner::InBulk)
+        .filter(|label| label.method() == LabelMethod::InBulk)
         .count()
     {
         sentences.push(format!(

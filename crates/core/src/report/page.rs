@@ -16,7 +16,7 @@ use crate::labels::{Dataset, Item};
 use crate::queue::Sample;
 
 /// More than this would not be read.
-const MOST_FLAGGED: usize = 100;
+const MAX_FLAGGED: usize = 100;
 const QUOTE_COLUMNS: usize = 1500;
 const EXCERPT_STEPS: usize = 4;
 
@@ -222,7 +222,9 @@ impl Excerpt {
     /// With no pin, the run's last steps.
     fn of(example: &figures::Example, data: &Dataset) -> Result<Self> {
         let run = data.catalog.open(example.run.index)?;
-        let last = example.step.map_or(run.steps.len(), |step| step + 1);
+        let last = example
+            .step
+            .map_or(run.steps.len(), |step| step.position() + 2);
         let mut steps = Vec::new();
         for (section, number) in transcript(&run)
             .into_iter()
@@ -233,7 +235,7 @@ impl Excerpt {
             steps.push(Shown {
                 heading: section.heading,
                 body,
-                is_pinned: example.step == Some(number),
+                is_pinned: example.step.map(usize::from) == Some(number),
             });
         }
         let notes = crate::labels::Note::all_on(data, example.run.index)
@@ -293,9 +295,9 @@ fn flagged(contents: &Contents<'_>) -> Table {
         .audits
         .iter()
         .filter(|audit| !audit.flags.is_empty());
-    let mut table = super::tasks::table(flagged.clone().take(MOST_FLAGGED));
+    let mut table = super::tasks::table(flagged.clone().take(MAX_FLAGGED));
     table.notes.push(format!(
-        "{} of {} tasks are flagged; up to {MOST_FLAGGED} are listed, the most suspect first.",
+        "{} of {} tasks are flagged; up to {MAX_FLAGGED} are listed, the most suspect first.",
         flagged.count(),
         contents.audits.len()
     ));

@@ -7,11 +7,11 @@ use runjury_model::text::{count, percent};
 use super::tables::raters;
 use crate::figures::{Agreement, Statistic};
 
-const MOST_NAMED_ROWS: usize = 4;
+const MAX_NAMED_ROWS: usize = 4;
 
 pub fn on(agreement: &Agreement) -> Vec<String> {
     let mut remarks = Vec::new();
-    for lead in &agreement.leads {
+    for lead in &agreement.headlines {
         if let Err(why) = lead.value {
             remarks.push(format!("{} is undefined: {why}.", lead.title()));
         }
@@ -80,7 +80,7 @@ pub fn fold_stored(agreements: &mut Vec<Agreement>) -> Option<String> {
 pub fn on_all(agreements: &[Agreement]) -> Vec<String> {
     let of_row: Vec<Vec<String>> = agreements.iter().map(on).collect();
     let names = |rows: Vec<usize>| {
-        if rows.len() > MOST_NAMED_ROWS {
+        if rows.len() > MAX_NAMED_ROWS {
             return count(rows.len(), "row");
         }
         Vec::from_iter(rows.into_iter().map(|row| row_name(&agreements[row]))).join("; ")
@@ -96,7 +96,7 @@ pub fn on_all(agreements: &[Agreement]) -> Vec<String> {
             (0..of_row.len()).partition(|&row| of_row[row].contains(remark));
         let note = match without.len() {
             0 => remark.clone(),
-            others if others + 1 < with.len() && others <= MOST_NAMED_ROWS => {
+            others if others + 1 < with.len() && others <= MAX_NAMED_ROWS => {
                 format!("All but {}: {remark}", names(without))
             }
             _ => format!("{}: {remark}", names(with)),

@@ -6,7 +6,7 @@ use runjury_analysis::findings::Finding;
 use runjury_analysis::transcript::{Section, transcript};
 use runjury_model::json::Value;
 use runjury_model::text::{self, count};
-use runjury_model::{Actor, PlanStep, Rating, Run, verdict};
+use runjury_model::{Actor, PlanStep, Rating, Run, StepIndex, verdict};
 
 use super::Table;
 use crate::query::RunView;
@@ -37,9 +37,9 @@ pub fn members_line<'a>(
     text::fit(&pairs.join(" "), columns)
 }
 
-/// `step 4`, or `steps 4, 9`, for steps given by their indexes.
-pub fn steps_line(steps: &[usize]) -> String {
-    let numbers = Vec::from_iter(steps.iter().map(|at| (at + 1).to_string()));
+/// `step 4`, or `steps 4, 9`.
+pub fn steps_line(steps: &[StepIndex]) -> String {
+    let numbers = Vec::from_iter(steps.iter().map(StepIndex::to_string));
     let noun = if steps.len() == 1 { "step" } else { "steps" };
     format!("{noun} {}", numbers.join(", "))
 }
@@ -69,7 +69,7 @@ pub fn change_line(change: &Change) -> String {
 pub fn row_remarks(row: &Row, plan: &[PlanStep], run: &Run) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(step) = row.retry_of {
-        remarks.push(format!("failed try at plan step {}", step + 1));
+        remarks.push(format!("failed try at plan step {}", step));
     } else if row
         .at
         .and_then(|at| run.steps[at].call())
@@ -81,7 +81,7 @@ pub fn row_remarks(row: &Row, plan: &[PlanStep], run: &Run) -> Vec<String> {
         remarks.push(count(row.changes.len(), "difference"));
     }
     if let Some(step) = row.too_early_for.first() {
-        remarks.push(format!("must follow plan step {}", step + 1));
+        remarks.push(format!("must follow plan step {}", step));
     }
     if row.moved {
         remarks.push("moved".into());
@@ -100,13 +100,13 @@ pub fn row_remarks(row: &Row, plan: &[PlanStep], run: &Run) -> Vec<String> {
 /// `!` marks the rows that matter.
 pub fn comparison_table(comparison: &Comparison, run: &Run) -> Table {
     let plan = run.task.plan.as_deref().unwrap_or_default();
-    let made = |at: usize| Some(format!("{} {}", at + 1, run.steps[at].call()?.tool));
+    let made = |at: StepIndex| Some(format!("{} {}", at, run.steps[at].call()?.tool));
     let mut table = Table::new("", ["", "plan", "", "run", "notes"]);
     for row in &comparison.rows {
         table.push([
             if row.consequential { "!" } else { "" }.into(),
             row.step.map_or(String::new(), |step| {
-                format!("{} {}", step + 1, plan[step].title())
+                format!("{} {}", step, plan[step].title())
             }),
             row.status.symbol().into(),
             row.at.and_then(made).unwrap_or_default(),
@@ -179,7 +179,7 @@ pub fn sections(view: RunView<'_>, run: &Run) -> Vec<Section> {
 fn finding_line(finding: &Finding) -> String {
     let place = finding
         .at
-        .map_or(String::new(), |at| format!(" at step {}", at + 1));
+        .map_or(String::new(), |at| format!(" at step {}", at));
     format!("{}{place}: {}", finding.kind.name(), finding.text)
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use runjury_import::editing::{Record, Shortfall, TaskFile};
+use runjury_import::editing::{Record, TaskFile, Unwritten};
 use runjury_model::{Problem, Severity, TaskKey, TaskPart};
 
 use crate::catalog::{Catalog, TaskEntry};
@@ -94,15 +94,15 @@ fn amend(record: &mut Record, entry: &TaskEntry, catalog: &Catalog) -> Result<Ve
     }
 
     let format = record.format();
-    let report = |shortfall| match shortfall {
-        Shortfall::Part(part) => problem(
+    let report = |lost| match lost {
+        Unwritten::Part(part) => problem(
             Severity::Skipped,
             format!(
                 "a {format} file cannot hold this change to the {}, which stays as it was",
                 part.name()
             ),
         ),
-        Shortfall::Requirement => {
+        Unwritten::Requirement => {
             let severity = if correction.is_some() {
                 Severity::Skipped
             } else {

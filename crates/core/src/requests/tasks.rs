@@ -4,7 +4,7 @@ use anyhow::Result;
 use runjury_model::{QuestionId, RaterId, TaskKey};
 
 use super::{Request, Scope};
-use crate::audit::{Audit, Auditor, Dossier, Duplicates};
+use crate::audit::{Audit, Auditor, Duplicates, TaskDetail};
 use crate::labels::Item;
 use crate::query::{self, Sort};
 
@@ -61,13 +61,13 @@ impl Request for AuditTasks {
 pub struct DescribeTask(pub TaskKey);
 
 impl Request for DescribeTask {
-    type Answer = Dossier;
+    type Answer = TaskDetail;
 
-    fn answer(self, scope: &Scope) -> Result<Dossier> {
+    fn answer(self, scope: &Scope) -> Result<TaskDetail> {
         let is_open = |run| scope.is_open(run);
         let auditor = Auditor::of_suite(&scope.data, self.0.suite, &is_open);
         scope.cancellation.check()?;
-        auditor.dossier(scope.task(self.0).entry()?, scope.duplicates()?)
+        auditor.detail(scope.task(self.0).entry()?, scope.duplicates()?)
     }
 }
 
@@ -75,10 +75,10 @@ impl Request for DescribeTask {
 pub struct TaskBackground(pub TaskKey);
 
 impl Request for TaskBackground {
-    type Answer = Dossier;
+    type Answer = TaskDetail;
 
-    fn answer(self, scope: &Scope) -> Result<Dossier> {
+    fn answer(self, scope: &Scope) -> Result<TaskDetail> {
         let entry = scope.task(self.0).entry()?;
-        Auditor::of_task(&scope.data, entry).dossier(entry, &Duplicates::default())
+        Auditor::of_task(&scope.data, entry).detail(entry, &Duplicates::default())
     }
 }

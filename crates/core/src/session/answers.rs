@@ -3,11 +3,11 @@
 use runjury_model::{Name, QuestionId, Rater, RaterKind, Rating, short_hash};
 
 use super::Session;
-use crate::labels::{Capacity, Intent, Item, ItemKind, Label, Place, Version};
+use crate::labels::{Intent, Item, ItemKind, Label, Place, ReviewerRole, Version};
 use crate::store::{Answer, Part, Slot};
 
 /// Another rater's rating as it may be shown. In a dispute it bears an alias.
-pub struct Party {
+pub struct OtherRating {
     pub rating: Rating,
     /// The question that tags this rater's mistake, if the rater is a judge.
     pub error_tag: Option<QuestionId>,
@@ -15,7 +15,7 @@ pub struct Party {
 
 /// What keeps a run that I have begun in my queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lack {
+pub enum Unfinished {
     Answer(QuestionId),
     Verdict,
 }
@@ -28,10 +28,10 @@ pub struct ItemAnswers<'a> {
 
 impl<'a> ItemAnswers<'a> {
     /// Only the open case of a dispute takes rulings.
-    pub fn capacity(self) -> Capacity {
+    pub fn role(self) -> ReviewerRole {
         match self.session.navigation.case_of(self.item) {
-            Some(_) => Capacity::Adjudicator,
-            None => Capacity::Rater,
+            Some(_) => ReviewerRole::Adjudicator,
+            None => ReviewerRole::Rater,
         }
     }
 
@@ -40,7 +40,7 @@ impl<'a> ItemAnswers<'a> {
         self.session
             .data
             .own()
-            .current(self.item, self.capacity().slot(question, part))
+            .current(self.item, self.role().slot(question, part))
     }
 
     /// Where I have ticked a question: on the whole, or at steps.
@@ -54,7 +54,7 @@ impl<'a> ItemAnswers<'a> {
                     .counted_as(label.question()),
                 ..label.slot()
             };
-            label.is_ticked() && slot == self.capacity().slot(question, slot.part)
+            label.is_ticked() && slot == self.role().slot(question, slot.part)
         };
         self.session
             .data
@@ -74,20 +74,20 @@ impl<'a> ItemAnswers<'a> {
             .mode()
     }
 
-    pub fn lack(self) -> Option<Lack> {
+    pub fn unfinished(self) -> Option<Unfinished> {
         let (me, item) = (self.session.data.own(), self.item);
         let is_begun = me
             .labels(item)
             .any(|label| label.slot().is_rating() && label.value().is_some());
         let is_queued =
-            self.capacity() == Capacity::Rater && self.session.navigation.queue_of(item).is_some();
+            self.role() == ReviewerRole::Rater && self.session.navigation.queue_of(item).is_some();
         if item.kind() != ItemKind::Run || !is_queued || !is_begun || me.is_deferred(item) {
             return None;
         }
         match me.open_question(item) {
-            Some(question) => Some(Lack::Answer(question)),
+            Some(question) => Some(Unfinished::Answer(question)),
             None if me.has_verdict(item) => None,
-            None => Some(Lack::Verdict),
+            None => Some(Unfinished::Verdict),
         }
     }
 
@@ -111,7 +111,7 @@ impl<'a> ItemAnswers<'a> {
                 QuestionId::Checkpoint | QuestionId::Wrong | QuestionId::JudgeError(_)
             ) || (question == QuestionId::Step
                 && label.answer().step.is_some());
-            let is_in_capacity = label.slot() == self.capacity().slot(question, label.slot().part);
+            let is_in_capacity = label.slot() == self.role().slot(question, label.slot().part);
             if let Some(value) = label.value()
                 && question.is_rating()
                 && is_in_capacity
@@ -133,10 +133,10 @@ impl<'a> ItemAnswers<'a> {
     }
 
     /// What the others said about a run. A dispute shows only its parties, me too if I am one.
-    pub fn others(self) -> Vec<Party> {
+    pub fn others(self) -> Vec<OtherRating> {
         let party = |rating: Rating| {
             let is_judge = rating.rater.kind == RaterKind::Judge;
-            Party {
+            OtherRating {
                 error_tag: is_judge.then_some(QuestionId::JudgeError(rating.rater.name)),
                 rating,
             }

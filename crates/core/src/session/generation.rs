@@ -2,7 +2,7 @@
 
 /// What a result depends on. Each takes in all those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Basis {
+pub enum Dependency {
     /// The files, and so every run's index.
     Load,
     /// The filter, the mask and my corrections.
@@ -40,11 +40,11 @@ impl Generation {
 pub(super) struct Generations([Generation; 4]);
 
 impl Generations {
-    pub fn of(&self, basis: Basis) -> Generation {
+    pub fn of(&self, basis: Dependency) -> Generation {
         self.0[basis as usize]
     }
 
-    pub fn outdate(&mut self, basis: Basis) {
+    pub fn outdate(&mut self, basis: Dependency) {
         for generation in &mut self.0[basis as usize..] {
             generation.changes += 1;
         }

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use runjury_model::{QuestionId, verdict};
 
 use super::Session;
-use super::undo::Reversal;
+use super::undo::UndoEntry;
 use crate::Result;
 use crate::labels::{
-    self, Capacity, Edit, Intent, Item, Label, Manner, Picked, Place, Sight, subjects,
+    self, Blindness, Edit, Intent, Item, Label, LabelMethod, Picked, Place, ReviewerRole, subjects,
 };
 use crate::store::Subject;
 use crate::study::ModeChange;
@@ -19,7 +19,7 @@ use crate::study::ModeChange;
 pub struct Change {
     pub modes: Vec<ModeChange>,
     pub intents: Vec<(Item, Intent)>,
-    pub manner: Manner,
+    pub method: LabelMethod,
 }
 
 /// What came of an intent.
@@ -34,20 +34,20 @@ pub struct Applied {
 pub struct Labeller<'a> {
     pub(super) session: &'a mut Session,
     /// A script states its role. At the keys, it follows from what is open.
-    pub(super) script_role: Option<Capacity>,
+    pub(super) script_role: Option<ReviewerRole>,
 }
 
 impl Labeller<'_> {
     /// Carries out an intent on the open item, as a change that one undo reverses.
     pub fn apply(&mut self, item: Item, intent: Intent) -> Result<Applied> {
-        let mut reversal = Reversal::of_open_item();
+        let mut reversal = UndoEntry::of_open_item();
         let answered = match intent {
             Intent::Answer {
                 question, place, ..
             } => Some((question, place)),
             _ => None,
         };
-        self.carry_out(item, intent, Manner::Singly, &mut reversal)?;
+        self.carry_out(item, intent, LabelMethod::Singly, &mut reversal)?;
         Ok(Applied {
             is_change: self.remember(reversal, &[item]) > 0,
             concludes: answered
@@ -65,13 +65,13 @@ impl Labeller<'_> {
                 .par_iter()
                 .try_for_each(|&item| subjects::of(catalog, item).map(drop)),
         )?;
-        let mut reversal = Reversal::default();
+        let mut reversal = UndoEntry::default();
         let apply = || -> Result<()> {
             for mode in &change.modes {
                 reversal.modes.extend(self.change_modes(mode)?);
             }
             for (item, intent) in change.intents {
-                self.carry_out(item, intent, change.manner, &mut reversal)?;
+                self.carry_out(item, intent, change.method, &mut reversal)?;
             }
             Ok(())
         };
@@ -84,19 +84,19 @@ impl Labeller<'_> {
         &mut self,
         item: Item,
         intent: Intent,
-        manner: Manner,
-        reversal: &mut Reversal,
+        method: LabelMethod,
+        reversal: &mut UndoEntry,
     ) -> Result<()> {
         let subject = self.recognise(item)?;
-        let capacity = self
+        let role = self
             .script_role
-            .unwrap_or(self.session.answers(item).capacity());
+            .unwrap_or(self.session.answers(item).role());
         let edits = self.session.mask.screen(labels::edits(
             &self.session.data,
             item,
             intent,
-            capacity,
-            manner,
+            role,
+            method,
         ))?;
         if !edits.is_empty() {
             reversal.labels.push((subject, self.edit(item, edits)?));
@@ -105,7 +105,7 @@ impl Labeller<'_> {
     }
 
     /// Returns how many intents the reversal would take back.
-    fn remember(&mut self, reversal: Reversal, items: &[Item]) -> usize {
+    fn remember(&mut self, reversal: UndoEntry, items: &[Item]) -> usize {
         let changed = reversal.labels.len();
         if changed > 0 || !reversal.modes.is_empty() {
             self.session.undo.push(reversal);
@@ -125,9 +125,9 @@ impl Labeller<'_> {
     pub(super) fn edit(&mut self, item: Item, edits: Vec<Edit>) -> Result<Vec<Edit>> {
         let me = self.session.data.own();
         let restoring = |edit: &Edit| Edit {
-            manner: me
+            method: me
                 .label(item, edit.slot)
-                .map_or(Manner::Singly, Label::manner),
+                .map_or(LabelMethod::Singly, Label::method),
             ..Edit::new(edit.slot, me.current(item, edit.slot))
         };
         let reversal = edits.iter().rev().map(restoring).collect();
@@ -156,12 +156,12 @@ impl Labeller<'_> {
                 .queue_of(item)
                 .map_or(Picked::Explorer, |queue| queue.picked),
         };
-        let sight = if mask.hides(item) {
-            Sight::Masked
+        let blindness = if mask.hides(item) {
+            Blindness::Masked
         } else {
-            Sight::Open
+            Blindness::Open
         };
-        unsaved.extend(mask.screen(Arc::make_mut(data).record(item, edits, picked, sight))?);
+        unsaved.extend(mask.screen(Arc::make_mut(data).record(item, edits, picked, blindness))?);
         Ok(())
     }
 
@@ -179,7 +179,9 @@ impl Labeller<'_> {
         if let Some((dispute, case)) = navigation.case_of(item) {
             return question == dispute.question
                 && place.part.checkpoint() == case.checkpoint
-                && case.step.is_none_or(|step| place.number() == Some(step));
+                && case
+                    .step
+                    .is_none_or(|step| place.step_index() == Some(step));
         }
         if question != item.kind().verdict() || navigation.queue_of(item).is_none() {
             return false;

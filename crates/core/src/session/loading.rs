@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use runjury_import::source::Stamp;
-use runjury_model::{FailureMode, Problem, Secret};
+use runjury_model::{FailureMode, Problem, Revealed};
 
-use super::{Basis, Moves, Session, Setup};
+use super::{Dependency, IndexChanges, Session, Setup};
 use crate::catalog::{Catalog, Progress, Summary, Watch};
 use crate::labels::Dataset;
 use crate::requests::Cache;
@@ -57,7 +57,7 @@ impl Update {
 pub enum Received {
     Nothing,
     /// Whoever holds a run's index must translate it.
-    Reloaded(Box<Moves>),
+    Reloaded(Box<IndexChanges>),
     OtherProblems,
     OtherModes,
     /// Something has changed that is read only when a session opens.
@@ -200,17 +200,17 @@ impl Session {
             return Ok(Received::Nothing);
         }
         set_modes(Arc::make_mut(&mut self.data), modes);
-        self.outdate(Basis::View);
+        self.outdate(Dependency::View);
         Ok(Received::OtherModes)
     }
 
-    fn replace(&mut self, mut data: Dataset) -> Moves {
+    fn replace(&mut self, mut data: Dataset) -> IndexChanges {
         data.add(self.data.events_unknown_to(&data));
         // The loader knows only the modes that it started with.
         set_modes(&mut data, self.settings().codebook.failure_modes.clone());
         let has_same_corrections = data.catalog.corrections() == self.data.catalog.corrections();
         let before = std::mem::replace(&mut self.data, Arc::new(data));
-        let moves = Moves::between(before, &self.data.catalog);
+        let moves = IndexChanges::between(before, &self.data.catalog);
         self.cache = Cache::default();
         if std::mem::replace(&mut self.is_linked, true) && moves.are_none() {
             self.generations.note_arrival();
@@ -226,10 +226,10 @@ impl Session {
                 .iter()
                 .filter_map(|&item| moves.item(item));
             self.mask.disclosed = disclosed
-                .filter(|&item| self.data.own().was_shown(item, Secret::Verdicts))
+                .filter(|&item| self.data.own().was_shown(item, Revealed::Verdicts))
                 .collect();
             self.mask.disputed = self.mask.disputed.and_then(|run| moves.run(run));
-            self.outdate(Basis::Load);
+            self.outdate(Dependency::Load);
         }
         self.measure_progress();
         moves

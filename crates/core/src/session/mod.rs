@@ -5,12 +5,12 @@
 
 mod answers;
 mod generation;
+mod index_changes;
 mod input;
 mod labeller;
 mod listing;
 mod loading;
 mod modes;
-mod moves;
 mod navigation;
 mod navigator;
 mod revealer;
@@ -25,24 +25,24 @@ use std::sync::Arc;
 use anyhow::Context;
 use runjury_model::{Name, Problem, Settings, TaskKey};
 
-pub use self::answers::{ItemAnswers, Lack};
+pub use self::answers::{ItemAnswers, Unfinished};
 use self::generation::Generations;
-pub use self::generation::{Basis, Generation};
+pub use self::generation::{Dependency, Generation};
+pub use self::index_changes::IndexChanges;
 pub use self::input::InputReport;
 pub use self::labeller::{Change, Labeller};
 pub(crate) use self::listing::Listing;
 pub use self::loading::{Received, Update};
 pub use self::modes::{ModeChoice, ModeChooser};
-pub use self::moves::Moves;
-pub use self::navigation::{Dispute, Navigation, Position, Queue, Stop, Way};
-pub use self::navigator::{Arrival, Navigator};
+pub use self::navigation::{Destination, Dispute, Move, Navigation, Position, Queue};
+pub use self::navigator::{Navigator, OpenReason};
 pub use self::revealer::Revealer;
 pub use self::sampling::{Amount, DrawRequest};
 pub use self::saver::{Saver, Saving};
 pub use self::script::{LabelRequest, LabelTarget};
 pub use self::setup::{SessionOptions, Setup};
 use self::undo::UndoHistory;
-pub use self::undo::{Direction, Retraced};
+pub use self::undo::{Direction, Undone};
 use crate::catalog::RunIndex;
 use crate::labels::{Dataset, Item, ItemKind};
 use crate::query::{Blinding, Filter, Mask, RunView, TaskView};
@@ -119,7 +119,7 @@ impl Session {
         self.settings().review.sealed && self.mask.blinding != Blinding::None && !is_done
     }
 
-    pub fn generation(&self, basis: Basis) -> Generation {
+    pub fn generation(&self, basis: Dependency) -> Generation {
         self.generations.of(basis)
     }
 
@@ -134,7 +134,7 @@ impl Session {
             self.navigation.queue_filter = self.filter.clone();
         }
         // What is cached does not depend on the filter.
-        self.generations.outdate(Basis::View);
+        self.generations.outdate(Dependency::View);
         Ok(())
     }
 
@@ -218,25 +218,25 @@ impl Session {
         }
     }
 
-    fn outdate(&mut self, basis: Basis) {
+    fn outdate(&mut self, basis: Dependency) {
         self.generations.outdate(basis);
-        if basis != Basis::AllLabels {
+        if basis != Dependency::AllLabels {
             self.cache.audits = Arc::default();
         }
     }
 
     fn labels_changed(&mut self, items: &[Item]) {
         if items.iter().any(|item| item.kind() == ItemKind::Run) {
-            self.outdate(Basis::RunLabels);
+            self.outdate(Dependency::RunLabels);
         } else if !items.is_empty() {
-            self.outdate(Basis::AllLabels);
+            self.outdate(Dependency::AllLabels);
         }
         self.measure_progress();
     }
 
     fn corrections_changed(&mut self) {
         self.cache = Cache::default();
-        self.outdate(Basis::View);
+        self.outdate(Dependency::View);
     }
 
     fn measure_progress(&mut self) {

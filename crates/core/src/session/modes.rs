@@ -9,7 +9,7 @@ use super::{Change, Session};
 use crate::Result;
 use crate::catalog::RunIndex;
 use crate::labels::similarity::{ALIKE, Terms};
-use crate::labels::{Intent, Item, Manner, Note, Place};
+use crate::labels::{Intent, Item, LabelMethod, Note, Place};
 use crate::study::ModeChange;
 
 /// A failure mode as a reviewer chose it.
@@ -52,7 +52,7 @@ impl<'a> ModeChooser<'a> {
         &self,
         choice: &ModeChoice,
         places: Vec<(RunIndex, Place)>,
-        manner: Manner,
+        method: LabelMethod,
     ) -> Change {
         let (mode, addition) = self.resolve(choice);
         let tick = |(run, place)| {
@@ -68,7 +68,7 @@ impl<'a> ModeChooser<'a> {
         Change {
             modes: Vec::from_iter(addition),
             intents: places.into_iter().map(tick).collect(),
-            manner,
+            method,
         }
     }
 
@@ -84,7 +84,7 @@ impl<'a> ModeChooser<'a> {
     pub fn noted_text(&self, note: &Note) -> Result<String> {
         let run = self.0.view(note.run).read()?;
         Ok(match note.step_in(&run) {
-            Some(at) => format!("Step {}: {}", at + 1, run.steps[at].texts().join(" ")),
+            Some(at) => format!("Step {}: {}", at, run.steps[at].texts().join(" ")),
             None => format!("Task: {}", run.instruction()),
         })
     }

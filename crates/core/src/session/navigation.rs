@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use runjury_model::{Name, QuestionId, RaterId};
 
-use super::Moves;
+use super::IndexChanges;
 use super::listing::Listing;
 use crate::figures::Rated;
 use crate::labels::{Item, ItemKind, Picked};
@@ -32,7 +32,7 @@ pub struct Queue {
 
 /// An item as a list leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stop {
+pub struct Destination {
     pub item: Item,
     /// Which case of the dispute it is, if it is one.
     pub(super) case: Option<usize>,
@@ -40,7 +40,7 @@ pub struct Stop {
 
 /// Which way to move along a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
+pub enum Move {
     Next,
     Previous,
     /// To the next untouched item and, once there is none, to the next deferred one.
@@ -118,8 +118,8 @@ impl Navigation {
     }
 
     /// Returns the first case.
-    pub(super) fn begin_dispute(&mut self, dispute: Dispute) -> Option<Stop> {
-        let first = Stop {
+    pub(super) fn begin_dispute(&mut self, dispute: Dispute) -> Option<Destination> {
+        let first = Destination {
             item: dispute.cases.first()?.item,
             case: Some(0),
         };
@@ -143,7 +143,7 @@ impl Navigation {
     }
 
     /// Opening another item of the disputed kind ends the dispute. A look at a run's task does not.
-    pub(super) fn arrive(&mut self, stop: Stop) {
+    pub(super) fn arrive(&mut self, stop: Destination) {
         if let (Some(case), Some((_, at))) = (stop.case, &mut self.dispute) {
             *at = case;
         } else if self
@@ -155,12 +155,12 @@ impl Navigation {
     }
 
     /// The stop for an item, which in a dispute is its case nearest to the one in hand.
-    pub fn stop(&self, item: Item) -> Stop {
+    pub fn stop(&self, item: Item) -> Destination {
         let case = self.dispute.as_ref().and_then(|(dispute, at)| {
             let own = (0..dispute.cases.len()).filter(|&case| dispute.cases[case].item == item);
             own.min_by_key(|case| case.abs_diff(*at))
         });
-        Stop { item, case }
+        Destination { item, case }
     }
 
     pub fn position(&self, item: Item) -> Option<Position> {
@@ -192,21 +192,21 @@ impl Navigation {
     }
 
     /// The other cases of the dispute in one direction, the nearest first.
-    pub(super) fn cases_onward(&self, way: Way) -> Vec<Stop> {
+    pub(super) fn cases_onward(&self, way: Move) -> Vec<Destination> {
         let Some((dispute, at)) = &self.dispute else {
             return Vec::new();
         };
-        let stop = |case: usize| Stop {
+        let stop = |case: usize| Destination {
             item: dispute.cases[case].item,
             case: Some(case),
         };
         match way {
-            Way::Previous => (0..*at).rev().map(stop).collect(),
-            Way::Next | Way::NextOpen => (at + 1..dispute.cases.len()).map(stop).collect(),
+            Move::Previous => (0..*at).rev().map(stop).collect(),
+            Move::Next | Move::NextOpen => (at + 1..dispute.cases.len()).map(stop).collect(),
         }
     }
 
-    pub(super) fn follow(&mut self, moves: &Moves) {
+    pub(super) fn follow(&mut self, moves: &IndexChanges) {
         self.open_items = self
             .open_items
             .iter()

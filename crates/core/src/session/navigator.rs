@@ -3,16 +3,16 @@
 use anyhow::Context;
 use runjury_model::Name;
 
-use super::{Basis, Dispute, Queue, Session, Stop, Way};
+use super::{Dependency, Destination, Dispute, Move, Queue, Session};
 use crate::Result;
 use crate::labels::{Item, ItemKind};
 
 /// A move passes over at most so many runs that cannot be read.
-const MOST_TRIED: usize = 50;
+const MAX_TRIED: usize = 50;
 
 /// Why an item is opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arrival {
+pub enum OpenReason {
     /// A finished item is disclosed.
     ToLook,
     /// Going back to mend a slip must not unmask the item.
@@ -34,7 +34,7 @@ impl Navigator<'_> {
     }
 
     /// Where my queue goes on, the first choice first. It is empty once the queue is done.
-    pub fn resumption(&self) -> Vec<Stop> {
+    pub fn resumption(&self) -> Vec<Destination> {
         let items = self
             .0
             .navigation
@@ -50,7 +50,7 @@ impl Navigator<'_> {
     }
 
     /// Returns the first case.
-    pub fn adjudicate(&mut self, dispute: Dispute) -> Result<Stop> {
+    pub fn adjudicate(&mut self, dispute: Dispute) -> Result<Destination> {
         Ok(self
             .0
             .navigation
@@ -59,14 +59,14 @@ impl Navigator<'_> {
     }
 
     /// The stops that a move may lead to, the first choice first. It is empty at the end of a list.
-    pub fn onward(&self, from: Item, way: Way) -> Result<Vec<Stop>> {
+    pub fn onward(&self, from: Item, way: Move) -> Result<Vec<Destination>> {
         if self.0.navigation.case_of(from).is_some() {
             return Ok(self
                 .0
                 .navigation
                 .cases_onward(way)
                 .into_iter()
-                .take(MOST_TRIED)
+                .take(MAX_TRIED)
                 .collect());
         }
         let (items, at) = self
@@ -77,14 +77,14 @@ impl Navigator<'_> {
         let before = items[..at].iter().copied();
         let after = items[at + 1..].iter().copied();
         Ok(match way {
-            Way::Next => stops(after),
-            Way::Previous => stops(before.rev()),
-            Way::NextOpen => self.open_among(after.chain(before)),
+            Move::Next => stops(after),
+            Move::Previous => stops(before.rev()),
+            Move::NextOpen => self.open_among(after.chain(before)),
         })
     }
 
     /// The untouched items, and after them the deferred ones.
-    fn open_among(&self, items: impl Iterator<Item = Item> + Clone) -> Vec<Stop> {
+    fn open_among(&self, items: impl Iterator<Item = Item> + Clone) -> Vec<Destination> {
         let open = items.filter(|&item| !self.0.data.own().is_done(item));
         let is_deferred = |item: &Item| self.0.data.own().is_deferred(*item);
         stops(
@@ -95,9 +95,9 @@ impl Navigator<'_> {
     }
 
     /// Takes an item in hand, in place of the last one of its kind.
-    pub fn go_to(&mut self, stop: Stop, arrival: Arrival) -> Result<()> {
+    pub fn go_to(&mut self, stop: Destination, arrival: OpenReason) -> Result<()> {
         let item = stop.item;
-        if arrival == Arrival::ToLook && stop.case.is_none() {
+        if arrival == OpenReason::ToLook && stop.case.is_none() {
             self.0.revealer().disclose([item])?;
         }
         self.release(|held| held.kind() == item.kind());
@@ -151,14 +151,14 @@ impl Navigator<'_> {
             .and_then(|(_, case)| case.item.run());
         if self.0.mask.disputed != disputed {
             self.0.mask.disputed = disputed;
-            self.0.outdate(Basis::View);
+            self.0.outdate(Dependency::View);
         }
     }
 }
 
-fn stops(items: impl Iterator<Item = Item>) -> Vec<Stop> {
+fn stops(items: impl Iterator<Item = Item>) -> Vec<Destination> {
     items
-        .take(MOST_TRIED)
-        .map(|item| Stop { item, case: None })
+        .take(MAX_TRIED)
+        .map(|item| Destination { item, case: None })
         .collect()
 }

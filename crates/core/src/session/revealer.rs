@@ -1,8 +1,8 @@
 //! When the mask lifts, and the record of what a reviewer has been shown.
 
-use runjury_model::{QuestionId, Run, Secret, TaskKey, verdict};
+use runjury_model::{QuestionId, Revealed, Run, TaskKey, verdict};
 
-use super::{Basis, Session};
+use super::{Dependency, Session};
 use crate::catalog::RunIndex;
 use crate::labels::{Edit, Item, ItemKind, Label};
 use crate::store::{Answer, Slot};
@@ -53,7 +53,7 @@ impl Revealer<'_> {
     pub fn toggle_comparison(&mut self) -> Result<()> {
         self.ensure_blind()?;
         self.0.mask.hides_comparison = !self.0.mask.hides_comparison;
-        self.0.outdate(Basis::View);
+        self.0.outdate(Dependency::View);
         Ok(())
     }
 
@@ -65,12 +65,12 @@ impl Revealer<'_> {
             self.0.labeller().recognise(item)?;
         }
         if !self.0.mask.hides(item) {
-            self.record(item, Secret::Verdicts)?;
+            self.record(item, Revealed::Verdicts)?;
         } else if self.0.navigation.case_of(item).is_some() {
-            self.record(item, Secret::Dispute)?;
+            self.record(item, Revealed::Dispute)?;
         }
         if run.task.plan.is_some() {
-            self.record(item, Secret::Comparison)?;
+            self.record(item, Revealed::Comparison)?;
         }
         Ok(run)
     }
@@ -81,7 +81,7 @@ impl Revealer<'_> {
         if labels.iter().any(|label| label.reviewer() != self.0.me())
             || !self.0.task(key).judged().is_empty()
         {
-            self.record(Item::Task(key), Secret::Verdicts)?;
+            self.record(Item::Task(key), Revealed::Verdicts)?;
         }
         Ok(labels)
     }
@@ -96,16 +96,16 @@ impl Revealer<'_> {
     }
 
     fn unmask(&mut self, item: Item) -> Result<()> {
-        self.record(item, Secret::Verdicts)?;
+        self.record(item, Revealed::Verdicts)?;
         self.0.mask.disclosed.insert(item);
         self.0.outdate(match item {
-            Item::Run(_) => Basis::View,
-            Item::Task(_) => Basis::AllLabels,
+            Item::Run(_) => Dependency::View,
+            Item::Task(_) => Dependency::AllLabels,
         });
         Ok(())
     }
 
-    fn record(&mut self, item: Item, secret: Secret) -> Result<()> {
+    fn record(&mut self, item: Item, secret: Revealed) -> Result<()> {
         if self.0.data.own().was_shown(item, secret) {
             return Ok(());
         }

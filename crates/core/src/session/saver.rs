@@ -8,10 +8,10 @@ use anyhow::bail;
 use runjury_model::QuestionId;
 
 use super::Session;
-use crate::store::{Event, Keeper, Kept, Rescue};
+use crate::store::{Event, Rescue, StoreWriter, Written};
 
 /// How often a failed write is tried again, and the file is checked for labels that have vanished.
-const CHECK: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Whether all that was handed over is on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub enum Saving<'a> {
 /// Writes events in order, and keeps those that it cannot write to try again.
 pub struct Saver {
     queue: Sender<Vec<Event>>,
-    receipts: Receiver<Result<Kept, String>>,
+    receipts: Receiver<Result<Written, String>>,
     thread: JoinHandle<Vec<Event>>,
     /// Handed over, and not yet known to be on disk. If the thread is lost, these are rescued.
     unsaved: Vec<Event>,
@@ -39,7 +39,7 @@ impl Saver {
         let (queue, waiting) = mpsc::channel();
         let (receipt_sender, receipts) = mpsc::channel();
         let thread = thread::spawn(move || {
-            keep_saving(Keeper::new(store), &waiting, |receipt| {
+            keep_saving(StoreWriter::new(store), &waiting, |receipt| {
                 if receipt_sender.send(receipt).is_ok() {
                     wake();
                 }
@@ -109,25 +109,25 @@ impl Saver {
 }
 
 fn keep_saving(
-    mut keeper: Keeper,
+    mut writer: StoreWriter,
     waiting: &Receiver<Vec<Event>>,
-    report: impl Fn(Result<Kept, String>),
+    report: impl Fn(Result<Written, String>),
 ) -> Vec<Event> {
     let mut events = Vec::new();
     let mut was_failing = false;
     loop {
-        let receipt = keeper
+        let receipt = writer
             .keep(std::mem::take(&mut events))
             .map_err(|error| error.to_string());
-        let is_news = was_failing || receipt != Ok(Kept::default());
+        let is_news = was_failing || receipt != Ok(Written::default());
         was_failing = receipt.is_err();
         if is_news {
             report(receipt);
         }
-        match waiting.recv_timeout(CHECK) {
+        match waiting.recv_timeout(RETRY_INTERVAL) {
             Ok(first) => events.extend(std::iter::once(first).chain(waiting.try_iter()).flatten()),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return keeper.finish(),
+            Err(RecvTimeoutError::Disconnected) => return writer.finish(),
         }
     }
 }

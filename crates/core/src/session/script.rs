@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use runjury_model::{Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
 
 use super::{Change, Labeller};
-use crate::labels::{Capacity, Intent, Item, Manner, Place, Refusal};
+use crate::labels::{Intent, Item, LabelMethod, Place, Refusal, ReviewerRole};
 use crate::requests::ListRuns;
 use crate::store::Part;
 use crate::{Error, Result};
@@ -26,19 +26,19 @@ pub struct LabelRequest {
     pub answers: Vec<(String, String)>,
     pub note: Option<String>,
     pub quote: Option<String>,
-    pub capacity: Capacity,
+    pub role: ReviewerRole,
 }
 
 impl Labeller<'_> {
     /// Returns how many items were meant.
     pub fn apply_request(&mut self, request: &LabelRequest) -> Result<usize> {
         let (items, place) = self.resolve(request)?;
-        let manner = match request.target {
-            LabelTarget::Filtered => Manner::InBulk,
-            LabelTarget::Run(_) | LabelTarget::Task(_) => Manner::Singly,
+        let method = match request.target {
+            LabelTarget::Filtered => LabelMethod::InBulk,
+            LabelTarget::Run(_) | LabelTarget::Task(_) => LabelMethod::Singly,
         };
         let mut change = Change {
-            manner,
+            method,
             ..Change::default()
         };
         for &item in &items {
@@ -47,7 +47,7 @@ impl Labeller<'_> {
                 .intents
                 .extend(intents.into_iter().map(|intent| (item, intent)));
         }
-        self.script_role = Some(request.capacity);
+        self.script_role = Some(request.role);
         self.apply_all(change)?;
         Ok(items.len())
     }
@@ -74,7 +74,7 @@ impl Labeller<'_> {
                 )?;
                 if let Some((passage, step)) = request.quote.as_ref().zip(request.step) {
                     ensure!(
-                        run.has_passage(step.position(), passage),
+                        run.has_passage(step, passage),
                         "--quote is in neither step {step} nor the policy"
                     );
                 }
@@ -128,7 +128,7 @@ impl LabelRequest {
             step.position() < last,
             "there is no step {step}; the steps go from 1 to {last}"
         );
-        Ok(Place::step(step_hashes, step.position()))
+        Ok(Place::step(step_hashes, step))
     }
 
     fn intents(&self, item: Item, place: Place, codebook: &Codebook) -> Result<Vec<Intent>> {

@@ -2,7 +2,7 @@ use super::*;
 use crate::labels::{Intent, Version};
 use crate::testing::{Folder, run_at};
 
-const FIRST: RunIndex = RunIndex::at(0);
+const FIRST: RunIndex = RunIndex::new(0);
 
 fn open(folder: &Folder, blinding: Blinding) -> Session {
     let options = SessionOptions {
@@ -98,7 +98,7 @@ fn the_item_in_hand_stays_masked_although_it_is_finished() {
     let folder = study("");
     let mut session = blind(&folder);
     let stop = session.navigation().stop(run_at(0));
-    session.navigator().go_to(stop, Arrival::ToLook).unwrap();
+    session.navigator().go_to(stop, OpenReason::ToLook).unwrap();
     give(&mut session, run_at(0), "outcome", "fail");
     session.revealer().disclose_all(ItemKind::Run).unwrap();
     assert!(session.view(FIRST).is_masked());
@@ -123,13 +123,13 @@ fn an_intent_that_changes_nothing_leaves_nothing_to_undo() {
     give(&mut session, run_at(0), "outcome", "fail");
     give(&mut session, run_at(0), "outcome", "FAIL");
     assert_eq!(
-        session.labeller().retrace(Direction::Undo).unwrap(),
-        Retraced {
+        session.labeller().undo_or_redo(Direction::Undo).unwrap(),
+        Undone {
             item: Some(run_at(0)),
             what: "outcome".into()
         }
     );
-    assert!(session.labeller().retrace(Direction::Undo).is_err());
+    assert!(session.labeller().undo_or_redo(Direction::Undo).is_err());
     assert!(
         session
             .data
@@ -144,7 +144,12 @@ fn an_intent_that_changes_nothing_leaves_nothing_to_undo() {
 fn a_label_outdates_figures_and_not_the_list_of_runs() {
     let folder = study("");
     let mut session = blind(&folder);
-    let bases = [Basis::Load, Basis::View, Basis::RunLabels, Basis::AllLabels];
+    let bases = [
+        Dependency::Load,
+        Dependency::View,
+        Dependency::RunLabels,
+        Dependency::AllLabels,
+    ];
     let before = bases.map(|basis| session.generation(basis));
     give(&mut session, run_at(0), "outcome", "fail");
     let is_same = Vec::from_iter(
@@ -168,9 +173,9 @@ fn an_undo_that_fails_can_be_tried_again() {
     session.labeller().apply_all(change).unwrap();
     let sound = std::fs::read(folder.path().join("runjury.toml")).unwrap();
     folder.write("runjury.toml", "[broken");
-    assert!(session.labeller().retrace(Direction::Undo).is_err());
+    assert!(session.labeller().undo_or_redo(Direction::Undo).is_err());
     folder.write("runjury.toml", sound);
-    session.labeller().retrace(Direction::Undo).unwrap();
+    session.labeller().undo_or_redo(Direction::Undo).unwrap();
     assert_eq!(session.settings().codebook.failure_modes, []);
 }
 

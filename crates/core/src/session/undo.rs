@@ -18,7 +18,7 @@ pub enum Direction {
 
 /// What an undo or a redo touched.
 #[derive(Debug, PartialEq)]
-pub struct Retraced {
+pub struct Undone {
     /// The item, if the change was made with that item open.
     pub item: Option<Item>,
     pub what: String,
@@ -27,13 +27,13 @@ pub struct Retraced {
 /// What would reverse a change, in the order in which the change was made. It names items as labels do,
 /// so it outlasts a reload.
 #[derive(Clone, Default)]
-pub(super) struct Reversal {
+pub(super) struct UndoEntry {
     pub modes: Vec<ModeChange>,
     pub labels: Vec<(Subject, Vec<Edit>)>,
     is_of_open_item: bool,
 }
 
-impl Reversal {
+impl UndoEntry {
     pub fn of_open_item() -> Self {
         Self {
             is_of_open_item: true,
@@ -67,12 +67,12 @@ impl Reversal {
 /// My changes in this session.
 #[derive(Default)]
 pub(super) struct UndoHistory {
-    done: Vec<Reversal>,
-    undone: Vec<Reversal>,
+    done: Vec<UndoEntry>,
+    undone: Vec<UndoEntry>,
 }
 
 impl UndoHistory {
-    pub fn push(&mut self, reversal: Reversal) {
+    pub fn push(&mut self, reversal: UndoEntry) {
         self.done.push(reversal);
         self.undone.clear();
     }
@@ -82,7 +82,7 @@ impl UndoHistory {
     }
 
     /// The stack that an undo or a redo takes from, and the one that it adds to.
-    fn stacks(&mut self, direction: Direction) -> [&mut Vec<Reversal>; 2] {
+    fn stacks(&mut self, direction: Direction) -> [&mut Vec<UndoEntry>; 2] {
         match direction {
             Direction::Undo => [&mut self.done, &mut self.undone],
             Direction::Redo => [&mut self.undone, &mut self.done],
@@ -92,7 +92,7 @@ impl UndoHistory {
 
 impl Labeller<'_> {
     /// Reverses my last change, or the last reversal. If that fails, it can be tried again.
-    pub fn retrace(&mut self, direction: Direction) -> Result<Retraced> {
+    pub fn undo_or_redo(&mut self, direction: Direction) -> Result<Undone> {
         let [from, _] = self.session.undo.stacks(direction);
         let last = from.last().cloned().context(match direction {
             Direction::Undo => "There is nothing to undo.",
@@ -106,9 +106,9 @@ impl Labeller<'_> {
         let items: Option<Vec<Item>> = found.into_iter().collect();
         let items = items.context("That run has changed on disk since it was labelled.")?;
         let what = last.describe();
-        let mut reversal = Reversal {
+        let mut reversal = UndoEntry {
             is_of_open_item: last.is_of_open_item,
-            ..Reversal::default()
+            ..UndoEntry::default()
         };
         for mode in last.modes.iter().rev() {
             reversal.modes.extend(self.change_modes(mode)?);
@@ -125,6 +125,6 @@ impl Labeller<'_> {
         } else {
             None
         };
-        Ok(Retraced { item, what })
+        Ok(Undone { item, what })
     }
 }

@@ -1,7 +1,7 @@
 //! What is stored: events that are only ever added. Stored files must open forever, so fields here are
 //! never renamed or removed, and a new one needs a default.
 
-use runjury_model::{Fingerprint, Name, QuestionId, Step};
+use runjury_model::{Fingerprint, Name, QuestionId, StepIndex};
 use serde::{Deserialize, Serialize};
 
 /// One change that a reviewer made.
@@ -79,7 +79,7 @@ pub struct Answer {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub quote: String,
     /// The step's number when it was pinned. It is for display, and identifies nothing.
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     /// For a correction, the task's changed parts in the native format.
     pub correction: Option<String>,
     /// Who first wrote a correction that this reviewer accepted.
@@ -117,12 +117,6 @@ impl Slot {
 }
 
 impl Part {
-    /// The index of its step, under today's hashes or an earlier release's.
-    pub fn find_in(self, steps: &[Step]) -> Option<usize> {
-        self.find(steps.iter().map(Step::content_hash))
-            .or_else(|| self.find_former(steps))
-    }
-
     /// Identifies one of several steps, given the hash of each up to and including it.
     pub fn step(hashes: impl Iterator<Item = u64>) -> Self {
         let hashes: Vec<u64> = hashes.collect();
@@ -133,20 +127,15 @@ impl Part {
         }
     }
 
-    /// The index of the step that this identifies.
-    pub fn find(self, hashes: impl Iterator<Item = u64>) -> Option<usize> {
-        self.find_among(hashes.enumerate())
+    /// The step that this identifies, given each step's hash.
+    pub fn find(self, hashes: impl Iterator<Item = u64>) -> Option<StepIndex> {
+        self.find_among((0..).map(StepIndex::new).zip(hashes))
     }
 
-    /// The index of the step that stands where an earlier release read the one that this identifies.
-    pub fn find_former(self, steps: &[Step]) -> Option<usize> {
-        let numbered = steps.iter().enumerate();
-        self.find_among(
-            numbered.flat_map(|(at, step)| step.formerly.iter().map(move |&hash| (at, hash))),
-        )
-    }
-
-    fn find_among(self, hashes: impl Iterator<Item = (usize, u64)>) -> Option<usize> {
+    pub(crate) fn find_among(
+        self,
+        hashes: impl Iterator<Item = (StepIndex, u64)>,
+    ) -> Option<StepIndex> {
         let Self::Step { hash, occurrence } = self else {
             return None;
         };

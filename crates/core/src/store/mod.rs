@@ -4,7 +4,7 @@ mod error;
 mod event;
 mod file;
 
-mod keeper;
+mod writer;
 
 mod rescue;
 mod watcher;
@@ -17,9 +17,9 @@ use runjury_model::Name;
 use self::error::Cause;
 pub use self::error::StoreError;
 pub use self::event::{Answer, Circumstances, Event, Part, Payload, Slot, Subject};
-pub use self::keeper::{Keeper, Kept};
 pub use self::rescue::Rescue;
 pub use self::watcher::Watcher;
+pub use self::writer::{StoreWriter, Written};
 
 /// A labels folder, and the reviewer who writes to it.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use runjury_model::{Problem, Severity};
 use ustr::UstrSet;
 
 use super::error::Cause;
-use super::{Event, Keeper, Store, StoreError, file, list};
+use super::{Event, Store, StoreError, StoreWriter, file, list};
 
 const FOLDER_PREFIX: &str = "runjury-unsaved-";
 /// The file in a rescue folder that holds the path of the labels folder. Version 0.1.0 wrote none.
@@ -142,7 +142,7 @@ impl Rescue {
 
     fn merge(&self, folder: &Path, events: Vec<Event>) -> Result<String, StoreError> {
         // Unlike a plain append, a keeper refuses a file that cannot be read back.
-        Keeper::new(self.store.clone()).keep(events)?;
+        StoreWriter::new(self.store.clone()).keep(events)?;
         let merged = format!(
             "labels that could not be saved earlier were rescued here, and are now saved in {}",
             self.store.own_file().display()

@@ -113,8 +113,8 @@ fn events<const N: usize>() -> [Event; N] {
     std::array::from_fn(|_| event("r1", "accept"))
 }
 
-fn kept(saved: usize, restored: usize) -> Kept {
-    Kept { saved, restored }
+fn kept(saved: usize, restored: usize) -> Written {
+    Written { saved, restored }
 }
 
 /// Makes a file look long settled, as `cp -p` does.
@@ -126,9 +126,9 @@ fn backdate(path: &Path) {
 #[test]
 fn a_keeper_with_nothing_to_write_creates_nothing() {
     let folder = Folder::with(&[]);
-    let mut keeper = Keeper::new(folder.store("r1"));
-    assert_eq!(keeper.keep(Vec::new()).unwrap(), kept(0, 0));
-    assert_eq!(keeper.finish(), []);
+    let mut writer = StoreWriter::new(folder.store("r1"));
+    assert_eq!(writer.keep(Vec::new()).unwrap(), kept(0, 0));
+    assert_eq!(writer.finish(), []);
     assert!(!folder.store("r1").folder.exists());
 }
 
@@ -139,16 +139,16 @@ fn a_deleted_folder_gets_back_every_event_that_the_own_file_held() {
     let all @ [earlier, mine, other_terminals, later] = &events();
     store.append(std::slice::from_ref(earlier)).unwrap();
     folder.store("r2").append(&[event("r2", "accept")]).unwrap();
-    let mut keeper = Keeper::new(store.clone());
-    assert_eq!(keeper.keep(vec![mine.clone()]).unwrap(), kept(1, 0));
+    let mut writer = StoreWriter::new(store.clone());
+    assert_eq!(writer.keep(vec![mine.clone()]).unwrap(), kept(1, 0));
     store.append(std::slice::from_ref(other_terminals)).unwrap();
-    assert_eq!(keeper.keep(Vec::new()).unwrap(), kept(0, 0));
+    assert_eq!(writer.keep(Vec::new()).unwrap(), kept(0, 0));
 
     fs::remove_dir_all(&store.folder).unwrap();
-    assert_eq!(keeper.keep(vec![later.clone()]).unwrap(), kept(1, 3));
+    assert_eq!(writer.keep(vec![later.clone()]).unwrap(), kept(1, 3));
     assert_eq!(store.watcher().poll(), all);
     fs::remove_file(store.own_file()).unwrap();
-    assert_eq!(keeper.finish(), []);
+    assert_eq!(writer.finish(), []);
     assert_eq!(store.watcher().poll(), all);
 }
 
@@ -157,17 +157,17 @@ fn an_older_copy_written_over_the_file_is_noticed() {
     let folder = Folder::with(&[]);
     let store = folder.store("r1");
     let all: [Event; 3] = events();
-    let mut keeper = Keeper::new(store.clone());
-    keeper.keep(all[..1].to_vec()).unwrap();
+    let mut writer = StoreWriter::new(store.clone());
+    writer.keep(all[..1].to_vec()).unwrap();
     let older = fs::read(store.own_file()).unwrap();
-    keeper.keep(all[1..].to_vec()).unwrap();
+    writer.keep(all[1..].to_vec()).unwrap();
     backdate(&store.own_file());
-    assert_eq!(keeper.keep(Vec::new()).unwrap(), kept(0, 0));
+    assert_eq!(writer.keep(Vec::new()).unwrap(), kept(0, 0));
 
     for copy in [&older[..], &older, &[]] {
         fs::write(store.own_file(), copy).unwrap();
         let lost = if copy.is_empty() { 3 } else { 2 };
-        assert_eq!(keeper.keep(Vec::new()).unwrap(), kept(0, lost));
+        assert_eq!(writer.keep(Vec::new()).unwrap(), kept(0, lost));
         assert_eq!(store.watcher().poll(), all);
     }
 }
@@ -177,14 +177,14 @@ fn what_cannot_be_written_waits_for_the_next_call() {
     let folder = Folder::with(&[]);
     let store = folder.store("r1");
     let all: [Event; 2] = events();
-    let mut keeper = Keeper::new(store.clone());
-    keeper.keep(all[..1].to_vec()).unwrap();
+    let mut writer = StoreWriter::new(store.clone());
+    writer.keep(all[..1].to_vec()).unwrap();
     fs::write(store.own_file(), "not a database, though long enough").unwrap();
-    let error = keeper.keep(all[1..].to_vec()).unwrap_err().to_string();
+    let error = writer.keep(all[1..].to_vec()).unwrap_err().to_string();
     assert!(error.contains("r1.db: the file is damaged"), "{error}");
 
     fs::remove_file(store.own_file()).unwrap();
-    assert_eq!(keeper.keep(Vec::new()).unwrap(), kept(1, 1));
+    assert_eq!(writer.keep(Vec::new()).unwrap(), kept(1, 1));
     assert_eq!(store.watcher().poll(), all);
 }
 
@@ -193,13 +193,13 @@ fn a_colleagues_file_put_in_place_of_mine_is_neither_adopted_nor_written() {
     let folder = Folder::with(&[]);
     let (mine, theirs) = (folder.store("r1"), folder.store("r2"));
     let all: [Event; 2] = events();
-    let mut keeper = Keeper::new(mine.clone());
-    keeper.keep(all.to_vec()).unwrap();
+    let mut writer = StoreWriter::new(mine.clone());
+    writer.keep(all.to_vec()).unwrap();
     theirs.append(&[event("r2", "reject")]).unwrap();
     fs::rename(theirs.own_file(), mine.own_file()).unwrap();
-    let error = keeper.keep(Vec::new()).unwrap_err().to_string();
+    let error = writer.keep(Vec::new()).unwrap_err().to_string();
     assert!(error.contains("it holds the labels of r2"), "{error}");
-    assert_eq!(keeper.finish(), all);
+    assert_eq!(writer.finish(), all);
     assert_eq!(mine.watcher().poll().len(), 1);
 }
 
@@ -212,7 +212,7 @@ fn an_event_from_a_newer_version_does_not_stop_the_saving() {
     file.execute("UPDATE events SET version = 2", []).unwrap();
     let new: [Event; 1] = events();
     assert_eq!(
-        Keeper::new(store.clone()).keep(new.to_vec()).unwrap(),
+        StoreWriter::new(store.clone()).keep(new.to_vec()).unwrap(),
         kept(1, 0)
     );
     let mut watcher = store.watcher();

@@ -10,7 +10,7 @@ use runjury_model::{
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{CODEBOOKS, Mistake};
+use super::{CODEBOOKS, TomlError};
 
 const VERSION: i64 = 1;
 const TASK_REASONS: [&str; 7] = [
@@ -67,14 +67,14 @@ struct QuestionEntry {
 }
 
 /// The globs of the mappings, and the paths of materials, start in `folder`.
-pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>), Mistake> {
+pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>), TomlError> {
     let mut own = StudyFile::read(text)?;
     let mut mappings = Vec::new();
     for table in std::mem::take(&mut own.mapping) {
         let start = table.span().start;
         mappings.push(
             Mapping::from_table(table.into_inner(), folder)
-                .map_err(|why| Mistake::new(start, why))?,
+                .map_err(|why| TomlError::new(start, why))?,
         );
     }
     for named in &mut own.materials {
@@ -88,7 +88,7 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>)
     Ok((settings(own, text)?, mappings))
 }
 
-fn settings(own: StudyFile, text: &str) -> Result<Settings, Mistake> {
+fn settings(own: StudyFile, text: &str) -> Result<Settings, TomlError> {
     let base = own.base()?;
     let JudgeCriteria {
         bar,
@@ -104,7 +104,7 @@ fn settings(own: StudyFile, text: &str) -> Result<Settings, Mistake> {
         ("accuracy", accuracy),
     ] {
         if !(0.0..=1.0).contains(&share) {
-            return Err(Mistake::new(
+            return Err(TomlError::new(
                 text.find(name).unwrap_or(0),
                 format!("{name} is a share, from 0 to 1"),
             ));
@@ -131,14 +131,14 @@ fn settings(own: StudyFile, text: &str) -> Result<Settings, Mistake> {
 }
 
 impl StudyFile {
-    fn read(text: &str) -> Result<Self, Mistake> {
+    fn read(text: &str) -> Result<Self, TomlError> {
         // Checked first, since a newer file may have fields that would be refused with a less useful message.
         let version = text
             .parse::<toml::Table>()?
             .get("version")
             .and_then(toml::Value::as_integer);
         if version > Some(VERSION) {
-            return Err(Mistake::new(
+            return Err(TomlError::new(
                 text.find("version").unwrap_or(0),
                 "this study needs a newer runjury",
             ));
@@ -147,7 +147,7 @@ impl StudyFile {
     }
 
     /// The built-in codebook that this file adds to. With no modes at all, it gets the default ones.
-    fn base(&self) -> Result<Self, Mistake> {
+    fn base(&self) -> Result<Self, TomlError> {
         let Some(name) = &self.codebook else {
             let failure_modes = if self.failure_modes.is_empty() {
                 Self::read(CODEBOOKS[0].1)?.failure_modes
@@ -166,7 +166,7 @@ impl StudyFile {
             Some((_, text)) => Self::read(text),
             None => {
                 let known = CODEBOOKS.map(|(name, _)| name).join(", ");
-                Err(Mistake::new(
+                Err(TomlError::new(
                     name.span().start,
                     format!(
                         "there is no codebook {:?}; choose from {known}",
@@ -179,7 +179,7 @@ impl StudyFile {
 }
 
 /// An entry of the study's own overrides the built-in one of its id.
-fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<FailureMode>, Mistake> {
+fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<FailureMode>, TomlError> {
     let mut modes: Vec<FailureMode> = Vec::new();
     for entries in [base, own] {
         let mut taken = vec!["none".into()];
@@ -208,8 +208,8 @@ fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<Failur
 }
 
 /// Leaves the modes that no other includes, each with all that it includes at any remove.
-fn merged(mut modes: Vec<FailureMode>, text: &str) -> Result<Vec<FailureMode>, Mistake> {
-    let mistake = |message: String| Mistake::new(text.find("includes").unwrap_or(0), message);
+fn merged(mut modes: Vec<FailureMode>, text: &str) -> Result<Vec<FailureMode>, TomlError> {
+    let mistake = |message: String| TomlError::new(text.find("includes").unwrap_or(0), message);
     let mut included = Vec::new();
     for &id in modes.iter().flat_map(|mode| &mode.includes) {
         if included.contains(&id) {
@@ -236,23 +236,21 @@ fn merged(mut modes: Vec<FailureMode>, text: &str) -> Result<Vec<FailureMode>, M
     Ok(modes)
 }
 
-fn questions(entries: impl Iterator<Item = QuestionEntry>) -> Result<Vec<Question>, Mistake> {
+fn questions(entries: impl Iterator<Item = QuestionEntry>) -> Result<Vec<Question>, TomlError> {
     let mut taken = Vec::new();
     let mut questions = Vec::new();
     for entry in entries {
         let id = take_id(&entry.id, &mut taken)?;
         let question = entry.question(id.as_str().into());
-        questions.push(
-            question.map_err(|why| {
-                Mistake::new(entry.id.span().start, format!("question {id} {why}"))
-            })?,
-        );
+        questions.push(question.map_err(|why| {
+            TomlError::new(entry.id.span().start, format!("question {id} {why}"))
+        })?);
     }
     Ok(questions)
 }
 
-fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, Mistake> {
-    let mistake = |message| Err(Mistake::new(typed.span().start, message));
+fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, TomlError> {
+    let mistake = |message| Err(TomlError::new(typed.span().start, message));
     let id = typed.get_ref().trim();
     if id.is_empty() || id.contains(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)) {
         return mistake(format!(
@@ -270,7 +268,12 @@ fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, Mista
 impl QuestionEntry {
     fn question(&self, id: QuestionId) -> Result<Question, &'static str> {
         // A study may have had a question of this name before it was built in.
-        let mut question = match Question::built_in(id).filter(|_| id != QuestionId::Step) {
+        let built_in = if id == QuestionId::Step {
+            None
+        } else {
+            Question::built_in(id)
+        };
+        let mut question = match built_in {
             Some(_) if self.kind.is_some() => {
                 return Err("is built in; remove its kind, or choose another id");
             }

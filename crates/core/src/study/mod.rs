@@ -2,8 +2,8 @@
 
 mod file;
 mod lock;
-mod mistake;
 mod modes;
+mod toml_error;
 
 use std::fs;
 use std::io::Write;
@@ -15,8 +15,8 @@ use runjury_import::source::read_text;
 use runjury_model::Settings;
 
 pub use self::lock::{lock, replace};
-pub use self::mistake::Mistake;
 pub use self::modes::{ModeChange, ModeFile};
+pub use self::toml_error::TomlError;
 
 pub const FILE_NAME: &str = "runjury.toml";
 
@@ -59,7 +59,7 @@ impl Study {
 
     pub fn parse(text: &str, folder: Option<PathBuf>) -> Result<Self> {
         let base = folder.as_deref().unwrap_or(Path::new(""));
-        let located = |mistake: Mistake| mistake.located(&base.join(FILE_NAME), text);
+        let located = |mistake: TomlError| mistake.located(&base.join(FILE_NAME), text);
         let (settings, mappings) = file::read(text, base).map_err(located)?;
         Ok(Self {
             folder,

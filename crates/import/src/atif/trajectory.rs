@@ -8,7 +8,7 @@ use crate::Origin;
 use crate::messages::{self, Transcript, content_text, tool_result, total_tokens};
 
 /// More than this in one run are not followed.
-const MOST_SUB_AGENTS: usize = 256;
+const MAX_SUB_AGENTS: usize = 256;
 
 /// Whether a trajectory starts a run, or goes on from steps of which it holds copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
         else {
             return Ok(None);
         };
-        if self.followed.contains(&name) || self.followed.len() >= MOST_SUB_AGENTS {
+        if self.followed.contains(&name) || self.followed.len() >= MAX_SUB_AGENTS {
             return Ok(None);
         }
         let embedded = parent

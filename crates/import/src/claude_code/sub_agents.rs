@@ -21,7 +21,7 @@ pub(super) fn session(log: Node<'_>, origin: &Origin<'_>, usage: &mut Usage) -> 
     let Some(first) = main.iter().find(|line| line.get("message").is_object()) else {
         return Ok(Conversation::of(&all, usage).transcript);
     };
-    let mut family = Family::of(Conversation::of(&main, usage), usage);
+    let mut family = SubAgents::of(Conversation::of(&main, usage), usage);
     let last_started = family
         .prompts
         .last()
@@ -42,7 +42,7 @@ pub(super) fn session(log: Node<'_>, origin: &Origin<'_>, usage: &mut Usage) -> 
 }
 
 /// The main conversation while its sub-agents are added.
-struct Family<'a> {
+struct SubAgents<'a> {
     parent: Conversation,
     usage: &'a mut Usage,
     /// The calls whose sub-agent has not been found, with the prompt that each gave.
@@ -50,7 +50,7 @@ struct Family<'a> {
     with_children: HashSet<usize>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> SubAgents<'a> {
     fn of(parent: Conversation, usage: &'a mut Usage) -> Self {
         let mut prompts = Vec::new();
         for (at, step) in parent.transcript.steps.iter().enumerate() {
@@ -179,10 +179,11 @@ fn chains<'a>(lines: &[Node<'a>]) -> Vec<Vec<Node<'a>>> {
         if !parent.is_some() || chains.is_empty() {
             chains.push(Vec::new());
         }
-        let known = chain_of
-            .get(parent.raw())
-            .copied()
-            .filter(|_| parent.is_some());
+        let known = if parent.is_some() {
+            chain_of.get(parent.raw()).copied()
+        } else {
+            None
+        };
         let chain = known.unwrap_or(chains.len() - 1);
         chain_of.insert(line.get("uuid").raw(), chain);
         chains[chain].push(line);

@@ -131,10 +131,11 @@ impl Thread {
             return None;
         }
         let id = item.get("call_id").text();
-        let answered = self
-            .transcript
-            .waiting_for(&id)
-            .filter(|_| item.get("type").text().ends_with("_output"));
+        let answered = if item.get("type").text().ends_with("_output") {
+            self.transcript.waiting_for(&id)
+        } else {
+            None
+        };
         self.transcript.push(item);
         let call = self.transcript.call_mut(answered?)?;
         call.failed |= failed.contains(&id) || failures::shows_in(&call.result_text());

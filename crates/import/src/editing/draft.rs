@@ -5,7 +5,7 @@ use runjury_model::Task;
 use runjury_model::json::{self, Document, Value};
 
 use super::file::Record;
-use super::{Editor, Shortfall};
+use super::{Editor, Unwritten};
 use crate::native;
 
 /// The fields that define a task: those of its benchmark, where they can hold it, and else the native ones.
@@ -27,7 +27,7 @@ impl Draft {
             && editor
                 .amend(&mut value, &editable)?
                 .iter()
-                .all(|&shortfall| shortfall == Shortfall::Requirement)
+                .all(|&lost| lost == Unwritten::Requirement)
         {
             return Ok(Self {
                 editor,

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use runjury_model::json::{Document, Node, Rewriter, Value};
 use runjury_model::{Task, TaskKey};
 
-use super::{EDITORS, Editor, Shortfall};
+use super::{EDITORS, Editor, Unwritten};
 
 /// The members under which formats list their tasks.
 const LISTS: [&str; 5] = [
@@ -41,7 +41,7 @@ impl Record {
         self.editor.read_value(&self.value)
     }
 
-    pub fn amend(&mut self, changes: &Task) -> Result<Vec<Shortfall>> {
+    pub fn amend(&mut self, changes: &Task) -> Result<Vec<Unwritten>> {
         self.editor.amend(&mut self.value, changes)
     }
 

@@ -3,16 +3,11 @@
 mod draft;
 mod file;
 
-use std::path::Path;
-
-use anyhow::Result;
-use runjury_model::json::{Document, Node, Value};
-use runjury_model::{PlanStep, Task, TaskKey, TaskPart};
-use strum::VariantArray;
-
 pub use self::draft::Draft;
 pub use self::file::{Record, TaskFile};
 use super::{mcp_bench, mcp_persona, native, tau2};
+use crate::editor::Editor;
+pub use crate::editor::Unwritten;
 
 static EDITORS: [&Editor; 4] = [
     &tau2::EDITOR,
@@ -20,138 +15,6 @@ static EDITORS: [&Editor; 4] = [
     &mcp_bench::EDITOR,
     &native::EDITOR,
 ];
-
-/// How one format keeps a task.
-pub struct Editor {
-    pub(super) name: &'static str,
-    /// The members of a record that define the task.
-    pub(super) fields: &'static [&'static str],
-    /// The task that a record of this file is, if it is one in this format.
-    pub(super) identify: fn(Node<'_>, &Path) -> Option<TaskKey>,
-    pub(super) read: fn(Node<'_>) -> Result<Task>,
-    /// Puts one part of a task in a record that now reads as the first task given. `None` if there is no place for it.
-    pub(super) write: fn(&mut Value, TaskPart, &Task, &Task) -> Option<()>,
-}
-
-/// What a format cannot hold of a correction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shortfall {
-    /// The part stays as it was.
-    Part(TaskPart),
-    /// The calls are written, but the harness decides for itself which of them it requires.
-    Requirement,
-}
-
-impl Editor {
-    fn read_value(&self, record: &Value) -> Result<Task> {
-        (self.read)(Document::parse(record.to_string())?.root())
-    }
-
-    /// Writes the parts that `changes` gives. Each is read back, and stays only if it then says the same.
-    fn amend(&self, record: &mut Value, changes: &Task) -> Result<Vec<Shortfall>> {
-        for (key, value) in changes.source_fields.iter().flat_map(Value::members) {
-            if self.fields.contains(&key.as_str()) {
-                record.entry(key).clone_from(value);
-            }
-        }
-
-        let mut shortfalls = Vec::new();
-        for part in TaskPart::VARIANTS
-            .iter()
-            .copied()
-            .into_iter()
-            .filter(|part| part.text(changes).is_some())
-        {
-            let mut held = self.read_value(record)?;
-            if !says_the_same(part, &held, changes) {
-                let mut attempt = record.clone();
-                let written = (self.write)(&mut attempt, part, &held, changes)
-                    .and_then(|()| self.read_value(&attempt).ok());
-                let Some(written) = written.filter(|written| says_the_same(part, written, changes))
-                else {
-                    shortfalls.push(Shortfall::Part(part));
-                    continue;
-                };
-                (*record, held) = (attempt, written);
-            }
-            if part == TaskPart::Plan && optional_steps(&held) != optional_steps(changes) {
-                // Only the native format says so, and then that is all that there is to write.
-                let mut attempt = record.clone();
-                (self.write)(&mut attempt, part, &held, changes);
-                match self.read_value(&attempt) {
-                    Ok(written) if optional_steps(&written) == optional_steps(changes) => {
-                        *record = attempt
-                    }
-                    _ => shortfalls.push(Shortfall::Requirement),
-                }
-            }
-        }
-        Ok(shortfalls)
-    }
-}
-
-/// Checkpoints go by their texts, since formats number and order them for themselves.
-fn says_the_same(part: TaskPart, held: &Task, wanted: &Task) -> bool {
-    match part {
-        TaskPart::Plan => {
-            let [held, wanted] =
-                [held, wanted].map(|task| Vec::from_iter(task.plan.iter().flatten().map(bare)));
-            held == wanted
-        }
-        TaskPart::Checkpoints => {
-            let mut texts = [held, wanted].map(|task| {
-                Vec::from_iter(task.checkpoints().iter().map(|checkpoint| checkpoint.text))
-            });
-            texts.iter_mut().for_each(|texts| texts.sort_unstable());
-            texts[0] == texts[1]
-        }
-        TaskPart::Context => held.context == wanted.context,
-        _ => part.text(held) == part.text(wanted),
-    }
-}
-
-/// A step without what its importer works out.
-pub(super) fn bare(step: &PlanStep) -> PlanStep {
-    PlanStep {
-        optional: false,
-        wrapped: None,
-        ..step.clone()
-    }
-}
-
-fn optional_steps(task: &Task) -> Vec<bool> {
-    task.plan
-        .iter()
-        .flatten()
-        .map(|step| step.optional)
-        .collect()
-}
-
-/// The records of a changed list. What is unchanged keeps its record, and `write` is given the record of what a
-/// new item replaces, if it replaces anything.
-pub(super) fn carried<T: PartialEq, R: Clone>(
-    records: &[R],
-    old: &[T],
-    new: &[T],
-    mut write: impl FnMut(Option<&R>, &T) -> Option<R>,
-) -> Option<Vec<R>> {
-    let mut unused = Vec::from_iter(old.iter().zip(records).map(Some));
-    let mut kept = Vec::new();
-    for item in new {
-        let twin = unused
-            .iter_mut()
-            .find(|slot| slot.is_some_and(|(own, _)| own == item));
-        kept.push(
-            twin.and_then(Option::take)
-                .map(|(_, record)| record.clone()),
-        );
-    }
-    let mut replaced = unused.into_iter().flatten().map(|(_, record)| record);
-    kept.into_iter()
-        .zip(new)
-        .map(|(kept, item)| kept.or_else(|| write(replaced.next(), item)))
-        .collect()
-}
 
 #[cfg(test)]
 mod tests;

@@ -1,3 +1,7 @@
+use std::path::Path;
+
+use runjury_model::{Task, TaskKey, TaskPart};
+
 use super::*;
 
 const TAU2: &str = r#"[
@@ -17,17 +21,17 @@ const PERSONA: &str = r#"[{"id": 1, "instruction": "Go.", "gt_annotation": {"too
 const BENCH: &str = r#"{"server_tasks": [{"tasks": [{"task_id": "1", "task_description": "Exact.", "fuzzy_description": "Loose."}]}]}"#;
 const NATIVE: &str = "{\"task\": \"1\", \"plan\": [\"look\", {\"tool\": \"pay\", \"args\": {\"n\": 1}}], \"mine\": 1.0}\n{\"task\": \"2\"}\n";
 
-fn amended(text: &str, changes: &Task) -> (String, Vec<Shortfall>) {
-    let mut shortfalls = Vec::new();
+fn amended(text: &str, changes: &Task) -> (String, Vec<Unwritten>) {
+    let mut unwritten = Vec::new();
     let written = TaskFile::parse(text, Path::new("tasks.json"))
         .unwrap()
         .rewritten(&mut |mut record| {
             if record.key.id == "1" {
-                shortfalls = record.amend(changes)?;
+                unwritten = record.amend(changes)?;
             }
             Ok(Some(record))
         });
-    (written.unwrap(), shortfalls)
+    (written.unwrap(), unwritten)
 }
 
 fn draft(text: &str) -> Draft {
@@ -90,31 +94,31 @@ fn a_correction_changes_its_own_bytes_alone() {
 
 #[test]
 fn what_a_format_cannot_hold_is_reported_and_not_written() {
-    for (text, changes, shortfall) in [
+    for (text, changes, lost) in [
         (
             TAU2,
             r#"{"plan": [{"tool": "cancel", "arguments": {"id": {"$any": ""}}}]}"#,
-            Shortfall::Part(TaskPart::Plan),
+            Unwritten::Part(TaskPart::Plan),
         ),
         (
             TAU2,
             r#"{"plan": [{"tool": "cancel", "arguments": {"id": "A1", "fee": 1.5}, "optional": true}]}"#,
-            Shortfall::Requirement,
+            Unwritten::Requirement,
         ),
         (
             TAU2,
             r#"{"instruction": "All new."}"#,
-            Shortfall::Part(TaskPart::Instruction),
+            Unwritten::Part(TaskPart::Instruction),
         ),
         (
             BENCH,
             r#"{"plan": ["look"]}"#,
-            Shortfall::Part(TaskPart::Plan),
+            Unwritten::Part(TaskPart::Plan),
         ),
     ] {
         assert_eq!(
             amended(text, &native::parse_task(changes).unwrap()),
-            (text.into(), vec![shortfall]),
+            (text.into(), vec![lost]),
             "{changes}"
         );
     }

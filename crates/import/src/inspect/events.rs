@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use runjury_model::json::Node;
-use runjury_model::{Role, Step};
+use runjury_model::{Role, Step, StepIndex};
 
 use crate::messages::{self, Transcript, tool_result};
 
@@ -88,7 +88,7 @@ pub fn transcript(messages: Node<'_>, events: &[Node<'_>]) -> Transcript {
                 added.push(index);
             }
             if let Some(step) = transcript.steps.get_mut(index) {
-                step.parent = parent;
+                step.parent = parent.map(StepIndex::new);
                 step.seconds = messages::elapsed(event.get("timestamp"), event.get("completed"));
             }
             owner.extend(opened.take().map(|(span, _)| (span, Some(index))));
@@ -139,7 +139,10 @@ fn reorder(steps: &mut Vec<Step>, belongs_before: &HashMap<usize, usize>) {
     });
     let places: HashMap<_, _> = numbered.iter().map(|(old, _)| *old).zip(0..).collect();
     let moved = |(_, step): (_, Step)| Step {
-        parent: step.parent.and_then(|old| places.get(&old).copied()),
+        parent: step
+            .parent
+            .and_then(|old| places.get(&old.position()).copied())
+            .map(StepIndex::new),
         ..step
     };
     steps.extend(numbered.into_iter().map(moved));

@@ -156,8 +156,11 @@ fn configuration(header: Node<'_>) -> Fields {
 }
 
 fn resolve(text: &str, attachments: &HashMap<String, Node<'_>>) -> String {
-    let link = runjury_model::text::compiled(r"(?:attachment|tc)://(\w+)")
-        .filter(|_| text.contains("://"));
+    let link = if text.contains("://") {
+        runjury_model::text::compiled(r"(?:attachment|tc)://(\w+)")
+    } else {
+        None
+    };
     let stored =
         |found: &regex::Captures<'_>| match attachments.get(&found[1]).map(|text| text.text()) {
             Some(data) if data.starts_with("data:") => {

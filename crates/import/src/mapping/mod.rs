@@ -1,53 +1,27 @@
 //! Mappings, which say where the records of any other JSON keep their task, model, verdict and messages.
 
 mod path;
-mod read;
-mod suggest;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobMatcher};
 use runjury_model::text;
 use serde::{Serialize, Serializer};
 
+pub(crate) use self::path::Found;
 use self::path::Path;
-pub use self::read::{BUILT_IN, OWN};
-pub use self::suggest::suggest;
-use super::native;
+use crate::native_keys;
 
 /// The field that leads to each run, where a record holds many.
-const RUNS: &str = "runs";
-
-const BUILT_IN_NAMES: [&str; 3] = ["agentdojo", "mcp-atlas", "mcpeval"];
-
-static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
-    let texts = [
-        include_str!("built_in/agentdojo.toml"),
-        include_str!("built_in/mcp-atlas.toml"),
-        include_str!("built_in/mcpeval.toml"),
-    ];
-    // A test reads each of them.
-    let read = |(name, text): (_, &str)| {
-        Some((
-            name,
-            Mapping::from_table(text.parse().ok()?, "".as_ref()).ok()?,
-        ))
-    };
-    BUILT_IN_NAMES
-        .into_iter()
-        .zip(texts)
-        .filter_map(read)
-        .collect()
-});
+pub(crate) const RUNS: &str = "runs";
 
 /// Native fields with the path that each is read from, and the files and records that this is for.
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     files: Option<Files>,
     /// Paths that a record must have.
-    when: Vec<Path>,
-    fields: Vec<(String, Path)>,
+    pub(crate) when: Vec<Path>,
+    pub(crate) fields: Vec<(String, Path)>,
     /// It was given on the command line, and so must fit something.
     pub is_typed: bool,
 }
@@ -100,7 +74,7 @@ impl Mapping {
     }
 
     fn set(&mut self, field: &str, path: &str) -> Result<(), String> {
-        let known = || native::mappable_fields().chain([RUNS]);
+        let known = || native_keys::mappable_fields().chain([RUNS]);
         if !known().any(|name| name == field) {
             return Err(match text::closest(field, known()) {
                 Some(meant) => format!("there is no field {field:?}; did you mean {meant}?"),
@@ -117,14 +91,14 @@ impl Mapping {
         Ok(())
     }
 
-    fn path(&self, field: &str) -> Option<&Path> {
+    pub(crate) fn path(&self, field: &str) -> Option<&Path> {
         self.fields
             .iter()
             .find(|(name, _)| name == field)
             .map(|(_, path)| path)
     }
 
-    fn covers(&self, file: &std::path::Path) -> bool {
+    pub(crate) fn covers(&self, file: &std::path::Path) -> bool {
         self.files.as_ref().is_none_or(|files| files.contain(file))
     }
 }

@@ -98,7 +98,7 @@ fn hops(path: &str) -> Option<Vec<Hop>> {
 }
 
 /// A value that a path led to, with the key that it stood under if the last hop went through an object.
-pub(super) type Found<'a> = (Option<String>, Node<'a>);
+pub(crate) type Found<'a> = (Option<String>, Node<'a>);
 
 fn follow<'a>(hops: &[Hop], start: Node<'a>) -> Vec<Found<'a>> {
     let mut found = vec![(None, start)];
@@ -136,7 +136,7 @@ fn follow<'a>(hops: &[Hop], start: Node<'a>) -> Vec<Found<'a>> {
 
 impl Path {
     /// The values that a single path leads to.
-    pub(super) fn find<'a>(&self, run: Node<'a>, root: Node<'a>) -> Vec<Found<'a>> {
+    pub(crate) fn find<'a>(&self, run: Node<'a>, root: Node<'a>) -> Vec<Found<'a>> {
         // A flattened table has the whole path for a column's name.
         if let Some(column) = run.get(&self.typed).some() {
             return vec![(None, column)];
@@ -148,7 +148,7 @@ impl Path {
     }
 
     /// The run's own keys that it reads whole.
-    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         self.terms.iter().filter_map(|term| match term {
             Term::FromRun(hops) => match &hops[..] {
                 [Hop::Key(key)] => Some(key.as_str()),
@@ -159,12 +159,12 @@ impl Path {
     }
 
     /// Whether it is `[]` alone.
-    pub(super) fn is_each(&self) -> bool {
+    pub(crate) fn is_each(&self) -> bool {
         matches!(&self.terms[..], [Term::FromRun(hops) | Term::FromRoot(hops)] if hops[..] == [Hop::Each])
     }
 
     /// The field's value as JSON text, or `None` when the record has nothing there.
-    pub(super) fn json(&self, run: Node<'_>, root: Node<'_>) -> Option<String> {
+    pub(crate) fn json(&self, run: Node<'_>, root: Node<'_>) -> Option<String> {
         let [Term::FromRun(hops) | Term::FromRoot(hops)] = &self.terms[..] else {
             return self
                 .joined(run, root)

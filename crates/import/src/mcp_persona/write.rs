@@ -4,7 +4,7 @@ use runjury_model::json::Value;
 use runjury_model::{Checkpoint, Task, TaskKey, TaskPart};
 
 use super::{is_task, suite_of, task};
-use crate::editing::{Editor, bare, carried};
+use crate::editor::{Editor, bare, carried};
 use crate::origin::file_name;
 use crate::{Imported, pseudo_code};
 

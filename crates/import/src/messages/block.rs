@@ -254,10 +254,9 @@ fn reasoning(block: Node<'_>) -> String {
 
 /// A result without the wrapping that Vercel, Bedrock or Gemini give it.
 fn returned(given: Node<'_>) -> (Value, bool) {
-    if let Some(kind) = given
-        .get("type")
-        .str()
-        .filter(|_| given.has("value") && given.members().count() <= 3)
+    if let Some(kind) = given.get("type").str()
+        && given.has("value")
+        && given.members().count() <= 3
     {
         let is_wrapping = matches!(
             kind.trim_start_matches("error-"),

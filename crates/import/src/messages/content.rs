@@ -160,10 +160,10 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
 
 /// Structured content usually repeats the text, but a short text may only sum it up.
 fn with_rest(shown: Value, structured: Node<'_>) -> Value {
-    const LONGEST_SUMMARY: usize = 500;
+    const MAX_SUMMARY_LENGTH: usize = 500;
     let Some(text) = shown
         .as_str()
-        .filter(|text| structured.is_some() && text.len() <= LONGEST_SUMMARY)
+        .filter(|text| structured.is_some() && text.len() <= MAX_SUMMARY_LENGTH)
     else {
         return shown;
     };

@@ -16,12 +16,12 @@ use message::Speaker;
 pub use message::{Message, is_message};
 pub use records::{between, elapsed, seconds, tool_list, total_tokens};
 use runjury_model::json::{Node, Value};
-use runjury_model::{Actor, Body, Call, Note, Role, Step, text};
+use runjury_model::{Actor, Body, Call, Note, Role, Step, StepIndex, text};
 
 use super::Imported;
 
 /// One run reports so many unknown kinds at most.
-const MOST_UNFAMILIAR: usize = 20;
+const MAX_UNFAMILIAR: usize = 20;
 
 /// A run's steps while they are being read.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Transcript {
             "the {what} {:?} is not known, and {fate}",
             text::fit(kind, 40)
         );
-        if !self.unfamiliar.contains(&remark) && self.unfamiliar.len() < MOST_UNFAMILIAR {
+        if !self.unfamiliar.contains(&remark) && self.unfamiliar.len() < MAX_UNFAMILIAR {
             self.unfamiliar.push(remark);
         }
     }
@@ -170,7 +170,11 @@ impl Transcript {
         let first = self.steps.len();
         self.unfamiliar.append(&mut child.unfamiliar);
         for mut step in child.into_steps() {
-            step.parent = step.parent.map(|index| index + first).or(parent);
+            step.parent = step
+                .parent
+                .map(|index| index.position() + first)
+                .or(parent)
+                .map(StepIndex::new);
             if let Body::Call(Call {
                 batch: Some(batch), ..
             }) = &mut step.body
@@ -219,6 +223,7 @@ pub fn in_tree_order(steps: Vec<Step>) -> Vec<Step> {
     for (index, step) in steps.iter().enumerate().rev() {
         children[step
             .parent
+            .map(StepIndex::position)
             .filter(|&parent| parent < index)
             .map_or(0, |parent| parent + 1)]
         .push(index);
@@ -230,7 +235,7 @@ pub fn in_tree_order(steps: Vec<Step>) -> Vec<Step> {
         pending.extend(
             children[index + 1]
                 .iter()
-                .map(|&child| (child, Some(ordered.len()))),
+                .map(|&child| (child, Some(StepIndex::new(ordered.len())))),
         );
         ordered.extend(unplaced[index].take().map(|step| Step { parent, ..step }));
     }

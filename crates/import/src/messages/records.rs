@@ -54,12 +54,11 @@ fn tool(definition: Node<'_>) -> Option<Tool> {
     Some(Tool {
         name: name.trim().into(),
         description: tool.any(&["description", "doc"]).filled(),
-        schema: schema
-            .get("json")
-            .or(schema)
-            .some()
-            .filter(|_| is_json_schema)
-            .map(Node::to_value),
+        schema: if is_json_schema {
+            schema.get("json").or(schema).some().map(Node::to_value)
+        } else {
+            None
+        },
         annotations: tool.get("annotations").some().map(Node::to_value),
     })
 }

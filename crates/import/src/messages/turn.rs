@@ -42,10 +42,11 @@ impl Transcript {
         }
         let mut is_new_turn = fields.get("tool_calls").is_some();
         if role == Role::Assistant {
-            let response = fields
-                .get("id")
-                .filled()
-                .filter(|_| fields.has("stop_reason"));
+            let response = if fields.has("stop_reason") {
+                fields.get("id").filled()
+            } else {
+                None
+            };
             is_new_turn = response.is_none() || response != self.response;
             self.response = response;
             self.say(Role::Reasoning, thoughts(fields));
@@ -110,7 +111,11 @@ impl Transcript {
                     self.push_call(id, call);
                 }
                 Block::Result { id, tool, result } => {
-                    let by_tool = self.waiting_of_tool(&tool).filter(|_| id.is_empty());
+                    let by_tool = if id.is_empty() {
+                        self.waiting_of_tool(&tool)
+                    } else {
+                        None
+                    };
                     answered = self.answer_at(by_tool.or_else(|| self.waiting_for(&id)), result);
                     if role == Role::Assistant {
                         // The provider ran this tool in the middle of a reply, so the model saw its result.

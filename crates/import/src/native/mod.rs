@@ -8,19 +8,21 @@ mod write_task;
 use anyhow::{Context, Result, bail, ensure};
 use runjury_model::json::{Document, Node};
 use runjury_model::{
-    Actor, Body, Call, Fingerprint, QuestionId, Rater, Rating, Role, Run, Step, TaskKey, ToolRates,
-    Usage,
+    Actor, Body, Call, Fingerprint, QuestionId, Rater, Rating, Role, Run, Step, StepIndex, TaskKey,
+    ToolRates, Usage,
 };
 
 use self::fields::{list, misspelt_keys, number, truth};
 pub use self::task::parse_task;
-pub(super) use self::task::{KEYS as TASK_KEYS, read_task};
+pub(super) use self::task::read_task;
 pub use self::write_run::WrittenRun;
 pub(super) use self::write_task::EDITOR;
 pub use self::write_task::{TaskFields, WrittenTask};
 use super::messages::{self, Dialect, in_tree_order};
-use super::usual::Leftovers;
-use super::{Format, Imported, Input, Origin, TaskRecord, chat_log, ratings_file};
+use super::usual::OtherFields;
+use super::{Format, Imported, Input, Origin, TaskRecord, ratings_file};
+use crate::exchange::{self, Exchange};
+use crate::native_keys::{RUN_KEYS, TASK_KEYS};
 
 const VERSION: u64 = 1;
 /// The key under which an exported task carries its verdict, and the field that it becomes.
@@ -38,31 +40,6 @@ pub(super) static FORMAT: Format = Format {
     ..MARKED
 };
 
-const RUN_KEYS: [&str; 23] = [
-    "runjury",
-    "suite",
-    "task",
-    "model",
-    "variant",
-    "trial",
-    "reference",
-    "steps",
-    "messages",
-    "answer",
-    "outcome",
-    "ratings",
-    "tokens",
-    "turns",
-    "cost",
-    "duration",
-    "started",
-    "fingerprint",
-    "seal",
-    "run_fields",
-    "notices",
-    "verifier_output",
-    "tool_rates",
-];
 const STEP_KEYS: [&str; 12] = [
     "abandoned",
     "role",
@@ -94,15 +71,6 @@ const OWN_KEYS: [&str; 12] = [
     "tool_rates",
 ];
 
-/// The fields that a mapping can fill.
-pub(super) fn mappable_fields() -> impl Iterator<Item = &'static str> {
-    let is_bookkeeping = |key: &&str| ["runjury", "fingerprint", "seal"].contains(key);
-    RUN_KEYS
-        .into_iter()
-        .chain(task::KEYS)
-        .filter(move |key| !is_bookkeeping(key))
-}
-
 /// Whether a record has more than a task's name and words, which a line of any log might have too.
 pub(super) fn has_body(record: Node<'_>) -> bool {
     record.has("runjury") || record.any(&["steps", "messages", "plan"]).is_array()
@@ -121,18 +89,18 @@ fn claims(record: Node<'_>) -> bool {
     if Dialect::of(record).is_some() {
         return false;
     }
-    if chat_log::holds_conversation(record) {
+    if exchange::holds_conversation(record) {
         return record.has("messages") && OWN_KEYS.iter().any(|key| record.has(key));
     }
     let describes =
-        |key: &str| task::KEYS.contains(&key) || ["suite", "messages", "outcome"].contains(&key);
+        |key: &str| TASK_KEYS.contains(&key) || ["suite", "messages", "outcome"].contains(&key);
     record.size() == 3 || record.members().any(|(key, _)| describes(&key))
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     misspelt_keys(
         input.record,
-        &[RUN_KEYS.as_slice(), &task::KEYS].concat(),
+        &[RUN_KEYS.as_slice(), &TASK_KEYS].concat(),
         out,
     );
     read_mapped(input.record, input.origin, out)
@@ -140,7 +108,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
 
 /// Reads a record whose other keys are someone else's, and so are no misspellings of ours.
 pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Result<()> {
-    let unpacked = chat_log::unpacked(record);
+    let unpacked = exchange::unpacked(record);
     let record = unpacked.as_ref().map_or(record, Document::root);
     let version = number(record, "runjury", Node::u64)?.unwrap_or(VERSION);
     ensure!(
@@ -153,7 +121,7 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
         .context("the record needs a \"task\"")?;
     let key = TaskKey::new(record.get("suite").text().trim(), id.trim());
     let mut task = read_task(record, out)?;
-    if record.any(&["steps", "messages"]).is_some() || chat_log::holds_conversation(record) {
+    if record.any(&["steps", "messages"]).is_some() || exchange::holds_conversation(record) {
         let mut run = Run {
             task,
             steps: read_steps(record, out)?,
@@ -185,13 +153,13 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
 
 fn keep_leftovers(record: Node<'_>, origin: &Origin<'_>, run: &mut Run, out: &mut Imported) {
     let is_taken =
-        |key: &str| RUN_KEYS.contains(&key) || task::KEYS.contains(&key) || key == "system";
-    let leftovers = Leftovers::of(record, is_taken);
-    if leftovers.is_empty() {
+        |key: &str| RUN_KEYS.contains(&key) || TASK_KEYS.contains(&key) || key == "system";
+    let other_fields = OtherFields::of(record, is_taken);
+    if other_fields.is_empty() {
         return;
     }
     let released = run.head.as_former();
-    leftovers.give_to(run, origin.codebook, out);
+    other_fields.give_to(run, origin.codebook, out);
     if run.head.id() != released.id.as_str() {
         run.head.former.push(released);
     }
@@ -213,7 +181,7 @@ pub(super) fn source_parts(record: Node<'_>) -> [Node<'_>; 5] {
 fn identify(record: Node<'_>, origin: &Origin<'_>, run: &mut Run) -> Result<()> {
     let mut parts = source_parts(record);
     if !parts[3].is_some() {
-        parts[3] = chat_log::conversation(record);
+        parts[3] = Exchange::of(record).sent;
     }
     origin.identify(run, &parts);
     if let Some(carried) = record.get("fingerprint").filled()
@@ -301,7 +269,7 @@ fn read_steps(record: Node<'_>, out: &mut Imported) -> Result<Vec<Step>> {
             list(record, "messages")?.all(Node::is_object),
             "each of \"messages\" must be an object"
         );
-        return Ok(chat_log::transcript(record).finish(out));
+        return Ok(Exchange::of(record).transcript().finish(out));
     }
     let steps = list(record, "steps")?.enumerate();
     let steps = steps.map(|(index, step)| {
@@ -359,7 +327,7 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<Step> {
     );
     Ok(Step {
         body,
-        parent: parent.map(|number| number - 1),
+        parent: parent.map(StepIndex::try_from).transpose()?,
         seconds,
         tokens,
         abandoned: truth(step, "abandoned")?,

@@ -2,25 +2,12 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use runjury_model::json::{Document, Node, Value};
-use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, Task};
+use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, StepIndex, Task};
 
 use super::fields::{list, misspelt_keys, truth};
 use super::read_actor;
 use crate::{Imported, messages};
 
-pub(crate) const KEYS: [&str; 11] = [
-    "instruction",
-    "precise_instruction",
-    "context",
-    "plan",
-    "plan_text",
-    "expected_answer",
-    "checkpoints",
-    "tools",
-    "effects",
-    "fields",
-    "source_fields",
-];
 const PLAN_KEYS: [&str; 8] = [
     "tool",
     "arguments",
@@ -41,7 +28,7 @@ pub fn parse_task(text: &str) -> Result<Task> {
         "a task must be one JSON object"
     );
     let mut out = Imported::default();
-    misspelt_keys(document.root(), &KEYS, &mut out);
+    misspelt_keys(document.root(), &crate::native_keys::TASK_KEYS, &mut out);
     let task = read_task(document.root(), &mut out)?;
     out.notes
         .pop()
@@ -144,7 +131,7 @@ fn plan_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<PlanSte
     let after = step
         .get("after")
         .one_or_many()
-        .map(|number| Some(earlier(number)? - 1))
+        .map(|number| StepIndex::try_from(earlier(number)?).ok())
         .collect::<Option<_>>();
     let after =
         after.context("\"after\" must list the numbers of earlier steps, counting from 1")?;

@@ -2,7 +2,8 @@
 
 use runjury_model::json::{self, Document, Value};
 use runjury_model::{
-    Body, Fingerprint, Name, Notice, QuestionId, Rater, Rating, Run, Step, given, verdict,
+    Body, Fingerprint, Name, Notice, QuestionId, Rater, Rating, Run, Step, StepIndex, given,
+    verdict,
 };
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -102,7 +103,7 @@ struct WrittenStep {
     error: Option<bool>,
     batch: Option<u64>,
     actor: Option<&'static str>,
-    parent: Option<usize>,
+    parent: Option<StepIndex>,
     duration: Option<f64>,
     tokens: Option<u64>,
     abandoned: Option<bool>,
@@ -111,7 +112,7 @@ struct WrittenStep {
 impl WrittenStep {
     fn of(step: Step) -> Self {
         let shared = Self {
-            parent: step.parent.map(|index| index + 1),
+            parent: step.parent,
             duration: step.seconds,
             tokens: step.tokens,
             abandoned: step.abandoned.then_some(true),
@@ -144,7 +145,7 @@ struct WrittenRating {
     kind: &'static str,
     question: QuestionId,
     checkpoint: Option<Name>,
-    step: Option<usize>,
+    step: Option<StepIndex>,
     value: Name,
     note: Option<std::sync::Arc<str>>,
     blind: Option<bool>,

@@ -1,13 +1,15 @@
 //! Writing tasks in the native format.
 
 use runjury_model::json::{self, Value};
-use runjury_model::{Actor, Checkpoint, Name, PlanStep, Task, TaskKey, TaskPart, Tool, given};
+use runjury_model::{
+    Actor, Checkpoint, Name, PlanStep, StepIndex, Task, TaskKey, TaskPart, Tool, given,
+};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::{VERSION, read_task};
 use crate::Imported;
-use crate::editing::{Editor, carried};
+use crate::editor::{Editor, carried};
 
 pub static EDITOR: Editor = Editor {
     name: "native",
@@ -56,7 +58,12 @@ fn respelt(step: Value, replaced: Option<&Value>) -> Value {
         .find(|name| replaced.is_some_and(|old| old.get(name).is_some()));
     let rename = |(key, value): &(String, Value)| {
         (
-            own.filter(|_| key == "arguments").unwrap_or(key).to_owned(),
+            if key == "arguments" {
+                own.unwrap_or(key)
+            } else {
+                key
+            }
+            .to_owned(),
             value.clone(),
         )
     };
@@ -173,7 +180,7 @@ struct WrittenPlanStep {
     note: Option<String>,
     optional: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    after: Vec<usize>,
+    after: Vec<StepIndex>,
     actor: Option<&'static str>,
 }
 
@@ -205,7 +212,7 @@ impl WrittenPlanStep {
             any_of: (!choices.is_empty()).then_some(choices),
             note: step.note.clone(),
             optional: step.optional.then_some(true),
-            after: step.after.iter().map(|index| index + 1).collect(),
+            after: step.after.clone(),
             actor: actor(step.actor),
         }
     }

@@ -88,7 +88,11 @@ fn of_attributes(span: &Span<'_>) -> [Vec<Message>; 2] {
 /// The same for a trace with no such messages: from ADK's own attributes, or an agent span's plain values.
 pub fn improvised(span: &Span<'_>) -> [Vec<Message>; 2] {
     let half = |adk: &str, value: &str, default: Role| {
-        let plain = span.get(&[value]).some().filter(|_| span.is_agent());
+        let plain = if span.is_agent() {
+            span.get(&[value]).some()
+        } else {
+            None
+        };
         with_json(span.get(&[adk]), |given| {
             let contents = given.any(&["contents", "content"]).one_or_many();
             let said = contents.flat_map(|content| {

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use runjury_model::{Call, Role, split_tool};
+use runjury_model::{Call, Role, StepIndex, split_tool};
 
 use super::chat::{self, Message};
 use super::spans::{Span, Tree};
@@ -112,7 +112,7 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
         }
         conversation.transcript.steps[first..]
             .iter_mut()
-            .for_each(|step| step.parent = parent);
+            .for_each(|step| step.parent = parent.map(StepIndex::new));
     }
     conversation.transcript
 }
@@ -169,10 +169,9 @@ impl Conversation {
             .or(span.source.any(&["name", "operationName"]));
         let (id, arguments) = (call_id(span), span.get(&ARGUMENTS));
         let mut call = chat::call(name.text().trim_start_matches("execute_tool "), arguments);
-        if let Some(asked) = self
-            .asked
-            .get(&id)
-            .filter(|_| !id.is_empty() && !arguments.is_some())
+        if let Some(asked) = self.asked.get(&id)
+            && !id.is_empty()
+            && !arguments.is_some()
         {
             call.arguments = asked.arguments.clone();
         }
@@ -232,13 +231,15 @@ impl Conversation {
             }
         }
         self.transcript.next_turn();
-        for (id, call) in requested.into_iter().filter(|_| is_output) {
-            let never_ran = self
-                .executed
-                .as_ref()
-                .is_some_and(|ids| !id.is_empty() && !ids.contains(&id));
-            if (!self.has_tool_spans || never_ran) && self.is_new_call(&id, &call) {
-                self.transcript.call(id, call);
+        if is_output {
+            for (id, call) in requested {
+                let never_ran = self
+                    .executed
+                    .as_ref()
+                    .is_some_and(|ids| !id.is_empty() && !ids.contains(&id));
+                if (!self.has_tool_spans || never_ran) && self.is_new_call(&id, &call) {
+                    self.transcript.call(id, call);
+                }
             }
         }
     }

@@ -144,11 +144,12 @@ impl<'a> Span<'a> {
                 Document::parse(untyped(value).to_string()).ok()?,
             ))
         });
-        let (start, end) = match source
-            .get("startTime")
-            .some()
-            .filter(|_| source.has("operationName"))
-        {
+        let jaeger_start = if source.has("operationName") {
+            source.get("startTime").some()
+        } else {
+            None
+        };
+        let (start, end) = match jaeger_start {
             Some(start) => (
                 nanoseconds(start) * 1000,
                 (nanoseconds(start) + nanoseconds(source.get("duration"))) * 1000,

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use runjury_model::json::Node;
 use runjury_model::{
-    About, Address, Codebook, Grounds, LooseRating, Manner, QuestionId, Rater, RaterKind, Rating,
-    Scale, verdict, without_zero_fraction,
+    About, Address, Codebook, JudgeBasis, LabelMethod, LooseRating, QuestionId, Rater, RaterKind,
+    Rating, Scale, verdict, without_zero_fraction,
 };
 
 pub use self::table::Header;
@@ -71,7 +71,7 @@ pub(super) trait RatingRow {
         Ok(Rater::new(kind, &name))
     }
 
-    fn grounds(&self) -> Result<Option<Grounds>> {
+    fn grounds(&self) -> Result<Option<JudgeBasis>> {
         let cited = self.cell("cites").unwrap_or_default();
         let numbers = cited
             .split(|c: char| !c.is_ascii_digit() && !"-.".contains(c))
@@ -80,7 +80,7 @@ pub(super) trait RatingRow {
             u64::from_str_radix(&text, 16)
                 .with_context(|| format!("based_on {text:?} is not as runjury wrote it"))
         };
-        let grounds = Grounds {
+        let grounds = JudgeBasis {
             based_on: self
                 .trimmed("based_on")
                 .filter(|text| text != "NaN")
@@ -88,7 +88,7 @@ pub(super) trait RatingRow {
                 .transpose()?,
             cites: numbers.collect(),
         };
-        Ok((grounds != Grounds::default()).then_some(grounds))
+        Ok((grounds != JudgeBasis::default()).then_some(grounds))
     }
 
     fn rating(&self, codebook: &Codebook) -> Result<Rating> {
@@ -131,7 +131,7 @@ pub(super) trait RatingRow {
             step,
             blind: self.truth("blind"),
             blind_value: blind.map(|(_, value)| value),
-            manner: Manner::of_picking(&self.trimmed("picked").unwrap_or_default()),
+            method: LabelMethod::of_picking(&self.trimmed("picked").unwrap_or_default()),
             grounds: self.grounds()?.map(Arc::new),
             ..Rating::new(rater, question, &value).noted(self.cell("note"))
         })

@@ -32,7 +32,7 @@ impl Serialize for Encoding {
 #[error("text that is not UTF-8; name its encoding with --encoding, such as gbk or windows-1252")]
 pub struct NotUtf8;
 
-/// Bytes of a [`Content`](super::Content), which has converted any other encoding already.
+/// Bytes of a `Content`, which has converted any other encoding already.
 pub fn decode(bytes: &[u8]) -> Result<&str, NotUtf8> {
     let text = simdutf8::basic::from_utf8(bytes).map_err(|_| NotUtf8)?;
     Ok(text.trim_start_matches('\u{feff}'))

@@ -5,7 +5,7 @@ use std::io;
 use runjury_model::json;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Cutter};
+use super::{Content, RecordSplitter};
 
 const FIRST_SEARCH_BYTES: usize = 1 << 20;
 
@@ -39,19 +39,19 @@ impl Envelope {
                 _ => return Ok(None),
             }
         };
-        let mut cutter = Cutter::nested_list(content, start, line);
-        let items: usize = cutter.by_ref().map(|batch| batch.spans.len()).sum();
-        let after = content.read_at(cutter.offset, 4096)?;
+        let mut splitter = RecordSplitter::nested_list(content, start, line);
+        let items: usize = splitter.by_ref().map(|batch| batch.spans.len()).sum();
+        let after = content.read_at(splitter.offset, 4096)?;
         let goes_on = matches!(after.trim_ascii_start(), [b',' | b'}', ..]);
         Ok((items > 0).then_some(Self {
             start,
             line,
-            end: goes_on.then_some(cutter.offset),
+            end: goes_on.then_some(splitter.offset),
         }))
     }
 
-    pub fn items(self, content: &Content) -> Cutter<'_> {
-        Cutter::nested_list(content, self.start, self.line)
+    pub fn items(self, content: &Content) -> RecordSplitter<'_> {
+        RecordSplitter::nested_list(content, self.start, self.line)
     }
 
     /// The object with its list emptied.

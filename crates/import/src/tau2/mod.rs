@@ -11,7 +11,7 @@ use runjury_model::json::{Document, Node};
 use runjury_model::{Fields, Plan, PlanStep, Role, Run, Task, TaskKey};
 
 use self::task::step;
-pub(super) use self::task::{Cast, task};
+pub(super) use self::task::{Participants, task};
 use self::verdicts::add_verdicts;
 pub(super) use self::write::EDITOR;
 use super::messages::{self, Transcript, total_tokens};
@@ -62,7 +62,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             let domain = stated.filled().unwrap_or_else(|| input.origin.name(1));
             out.tasks.push(TaskRecord::of_benchmark(
                 key(&domain, entry.get("id")),
-                task(entry, Cast::AgentAndUser),
+                task(entry, Participants::AgentAndUser),
             ));
         }
         return Ok(());
@@ -98,9 +98,9 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
     run.head.trial = record.get("trial").i64();
     run.head.configuration = configuration(info);
     let cast = if implementation.contains("solo") {
-        Cast::Solo
+        Participants::Solo
     } else {
-        Cast::AgentAndUser
+        Participants::AgentAndUser
     };
     run.task = task_as_scored(record, header, cast, out);
     run.task.tools = messages::tool_list(
@@ -167,7 +167,12 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
 }
 
 /// The task of the simulation's id, unless the simulation was scored on other actions.
-fn task_as_scored(record: Node<'_>, header: Node<'_>, cast: Cast, out: &mut Imported) -> Task {
+fn task_as_scored(
+    record: Node<'_>,
+    header: Node<'_>,
+    cast: Participants,
+    out: &mut Imported,
+) -> Task {
     let id = record.get("task_id");
     let is_own =
         |entry: &Node<'_>| entry.get("id").raw() == id.raw() || entry.get("id").is(&id.text());

@@ -16,7 +16,7 @@ pub(super) const SCENARIO_PARTS: [&str; 4] = [
 
 /// Who acts in a simulation.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cast {
+pub enum Participants {
     AgentAndUser,
     /// The agent also makes the calls that the task gives to the user.
     Solo,
@@ -35,7 +35,7 @@ pub(super) fn assertion(entry: Node<'_>) -> String {
     )
 }
 
-pub(super) fn step(action: Node<'_>, cast: Cast) -> PlanStep {
+pub(super) fn step(action: Node<'_>, cast: Participants) -> PlanStep {
     let call = Expected {
         tool: action.get("name").text().into(),
         arguments: action.get("arguments").some().map(Node::to_value),
@@ -44,7 +44,7 @@ pub(super) fn step(action: Node<'_>, cast: Cast) -> PlanStep {
             .some()
             .map(|keys| keys.items().map(Node::text).collect()),
     };
-    let is_users = action.get("requestor").is("user") && cast != Cast::Solo;
+    let is_users = action.get("requestor").is("user") && cast != Participants::Solo;
     banking::unwrap_plan_step(PlanStep {
         choices: vec![call],
         actor: if is_users { Actor::User } else { Actor::Agent },
@@ -52,7 +52,7 @@ pub(super) fn step(action: Node<'_>, cast: Cast) -> PlanStep {
     })
 }
 
-pub fn task(entry: Node<'_>, cast: Cast) -> Task {
+pub fn task(entry: Node<'_>, cast: Participants) -> Task {
     let criteria = entry.get("evaluation_criteria");
     let plan = criteria
         .get("actions")

@@ -3,8 +3,8 @@
 use runjury_model::json::{Document, Value};
 use runjury_model::{Actor, Checkpoint, PlanStep, Task, TaskPart};
 
-use super::task::{Cast, SCENARIO_PARTS, assertion, task};
-use crate::editing::{Editor, bare, carried};
+use super::task::{Participants, SCENARIO_PARTS, assertion, task};
+use crate::editor::{Editor, bare, carried};
 use crate::origin::file_name;
 
 pub static EDITOR: Editor = Editor {
@@ -27,7 +27,7 @@ pub static EDITOR: Editor = Editor {
             .has("user_scenario")
             .then(|| super::key(&domain(), record.get("id")))
     },
-    read: |record| Ok(task(record, Cast::AgentAndUser)),
+    read: |record| Ok(task(record, Participants::AgentAndUser)),
     write: |record, part, held, wanted| match part {
         TaskPart::Instruction => write_scenario(
             record.entry("user_scenario").entry("instructions"),
@@ -110,7 +110,10 @@ fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
                 ("info", Value::Null),
             ])
         };
-        action(replaced.cloned().unwrap_or_else(blank), step).filter(|_| !is_wrapped)
+        if is_wrapped {
+            return None;
+        }
+        action(replaced.cloned().unwrap_or_else(blank), step)
     });
     *actions = Value::Array(written?);
     Some(())
@@ -122,7 +125,10 @@ fn action(mut action: Value, step: &PlanStep) -> Option<Value> {
         return None;
     };
     *action.entry("name") = call.tool.into();
-    *action.entry("arguments") = call.arguments.clone().filter(|_| !call.has_matcher())?;
+    if call.has_matcher() {
+        return None;
+    }
+    *action.entry("arguments") = call.arguments.clone()?;
     if call.compare.is_some() || action.get("compare_args").is_some() {
         *action.entry("compare_args") = call.compare.as_ref().map(Value::list).into();
     }

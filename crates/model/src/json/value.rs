@@ -257,7 +257,7 @@ pub struct Lookup<'a> {
 }
 
 impl<'a> Lookup<'a> {
-    const MOST_SEARCHED: usize = 32;
+    const MAX_SEARCHED: usize = 32;
 
     pub fn of(members: &'a [(String, Value)]) -> Self {
         Self {
@@ -271,7 +271,7 @@ impl<'a> Lookup<'a> {
             .members
             .iter()
             .map(|(name, value)| (name.as_str(), value));
-        if self.members.len() <= Self::MOST_SEARCHED {
+        if self.members.len() <= Self::MAX_SEARCHED {
             return entries
                 .find(|&(name, _)| name == key)
                 .map(|(_, value)| value);

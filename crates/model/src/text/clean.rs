@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 
 const TAB_STOP: usize = 4;
 /// Shorter base64 data is left as it is.
-const SHORTEST_ELIDED: usize = 512;
+const MIN_ELIDED_LENGTH: usize = 512;
 
 /// Controls, and the invisible characters that reorder or hide what stands around them.
 fn is_unsafe(c: char) -> bool {
@@ -97,7 +97,7 @@ pub fn elide_binary(text: &str) -> Cow<'_, str> {
     let is_data = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let has_long_run = text
         .as_bytes()
-        .chunks_exact(SHORTEST_ELIDED / 2)
+        .chunks_exact(MIN_ELIDED_LENGTH / 2)
         .any(|chunk| chunk.iter().all(is_data));
     if has_long_run && let Some(pattern) = BASE64.as_ref() {
         return pattern.replace_all(text, placeholder);
@@ -108,7 +108,7 @@ pub fn elide_binary(text: &str) -> Cow<'_, str> {
 /// What stands for a stretch that may be base64: a description if it is, and else the stretch itself.
 fn placeholder(found: &Captures<'_>) -> String {
     let data = &found[0];
-    if data.len() < SHORTEST_ELIDED {
+    if data.len() < MIN_ELIDED_LENGTH {
         return data.to_owned();
     }
     let looks_random = data.contains(|c: char| c.is_ascii_digit())

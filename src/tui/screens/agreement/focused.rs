@@ -14,12 +14,12 @@ const FIGURES_WIDTH: u16 = 37;
 
 /// A cell of a confusion table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Square {
+pub struct ConfusionCell {
     pub row: usize,
     pub column: usize,
 }
 
-impl Square {
+impl ConfusionCell {
     /// Follows an arrow in a table with so many levels. Returns false for any other action.
     pub fn follow(&mut self, action: Action, levels: usize) -> bool {
         let last = levels.saturating_sub(1);
@@ -36,25 +36,25 @@ impl Square {
 
 pub fn draw(
     agreement: &Agreement,
-    square: Option<Square>,
+    focused_cell: Option<ConfusionCell>,
     canvas: &mut Canvas<'_>,
     area: Rect,
     cx: &Context,
 ) {
     let levels = agreement.confusion.as_ref().map_or(0, |table| table.levels);
-    let (figures, below) = split_top(area, (levels + 2).max(agreement.leads.len() + 1) as u16);
+    let (figures, below) = split_top(area, (levels + 2).max(agreement.headlines.len() + 1) as u16);
     let (left, right) = split_left(figures, FIGURES_WIDTH);
-    let leads = agreement.leads.iter();
+    let headlines = agreement.headlines.iter();
     canvas.rows(
         left,
-        leads.map(|lead| {
+        headlines.map(|lead| {
             Row::of(" ", Tone::Plain)
                 .cell(lead.title(), 14, Tone::Dim)
                 .put(lead.text(), Tone::Strong)
         }),
     );
     if let Some(table) = &agreement.confusion {
-        canvas.rows(right, confusion_rows(agreement, table, square));
+        canvas.rows(right, confusion_rows(agreement, table, focused_cell));
     }
     let width = usize::from(below.width).saturating_sub(1);
     let mut lines = Vec::new();
@@ -80,7 +80,11 @@ pub fn draw(
     canvas.rows(split_left(below, 1).1, lines);
 }
 
-fn confusion_rows(agreement: &Agreement, table: &Confusion, focused: Option<Square>) -> Vec<Row> {
+fn confusion_rows(
+    agreement: &Agreement,
+    table: &Confusion,
+    focused: Option<ConfusionCell>,
+) -> Vec<Row> {
     let width = Column::widest(&agreement.labels).clamp(5, 10);
     let axes = Row::of(
         format!(
@@ -100,7 +104,7 @@ fn confusion_rows(agreement: &Agreement, table: &Confusion, focused: Option<Squa
         for column in 0..table.levels {
             let count = table.at(row, column);
             let (text, tone) = match count {
-                _ if focused == Some(Square { row, column }) => {
+                _ if focused == Some(ConfusionCell { row, column }) => {
                     (format!("[{count}]"), Tone::Marked)
                 }
                 0.0 => (format!(" {count}"), Tone::Dim),

@@ -6,16 +6,16 @@ use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
 use runjury_core::report::{self, decision, remarks, tables};
 use runjury_core::{
-    Agreement, AgreementRequest, Basis, Dispute, ItemKind, JudgeComparison, Lead, Moves, Rated,
-    RunIndex, Selection, Version,
+    Agreement, AgreementRequest, Dependency, Dispute, HeadlineFigure, IndexChanges, ItemKind,
+    JudgeComparison, Rated, RunIndex, Selection, Version,
 };
 use runjury_model::{QuestionId, RaterId};
 
-use self::focused::Square;
+use self::focused::ConfusionCell;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::overlay::{Choice, Overlay};
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Cell, Click, Column, Cursor, Focus, Row, Table, split_top};
 
@@ -29,7 +29,7 @@ pub struct AgreementScreen {
     rows: Vec<Agreement>,
     cursor: Cursor,
     /// The focused cell of the confusion table, when that has the keys.
-    square: Option<Square>,
+    focused_cell: Option<ConfusionCell>,
     selection: Selection,
     by: Option<String>,
     shows_stored: bool,
@@ -50,7 +50,7 @@ impl AgreementScreen {
     fn discard(&mut self) {
         self.computing.outdate();
         self.rows.clear();
-        self.square = None;
+        self.focused_cell = None;
     }
 
     /// Keeps the cursor on its comparison.
@@ -65,7 +65,7 @@ impl AgreementScreen {
             .ok()
             .and_then(|was| rows.iter().position(|row| row.is_same_row(was)));
         if same.is_none() {
-            self.square = None;
+            self.focused_cell = None;
         }
         self.cursor.at = same.unwrap_or(0);
         self.rows = rows;
@@ -89,8 +89,8 @@ impl AgreementScreen {
     /// The items of the focused cell, or else all mismatches.
     fn chosen(&self) -> Result<Vec<Rated>> {
         let focused = self.focused()?;
-        Ok(match self.square {
-            Some(Square { row, column }) => focused.in_cell(row, column),
+        Ok(match self.focused_cell {
+            Some(ConfusionCell { row, column }) => focused.in_cell(row, column),
             None => focused.mismatches(),
         })
     }
@@ -102,15 +102,17 @@ impl AgreementScreen {
             .get(self.cursor.at)
             .and_then(|focused| focused.confusion.as_ref());
         let levels = table.map_or(0, |table| table.levels);
-        match (action, &mut self.square) {
-            (Action::NextPane | Action::PreviousPane | Action::Back, Some(_)) => self.square = None,
+        match (action, &mut self.focused_cell) {
+            (Action::NextPane | Action::PreviousPane | Action::Back, Some(_)) => {
+                self.focused_cell = None
+            }
             (Action::NextPane | Action::PreviousPane | Action::Right, None) => {
-                self.square = (levels > 0).then(Square::default)
+                self.focused_cell = (levels > 0).then(ConfusionCell::default)
             }
-            (Action::Up | Action::Down | Action::Left | Action::Right, Some(square)) => {
-                return square.follow(action, levels);
+            (Action::Up | Action::Down | Action::Left | Action::Right, Some(focused_cell)) => {
+                return focused_cell.follow(action, levels);
             }
-            _ if self.cursor.follow(action, self.rows.len()) => self.square = None,
+            _ if self.cursor.follow(action, self.rows.len()) => self.focused_cell = None,
             _ => return false,
         }
         true
@@ -118,11 +120,11 @@ impl AgreementScreen {
 
     fn show_chosen(&self) -> Result<Reply> {
         let focused = self.focused()?;
-        let cell = self.square.and_then(|square| {
+        let cell = self.focused_cell.and_then(|focused_cell| {
             focused
                 .labels
-                .get(square.row)
-                .zip(focused.labels.get(square.column))
+                .get(focused_cell.row)
+                .zip(focused.labels.get(focused_cell.column))
         });
         let what = match cell {
             Some((first, second)) => format!(
@@ -191,7 +193,7 @@ impl Screen for AgreementScreen {
             self.filter = cx.session.filter().source().into();
             self.discard();
         }
-        let now = cx.session.generation(Basis::AllLabels);
+        let now = cx.session.generation(Dependency::AllLabels);
         if cx.session.input().is_linked() && self.computing.is_due(now) {
             let request = AgreementRequest {
                 selection: self.selection,
@@ -214,9 +216,9 @@ impl Screen for AgreementScreen {
         }
     }
 
-    fn follow(&mut self, _: &Moves) -> Fate {
+    fn follow(&mut self, _: &IndexChanges) -> AfterReload {
         self.discard();
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {
@@ -290,7 +292,7 @@ impl Screen for AgreementScreen {
     fn click(&mut self, point: Position) -> Click {
         let click = self.cursor.click(point);
         if click == Click::Moved {
-            self.square = None;
+            self.focused_cell = None;
         }
         click
     }
@@ -323,15 +325,19 @@ impl Screen for AgreementScreen {
 
         let table = Table::fit(self.columns(), body.width.into());
         canvas.row(body, 1, Row::of(" ", Tone::Plain).join(table.header()));
-        canvas.list(&self.cursor, Focus::when(self.square.is_none()), |at| {
-            let tone = if at == self.cursor.at {
-                Tone::Strong
-            } else {
-                Tone::Plain
-            };
-            Row::of(" ", tone)
-                .join(table.row(texts(&self.rows[at]).map(|text| Cell::name(text, tone))))
-        });
+        canvas.list(
+            &self.cursor,
+            Focus::when(self.focused_cell.is_none()),
+            |at| {
+                let tone = if at == self.cursor.at {
+                    Tone::Strong
+                } else {
+                    Tone::Plain
+                };
+                Row::of(" ", tone)
+                    .join(table.row(texts(&self.rows[at]).map(|text| Cell::name(text, tone))))
+            },
+        );
 
         let (_, mut below) = split_top(body, 2 + self.cursor.area.height);
         if self.folded.is_some() {
@@ -353,7 +359,13 @@ impl Screen for AgreementScreen {
                 Tone::Dim,
             ),
         );
-        focused::draw(focused, self.square, canvas, split_top(below, 1).1, cx);
+        focused::draw(
+            focused,
+            self.focused_cell,
+            canvas,
+            split_top(below, 1).1,
+            cx,
+        );
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {
@@ -386,15 +398,15 @@ fn texts(agreement: &Agreement) -> [String; 8] {
     };
     let figure = |at: usize| {
         agreement
-            .leads
+            .headlines
             .get(at)
-            .map_or(String::new(), Lead::with_symbol)
+            .map_or(String::new(), HeadlineFigure::with_symbol)
     };
     let interval = |at: usize| {
         agreement
-            .leads
+            .headlines
             .get(at)
-            .and_then(Lead::interval_text)
+            .and_then(HeadlineFigure::interval_text)
             .unwrap_or_default()
     };
     [

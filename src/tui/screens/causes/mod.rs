@@ -7,7 +7,7 @@ mod split;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
-use runjury_core::{Basis, Causes, CausesRequest, ItemKind, ModeTable, Moves};
+use runjury_core::{Causes, CausesRequest, Dependency, IndexChanges, ItemKind, ModeTable};
 use runjury_model::text::count;
 
 use self::groups::Groups;
@@ -15,7 +15,7 @@ use self::modes::Modes;
 use self::notes::Notes;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Cursor, Focus, Row, split_top};
 
@@ -98,7 +98,7 @@ impl Screen for CausesScreen {
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::RunLabels);
+        let now = cx.session.generation(Dependency::RunLabels);
         if cx.session.input().is_linked() && self.computing.is_due(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, CausesRequest);
@@ -124,12 +124,12 @@ impl Screen for CausesScreen {
         self.computing.readiness()
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         self.computing.outdate();
         self.groups = Groups::default();
         self.notes.follow(moves);
         self.modes = Modes::default();
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {

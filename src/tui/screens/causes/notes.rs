@@ -1,8 +1,8 @@
 //! Everyone's notes, alike ones together, to be named as modes.
 
 use anyhow::{Context as _, Result};
-use runjury_core::{Item, Moves, Note};
-use runjury_model::Manner;
+use runjury_core::{IndexChanges, Item, Note};
+use runjury_model::LabelMethod;
 use runjury_model::text::{self, count};
 
 use super::Section;
@@ -33,7 +33,7 @@ impl Notes {
             .retain(|note| self.rows.iter().any(|(_, listed)| listed == note));
     }
 
-    pub fn follow(&mut self, moves: &Moves) {
+    pub fn follow(&mut self, moves: &IndexChanges) {
         self.rows.clear();
         self.selected = self
             .selected
@@ -82,7 +82,7 @@ impl Notes {
             Reply::Tick {
                 choice,
                 places: places.clone(),
-                manner: Manner::Singly,
+                method: LabelMethod::Singly,
             }
         }))
     }

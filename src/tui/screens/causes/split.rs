@@ -2,12 +2,14 @@
 
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
-use runjury_core::{Basis, Generation, Intent, Item, ModeChoice, ModeRow, Moves, Place, RunIndex};
-use runjury_model::{FailureMode, Manner, Name, Run};
+use runjury_core::{
+    Dependency, Generation, IndexChanges, Intent, Item, ModeChoice, ModeRow, Place, RunIndex,
+};
+use runjury_model::{FailureMode, LabelMethod, Name, Run, StepIndex};
 
 use crate::tui::action::Action;
 use crate::tui::coding;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::screens::review::StepPainter;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Focus, Fold, Row, Scroll, split_top};
@@ -81,10 +83,10 @@ impl SplitScreen {
             "It has that mode; {} keeps it.",
             cx.key(Action::Select)
         );
-        let mut change = cx
-            .session
-            .modes()
-            .ticking(choice, vec![(run, place)], Manner::Singly);
+        let mut change =
+            cx.session
+                .modes()
+                .ticking(choice, vec![(run, place)], LabelMethod::Singly);
         if self.is_pinned(self.at, cx) {
             change.intents.push((
                 Item::Run(run),
@@ -126,7 +128,7 @@ impl Screen for SplitScreen {
         }
         let now = Some((
             self.at,
-            cx.session.generation(Basis::View).without_arrivals(),
+            cx.session.generation(Dependency::View).without_arrivals(),
         ));
         if let Some(&(run, place)) = self.pins.get(self.at)
             && self.read_for != now
@@ -135,8 +137,12 @@ impl Screen for SplitScreen {
             self.run = Run::default();
             self.scroll = Scroll::default();
             self.run = cx.session.revealer().read(run)?;
-            self.scroll
-                .go_to(place.part.find_in(&self.run.steps).unwrap_or(0));
+            self.scroll.go_to(
+                place
+                    .part
+                    .find_in(&self.run.steps)
+                    .map_or(0, StepIndex::position),
+            );
         }
         Ok(Reply::Done)
     }
@@ -145,14 +151,14 @@ impl Screen for SplitScreen {
         Readiness::Ready
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         for (run, _) in &mut self.pins {
             let Some(moved) = moves.run(*run) else {
-                return Fate::Gone;
+                return AfterReload::Gone;
             };
             *run = moved;
         }
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {
@@ -201,7 +207,11 @@ impl Screen for SplitScreen {
             sought: None,
             width: usize::from(body.width).saturating_sub(1),
         };
-        let paint = |at| painter.paint(at, Fold::Closed, Row::default()).rows();
+        let paint = |at| {
+            painter
+                .paint(StepIndex::new(at), Fold::Closed, Row::default())
+                .rows()
+        };
         self.scroll
             .fit(split_top(body, HEAD_LINES).1, self.run.steps.len(), paint);
     }
@@ -230,7 +240,7 @@ impl Screen for SplitScreen {
         if let Some(note) = view
             .notes()
             .iter()
-            .min_by_key(|note| note.step != place.number())
+            .min_by_key(|note| note.step != place.step_index())
         {
             canvas.row(
                 body,

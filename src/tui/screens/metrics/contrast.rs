@@ -3,11 +3,11 @@
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use runjury_core::report::{causes, tables};
-use runjury_core::{Basis, CompareStandings, Contrast, Moves, Shift};
+use runjury_core::{CompareStandings, Contrast, Dependency, IndexChanges, ScoreChange};
 
 use crate::tui::action::Action;
 use crate::tui::job::Job;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::screens::ask_export;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Column, Cursor, Focus, Row, split_top};
@@ -32,14 +32,14 @@ impl ContrastScreen {
         }
     }
 
-    fn shifts(&self) -> Vec<&Shift> {
+    fn shifts(&self) -> Vec<&ScoreChange> {
         self.contrast.iter().flat_map(Contrast::shifts).collect()
     }
 }
 
 impl Screen for ContrastScreen {
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::AllLabels);
+        let now = cx.session.generation(Dependency::AllLabels);
         if self.computing.is_due(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
@@ -54,10 +54,10 @@ impl Screen for ContrastScreen {
         self.computing.readiness()
     }
 
-    fn follow(&mut self, _: &Moves) -> Fate {
+    fn follow(&mut self, _: &IndexChanges) -> AfterReload {
         self.computing.outdate();
         self.contrast = None;
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, _: &mut Context) -> Result<Reply> {

@@ -10,7 +10,7 @@ use ratatui::layout::{Position, Rect};
 use runjury_core::report::tables::{self, Detail};
 use runjury_core::report::{self, Alignment};
 use runjury_core::{
-    Basis, CompareStandings, ItemKind, Leaderboard, LeaderboardRequest, Moves, Standing,
+    CompareStandings, Dependency, IndexChanges, ItemKind, Leaderboard, LeaderboardRequest, Standing,
 };
 
 use self::contrast::ContrastScreen;
@@ -18,7 +18,7 @@ use crate::tui::action::{Action, Tab};
 use crate::tui::job::Job;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::routes::Route;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{
     Canvas, Cell, Click, Column, Cursor, Focus, Row, Table, split_left, split_top,
@@ -26,8 +26,8 @@ use crate::tui::widgets::{
 
 /// So many columns stay however narrow the window: the system, its counts and its first figures.
 const KEPT_COLUMNS: usize = 5;
-const MOST_NOTE_LINES: usize = 8;
-const MOST_PLOT_LINES: usize = 16;
+const MAX_NOTE_LINES: usize = 8;
+const MAX_PLOT_LINES: usize = 16;
 
 /// The standings of one suite at a time, since suites have metrics of their own.
 #[derive(Default)]
@@ -173,7 +173,7 @@ impl MetricsScreen {
             notes.extend(movement.lines(width));
         }
         let rows = Row::wrapped(&notes.join("\n"), width.saturating_sub(2), Tone::Dim);
-        let (above, below) = split_top(area, rows.len().min(MOST_NOTE_LINES) as u16);
+        let (above, below) = split_top(area, rows.len().min(MAX_NOTE_LINES) as u16);
         canvas.rows(
             above,
             rows.into_iter()
@@ -207,7 +207,7 @@ impl MetricsScreen {
 
         canvas.rule(right, Row::of("Success against tokens", Tone::Strong));
         let (_, plot) = split_top(right, 1);
-        let height = usize::from(plot.height).min(MOST_PLOT_LINES);
+        let height = usize::from(plot.height).min(MAX_PLOT_LINES);
         canvas.rows(
             plot,
             charts::success_against_tokens(standings, plot.width.into(), height),
@@ -240,7 +240,7 @@ impl Screen for MetricsScreen {
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::AllLabels);
+        let now = cx.session.generation(Dependency::AllLabels);
         if cx.session.input().is_linked() && self.computing.is_due(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
@@ -256,10 +256,10 @@ impl Screen for MetricsScreen {
         self.computing.readiness()
     }
 
-    fn follow(&mut self, _: &Moves) -> Fate {
+    fn follow(&mut self, _: &IndexChanges) -> AfterReload {
         self.computing.outdate();
         self.board = Leaderboard::default();
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {

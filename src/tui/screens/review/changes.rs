@@ -12,13 +12,13 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Outline, Styled};
 
-const PATIENCE: Duration = Duration::from_millis(10);
+const DIFF_TIME_LIMIT: Duration = Duration::from_millis(10);
 /// The two sides take turns after so many lines, which keeps both in view.
 const LINES_IN_TURN: usize = 3;
 /// The characters kept on each side of a change, out of a longer stretch without one.
 const CONTEXT: usize = 40;
-const MOST_CHANGES: usize = 500;
-const MOST_COMPARED_BYTES: usize = 200_000;
+const MAX_CHANGES: usize = 500;
+const MAX_COMPARED_BYTES: usize = 200_000;
 const ABSENT: &str = "(absent)";
 
 /// Short values stand in columns. Long ones go below each other, with the words that differ marked.
@@ -34,7 +34,7 @@ pub fn describe_changes(outline: &mut Outline, changes: &[Change], width: usize)
         Tone::Dim,
     );
 
-    for change in changes.iter().take(MOST_CHANGES) {
+    for change in changes.iter().take(MAX_CHANGES) {
         let [expected, actual] = [&change.expected, &change.actual]
             .map(|value| value.as_ref().map_or(ABSENT.into(), Value::to_string));
         if Column::widest([&expected, &actual]) <= column && text::width(&change.path) <= path_width
@@ -62,7 +62,7 @@ fn describe_long_change(outline: &mut Outline, change: &Change) {
         .map(|value| value.as_ref().map_or(ABSENT.into(), Value::text));
     let [planned, sent] = texts
         .each_ref()
-        .map(|text| text::elide_binary(&text[..text.floor_char_boundary(MOST_COMPARED_BYTES)]));
+        .map(|text| text::elide_binary(&text[..text.floor_char_boundary(MAX_COMPARED_BYTES)]));
     outline.nest(Fold::Open, |outline| {
         describe_lines(outline, &planned, &sent)
     });
@@ -71,7 +71,7 @@ fn describe_long_change(outline: &mut Outline, change: &Change) {
 /// The lines that differ, with a count in place of those that do not.
 fn describe_lines(outline: &mut Outline, planned: &str, sent: &str) {
     let [planned, sent] = [planned, sent].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + DIFF_TIME_LIMIT;
     for stretch in TextDiff::configure()
         .deadline(deadline)
         .diff_slices(&planned, &sent)

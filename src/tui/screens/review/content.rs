@@ -40,7 +40,11 @@ pub struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     pub fn of(call: &'a Call, rendering: Rendering) -> Self {
         let mut arguments = Self::default();
-        let edit = edit_in(&call.arguments).filter(|_| rendering == Rendering::Rich);
+        let edit = if rendering == Rendering::Rich {
+            edit_in(&call.arguments)
+        } else {
+            None
+        };
         let mut members = Vec::from_iter(
             call.arguments
                 .members()

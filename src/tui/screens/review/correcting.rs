@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use runjury_core::{Correction, Part, Place};
-use runjury_model::{Expected, PlanStep};
+use runjury_model::{Expected, PlanStep, StepIndex};
 
 use super::reading::Reading;
 use super::timeline::Timeline;
 
 /// Names a step of the plan in view by its content.
-fn plan_part(reading: &Reading, step: usize) -> Part {
+fn plan_part(reading: &Reading, step: StepIndex) -> Part {
     Place::step(reading.plan().iter().map(PlanStep::content_hash), step).part
 }
 

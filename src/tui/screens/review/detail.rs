@@ -13,17 +13,17 @@ use crate::tui::screens::task::describe_materials;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline};
 
-const MOST_GROUPED_CALLS: usize = 200;
+const MAX_GROUPED_CALLS: usize = 200;
 
 /// Which side of a call the detail pane shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Facet {
+pub enum DetailTab {
     Arguments,
     Result,
     Schema,
 }
 
-impl Facet {
+impl DetailTab {
     pub const ALL: [Self; 3] = [Self::Arguments, Self::Result, Self::Schema];
 
     pub fn title(self) -> &'static str {
@@ -49,7 +49,7 @@ pub struct Detail<'a> {
     pub timeline: &'a Timeline,
     pub view: RunView<'a>,
     pub settings: &'a Settings,
-    pub facet: Facet,
+    pub detail_tab: DetailTab,
     pub width: usize,
 }
 
@@ -87,7 +87,7 @@ impl Detail<'_> {
                     .lines_of(group)
                     .iter()
                     .filter_map(|&line| self.reading.call(line));
-                for call in calls.take(MOST_GROUPED_CALLS) {
+                for call in calls.take(MAX_GROUPED_CALLS) {
                     let arguments = runs::arguments_line(&call.arguments, self.width);
                     outline.field(
                         &format!("{} ", call.tool),
@@ -160,10 +160,10 @@ impl Detail<'_> {
     }
 
     fn describe_call(&self, outline: &mut Outline, line: Line, call: &Call) {
-        match self.facet {
-            Facet::Result => describe_result(outline, call),
-            Facet::Schema => self.describe_schema(outline, call),
-            Facet::Arguments => {
+        match self.detail_tab {
+            DetailTab::Result => describe_result(outline, call),
+            DetailTab::Schema => self.describe_schema(outline, call),
+            DetailTab::Arguments => {
                 if let Some(row) = self.reading.row(line)
                     && !row.changes.is_empty()
                 {

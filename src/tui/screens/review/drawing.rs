@@ -1,9 +1,9 @@
 //! Laying out and drawing the Review screen's panes.
 
-use runjury_core::Basis;
+use runjury_core::Dependency;
 use runjury_model::text;
 
-use super::detail::{Detail, Facet};
+use super::detail::{Detail, DetailTab};
 use super::panes::{Needs, Pane};
 use super::rows::{self, Painter};
 use super::steps::{SPEAKER_COLUMNS, StepPainter};
@@ -66,11 +66,11 @@ impl ReviewScreen {
         let wanted = match self.panes.focused {
             Pane::Verdicts => Described::Verdict {
                 entry: self.verdicts.cursor.at,
-                labels: session.generation(Basis::RunLabels),
+                labels: session.generation(Dependency::RunLabels),
             },
             _ => Described::Line {
                 line: self.timeline.line(),
-                facet: self.facet,
+                detail_tab: self.detail_tab,
             },
         };
         if self.detail_of.replace(wanted) != Some(wanted) {
@@ -81,7 +81,7 @@ impl ReviewScreen {
             timeline: &self.timeline,
             view: session.view(self.index),
             settings: session.settings(),
-            facet: self.facet,
+            detail_tab: self.detail_tab,
             width: area.width.into(),
         };
         self.detail
@@ -93,7 +93,9 @@ impl ReviewScreen {
 
     pub(super) fn fit_pinned(&mut self, cx: &Context) {
         let area = split_top(self.panes.pinned, 1).1;
-        if let Some(pin) = self.pin.filter(|_| !area.is_empty()) {
+        if let Some(pin) = self.pin
+            && !area.is_empty()
+        {
             self.pinned.fit(area, cx.preferences.rendering, |outline| {
                 pin.describe(outline, self.index, &self.reading, &cx.session)
             });
@@ -168,7 +170,7 @@ impl ReviewScreen {
     fn place(&self, cx: &Context) -> String {
         let steps = self.reading.run.steps.len();
         let mut place = match self.timeline.line().step() {
-            Some(at) => format!(" · step {} of {steps}", at + 1),
+            Some(at) => format!(" · step {} of {steps}", at),
             None => format!(" · {}", text::count(steps, "step")),
         };
         if self.timeline.scope == Scope::Writes {
@@ -194,17 +196,17 @@ impl ReviewScreen {
                     &text::fit(&call.tool, usize::from(area.width).saturating_sub(34)),
                     focus,
                 );
-                for facet in Facet::ALL {
-                    let tone = if facet == self.facet {
+                for detail_tab in DetailTab::ALL {
+                    let tone = if detail_tab == self.detail_tab {
                         Tone::Accent
                     } else {
                         Tone::Dim
                     };
-                    title = title.put(" · ", Tone::Dim).put(facet.title(), tone);
+                    title = title.put(" · ", Tone::Dim).put(detail_tab.title(), tone);
                 }
                 title
             }
-            (None, Some(at)) => pane_title(&format!("Step {}", at + 1), focus),
+            (None, Some(at)) => pane_title(&format!("Step {}", at), focus),
             (None, None) if line == Line::Summary => pane_title("Summary", focus),
             (None, None) => pane_title("Detail", focus),
         };
@@ -218,7 +220,7 @@ impl ReviewScreen {
     }
 
     pub(super) fn draw_pinned(&self, canvas: &mut Canvas<'_>) {
-        let Some(pin) = self.pin.filter(|_| self.panes.pinned.height > 1) else {
+        let (Some(pin), 2..) = (self.pin, self.panes.pinned.height) else {
             return;
         };
         let focus = self.panes.focus_of(Pane::Pinned);

@@ -1,8 +1,8 @@
 //! What the labelling keys mean on the Review screen.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use runjury_core::{Capacity, Item, ModeChoice, Place, RunIndex};
-use runjury_model::{FailureMode, Manner, Question, QuestionId, rubric, verdict};
+use runjury_core::{Item, ModeChoice, Place, ReviewerRole, RunIndex};
+use runjury_model::{FailureMode, LabelMethod, Question, QuestionId, rubric, verdict};
 
 use super::verdicts::Entry;
 use crate::tui::action::Action;
@@ -13,7 +13,7 @@ use crate::tui::screen::{Context, Reply, Setting};
 
 /// What a failure mode's key is about.
 #[derive(Clone, Copy)]
-pub enum Aim {
+pub enum PinScope {
     /// It ticks or unticks the mode at this step.
     Step(Place),
     /// It unticks the mode wherever it is ticked, and otherwise ticks it at this step.
@@ -24,7 +24,7 @@ pub enum Aim {
 pub struct Keys<'a> {
     pub run: RunIndex,
     pub entry: Entry,
-    pub aim: Aim,
+    pub aim: PinScope,
     pub cx: &'a Context,
 }
 
@@ -53,7 +53,7 @@ impl Keys<'_> {
                 let here = Vec::from_iter(
                     notes
                         .iter()
-                        .filter(|note| note.step == self.place().number())
+                        .filter(|note| note.step == self.place().step_index())
                         .cloned(),
                 );
                 let notes = if here.is_empty() { notes } else { here };
@@ -66,7 +66,7 @@ impl Keys<'_> {
                 )
             }
             Action::Note
-                if let Aim::Step(place) = self.aim
+                if let PinScope::Step(place) = self.aim
                     && place != Place::WHOLE =>
             {
                 Target {
@@ -95,7 +95,7 @@ impl Keys<'_> {
     }
 
     fn is_ruling(&self) -> bool {
-        self.cx.session.answers(self.item()).capacity() == Capacity::Adjudicator
+        self.cx.session.answers(self.item()).role() == ReviewerRole::Adjudicator
     }
 
     fn modes(&self) -> &[FailureMode] {
@@ -174,7 +174,7 @@ impl Keys<'_> {
 
     /// Where a mode is pinned. A ruling is on the whole run.
     fn place(&self) -> Place {
-        let (Aim::Step(place) | Aim::Run(place)) = self.aim;
+        let (PinScope::Step(place) | PinScope::Run(place)) = self.aim;
         if self.is_ruling() {
             Place::WHOLE
         } else {
@@ -188,7 +188,7 @@ impl Keys<'_> {
             return Reply::Tick {
                 choice,
                 places: vec![(self.run, place)],
-                manner: Manner::Singly,
+                method: LabelMethod::Singly,
             };
         };
         let target = Target {
@@ -197,7 +197,7 @@ impl Keys<'_> {
         };
         let ticks = self.cx.session.answers(self.item()).ticks(mode.question());
         match self.aim {
-            Aim::Run(_) if !ticks.is_empty() => self.whole(mode.question()).withdraw(),
+            PinScope::Run(_) if !ticks.is_empty() => self.whole(mode.question()).withdraw(),
             _ if ticks.iter().any(|tick| tick.part == place.part) => target.toggle(),
             _ if mode.definition.is_empty() => target.toggle(),
             _ => Reply::Several(vec![

@@ -18,18 +18,18 @@ mod remarks;
 mod rows;
 mod steps;
 mod summary;
+mod suspect_order;
 mod timeline;
-mod tour;
 mod verdicts;
 
 use anyhow::{Context as _, Result, bail};
 use ratatui::layout::{Position, Rect};
 use regex::Regex;
-use runjury_core::{Basis, Correction, Generation, Intent, Item, Moves, RunIndex};
-use runjury_model::{QuestionId, text, verdict};
+use runjury_core::{Correction, Dependency, Generation, IndexChanges, Intent, Item, RunIndex};
+use runjury_model::{QuestionId, StepIndex, text, verdict};
 
-use self::detail::Facet;
-use self::judging::{Aim, Keys};
+use self::detail::DetailTab;
+use self::judging::{Keys, PinScope};
 pub use self::pair::PairScreen;
 use self::panes::{Pane, Panes};
 pub use self::pinned::Pin;
@@ -37,13 +37,13 @@ pub use self::preferences::Preferences;
 use self::reading::{Reading, Reference};
 use self::remarks::Remarks;
 pub use self::steps::StepPainter;
-use self::timeline::{Heading, Line, Timeline};
-use self::tour::Tour;
+use self::suspect_order::SuspectOrder;
+use self::timeline::{Line, SearchDirection, Timeline};
 use self::verdicts::{Entry, Verdicts};
 use crate::tui::action::Action;
 use crate::tui::labelling::Target;
 use crate::tui::overlay::Choice;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Focus, Pager, Row};
 
@@ -61,7 +61,7 @@ pub struct ReviewScreen {
     timeline: Timeline,
     /// How much of the focused line's start the cursor covers.
     head_columns: usize,
-    tour: Tour,
+    suspect_order: SuspectOrder,
     remarks: Remarks,
     /// The labels that `remarks` was made from.
     labels: Generation,
@@ -71,7 +71,7 @@ pub struct ReviewScreen {
     detail: Pager,
     /// What `detail` holds, so that it is built again only when that changes.
     detail_of: Option<Described>,
-    facet: Facet,
+    detail_tab: DetailTab,
     panes: Panes,
     search: Option<Regex>,
     /// The indexes of the lines that the search finds.
@@ -81,7 +81,7 @@ pub struct ReviewScreen {
 /// What the detail pane is about.
 #[derive(Clone, Copy, PartialEq)]
 enum Described {
-    Line { line: Line, facet: Facet },
+    Line { line: Line, detail_tab: DetailTab },
     Verdict { entry: usize, labels: Generation },
 }
 
@@ -93,22 +93,22 @@ impl ReviewScreen {
         let timeline = Timeline::of(&reading, session.settings());
         let mut screen = Self {
             index,
-            generation: session.generation(Basis::View).without_arrivals(),
+            generation: session.generation(Dependency::View).without_arrivals(),
             has_changed: false,
             failure: None,
             reference: None,
-            tour: Tour::of(&reading, &timeline),
+            suspect_order: SuspectOrder::of(&reading, &timeline),
             timeline,
             head_columns: 0,
             remarks: Remarks::of(index, &reading, session),
-            labels: session.generation(Basis::RunLabels),
+            labels: session.generation(Dependency::RunLabels),
             verdicts: Verdicts::of(index, &reading, session),
             reading,
             pin: cx.preferences.pin,
             pinned: Pager::default(),
             detail: Pager::default(),
             detail_of: None,
-            facet: Facet::Arguments,
+            detail_tab: DetailTab::Arguments,
             panes: Panes::default(),
             search: None,
             matches: Vec::new(),
@@ -116,20 +116,18 @@ impl ReviewScreen {
         screen.pinned.restart(None);
         screen.begin_search(session.filter().sought().cloned());
         let at_pin = || screen.timeline.line_of_step(screen.remarks.first_step()?);
-        if let Some(line) = screen.matching_line(Heading::Forward).or_else(at_pin) {
+        if let Some(line) = screen
+            .matching_line(SearchDirection::Forward)
+            .or_else(at_pin)
+        {
             screen.jump(line);
         }
         let case = session
             .navigation()
             .case_of(Item::Run(index))
             .map(|(_, case)| case);
-        if let Some(number) = case.and_then(|case| case.step) {
-            screen.jump(
-                screen
-                    .timeline
-                    .line_of_step(number.saturating_sub(1))
-                    .unwrap_or(0),
-            );
+        if let Some(step) = case.and_then(|case| case.step) {
+            screen.jump(screen.timeline.line_of_step(step).unwrap_or(0));
         } else if case.is_some() {
             screen.panes.focused = Pane::Verdicts;
         }
@@ -142,7 +140,7 @@ impl ReviewScreen {
         let timeline = Timeline::of(&self.reading, cx.session.settings());
         let earlier = std::mem::replace(&mut self.timeline, timeline);
         self.timeline.resume(earlier);
-        self.tour = Tour::of(&self.reading, &self.timeline);
+        self.suspect_order = SuspectOrder::of(&self.reading, &self.timeline);
         self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
         let earlier = std::mem::replace(
             &mut self.verdicts,
@@ -196,7 +194,7 @@ impl ReviewScreen {
             .id;
         let mut command = format!("{} --run {}", cx.invocation, text::shell_word(&id));
         if let Some(at) = self.timeline.line().step() {
-            command += &format!(" --step {}", at + 1);
+            command += &format!(" --step {}", at);
         }
         Ok(Reply::Several(vec![
             Reply::Copy(command.clone()),
@@ -217,9 +215,9 @@ impl ReviewScreen {
     fn keys<'a>(&self, cx: &'a Context) -> Keys<'a> {
         let place = self.reading.place(self.timeline.line());
         let aim = if self.panes.focused == Pane::Verdicts {
-            Aim::Run(place)
+            PinScope::Run(place)
         } else {
-            Aim::Step(place)
+            PinScope::Step(place)
         };
         Keys {
             run: self.index,
@@ -258,9 +256,9 @@ impl ReviewScreen {
             return Ok(target.withdraw());
         }
         let steps = &self.reading.run.steps;
-        let next = (at + 1..steps.len())
-            .filter(|&later| steps[later].is_the_agents())
-            .find_map(|later| self.timeline.line_of_step(later));
+        let next = StepIndex::enumerate(steps)
+            .filter(|&(later, step)| later > at && step.is_the_agents())
+            .find_map(|(later, _)| self.timeline.line_of_step(later));
         self.jump(next.unwrap_or(self.timeline.index()));
         Ok(target.answer(value))
     }
@@ -294,11 +292,11 @@ impl ReviewScreen {
 
 impl Screen for ReviewScreen {
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::View).without_arrivals();
+        let now = cx.session.generation(Dependency::View).without_arrivals();
         if std::mem::replace(&mut self.generation, now) != now {
             self.failure = self.read_again(cx).err().map(|error| format!("{error:#}"));
         }
-        let labels = cx.session.generation(Basis::RunLabels);
+        let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
             self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
             self.timeline.scroll.outdate();
@@ -315,9 +313,9 @@ impl Screen for ReviewScreen {
             .map_or(Readiness::Ready, Readiness::Failed)
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         let Some(index) = moves.run(self.index) else {
-            return Fate::Gone;
+            return AfterReload::Gone;
         };
         self.has_changed |= !moves.is_unchanged(self.index, index);
         self.index = index;
@@ -329,7 +327,7 @@ impl Screen for ReviewScreen {
                 ..old
             })
         });
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {
@@ -340,8 +338,8 @@ impl Screen for ReviewScreen {
             return Ok(Reply::Done);
         }
         match action {
-            Action::NextDifference => self.go_onward(Heading::Forward, cx),
-            Action::PreviousDifference => self.go_onward(Heading::Backward, cx),
+            Action::NextDifference => self.go_onward(SearchDirection::Forward, cx),
+            Action::PreviousDifference => self.go_onward(SearchDirection::Backward, cx),
             Action::Search => Ok(super::ask_search()),
             Action::Origin => self.trace_ids(),
             Action::Reveal => {
@@ -407,7 +405,7 @@ impl Screen for ReviewScreen {
                 self.reference = run.map(|run| Reference::of(run, &cx.session)).transpose()?;
                 self.read_again(cx)?;
                 self.timeline = Timeline::of(&self.reading, cx.session.settings());
-                self.tour = Tour::of(&self.reading, &self.timeline);
+                self.suspect_order = SuspectOrder::of(&self.reading, &self.timeline);
                 self.panes.focused = Pane::Timeline;
             }
             _ => {}
@@ -571,7 +569,7 @@ impl Screen for ReviewScreen {
         let line = self.timeline.line();
         match (self.panes.focused, self.reading.call(line), line.step()) {
             _ if self.failure.is_some() => String::new(),
-            (Pane::Timeline, Some(call), _) if self.facet == Facet::Result => {
+            (Pane::Timeline, Some(call), _) if self.detail_tab == DetailTab::Result => {
                 call.result_text().into_owned()
             }
             (Pane::Timeline, Some(call), _) => format!("{:#}", call.arguments),

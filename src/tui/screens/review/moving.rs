@@ -3,12 +3,12 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use runjury_analysis::findings;
 use runjury_core::Item;
-use runjury_model::text;
+use runjury_model::{StepIndex, text};
 
 use super::ReviewScreen;
-use super::detail::Facet;
+use super::detail::DetailTab;
 use super::panes::Pane;
-use super::timeline::{Heading, Line};
+use super::timeline::{Line, SearchDirection};
 use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::{Context, Reply, Setting};
@@ -20,10 +20,10 @@ impl ReviewScreen {
         let needs = self.needs(cx);
         let panes = &mut self.panes;
         match (action, panes.focused) {
-            (Action::NextPane, _) => panes.move_focus(Heading::Forward, needs),
-            (Action::PreviousPane, _) => panes.move_focus(Heading::Backward, needs),
+            (Action::NextPane, _) => panes.move_focus(SearchDirection::Forward, needs),
+            (Action::PreviousPane, _) => panes.move_focus(SearchDirection::Backward, needs),
             (Action::NextDetail, _) => {
-                self.facet = self.facet.next();
+                self.detail_tab = self.detail_tab.next();
                 if panes.detail.is_empty() {
                     panes.focused = Pane::Detail;
                 }
@@ -38,7 +38,7 @@ impl ReviewScreen {
                     .detail
                     .reader
                     .tag()
-                    .and_then(|at| self.timeline.line_of_step(at)) =>
+                    .and_then(|at| self.timeline.line_of_step(StepIndex::new(at))) =>
             {
                 self.jump(line)
             }
@@ -58,7 +58,7 @@ impl ReviewScreen {
 
     pub(super) fn jump(&mut self, line: usize) {
         self.panes.focused = Pane::Timeline;
-        self.facet = Facet::Arguments;
+        self.detail_tab = DetailTab::Arguments;
         self.detail_of = None;
         self.timeline.jump(line);
     }
@@ -73,8 +73,7 @@ impl ReviewScreen {
         let at = self
             .reading
             .run
-            .check_step(typed.parse().context("Type the number of a step.")?)?
-            .position();
+            .check_step(typed.parse().context("Type the number of a step.")?)?;
         self.jump(self.timeline.line_of_step(at).unwrap_or(0));
         Ok(())
     }
@@ -103,7 +102,7 @@ impl ReviewScreen {
             let steps = rating
                 .cites()
                 .iter()
-                .filter_map(|&number| usize::try_from(number).ok()?.checked_sub(1));
+                .filter_map(|&number| StepIndex::try_from(usize::try_from(number).ok()?).ok());
             stops.extend(steps.filter_map(|at| Some((self.timeline.line_of_step(at)?, rating))));
         }
         let next = stops
@@ -120,7 +119,7 @@ impl ReviewScreen {
     }
 
     /// While a search is on, the next match; else the next stop of the tour.
-    pub(super) fn go_onward(&mut self, heading: Heading, cx: &Context) -> Result<Reply> {
+    pub(super) fn go_onward(&mut self, direction: SearchDirection, cx: &Context) -> Result<Reply> {
         if self.panes.focused == Pane::Pinned
             && let Some(sought) = self.pinned.sought().cloned()
         {
@@ -130,14 +129,17 @@ impl ReviewScreen {
             return Ok(Reply::Done);
         }
         if self.search.is_none() {
-            let next = self.tour.go_on(self.timeline.index(), heading);
+            let next = self.suspect_order.go_on(self.timeline.index(), direction);
             self.jump(next.context("This run has no differences and no findings.")?);
             return Ok(Reply::Done);
         }
-        if heading == Heading::Forward && !self.panes.detail.is_empty() && self.detail.seek() {
+        if direction == SearchDirection::Forward
+            && !self.panes.detail.is_empty()
+            && self.detail.seek()
+        {
             return Ok(self.search_report(cx));
         }
-        self.go_to_match(heading, cx)
+        self.go_to_match(direction, cx)
     }
 
     /// The pinned pane is searched on its own.
@@ -159,7 +161,7 @@ impl ReviewScreen {
             return Ok(Reply::Done);
         }
         self.begin_search(Some(pattern));
-        self.go_to_match(Heading::Forward, cx)
+        self.go_to_match(SearchDirection::Forward, cx)
     }
 
     pub(super) fn begin_search(&mut self, pattern: Option<regex::Regex>) {
@@ -185,15 +187,15 @@ impl ReviewScreen {
     }
 
     /// In folded steps and folded values too.
-    pub(super) fn matching_line(&self, heading: Heading) -> Option<usize> {
+    pub(super) fn matching_line(&self, direction: SearchDirection) -> Option<usize> {
         self.timeline
-            .onward(heading)
+            .onward(direction)
             .find(|line| self.matches.binary_search(line).is_ok())
     }
 
-    fn go_to_match(&mut self, heading: Heading, cx: &Context) -> Result<Reply> {
+    fn go_to_match(&mut self, direction: SearchDirection, cx: &Context) -> Result<Reply> {
         self.jump(
-            self.matching_line(heading)
+            self.matching_line(direction)
                 .context("That is not in this run.")?,
         );
         Ok(self.search_report(cx))
@@ -224,10 +226,7 @@ impl ReviewScreen {
                 findings::origin_of(run, at, id),
                 findings::given_by_task(&run.task, id),
             ) {
-                (Some(step), _) => (
-                    format!("step {}", step + 1),
-                    self.timeline.line_of_step(step),
-                ),
+                (Some(step), _) => (format!("step {}", step), self.timeline.line_of_step(step)),
                 (None, Some(part)) => (
                     format!("the {part}"),
                     self.timeline.find(|line| line == Line::Task),

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use anyhow::{Context as _, Result, bail};
 use ratatui::layout::{Position, Rect};
 use runjury_analysis::compare::{StepPair, pair_steps};
-use runjury_core::{Basis, Generation, Item, Moves, RunIndex};
-use runjury_model::{Call, Run};
+use runjury_core::{Dependency, Generation, IndexChanges, Item, RunIndex};
+use runjury_model::{Call, Run, StepIndex};
 
 use super::steps::StepPainter;
-use super::timeline::Heading;
+use super::timeline::SearchDirection;
 use crate::tui::action::Action;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Click, Focus, Fold, Row, Scroll, split_top};
 
@@ -38,7 +38,7 @@ impl PairScreen {
         ];
         let mut screen = Self {
             indexes,
-            generation: session.generation(Basis::View).without_arrivals(),
+            generation: session.generation(Dependency::View).without_arrivals(),
             pairs: pair_steps([&runs[0].steps, &runs[1].steps]),
             runs,
             unfolded: HashSet::new(),
@@ -63,8 +63,8 @@ impl PairScreen {
         self.scroll.go_to(at);
     }
 
-    fn go_to_difference(&mut self, heading: Heading) -> Result<()> {
-        let next = heading
+    fn go_to_difference(&mut self, direction: SearchDirection) -> Result<()> {
+        let next = direction
             .round(self.scroll.at(), self.pairs.len())
             .find(|&at| self.differs(at));
         self.scroll
@@ -93,7 +93,7 @@ fn mark(runs: &[Run; 2], pair: StepPair) -> (&'static str, Tone) {
 
 impl Screen for PairScreen {
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::View).without_arrivals();
+        let now = cx.session.generation(Dependency::View).without_arrivals();
         if std::mem::replace(&mut self.generation, now) != now {
             let at = self.scroll.at();
             *self = Self::open(self.indexes, cx)?;
@@ -106,19 +106,19 @@ impl Screen for PairScreen {
         Readiness::Ready
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         let [Some(left), Some(right)] = self.indexes.map(|index| moves.run(index)) else {
-            return Fate::Gone;
+            return AfterReload::Gone;
         };
         self.indexes = [left, right];
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {
         match action {
             Action::Open | Action::Left | Action::Right => self.toggle(action),
-            Action::NextDifference => self.go_to_difference(Heading::Forward)?,
-            Action::PreviousDifference => self.go_to_difference(Heading::Backward)?,
+            Action::NextDifference => self.go_to_difference(SearchDirection::Forward)?,
+            Action::PreviousDifference => self.go_to_difference(SearchDirection::Backward)?,
             Action::SwitchView => cx.preferences.switch_view(),
             Action::SwitchRendering => cx.preferences.switch_rendering(),
             Action::Compare => {
@@ -165,7 +165,9 @@ impl Screen for PairScreen {
                     width,
                 };
                 pair[side].map_or(Vec::new(), |step| {
-                    painter.paint(step, fold, Row::default()).rows()
+                    painter
+                        .paint(StepIndex::new(step), fold, Row::default())
+                        .rows()
                 })
             });
             let row = |line: usize| {

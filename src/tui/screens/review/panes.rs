@@ -3,7 +3,7 @@
 use ratatui::layout::{Position, Rect};
 
 use super::preferences::View;
-use super::timeline::Heading;
+use super::timeline::SearchDirection;
 use crate::tui::widgets::{Focus, split_left, split_top};
 
 /// In a narrower window the verdicts show only while they have the keys.
@@ -45,14 +45,14 @@ pub struct Panes {
 }
 
 impl Panes {
-    pub fn move_focus(&mut self, heading: Heading, needs: Needs) {
+    pub fn move_focus(&mut self, direction: SearchDirection, needs: Needs) {
         let mut order = vec![Pane::Timeline, Pane::Pinned, Pane::Verdicts, Pane::Detail];
         order.retain(|&pane| pane != Pane::Pinned || needs.has_pin);
         let here = order
             .iter()
             .position(|&pane| pane == self.focused)
             .unwrap_or(0);
-        self.focused = order[heading.round(here, order.len()).next().unwrap_or(0)];
+        self.focused = order[direction.round(here, order.len()).next().unwrap_or(0)];
     }
 
     /// A pane that is not in use gives up its room.

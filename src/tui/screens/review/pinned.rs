@@ -2,7 +2,7 @@
 
 use runjury_core::report::runs::citations;
 use runjury_core::{Item, RunIndex, Session};
-use runjury_model::{Body, RaterKind, Rating, Run};
+use runjury_model::{Body, RaterKind, Rating, Run, StepIndex};
 
 use super::content;
 use super::reading::Reading;
@@ -15,8 +15,8 @@ use crate::tui::widgets::{Fold, Outline};
 pub enum Pin {
     Policy,
     Instruction,
-    /// The index of a step. Of a call, the result is shown.
-    Step(usize),
+    /// Of a call, the result is shown.
+    Step(StepIndex),
     Reasons,
 }
 
@@ -25,13 +25,17 @@ impl Pin {
         match self {
             Self::Policy => "Policy".into(),
             Self::Instruction => "Instruction".into(),
-            Self::Step(at) => format!("Step {}", at + 1),
+            Self::Step(at) => format!("Step {}", at),
             Self::Reasons => "Reasons".into(),
         }
     }
 
     /// What there is to pin in a run, with the cursor on this step.
-    pub fn choices(run: &Run, step: Option<usize>, current: Option<Self>) -> Vec<Choice<Setting>> {
+    pub fn choices(
+        run: &Run,
+        step: Option<StepIndex>,
+        current: Option<Self>,
+    ) -> Vec<Choice<Setting>> {
         let choice = |pin: Self, about: &str| {
             Choice::new(pin.title().to_lowercase(), about, Setting::Pin(Some(pin)))
         };
@@ -67,7 +71,7 @@ impl Pin {
                     run.task.precise_instruction.as_deref(),
                 );
             }
-            Self::Step(at) => match run.steps.get(at).map(|step| &step.body) {
+            Self::Step(at) => match at.get(&run.steps).map(|step| &step.body) {
                 Some(Body::Call(call)) => content::describe_result(outline, call),
                 Some(Body::Message { text, .. }) => outline.prose(text),
                 None => outline.line("The run no longer has this step.", Tone::Dim),

@@ -1,7 +1,7 @@
 //! Choosing the passage that a note is about.
 
 use runjury_core::{Intent, Item, Place};
-use runjury_model::{Run, text};
+use runjury_model::{Run, StepIndex, text};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::tui::action::Action;
@@ -10,20 +10,20 @@ use crate::tui::screen::Reply;
 
 /// A result has no sentences, so it is offered in pieces of this width.
 const PASSAGE_COLUMNS: usize = 220;
-const MOST_PASSAGES: usize = 2000;
+const MAX_PASSAGES: usize = 2000;
 
 /// Offers the sentences of the step with this index, and then the policy's. The note opens next.
-pub fn ask_passage(item: Item, run: &Run, at: usize, place: Place) -> Reply {
+pub fn ask_passage(item: Item, run: &Run, at: StepIndex, place: Place) -> Reply {
     let mut choices = Vec::new();
     for passage in run.steps[at]
         .texts()
         .iter()
         .flat_map(|text| passages(text))
-        .take(MOST_PASSAGES)
+        .take(MAX_PASSAGES)
     {
         choices.push(Choice::new("step", &passage, passage.clone()));
     }
-    for passage in run.policy().flat_map(passages).take(MOST_PASSAGES) {
+    for passage in run.policy().flat_map(passages).take(MAX_PASSAGES) {
         choices.push(Choice::new("policy", &passage, passage.clone()));
     }
     choices.push(Choice::new(

@@ -10,7 +10,7 @@ use runjury_analysis::findings::Finding;
 use runjury_core::report::Explanation;
 use runjury_core::{Part, Place, RunIndex, Session};
 use runjury_model::json::Value;
-use runjury_model::{Call, Plan, PlanStep, Run, Settings, Step};
+use runjury_model::{Call, Plan, PlanStep, Run, Settings, Step, StepIndex};
 
 use super::summary::Summary;
 use super::timeline::Line;
@@ -97,7 +97,7 @@ impl Reading {
 
     /// The step of the plan that a line is paired with.
     pub fn planned(&self, line: Line) -> Option<&PlanStep> {
-        self.plan().get(self.row(line)?.step?)
+        self.row(line)?.step?.get(self.plan())
     }
 
     /// A finding about no one step shows with the task.
@@ -142,7 +142,7 @@ impl Reading {
     }
 
     /// The index of the step that a pin is on.
-    pub fn pinned_step(&self, pin: Part) -> Option<usize> {
+    pub fn pinned_step(&self, pin: Part) -> Option<StepIndex> {
         pin.find(self.hashes())
             .or_else(|| pin.find_former(&self.run.steps))
     }

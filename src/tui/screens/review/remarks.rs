@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use runjury_core::{Item, RunIndex, Session};
-use runjury_model::{Name, QuestionId, verdict};
+use runjury_model::{Name, QuestionId, StepIndex, verdict};
 
 use super::reading::Reading;
 use crate::tui::theme::Tone;
 
-const MOST_NAMED: usize = 2;
+const MAX_NAMED: usize = 2;
 
 /// A line that stands under a step.
 pub struct Remark {
@@ -19,7 +19,7 @@ pub struct Remark {
 
 /// Each with the index of its step, or none where it is about the whole run.
 #[derive(Default)]
-pub struct Remarks(Vec<(Option<usize>, Remark)>);
+pub struct Remarks(Vec<(Option<StepIndex>, Remark)>);
 
 impl Remarks {
     pub fn of(index: RunIndex, reading: &Reading, session: &Session) -> Self {
@@ -60,7 +60,7 @@ impl Remarks {
         Self(remarks)
     }
 
-    pub fn at(&self, step: Option<usize>) -> impl Iterator<Item = &Remark> {
+    pub fn at(&self, step: Option<StepIndex>) -> impl Iterator<Item = &Remark> {
         self.0
             .iter()
             .filter(move |(at, _)| *at == step)
@@ -68,7 +68,7 @@ impl Remarks {
     }
 
     /// The first step that something is said against.
-    pub fn first_step(&self) -> Option<usize> {
+    pub fn first_step(&self) -> Option<StepIndex> {
         self.0
             .iter()
             .filter(|(_, remark)| !matches!(remark.tone, Tone::Good | Tone::Dim))
@@ -82,8 +82,8 @@ fn step_ratings(
     index: RunIndex,
     reading: &Reading,
     session: &Session,
-) -> Vec<(Option<usize>, Remark)> {
-    let mut raters: BTreeMap<(usize, Name), Vec<&str>> = BTreeMap::new();
+) -> Vec<(Option<StepIndex>, Remark)> {
+    let mut raters: BTreeMap<(StepIndex, Name), Vec<&str>> = BTreeMap::new();
     for label in session
         .answers(Item::Run(index))
         .labels()
@@ -92,7 +92,7 @@ fn step_ratings(
         let is_in_view = label.slot()
             == session
                 .answers(Item::Run(index))
-                .capacity()
+                .role()
                 .slot(QuestionId::Step, label.slot().part);
         if let Some((at, value)) = reading.pinned_step(label.slot().part).zip(label.value())
             && label.reviewer() == session.me()
@@ -102,24 +102,20 @@ fn step_ratings(
         }
     }
     for party in session.answers(Item::Run(index)).others() {
-        if let Some(at) = party
-            .rating
-            .rated_step()
-            .and_then(|number| number.checked_sub(1))
-        {
+        if let Some(at) = party.rating.rated_step() {
             raters
                 .entry((at, party.rating.value))
                 .or_default()
                 .push(party.rating.rater.name.as_str());
         }
     }
-    let remark = |((at, value), mut names): ((usize, Name), Vec<&str>)| {
+    let remark = |((at, value), mut names): ((StepIndex, Name), Vec<&str>)| {
         let (glyph, tone) = match value.as_str() {
             verdict::WRONG => ("✗", Tone::Bad),
             verdict::RIGHT => ("✓", Tone::Good),
             _ => ("·", Tone::Dim),
         };
-        let more = names.split_off(names.len().min(MOST_NAMED)).len();
+        let more = names.split_off(names.len().min(MAX_NAMED)).len();
         let more = if more > 0 {
             format!(" and {more} more")
         } else {

@@ -16,10 +16,10 @@ use crate::tui::widgets::{Column, Fold, Row};
 
 /// The rule and the two marks between the plan and the run.
 const MARK_COLUMNS: usize = 4;
-const MOST_CHANGES: usize = 4;
+const MAX_CHANGES: usize = 4;
 const VALUE_COLUMNS: usize = 60;
 /// The rows of a line that is no step.
-const MOST_ROWS: usize = 6;
+const MAX_ROWS: usize = 6;
 /// Under a longer message a remark would be out of view, so there it comes first.
 const LONG_MESSAGE: usize = 8;
 
@@ -107,7 +107,7 @@ impl Painter<'_> {
             .and_then(|row| row.step)
             .map(|at| (at, &self.reading.plan()[at]));
         let title = planned.map_or(String::new(), |(at, step)| {
-            format!("{} {}", at + 1, short_title(step))
+            format!("{} {}", at, short_title(step))
         });
         let is_required = planned.is_some_and(|(_, step)| step.is_required());
         Row::default()
@@ -174,7 +174,7 @@ impl Painter<'_> {
         let rows = if self.steps.view == View::Compact {
             1
         } else {
-            MOST_ROWS
+            MAX_ROWS
         };
         let words = text::clean_line(words, self.room().saturating_sub(label.len()) * rows);
         Row::hanging(Row::of(label, Tone::Accent), &words, self.room(), tone)
@@ -291,13 +291,13 @@ impl Painter<'_> {
             ));
         };
         let changes = self.reading.row(line).map_or(&[][..], |row| &row.changes);
-        for change in changes.iter().take(MOST_CHANGES) {
+        for change in changes.iter().take(MAX_CHANGES) {
             add("≠", &change_text(change), self.tone(line));
         }
-        if changes.len() > MOST_CHANGES {
+        if changes.len() > MAX_CHANGES {
             add(
                 "≠",
-                &format!("and {} more", changes.len() - MOST_CHANGES),
+                &format!("and {} more", changes.len() - MAX_CHANGES),
                 Tone::Dim,
             );
         }
@@ -340,12 +340,10 @@ impl Painter<'_> {
         if self.reading.findings_at(line).next().is_some() {
             row = row.put(" ⚑", Tone::Warn);
         }
-        for remark in self
-            .remarks
-            .at(line.step())
-            .filter(|_| line.step().is_some())
-        {
-            row = row.put(format!(" {}", remark.glyph), remark.tone);
+        if line.step().is_some() {
+            for remark in self.remarks.at(line.step()) {
+                row = row.put(format!(" {}", remark.glyph), remark.tone);
+            }
         }
         row
     }

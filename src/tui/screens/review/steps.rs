@@ -3,7 +3,7 @@
 use regex::Regex;
 use runjury_core::report::runs;
 use runjury_model::json::Value;
-use runjury_model::{Actor, Body, Call, Role, Run, Step, split_tool, text};
+use runjury_model::{Actor, Body, Call, Role, Run, Step, StepIndex, split_tool, text};
 
 use super::content::{self, Arguments};
 use super::preferences::View;
@@ -11,7 +11,7 @@ use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline, Reader, Rendering, Row};
 
 /// Sub-agents are indented no deeper than this.
-const MOST_INDENTS: usize = 4;
+const MAX_INDENTS: usize = 4;
 /// A step's time and tokens show only in a column wider than this.
 const ROOM_FOR_COSTS: usize = 70;
 /// Longer lines are hard to follow.
@@ -27,7 +27,7 @@ const UNFOLDED_ROWS: usize = 300;
 /// No row needs more of a text than this.
 const BYTES_PER_ROW: usize = 400;
 /// The lines of a larger result are not counted.
-const MOST_COUNTED_BYTES: usize = 1 << 20;
+const MAX_COUNTED_BYTES: usize = 1 << 20;
 
 /// A step's rows, with room between them for what others say about it.
 #[derive(Default)]
@@ -69,14 +69,14 @@ impl StepPainter<'_> {
     }
 
     /// `remark` follows a call's name.
-    pub fn paint(&self, at: usize, fold: Fold, remark: Row) -> Painted {
+    pub fn paint(&self, at: StepIndex, fold: Fold, remark: Row) -> Painted {
         let steps = &self.run.steps;
         let step = &steps[at];
         let ancestors = std::iter::successors(step.parent, |&parent| steps[parent].parent);
-        let indent = "  ".repeat(ancestors.take(MOST_INDENTS).count());
+        let indent = "  ".repeat(ancestors.take(MAX_INDENTS).count());
         let digits = self.number_columns() - 1;
         let number = Row::of(
-            format!("{indent}{:>digits$}{}", at + 1, batch_mark(steps, at)),
+            format!("{indent}{:>digits$}{}", at, batch_mark(steps, at)),
             Tone::Dim,
         );
         let room = self.width.saturating_sub(number.width());
@@ -279,7 +279,7 @@ fn result_note(call: &Call, fold: Fold) -> String {
 }
 
 fn size(content: &str) -> String {
-    let lines = (content.len() <= MOST_COUNTED_BYTES).then(|| content.trim().lines().count());
+    let lines = (content.len() <= MAX_COUNTED_BYTES).then(|| content.trim().lines().count());
     match lines {
         Some(lines @ 2..) => text::count(lines, "line"),
         _ => format!("{}B", text::short_number(content.len() as f64)),
@@ -298,16 +298,18 @@ fn costs(step: &Step) -> String {
 }
 
 /// Brackets the calls that were made in parallel.
-fn batch_mark(steps: &[Step], at: usize) -> char {
+fn batch_mark(steps: &[Step], at: StepIndex) -> char {
     let batch = |step: &Step| step.call()?.batch;
     let Some(own) = batch(&steps[at]) else {
         return ' ';
     };
-    let has_earlier = steps[..at]
+    let has_earlier = steps[..at.position()]
         .iter()
         .rev()
         .any(|step| batch(step) == Some(own));
-    let has_later = steps[at + 1..].iter().any(|step| batch(step) == Some(own));
+    let has_later = steps[at.next().position()..]
+        .iter()
+        .any(|step| batch(step) == Some(own));
     match (has_earlier, has_later) {
         (false, false) => ' ',
         (false, true) => '┌',

@@ -1,16 +1,16 @@
 //! What a run did, in one row and in full.
 
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::explain::{self, Changed, Effort, Spent};
+use runjury_analysis::explain::{self, Changed, Effort, TokenUse};
 use runjury_core::report::runs;
-use runjury_model::{Run, Settings, text};
+use runjury_model::{Run, Settings, StepIndex, text};
 
 use super::reading::Reading;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline};
 
 const NAMED_CHANGES: usize = 2;
-const MOST_ENTRIES: usize = 200;
+const MAX_ENTRIES: usize = 200;
 const ERROR_COLUMNS: usize = 200;
 
 pub struct Summary {
@@ -20,7 +20,7 @@ pub struct Summary {
 
 /// One line of the summary, which leads to a step.
 struct Entry {
-    at: usize,
+    at: StepIndex,
     text: String,
 }
 
@@ -72,7 +72,7 @@ impl Summary {
         if let Some(caveat) = &reading.caveat {
             outline.line(caveat, Tone::Warn);
         }
-        let entry = |at: usize, text: String| Entry { at, text };
+        let entry = |at: StepIndex, text: String| Entry { at, text };
         let suspects = reading
             .suspects
             .iter()
@@ -106,7 +106,7 @@ impl Summary {
             entry(at, format!("{}, {tool}", text::duration(seconds)))
         });
         list(outline, "Slowest", slowest);
-        let spent = |spent: &Spent| {
+        let spent = |spent: &TokenUse| {
             entry(
                 spent.at,
                 format!("{}, {}", tokens(spent.tokens), spent.name),
@@ -135,9 +135,9 @@ fn list(outline: &mut Outline, title: &str, entries: impl Iterator<Item = Entry>
         return;
     }
     outline.section(title, Fold::Open, |outline| {
-        for Entry { at, text } in entries.by_ref().take(MOST_ENTRIES) {
-            outline.tag = Some(at);
-            outline.field(&format!("{:>3} ", at + 1), Tone::Accent, &text, Tone::Plain);
+        for Entry { at, text } in entries.by_ref().take(MAX_ENTRIES) {
+            outline.tag = Some(at.position());
+            outline.field(&format!("{:>3} ", at), Tone::Accent, &text, Tone::Plain);
         }
         outline.tag = None;
         if entries.peek().is_some() {

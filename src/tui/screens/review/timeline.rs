@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use runjury_analysis::compare::{Row, Status, Toolbox};
 use runjury_analysis::{explain, findings};
-use runjury_model::{Effect, Role, Run, Settings};
+use runjury_model::{Effect, Role, Run, Settings, StepIndex};
 
 use super::reading::Reading;
 use crate::tui::action::Action;
@@ -21,7 +21,7 @@ pub enum Line {
     Task,
     /// A step of the run, and its row in the comparison.
     Step {
-        at: usize,
+        at: StepIndex,
         row: Option<usize>,
     },
     /// A step of the plan that the run never made.
@@ -35,7 +35,7 @@ pub enum Line {
 }
 
 impl Line {
-    pub fn step(self) -> Option<usize> {
+    pub fn step(self) -> Option<StepIndex> {
         match self {
             Self::Step { at, .. } => Some(at),
             _ => None,
@@ -68,12 +68,12 @@ pub struct Group {
 
 /// Which way to look from the cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Heading {
+pub enum SearchDirection {
     Forward,
     Backward,
 }
 
-impl Heading {
+impl SearchDirection {
     /// Every index below `count` once, starting after `from` and wrapping round.
     pub fn round(self, from: usize, count: usize) -> impl Iterator<Item = usize> {
         (1..=count).map(move |distance| match self {
@@ -91,7 +91,7 @@ pub struct Layout {
     /// The indexes of the lines that nothing hides.
     pub shown: Vec<usize>,
     /// The indexes of the steps that show in full.
-    unfolded: HashSet<usize>,
+    unfolded: HashSet<StepIndex>,
 }
 
 impl Layout {
@@ -191,7 +191,7 @@ impl Timeline {
         self.lines().iter().position(|&line| is_wanted(line))
     }
 
-    pub fn line_of_step(&self, at: usize) -> Option<usize> {
+    pub fn line_of_step(&self, at: StepIndex) -> Option<usize> {
         self.find(|line| line.step() == Some(at))
     }
 
@@ -206,8 +206,8 @@ impl Timeline {
     }
 
     /// The index of every line once, starting after the cursor's and wrapping round.
-    pub fn onward(&self, heading: Heading) -> impl Iterator<Item = usize> + use<> {
-        heading.round(self.index(), self.lines().len())
+    pub fn onward(&self, direction: SearchDirection) -> impl Iterator<Item = usize> + use<> {
+        direction.round(self.index(), self.lines().len())
     }
 
     /// Moves to a line, showing it if it was hidden.
@@ -312,8 +312,12 @@ impl Timeline {
 fn in_order(run: &Run, rows: &[Row]) -> Vec<Line> {
     let mut lines = vec![Line::Summary, Line::Task];
     let mut rows = rows.iter().enumerate().peekable();
-    let last_call = run.steps.iter().rposition(|step| step.call().is_some());
-    for (at, step) in run.steps.iter().enumerate() {
+    let last_call = run
+        .steps
+        .iter()
+        .rposition(|step| step.call().is_some())
+        .map(StepIndex::new);
+    for (at, step) in StepIndex::enumerate(&run.steps) {
         let is_closing = last_call < Some(at) && step.said_by(Role::Assistant).is_some();
         if step.call().is_some() || is_closing {
             while let Some((row, _)) = rows.next_if(|(_, row)| row.at.is_none()) {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 use runjury_core::report::runs::citations;
-use runjury_core::{Capacity, Item, ItemKind, Label, Place, RunIndex, Session};
+use runjury_core::{Item, ItemKind, Label, Place, ReviewerRole, RunIndex, Session};
 use runjury_model::{Checkpoint, Name, QuestionId, Rating, text, verdict};
 
 use super::reading::Reading;
@@ -11,7 +11,7 @@ use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Cursor, Focus, Outline, Row, split_left, split_top};
 
 /// So many of the others' answers stand beside mine.
-const MOST_BESIDE: usize = 5;
+const MAX_BESIDE: usize = 5;
 
 /// One thing that can be said about a run.
 #[derive(Clone)]
@@ -214,9 +214,9 @@ impl Verdicts {
         let view = session.view(self.run);
         let others = self.others(session);
 
-        let title = match session.answers(self.item()).capacity() {
-            Capacity::Rater => "Yours",
-            Capacity::Adjudicator => "Ruling",
+        let title = match session.answers(self.item()).role() {
+            ReviewerRole::Rater => "Yours",
+            ReviewerRole::Adjudicator => "Ruling",
         };
         let state = if view.has_stale_label() {
             " (stale)"
@@ -342,7 +342,7 @@ impl Verdicts {
             .into_iter()
             .filter_map(|pin| reading.pinned_step(pin.part))
         {
-            places += &format!(" @{}", at + 1);
+            places += &format!(" @{at}");
         }
         (
             Row::of(cx.choice_key(number), Tone::Accent)
@@ -357,7 +357,7 @@ impl Verdicts {
         outline.line(&entry.text, Tone::Strong);
 
         // In a dispute my own rating stands unsigned among the parties'.
-        let is_rater = session.answers(self.item()).capacity() == Capacity::Rater;
+        let is_rater = session.answers(self.item()).role() == ReviewerRole::Rater;
         for label in session.answers(self.item()).labels() {
             let is_shown = label.slot().ruling || (is_rater && label.reviewer() == session.me());
             if is_shown
@@ -392,7 +392,7 @@ fn beside(entry: &Entry, others: &[Rating]) -> Row {
         .filter(|rating| entry.is_answered_by(rating) && !rating.rater.is_stored());
     let shown = theirs.filter(|rating| entry.mode.is_none() || rating.value == verdict::YES);
     let mut row = Row::of(" ", Tone::Plain);
-    for rating in shown.take(MOST_BESIDE) {
+    for rating in shown.take(MAX_BESIDE) {
         row = match Mark::of(Some(&rating.value)) {
             _ if entry.mode.is_some() => row.put("✗", Tone::Bad),
             Mark::OTHER => row.put(format!("{:.4} ", rating.value.as_str()), Mark::OTHER.tone),
@@ -415,9 +415,9 @@ fn describe_label(outline: &mut Outline, label: &Label) {
         );
     }
     let who = if label.slot().ruling { "ruling" } else { "you" };
-    let heading = format!("{who}: {}  ", label.value().unwrap_or_default());
+    let direction = format!("{who}: {}  ", label.value().unwrap_or_default());
     outline.field(
-        &heading,
+        &direction,
         Mark::of(label.value().as_deref()).tone,
         &text,
         Tone::Plain,

@@ -6,7 +6,8 @@ mod selection;
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Basis, Blinding, Generation, Hits, Item, ItemKind, Moves, RunIndex, SearchRuns, Session, Sort,
+    Blinding, Dependency, Generation, Hits, IndexChanges, Item, ItemKind, RunIndex, SearchRuns,
+    Session, Sort,
 };
 use runjury_model::text;
 
@@ -14,7 +15,7 @@ use self::columns::MEASURED_ROWS;
 use self::selection::Selection;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Column, Cursor, Focus, Row, Table, split_top};
 
@@ -93,7 +94,7 @@ impl RunsScreen {
 
     /// Text is searched only once the runs are linked.
     fn list_arrivals(&mut self, session: &Session) {
-        let now = session.generation(Basis::View);
+        let now = session.generation(Dependency::View);
         let listed = match self.arrivals {
             Some((listed, then)) if then == now => listed,
             _ => {
@@ -198,7 +199,7 @@ impl Screen for RunsScreen {
             self.list_arrivals(&cx.session);
             return Ok(Reply::Done);
         }
-        let now = cx.session.generation(Basis::View);
+        let now = cx.session.generation(Dependency::View);
         if self.listing.is_due(now) {
             if self.listing.is_still_true(now) {
                 self.refreshed = Some(Vec::new());
@@ -232,7 +233,7 @@ impl Screen for RunsScreen {
             }
             self.wanted = None;
         }
-        let labels = cx.session.generation(Basis::RunLabels);
+        let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
             self.columns = columns::measure(&self.rows, &cx.session);
         }
@@ -258,7 +259,7 @@ impl Screen for RunsScreen {
         )
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         self.clear();
         self.listing.outdate();
         self.wanted = self.wanted.and_then(|run| moves.run(run));
@@ -271,7 +272,7 @@ impl Screen for RunsScreen {
                 .filter_map(|&run| moves.run(run))
                 .collect();
         }
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
-use runjury_core::{Change, Intent, Item, Moves, Place, RunIndex};
+use runjury_core::{Change, IndexChanges, Intent, Item, Place, RunIndex};
 use runjury_model::text::count;
-use runjury_model::{Manner, QuestionId, verdict};
+use runjury_model::{LabelMethod, QuestionId, verdict};
 
 use crate::tui::action::Action;
 use crate::tui::coding;
@@ -38,7 +38,7 @@ impl Selection {
         }
     }
 
-    pub fn follow(&mut self, moves: &Moves) {
+    pub fn follow(&mut self, moves: &IndexChanges) {
         self.0 = self.0.iter().filter_map(|&run| moves.run(run)).collect();
     }
 
@@ -69,7 +69,7 @@ impl Selection {
             change: Change {
                 modes: Vec::new(),
                 intents,
-                manner: Manner::InBulk,
+                method: LabelMethod::InBulk,
             },
             done: format!("Labelled {} {value}, in bulk.", count(runs.len(), "run")),
         })

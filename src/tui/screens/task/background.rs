@@ -9,7 +9,7 @@ use crate::tui::action::Action;
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Fold, Outline, Styled};
 
-const MOST_RUNS: usize = 200;
+const MAX_RUNS: usize = 200;
 
 pub fn describe_changes(outline: &mut Outline, changes: &[PartChange]) {
     for PartChange { part, old, new } in changes {
@@ -23,7 +23,7 @@ pub fn describe_changes(outline: &mut Outline, changes: &[PartChange]) {
 
 impl Page<'_> {
     pub(super) fn describe_versions(&self, outline: &mut Outline) {
-        match &self.dossier.audit.change {
+        match &self.detail.audit.change {
             Some(TaskChange::Changed(parts)) => {
                 outline.section("Changed since the earlier version", Fold::Open, |outline| {
                     describe_changes(outline, parts)
@@ -34,7 +34,7 @@ impl Page<'_> {
             }
             _ => {}
         }
-        if let Some((_, changes)) = &self.dossier.unused {
+        if let Some((_, changes)) = &self.detail.unused {
             let title = format!(
                 "The task file has another version, which {} puts in force",
                 self.cx.key(Action::AcceptProposal)
@@ -46,7 +46,7 @@ impl Page<'_> {
 
     /// Where a value's record is from, to follow the value.
     pub(super) fn record_place(&self, value: &str) -> Option<String> {
-        Some(match &self.dossier.records.get(value)?.place {
+        Some(match &self.detail.records.get(value)?.place {
             FoundIn::Database(name) => format!("record in {name}"),
             FoundIn::Run(run, step) => format!(
                 "record from step {step} of {}",
@@ -57,13 +57,13 @@ impl Page<'_> {
 
     /// Folds a value's record under the last line.
     pub(super) fn nest_record(&self, outline: &mut Outline, value: &str) {
-        if let Some(found) = self.dossier.records.get(value) {
+        if let Some(found) = self.detail.records.get(value) {
             outline.nest(Fold::Closed, |outline| outline.value(&found.record));
         }
     }
 
     pub(super) fn describe_named_records(&self, outline: &mut Outline) {
-        for name in self.dossier.named_in_instruction() {
+        for name in self.detail.named_in_instruction() {
             if let Some(place) = self.record_place(name) {
                 outline.field(&format!("{name}  "), Tone::Accent, &place, Tone::Dim);
                 self.nest_record(outline, name);
@@ -73,18 +73,18 @@ impl Page<'_> {
 
     /// Their lines are tagged from `first_tag` on.
     pub(super) fn describe_runs(&self, outline: &mut Outline, first_tag: usize) {
-        let runs = &self.dossier.audit.runs;
+        let runs = &self.detail.audit.runs;
         if runs.is_empty() {
             return;
         }
         outline.section(&count(runs.len(), "run"), Fold::Open, |outline| {
-            for (trial, tag) in runs.iter().take(MOST_RUNS).zip(first_tag..) {
+            for (trial, tag) in runs.iter().take(MAX_RUNS).zip(first_tag..) {
                 let view = self.cx.session.view(trial.run);
                 let Mark { glyph, tone } = Mark::of(trial.passed.map(verdict::of));
                 let mut remark = view
                     .symptom()
                     .map_or(String::new(), |symptom| symptom.description.to_string());
-                if self.dossier.runs_on_other_version.contains(&trial.run) {
+                if self.detail.runs_on_other_version.contains(&trial.run) {
                     remark += " (scored on another version than the task file's)";
                 }
                 outline.tag = Some(tag);
@@ -102,9 +102,9 @@ impl Page<'_> {
     pub(super) fn describe_rules(&self, outline: &mut Outline) {
         outline.passage(
             "What the harness scores",
-            self.dossier.evidence.task.scoring.as_deref(),
+            self.detail.evidence.task.scoring.as_deref(),
         );
-        for script in &self.dossier.materials.scripts {
+        for script in &self.detail.materials.scripts {
             let language = if script.name.ends_with(".py") {
                 Language::Python
             } else {
@@ -116,7 +116,7 @@ impl Page<'_> {
                 |outline| outline.code(&script.content, language),
             );
         }
-        if let Some(policy) = &self.dossier.policy {
+        if let Some(policy) = &self.detail.policy {
             outline.section("Policy", Fold::Closed, |outline| outline.prose(policy));
         }
     }

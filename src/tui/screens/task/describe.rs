@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use runjury_core::report::runs::citations;
 use runjury_core::{
-    Capacity, Dossier, Evidence, Item, Label, Place, Proposal, Source, StepEvidence,
+    Evidence, Item, Label, Place, Proposal, ReviewerRole, Source, StepEvidence, TaskDetail,
 };
-use runjury_model::{PlanStep, QuestionId, Task, TaskKey, text};
+use runjury_model::{PlanStep, QuestionId, StepIndex, Task, TaskKey, text};
 
 use super::background::describe_changes;
 use crate::tui::action::Action;
@@ -17,7 +17,7 @@ use crate::tui::widgets::{Fold, Outline};
 /// From this width on, the fuzzy and the precise instruction stand side by side.
 const SIDE_BY_SIDE: usize = 120;
 /// So many of the things that runs did in place of a step are listed.
-const MOST_CHOICES: usize = 4;
+const MAX_CHOICES: usize = 4;
 
 /// The parts of a task that read the same in Review.
 pub fn describe_materials(outline: &mut Outline, task: &Task) {
@@ -55,7 +55,10 @@ pub fn describe_materials(outline: &mut Outline, task: &Task) {
 pub fn tagged_place(task: &Task, tag: usize) -> Option<Place> {
     let plan = task.plan.as_deref().unwrap_or_default();
     match tag.checked_sub(plan.len()) {
-        None => Some(Place::step(plan.iter().map(PlanStep::content_hash), tag)),
+        None => Some(Place::step(
+            plan.iter().map(PlanStep::content_hash),
+            StepIndex::new(tag),
+        )),
         Some(at) => task.checkpoints().get(at).map(Place::checkpoint),
     }
 }
@@ -68,7 +71,7 @@ pub fn first_run_tag(task: &Task) -> usize {
 /// Writes a task's page into an outline.
 pub struct Page<'a> {
     pub key: TaskKey,
-    pub dossier: &'a Dossier,
+    pub detail: &'a TaskDetail,
     pub labels: &'a [Label],
     pub width: usize,
     pub cx: &'a Context,
@@ -78,9 +81,9 @@ impl Page<'_> {
     pub fn outline(&self) -> Outline {
         let mut outline = Outline::default();
         outline.width = self.width;
-        let Dossier {
+        let TaskDetail {
             audit, evidence, ..
-        } = self.dossier;
+        } = self.detail;
         if !audit.score.reasons.is_empty() {
             outline.field(
                 &format!("score {:.2} ", audit.score.value),
@@ -113,7 +116,7 @@ impl Page<'_> {
 
     fn describe_labels(&self, outline: &mut Outline) {
         let session = &self.cx.session;
-        let is_ruling = session.answers(Item::Task(self.key)).capacity() == Capacity::Adjudicator;
+        let is_ruling = session.answers(Item::Task(self.key)).role() == ReviewerRole::Adjudicator;
         for label in self
             .labels
             .iter()
@@ -158,7 +161,7 @@ impl Page<'_> {
             let heading = format!("judge {}: {}{state}  ", rating.rater.name, rating.value);
             let mut reason = rating.note.as_deref().unwrap_or_default().to_owned();
             reason.extend(
-                citations(&rating, self.dossier.evidence.steps.len())
+                citations(&rating, self.detail.evidence.steps.len())
                     .map(|cited| format!(" ({cited})")),
             );
             outline.field(&heading, Tone::Accent, &reason, Tone::Plain);
@@ -193,10 +196,10 @@ impl Page<'_> {
                 "proposed"
             };
             let title = format!("Correction by {author}, {state}");
-            let mut corrected = self.dossier.original.clone();
+            let mut corrected = self.detail.original.clone();
             corrected.overlay(&changes);
             outline.section(&title, Fold::Open, |outline| {
-                describe_changes(outline, &self.dossier.original.changes_to(&corrected))
+                describe_changes(outline, &self.detail.original.changes_to(&corrected))
             });
         }
     }
@@ -206,7 +209,7 @@ impl Page<'_> {
             instruction,
             precise_instruction,
             ..
-        } = &self.dossier.evidence.task;
+        } = &self.detail.evidence.task;
         if let (Some(fuzzy), Some(precise)) = (instruction, precise_instruction)
             && self.width >= SIDE_BY_SIDE
         {
@@ -218,7 +221,7 @@ impl Page<'_> {
     }
 
     fn wrong_mark(&self, tag: usize) -> &'static str {
-        let Some(place) = tagged_place(&self.dossier.evidence.task, tag) else {
+        let Some(place) = tagged_place(&self.detail.evidence.task, tag) else {
             return "";
         };
         match self
@@ -234,7 +237,7 @@ impl Page<'_> {
     }
 
     fn describe_plan(&self, outline: &mut Outline) {
-        let Some(plan) = &self.dossier.evidence.task.plan else {
+        let Some(plan) = &self.detail.evidence.task.plan else {
             return;
         };
         let title = if plan.is_empty() {
@@ -249,7 +252,7 @@ impl Page<'_> {
                     outline,
                     at,
                     step,
-                    self.dossier
+                    self.detail
                         .evidence
                         .steps
                         .get(at)
@@ -267,7 +270,7 @@ impl Page<'_> {
         step: &PlanStep,
         seen: &StepEvidence,
     ) {
-        let compared = self.dossier.evidence.compared;
+        let compared = self.detail.evidence.compared;
         let is_call = !step.choices.is_empty();
         let mut remarks = Vec::new();
         if is_call && compared > 0 {
@@ -277,11 +280,7 @@ impl Page<'_> {
             remarks.push("optional".into());
         }
         if !step.after.is_empty() {
-            let numbers: Vec<String> = step
-                .after
-                .iter()
-                .map(|before| (before + 1).to_string())
-                .collect();
+            let numbers: Vec<String> = step.after.iter().map(StepIndex::to_string).collect();
             remarks.push(format!("after {}", numbers.join(", ")));
         }
         if is_call {
@@ -302,7 +301,7 @@ impl Page<'_> {
             },
         );
         outline.nest(Fold::Open, |outline| {
-            for choice in seen.instead.iter().take(MOST_CHOICES) {
+            for choice in seen.instead.iter().take(MAX_CHOICES) {
                 outline.line(
                     &format!("{} of {compared} runs {}", choice.runs, choice.deviation),
                     Tone::Warn,
@@ -339,7 +338,7 @@ impl Page<'_> {
             steps,
             checkpoints,
             ..
-        } = &self.dossier.evidence;
+        } = &self.detail.evidence;
         if checkpoints.is_empty() {
             return;
         }

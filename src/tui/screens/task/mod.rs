@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Basis, Blinding, Correction, DescribeTask, Dossier, Generation, Intent, Item, Label, Moves,
-    Part, Place, Snapshot,
+    Blinding, Correction, Dependency, DescribeTask, Generation, IndexChanges, Intent, Item, Label,
+    Part, Place, Snapshot, TaskDetail,
 };
 use runjury_model::{QuestionId, TaskKey, text};
 
@@ -22,20 +22,20 @@ pub use self::keys::label_task;
 use crate::tui::action::Action;
 use crate::tui::job::{Job, Reporter};
 use crate::tui::labelling::{self, Target};
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Click, Focus, Reader, Row, Start, split_top};
 
 /// The title, and two lines for my verdict and reasons.
 const HEADING_LINES: u16 = 3;
 /// If the evidence takes longer, the definition is shown ahead of it.
-const PATIENCE: Duration = Duration::from_millis(250);
+const EVIDENCE_DELAY: Duration = Duration::from_millis(250);
 
 /// A task with its evidence, its flags and what has been said about it.
 pub struct TaskScreen {
     key: TaskKey,
-    gathering: Job<Dossier>,
-    dossier: Dossier,
+    gathering: Job<TaskDetail>,
+    detail: TaskDetail,
     /// The job under way has yet to report anything.
     is_blank: bool,
     labels: Vec<Label>,
@@ -55,7 +55,7 @@ impl TaskScreen {
         Ok(Self {
             key,
             gathering: Job::default(),
-            dossier: Dossier::default(),
+            detail: TaskDetail::default(),
             is_blank: true,
             labels: Vec::new(),
             labels_of: None,
@@ -65,13 +65,13 @@ impl TaskScreen {
     }
 
     fn focused_place(&self) -> Option<Place> {
-        tagged_place(&self.dossier.evidence.task, self.reader.tag()?)
+        tagged_place(&self.detail.evidence.task, self.reader.tag()?)
     }
 
     /// The run that the cursor is on, with the task's others to move among.
     fn open_run(&self) -> Option<Reply> {
         let items = Vec::from_iter(
-            self.dossier
+            self.detail
                 .audit
                 .runs
                 .iter()
@@ -80,13 +80,13 @@ impl TaskScreen {
         let from = *items.get(
             self.reader
                 .tag()?
-                .checked_sub(first_run_tag(&self.dossier.evidence.task))?,
+                .checked_sub(first_run_tag(&self.detail.evidence.task))?,
         )?;
         Some(Reply::Browse { items, from })
     }
 
     fn title_row(&self, cx: &Context) -> Row {
-        let runs = &self.dossier.audit.runs;
+        let runs = &self.detail.audit.runs;
         let counts = match runs.len() {
             0 if self.gathering.is_running() => "reading its runs…".into(),
             0 if cx.session.blinding() == Blinding::Runs => {
@@ -142,21 +142,21 @@ impl TaskScreen {
     }
 }
 
-fn gather(snapshot: &Snapshot, key: TaskKey, reporter: &Reporter<Dossier>) -> Result<()> {
+fn gather(snapshot: &Snapshot, key: TaskKey, reporter: &Reporter<TaskDetail>) -> Result<()> {
     thread::scope(|scope| {
         let (sender, gathered) = mpsc::channel();
         scope.spawn(move || _ = sender.send(snapshot.ask(DescribeTask(key))));
-        let dossier = match gathered.recv_timeout(PATIENCE) {
-            Ok(dossier) => dossier,
+        let detail = match gathered.recv_timeout(EVIDENCE_DELAY) {
+            Ok(detail) => detail,
             Err(_) => {
-                let mut plain = Dossier::default();
+                let mut plain = TaskDetail::default();
                 plain.evidence.task = snapshot.task(key).definition()?;
                 plain.original = plain.evidence.task.clone();
                 _ = reporter.report(plain);
                 gathered.recv()?
             }
         };
-        _ = reporter.report(dossier?);
+        _ = reporter.report(detail?);
         Ok(())
     })
 }
@@ -171,7 +171,7 @@ impl Screen for TaskScreen {
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::View);
+        let now = cx.session.generation(Dependency::View);
         if self.gathering.is_due(now) {
             let (snapshot, key) = (cx.session.snapshot(), self.key);
             if self.gathering.is_still_true(now) {
@@ -186,11 +186,11 @@ impl Screen for TaskScreen {
             }
         }
         while let Some(gathered) = self.gathering.take() {
-            self.dossier = gathered;
+            self.detail = gathered;
             self.is_blank = false;
             self.written_for = None;
         }
-        let now = cx.session.generation(Basis::AllLabels);
+        let now = cx.session.generation(Dependency::AllLabels);
         if self.labels_of.replace(now) != Some(now) {
             self.labels = cx.session.revealer().read_task_labels(self.key)?;
             self.written_for = None;
@@ -209,12 +209,12 @@ impl Screen for TaskScreen {
         "Reading the task's runs…".into()
     }
 
-    fn follow(&mut self, moves: &Moves) -> Fate {
+    fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         self.gathering.outdate();
-        self.dossier = Dossier::default();
+        self.detail = TaskDetail::default();
         match moves.item(Item::Task(self.key)) {
-            Some(_) => Fate::Stays,
-            None => Fate::Gone,
+            Some(_) => AfterReload::Stays,
+            None => AfterReload::Gone,
         }
     }
 
@@ -283,7 +283,7 @@ impl Screen for TaskScreen {
         if self.written_for.replace(body.width) != Some(body.width) {
             let page = Page {
                 key: self.key,
-                dossier: &self.dossier,
+                detail: &self.detail,
                 labels: &self.labels,
                 width: body.width.into(),
                 cx,

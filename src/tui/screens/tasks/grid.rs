@@ -12,7 +12,7 @@ use crate::tui::widgets::{Cell, Column, Row, Table};
 /// The names' column is sized to this many rows.
 const MEASURED_ROWS: usize = 500;
 /// A system's column is wide enough for so many trials, and narrow enough for so many systems to fit.
-const FEWEST_TRIALS: usize = 6;
+const MIN_TRIALS: usize = 6;
 const SYSTEMS_TO_FIT: usize = 6;
 /// The columns before the systems': the task, its score and its passes.
 const LEADING: usize = 3;
@@ -87,7 +87,7 @@ impl<'a> Grid<'a> {
             / systems.len().clamp(1, SYSTEMS_TO_FIT);
         grid.cell_width = Column::widest(systems)
             .min(room_each.saturating_sub(2))
-            .max(FEWEST_TRIALS);
+            .max(MIN_TRIALS);
 
         let all = Table::fit(grid.columns(name_width, width), width);
         let fitting = (0..systems.len())

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
-use runjury_core::{Audit, AuditTasks, Basis, Item, ItemKind, Moves, Sort};
+use runjury_core::{Audit, AuditTasks, Dependency, IndexChanges, Item, ItemKind, Sort};
 use runjury_model::{Name, TaskKey, text};
 
 use self::grid::Grid;
 use super::task::label_task;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
-use crate::tui::screen::{Context, Fate, Hint, Readiness, Reply, Screen, Setting};
+use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Cursor, Focus, Row, split_top};
 
@@ -167,7 +167,7 @@ impl Screen for TasksScreen {
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
-        let now = cx.session.generation(Basis::RunLabels);
+        let now = cx.session.generation(Dependency::RunLabels);
         if cx.session.input().is_linked() && self.auditing.is_due(now) {
             if !self.auditing.is_still_true(now) {
                 self.clear();
@@ -196,10 +196,10 @@ impl Screen for TasksScreen {
         "Reading every run…".into()
     }
 
-    fn follow(&mut self, _: &Moves) -> Fate {
+    fn follow(&mut self, _: &IndexChanges) -> AfterReload {
         self.clear();
         self.auditing.outdate();
-        Fate::Stays
+        AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {

@@ -13,7 +13,7 @@ use similar::{ChangeTag, TextDiff};
 use super::Styled;
 use crate::tui::theme::Tone;
 
-const PATIENCE: Duration = Duration::from_millis(5);
+const DIFF_TIME_LIMIT: Duration = Duration::from_millis(5);
 const CONTEXT_LINES: usize = 2;
 
 const QUOTED: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
@@ -127,7 +127,9 @@ impl Styled {
 
     /// The lines that an edit takes out and puts in, with a few around them.
     pub fn edit(old: &str, new: &str) -> Self {
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+        let diff = TextDiff::configure()
+            .timeout(DIFF_TIME_LIMIT)
+            .diff_lines(old, new);
         let mut styled = Self::default();
         for (number, hunk) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
             if number > 0 {

@@ -4,14 +4,14 @@ mod shell;
 mod sql;
 
 use indexmap::IndexMap;
-use runjury_model::{Call, Effect, Language, Run, split_tool, text};
+use runjury_model::{Call, Effect, Language, Run, StepIndex, split_tool, text};
 use serde::Serialize;
 
 use crate::compare::Toolbox;
 use crate::findings;
 
 /// Only the start of a longer command, query or patch is searched.
-const MOST_BYTES: usize = 256 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,12 +33,12 @@ pub struct Changed {
     pub kind: Kind,
     pub name: String,
     /// The indexes of the steps that changed it.
-    pub steps: Vec<usize>,
+    pub steps: Vec<StepIndex>,
 }
 
 /// What the calls that succeeded changed, in the order of their first change.
 pub fn changed(run: &Run, toolbox: &Toolbox<'_>) -> Vec<Changed> {
-    let mut found: IndexMap<(Kind, String), Vec<usize>> = IndexMap::new();
+    let mut found: IndexMap<(Kind, String), Vec<StepIndex>> = IndexMap::new();
     for (at, call) in run.calls().filter(|(_, call)| !call.failed) {
         for target in targets(call, toolbox) {
             let steps = found.entry(target).or_default();
@@ -65,7 +65,7 @@ fn targets(call: &Call, toolbox: &Toolbox<'_>) -> Vec<(Kind, String)> {
     let of_kind =
         |kind: Kind, names: Vec<String>| names.into_iter().map(|name| (kind, name)).collect();
     if let Some(program) = call.program() {
-        let source = &program.text[..program.text.floor_char_boundary(MOST_BYTES)];
+        let source = &program.text[..program.text.floor_char_boundary(MAX_BYTES)];
         return match program.language {
             Language::Sql => of_kind(Kind::Table, sql::tables_written(source)),
             Language::Patch => of_kind(Kind::File, patched_files(source)),
@@ -190,11 +190,13 @@ mod tests {
         let settings = Settings::default();
         let toolbox = Toolbox::new(&settings, &run.task);
         let found = changed(&run, &toolbox);
-        let found = Vec::from_iter(
-            found
-                .iter()
-                .map(|it| (it.kind.name(), &*it.name, &it.steps[..])),
-        );
+        let found = Vec::from_iter(found.iter().map(|it| {
+            (
+                it.kind.name(),
+                &*it.name,
+                Vec::from_iter(it.steps.iter().map(|at| at.position())),
+            )
+        }));
         let expected: [(_, _, &[usize]); 5] = [
             ("file", "app.py", &[1, 6]),
             ("table", "orders", &[5]),
@@ -202,10 +204,13 @@ mod tests {
             ("record", "T9", &[8]),
             ("file", "/r/a.py", &[9]),
         ];
-        assert_eq!(found, expected);
+        assert_eq!(
+            found,
+            expected.map(|(kind, name, steps)| (kind, name, steps.to_vec()))
+        );
         let writes = run.calls().filter(|(_, call)| is_write(call, &toolbox));
         assert_eq!(
-            Vec::from_iter(writes.map(|(at, _)| at)),
+            Vec::from_iter(writes.map(|(at, _)| at.position())),
             [1, 2, 5, 6, 7, 8, 9]
         );
     }

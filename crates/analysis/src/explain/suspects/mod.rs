@@ -10,13 +10,13 @@ mod untold;
 
 use std::collections::BTreeMap;
 
-use runjury_model::Run;
+use runjury_model::{Run, StepIndex};
 use serde::Serialize;
 
 use crate::compare::{Comparison, Toolbox};
 use crate::findings::{Finding, Kind};
 
-const MOST_SUSPECTS: usize = 5;
+const MAX_SUSPECTS: usize = 5;
 /// What a fault weighs beside the one before it.
 const DECAY: f64 = 0.7;
 
@@ -35,7 +35,7 @@ pub struct Evidence<'a> {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Suspect {
     #[serde(rename = "step")]
-    pub at: usize,
+    pub at: StepIndex,
     pub reason: String,
 }
 
@@ -55,8 +55,8 @@ impl Strength {
         }
     }
 
-    fn lead(self, at: usize, reason: impl Into<String>) -> Lead {
-        Lead {
+    fn candidate(self, at: StepIndex, reason: impl Into<String>) -> Candidate {
+        Candidate {
             at,
             strength: self,
             reason: reason.into(),
@@ -66,54 +66,54 @@ impl Strength {
 
 /// A step that may have caused a fault.
 #[derive(Debug)]
-struct Lead {
-    at: usize,
+struct Candidate {
+    at: StepIndex,
     strength: Strength,
     reason: String,
 }
 
-/// The leads of one fault, the likeliest first.
-type Trail = Vec<Lead>;
+/// The candidates of one fault, the likeliest first.
+type Candidates = Vec<Candidate>;
 
 /// The likeliest first.
 pub fn suspects(evidence: &Evidence<'_>) -> Vec<Suspect> {
-    let mut trails = untold::trails(evidence.run);
+    let mut by_fault = untold::by_fault(evidence.run);
     match evidence.comparison {
-        Some(comparison) => trails.extend(plan::trails(evidence, comparison)),
-        None => trails.extend(unplanned::trails(evidence)),
+        Some(comparison) => by_fault.extend(plan::by_fault(evidence, comparison)),
+        None => by_fault.extend(unplanned::by_fault(evidence)),
     }
-    trails.retain(|trail| !trail.is_empty());
-    trails.sort_by_key(|trail| trail[0].at);
-    trails.push(
+    by_fault.retain(|candidates_for| !candidates_for.is_empty());
+    by_fault.sort_by_key(|candidates_for| candidates_for[0].at);
+    by_fault.push(
         evidence
             .findings
             .iter()
-            .filter_map(lead_of_finding)
+            .filter_map(candidate_of_finding)
             .collect(),
     );
-    ranked(trails)
+    ranked(by_fault)
 }
 
-fn lead_of_finding(finding: &Finding) -> Option<Lead> {
+fn candidate_of_finding(finding: &Finding) -> Option<Candidate> {
     let strength = match finding.kind {
         Kind::UnrecoveredError | Kind::NoCall | Kind::Unconfirmed | Kind::RiskyCall => {
             Strength::Fair
         }
         Kind::UnknownTool | Kind::BreaksSchema | Kind::Loop | Kind::UngroundedId => Strength::Weak,
     };
-    Some(strength.lead(finding.at?, &finding.text))
+    Some(strength.candidate(finding.at?, &finding.text))
 }
 
-/// A step ranks by its weightiest lead, and gives that lead's reason.
-fn ranked(trails: Vec<Trail>) -> Vec<Suspect> {
-    let mut best: BTreeMap<usize, (f64, String)> = BTreeMap::new();
+/// A step ranks by its weightiest candidate, and gives that candidate's reason.
+fn ranked(by_fault: Vec<Candidates>) -> Vec<Suspect> {
+    let mut best: BTreeMap<StepIndex, (f64, String)> = BTreeMap::new();
     let mut share = 1.0;
-    for trail in trails {
-        for Lead {
+    for candidates_for in by_fault {
+        for Candidate {
             at,
             strength,
             reason,
-        } in trail
+        } in candidates_for
         {
             let weight = share * strength.weight();
             if best.get(&at).is_none_or(|(known, _)| weight > *known) {
@@ -124,7 +124,7 @@ fn ranked(trails: Vec<Trail>) -> Vec<Suspect> {
     }
     let mut steps = Vec::from_iter(best);
     steps.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
-    steps.truncate(MOST_SUSPECTS);
+    steps.truncate(MAX_SUSPECTS);
     steps
         .into_iter()
         .map(|(at, (_, reason))| Suspect { at, reason })

@@ -1,23 +1,23 @@
 //! Each consequential difference from the plan, traced back through the conversation.
 
 use runjury_model::json::Value;
-use runjury_model::{Call, Effect, PlanStep, Role, Run, text};
+use runjury_model::{Call, Effect, PlanStep, Role, Run, StepIndex, text};
 
 use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, Turn, turns, turns_of};
-use super::{Evidence, Lead, Trail};
+use super::{Candidate, Candidates, Evidence};
 use crate::compare::{Change, Comparison, Row, Status};
 use crate::findings;
 
 /// Later differences than these would weigh next to nothing.
-const MOST_DIFFERENCES: usize = 8;
-const MOST_CHANGES_TOLD: usize = 3;
+const MAX_DIFFERENCES: usize = 8;
+const MAX_CHANGES_TOLD: usize = 3;
 const VALUE_COLUMNS: usize = 40;
 /// A shorter value turns up in a conversation by chance.
-const SHORTEST_VALUE: usize = 3;
-const SHORTEST_NUMBER: usize = 4;
+const MIN_VALUE_LENGTH: usize = 3;
+const MIN_NUMBER_LENGTH: usize = 4;
 
-pub fn trails(evidence: &Evidence<'_>, comparison: &Comparison) -> Vec<Trail> {
+pub fn by_fault(evidence: &Evidence<'_>, comparison: &Comparison) -> Vec<Candidates> {
     let tracer = Tracer {
         evidence,
         run: evidence.run,
@@ -26,8 +26,8 @@ pub fn trails(evidence: &Evidence<'_>, comparison: &Comparison) -> Vec<Trail> {
     };
     let differences = comparison.rows.iter().filter(|row| row.consequential);
     differences
-        .take(MOST_DIFFERENCES)
-        .map(|row| tracer.trail(row))
+        .take(MAX_DIFFERENCES)
+        .map(|row| tracer.candidates_for(row))
         .collect()
 }
 
@@ -39,9 +39,9 @@ struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    fn trail(&self, row: &Row) -> Trail {
+    fn candidates_for(&self, row: &Row) -> Candidates {
         let made = row.at.and_then(|at| Some((at, self.run.steps[at].call()?)));
-        let planned = row.step.and_then(|step| self.plan.get(step));
+        let planned = row.step.and_then(|step| step.get(self.plan));
         match (made, planned) {
             (None, Some(planned)) => self.missing(planned),
             (None, None) => Vec::new(),
@@ -62,7 +62,7 @@ impl<'a> Tracer<'a> {
                 self.changed(at, call, &row.changes)
             }
             (Some((at, call)), Some(_)) => {
-                vec![Strong.lead(
+                vec![Strong.candidate(
                     at,
                     format!("{} is called earlier than the plan allows.", call.tool),
                 )]
@@ -71,43 +71,43 @@ impl<'a> Tracer<'a> {
     }
 
     /// A call that should not have been made, and the request behind it.
-    fn unwanted(&self, at: usize, fault: String) -> Trail {
-        let mut leads = vec![Strong.lead(at, format!("{fault}."))];
-        leads.extend(self.exchange_before(at, &fault));
-        leads
+    fn unwanted(&self, at: StepIndex, fault: String) -> Candidates {
+        let mut candidates = vec![Strong.candidate(at, format!("{fault}."))];
+        candidates.extend(self.exchange_before(at, &fault));
+        candidates
     }
 
     /// The request that led to a write, and the proposal that the user agreed to.
-    fn exchange_before(&self, at: usize, fault: &str) -> Trail {
-        let mut leads = Vec::new();
+    fn exchange_before(&self, at: StepIndex, fault: &str) -> Candidates {
+        let mut candidates = Vec::new();
         if let Some(request) = self.request_before(at) {
-            leads.push(Fair.lead(
+            candidates.push(Fair.candidate(
                 request.at,
-                format!("The user asks for step {} here, and {fault}.", at + 1),
+                format!("The user asks for step {} here, and {fault}.", at),
             ));
         }
-        let mut earlier = turns(self.run, 0..at)
+        let mut earlier = turns(self.run, ..at)
             .rev()
             .skip_while(|turn| turn.role != Role::User);
         if let (Some(reply), Some(proposal)) = (earlier.next(), earlier.next())
             && reply.only_agrees()
         {
-            leads.push(Weak.lead(
+            candidates.push(Weak.candidate(
                 proposal.at,
-                format!("The agent proposes step {} here, and {fault}.", at + 1),
+                format!("The agent proposes step {} here, and {fault}.", at),
             ));
         }
-        leads
+        candidates
     }
 
     /// The user's last message that does more than agree. A lone instruction is no suspect.
-    fn request_before(&self, at: usize) -> Option<Turn<'a>> {
-        let first = turns_of(self.run, Role::User, 0..at).next()?;
-        turns_of(self.run, Role::User, first.at + 1..at).rfind(|turn| !turn.only_agrees())
+    fn request_before(&self, at: StepIndex) -> Option<Turn<'a>> {
+        let first = turns_of(self.run, Role::User, ..at).next()?;
+        turns_of(self.run, Role::User, first.at.next()..at).rfind(|turn| !turn.only_agrees())
     }
 
     /// A planned call that failed, perhaps because a write that should have followed it came first.
-    fn failed(&self, at: usize, call: &Call) -> Trail {
+    fn failed(&self, at: StepIndex, call: &Call) -> Candidates {
         let ids = findings::ids_in(&call.arguments);
         let on_same_record = |other: &Call| {
             findings::ids_in(&other.arguments)
@@ -118,24 +118,23 @@ impl<'a> Tracer<'a> {
         let blocker = earlier
             .filter(|(_, other)| !other.failed && self.writes(other) && on_same_record(other))
             .last();
-        let mut leads = Vec::new();
+        let mut candidates = Vec::new();
         if let Some((other_at, other)) = blocker {
-            leads.push(Strong.lead(
+            candidates.push(Strong.candidate(
                 other_at,
                 format!(
                     "{} comes first, and {} then fails on the same record at step {}.",
-                    other.tool,
-                    call.tool,
-                    at + 1
+                    other.tool, call.tool, at
                 ),
             ));
         }
-        let strength = if leads.is_empty() { Strong } else { Fair };
-        leads.push(strength.lead(at, format!("{} is in the plan, and failed.", call.tool)));
-        leads
+        let strength = if candidates.is_empty() { Strong } else { Fair };
+        candidates
+            .push(strength.candidate(at, format!("{} is in the plan, and failed.", call.tool)));
+        candidates
     }
 
-    fn was_retried(&self, at: usize) -> bool {
+    fn was_retried(&self, at: StepIndex) -> bool {
         self.rows
             .iter()
             .any(|row| row.at == Some(at) && row.retry_of.is_some())
@@ -146,46 +145,46 @@ impl<'a> Tracer<'a> {
     }
 
     /// A call with wrong arguments, and where they came from.
-    fn changed(&self, at: usize, call: &Call, changes: &[Change]) -> Trail {
-        let told = Vec::from_iter(changes.iter().take(MOST_CHANGES_TOLD).map(difference));
+    fn changed(&self, at: StepIndex, call: &Call, changes: &[Change]) -> Candidates {
+        let told = Vec::from_iter(changes.iter().take(MAX_CHANGES_TOLD).map(difference));
         let fault = format!("{} has {}", call.tool, told.join("; "));
-        let mut leads = Vec::from_iter(self.origin(at, changes, &fault));
-        let strength = if leads.is_empty() { Strong } else { Fair };
-        leads.push(strength.lead(at, format!("{fault}.")));
-        leads.extend(self.exchange_before(at, &fault));
-        leads
+        let mut candidates = Vec::from_iter(self.origin(at, changes, &fault));
+        let strength = if candidates.is_empty() { Strong } else { Fair };
+        candidates.push(strength.candidate(at, format!("{fault}.")));
+        candidates.extend(self.exchange_before(at, &fault));
+        candidates
     }
 
     /// The message that brought a wrong value in, or that left a planned one out.
-    fn origin(&self, at: usize, changes: &[Change], fault: &str) -> Option<Lead> {
+    fn origin(&self, at: StepIndex, changes: &[Change], fault: &str) -> Option<Candidate> {
         let actual = values(changes.iter().filter_map(|change| change.actual.as_ref()));
         let expected = values(changes.iter().filter_map(|change| change.expected.as_ref()));
         let wrong = Vec::from_iter(actual.iter().filter(|value| !expected.contains(value)));
         let right = Vec::from_iter(expected.iter().filter(|value| !actual.contains(value)));
-        let then = format!("At step {}, {fault}.", at + 1);
+        let then = format!("At step {}, {fault}.", at);
         if wrong.is_empty() && !right.is_empty() {
             let request = self.request_before(at)?;
-            return Some(Strong.lead(
+            return Some(Strong.candidate(
                 request.at,
                 format!("The user's request leaves something out. {then}"),
             ));
         }
         // While the right value is still on offer, nothing is lost yet.
         let last_offer =
-            turns(self.run, 0..at).rfind(|turn| right.iter().any(|value| turn.mentions(value)));
+            turns(self.run, ..at).rfind(|turn| right.iter().any(|value| turn.mentions(value)));
         if let Some(offer) = last_offer.filter(|offer| {
             offer.role == Role::Assistant && wrong.iter().any(|value| offer.mentions(value))
         }) {
             let choice = turns_of(self.run, Role::User, offer.at..at).next()?;
-            return Some(Strong.lead(
+            return Some(Strong.candidate(
                 choice.at,
                 format!("The user chooses among the agent's options. {then}"),
             ));
         }
-        let from = last_offer.map_or(0, |offer| offer.at + 1);
+        let from = last_offer.map_or(StepIndex::new(0), |offer| offer.at.next());
         turns(self.run, from..at).find_map(|turn| {
             let value = wrong.iter().find(|value| turn.mentions(value))?;
-            Some(Strong.lead(
+            Some(Strong.candidate(
                 turn.at,
                 format!("{} brings up {value}. {then}", turn.speaker()),
             ))
@@ -193,9 +192,9 @@ impl<'a> Tracer<'a> {
     }
 
     /// A step that was never made: where it was tried, refused or given up.
-    fn missing(&self, planned: &PlanStep) -> Trail {
+    fn missing(&self, planned: &PlanStep) -> Candidates {
         let title = planned.title();
-        let end = self.run.steps.len();
+        let end = StepIndex::new(self.run.steps.len());
         let ids = Vec::from_iter(
             planned
                 .choices
@@ -203,7 +202,7 @@ impl<'a> Tracer<'a> {
                 .filter_map(|choice| choice.arguments.as_ref())
                 .flat_map(findings::ids_in),
         );
-        let mut leads = Vec::new();
+        let mut candidates = Vec::new();
         let is_attempt = |call: &Call| {
             call.failed
                 && self.writes(call)
@@ -216,7 +215,7 @@ impl<'a> Tracer<'a> {
             .calls()
             .find(|&(at, call)| is_attempt(call) && !self.was_retried(at))
         {
-            leads.push(Strong.lead(
+            candidates.push(Strong.candidate(
                 at,
                 format!(
                     "{} fails on the record that {title} should change, which is never called.",
@@ -225,11 +224,11 @@ impl<'a> Tracer<'a> {
             ));
         }
         let topic = talk::topic(&title);
-        let refusals = turns(self.run, 0..end).filter(|turn| turn.refuses());
+        let refusals = turns(self.run, ..).filter(|turn| turn.refuses());
         let closest = refusals.rev().max_by_key(|turn| turn.overlap(&topic));
         if let Some(turn) = closest.filter(|turn| turn.overlap(&topic) > 0) {
-            let strength = if leads.is_empty() { Strong } else { Fair };
-            leads.push(strength.lead(
+            let strength = if candidates.is_empty() { Strong } else { Fair };
+            candidates.push(strength.candidate(
                 turn.at,
                 format!("The agent declines here, and never calls {title}."),
             ));
@@ -240,30 +239,31 @@ impl<'a> Tracer<'a> {
             at: Some(at),
             ..
         }) = last_call
-            && at + 1 == end
+            && at.next() == end
         {
-            leads.push(Fair.lead(
+            candidates.push(Fair.candidate(
                 *at,
                 format!("The run ends with this call, and {title} is never called."),
             ));
         }
-        if let Some(turn) = turns_of(self.run, Role::Assistant, 0..end).next_back() {
-            leads.push(Weak.lead(turn.at, format!("The agent ends without calling {title}.")));
+        if let Some(turn) = turns_of(self.run, Role::Assistant, ..).next_back() {
+            candidates
+                .push(Weak.candidate(turn.at, format!("The agent ends without calling {title}.")));
         }
         if let Some(request) =
             self.request_before(self.run.calls().last().map_or(end, |(at, _)| at))
         {
-            leads.push(Weak.lead(
+            candidates.push(Weak.candidate(
                 request.at,
                 format!("The user's last request, and {title} is never called."),
             ));
         }
-        if leads.is_empty()
-            && let Some(last) = end.checked_sub(1)
+        if candidates.is_empty()
+            && let Some(last) = StepIndex::last_of(&self.run.steps)
         {
-            leads.push(Weak.lead(last, format!("The run ends without {title}.")));
+            candidates.push(Weak.candidate(last, format!("The run ends without {title}.")));
         }
-        leads
+        candidates
     }
 }
 
@@ -287,17 +287,17 @@ fn difference(change: &Change) -> String {
 
 /// The scalars that could be recognised in a conversation.
 fn values<'a>(within: impl Iterator<Item = &'a Value>) -> Vec<String> {
-    const MOST_VALUES: usize = 32;
+    const MAX_VALUES: usize = 32;
     let leaves = within
         .flat_map(Value::leaves)
         .map(|(_, leaf)| leaf.text().into_owned());
     let is_telling = |value: &String| {
         let shortest = if value.parse::<u64>().is_ok() {
-            SHORTEST_NUMBER
+            MIN_NUMBER_LENGTH
         } else {
-            SHORTEST_VALUE
+            MIN_VALUE_LENGTH
         };
         (shortest..=VALUE_COLUMNS).contains(&value.len())
     };
-    leaves.filter(is_telling).take(MOST_VALUES).collect()
+    leaves.filter(is_telling).take(MAX_VALUES).collect()
 }

@@ -1,15 +1,15 @@
 //! Finding things in what the user and the agent said.
 
-use std::ops::Range;
+use std::ops::RangeBounds;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use runjury_model::json::Value;
-use runjury_model::{Call, Role, Run, text};
+use runjury_model::{Call, Role, Run, StepIndex, text};
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Only the start of a longer message or result is searched.
-const MOST_BYTES: usize = 32 * 1024;
+const MAX_BYTES: usize = 32 * 1024;
 /// A reply of no more words, which begins by agreeing, asks for nothing new.
 const BRIEF_REPLY: usize = 25;
 
@@ -28,7 +28,7 @@ static AGREEMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// One message of the user or the agent.
 #[derive(Clone, Copy)]
 pub struct Turn<'a> {
-    pub at: usize,
+    pub at: StepIndex,
     pub role: Role,
     pub text: &'a str,
 }
@@ -67,9 +67,13 @@ impl Turn<'_> {
     }
 }
 
-pub fn turns(run: &Run, steps: Range<usize>) -> impl DoubleEndedIterator<Item = Turn<'_>> + Clone {
-    steps.filter_map(|at| {
-        let step = run.steps.get(at).filter(|step| !step.abandoned)?;
+pub fn turns(
+    run: &Run,
+    steps: impl RangeBounds<StepIndex> + Clone,
+) -> impl DoubleEndedIterator<Item = Turn<'_>> + Clone {
+    let within = StepIndex::enumerate(&run.steps)
+        .filter(move |(at, step)| steps.contains(at) && !step.abandoned);
+    within.filter_map(|(at, step)| {
         let said = |role: Role| {
             Some(Turn {
                 at,
@@ -84,7 +88,7 @@ pub fn turns(run: &Run, steps: Range<usize>) -> impl DoubleEndedIterator<Item = 
 pub fn turns_of(
     run: &Run,
     role: Role,
-    steps: Range<usize>,
+    steps: impl RangeBounds<StepIndex> + Clone,
 ) -> impl DoubleEndedIterator<Item = Turn<'_>> + Clone {
     turns(run, steps).filter(move |turn| turn.role == role)
 }
@@ -92,12 +96,12 @@ pub fn turns_of(
 /// A call's result as data, unless it is too large to search quickly.
 pub fn readable_result(call: &Call) -> Option<Value> {
     let result = call.result.as_ref()?;
-    let is_small = result.as_str().is_none_or(|text| text.len() <= MOST_BYTES);
+    let is_small = result.as_str().is_none_or(|text| text.len() <= MAX_BYTES);
     is_small.then(|| result.clone().unpacked(2))
 }
 
 pub fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MOST_BYTES)]
+    &text[..text.floor_char_boundary(MAX_BYTES)]
 }
 
 /// Whether the text has the value as a whole word, whatever the case and the thousands' commas.
@@ -126,7 +130,7 @@ mod tests {
     fn a_word_is_found_in_any_ending_and_not_by_its_first_letter() {
         let overlap = |text| {
             Turn {
-                at: 0,
+                at: StepIndex::new(0),
                 role: Role::User,
                 text,
             }

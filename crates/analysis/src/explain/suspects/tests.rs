@@ -18,7 +18,7 @@ fn found(fields: &str, check_output: Option<&str>, passing: &[Run]) -> Vec<(usiz
     };
     suspects(&evidence)
         .into_iter()
-        .map(|suspect| (suspect.at + 1, suspect.reason))
+        .map(|suspect| (usize::from(suspect.at), suspect.reason))
         .collect()
 }
 

@@ -1,35 +1,35 @@
 //! Leads in a run that has no plan to differ from.
 
-use runjury_model::{Call, Role, Run, text};
+use runjury_model::{Call, Role, Run, StepIndex, text};
 
 use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, turns_of};
-use super::{Evidence, Trail};
+use super::{Candidates, Evidence};
 use crate::explain::{changed, is_write};
 use crate::findings::first_failure;
 
 const REASON_COLUMNS: usize = 160;
 /// A shorter word of the check's complaint is too common to point anywhere.
-const SHORTEST_NAME: usize = 5;
+const MIN_NAME_LENGTH: usize = 5;
 
-pub fn trails(evidence: &Evidence<'_>) -> Vec<Trail> {
-    let mut leads = named_by_check(evidence);
-    leads.extend(parting(evidence));
-    vec![leads]
+pub fn by_fault(evidence: &Evidence<'_>) -> Vec<Candidates> {
+    let mut candidates = named_by_check(evidence);
+    candidates.extend(divergence(evidence));
+    vec![candidates]
 }
 
 /// The writes to whatever the check complains of.
-fn named_by_check(evidence: &Evidence<'_>) -> Trail {
+fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
     let Some(complaint) = evidence.check_output.and_then(first_failure) else {
         return Vec::new();
     };
     let quoted = text::clean_line(&complaint, REASON_COLUMNS);
     let run = evidence.run;
-    let mut leads = Vec::new();
+    let mut candidates = Vec::new();
     for target in changed(run, evidence.toolbox) {
         let is_named = talk::mentions(&complaint, bare_name(&target.name));
         if is_named && let Some(&last) = target.steps.last() {
-            leads.push(Strong.lead(
+            candidates.push(Strong.candidate(
                 last,
                 format!(
                     "The last change to {}, which the check names: {quoted}",
@@ -53,19 +53,19 @@ fn named_by_check(evidence: &Evidence<'_>) -> Trail {
         .filter_map(|(at, call)| Some((at, named_by(call)?)))
         .last()
     {
-        leads.push(Fair.lead(
+        candidates.push(Fair.candidate(
             at,
             format!("The last write with {name}, which the check names: {quoted}"),
         ));
     }
-    let last = turns_of(run, Role::Assistant, 0..run.steps.len()).next_back();
-    leads.extend(last.map(|turn| {
-        Weak.lead(
+    let last = turns_of(run, Role::Assistant, ..).next_back();
+    candidates.extend(last.map(|turn| {
+        Weak.candidate(
             turn.at,
             format!("The agent ends here, and the check says: {quoted}"),
         )
     }));
-    leads
+    candidates
 }
 
 /// A file without its folders, and a table without its schema.
@@ -84,12 +84,12 @@ fn names_in(sentence: &str) -> Vec<&str> {
         .split_whitespace()
         .map(|word| word.trim_matches(|edge: char| !edge.is_alphanumeric()));
     names.extend(words.filter(|word| word.contains(['_', '.', '/'])));
-    names.retain(|name| name.len() >= SHORTEST_NAME);
+    names.retain(|name| name.len() >= MIN_NAME_LENGTH);
     names
 }
 
 /// Where the run does what no passing run does, or ends without what they all do.
-fn parting(evidence: &Evidence<'_>) -> Trail {
+fn divergence(evidence: &Evidence<'_>) -> Candidates {
     let Evidence {
         run,
         toolbox,
@@ -104,11 +104,11 @@ fn parting(evidence: &Evidence<'_>) -> Trail {
         peer.calls()
             .any(|(_, other)| toolbox.same_tool(other.tool, call.tool))
     };
-    let mut leads = Vec::new();
+    let mut candidates = Vec::new();
     let mut writes = run.calls().filter(|(_, call)| is_write(call, toolbox));
     if let Some((at, call)) = writes.find(|(_, call)| !passing.iter().any(|peer| uses(peer, call)))
     {
-        leads.push(Fair.lead(
+        candidates.push(Fair.candidate(
             at,
             format!("The run parts from {peers} here, by using {}.", call.tool),
         ));
@@ -116,8 +116,8 @@ fn parting(evidence: &Evidence<'_>) -> Trail {
     let mut theirs = first.calls().filter(|(_, call)| is_write(call, toolbox));
     let left_out =
         theirs.find(|(_, call)| others.iter().all(|peer| uses(peer, call)) && !uses(run, call));
-    if let (Some((_, call)), Some(last)) = (left_out, run.steps.len().checked_sub(1)) {
-        leads.push(Fair.lead(
+    if let (Some((_, call)), Some(last)) = (left_out, StepIndex::last_of(&run.steps)) {
+        candidates.push(Fair.candidate(
             last,
             format!("The run ends without {}, unlike {peers}.", call.tool),
         ));
@@ -133,10 +133,10 @@ fn parting(evidence: &Evidence<'_>) -> Trail {
         .into_iter()
         .filter(|own| own.kind != crate::explain::ChangeKind::Record);
     if let Some(own) = own_targets.find(|own| !is_shared(&own.name)) {
-        leads.push(Weak.lead(
+        candidates.push(Weak.candidate(
             own.steps[0],
             format!("The run changes {}, unlike {peers}.", own.name),
         ));
     }
-    leads
+    candidates
 }

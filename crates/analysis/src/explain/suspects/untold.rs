@@ -1,15 +1,15 @@
 //! Outputs that the task requires, and the agent never gave.
 
-use runjury_model::{Role, Run};
+use runjury_model::{Role, Run, StepIndex};
 
+use super::Candidates;
 use super::Strength::{Fair, Strong, Weak};
-use super::Trail;
 use super::talk::{self, Turn, turns_of};
 
-const MOST_OUTPUTS: usize = 8;
+const MAX_OUTPUTS: usize = 8;
 
-pub fn trails(run: &Run) -> Vec<Trail> {
-    let said = || turns_of(run, Role::Assistant, 0..run.steps.len());
+pub fn by_fault(run: &Run) -> Vec<Candidates> {
+    let said = || turns_of(run, Role::Assistant, ..);
     let required = run
         .task
         .checkpoints()
@@ -17,8 +17,8 @@ pub fn trails(run: &Run) -> Vec<Trail> {
         .filter_map(|checkpoint| checkpoint.required_output());
     let untold = required.filter(|output| !said().any(|turn| is_told(turn, output)));
     untold
-        .take(MOST_OUTPUTS)
-        .map(|output| trail(run, output))
+        .take(MAX_OUTPUTS)
+        .map(|output| candidates_for(run, output))
         .collect()
 }
 
@@ -34,42 +34,41 @@ fn is_told(turn: Turn<'_>, output: &str) -> bool {
         .contains(&output.to_lowercase())
 }
 
-fn trail(run: &Run, output: &str) -> Trail {
-    let end = run.steps.len();
-    let mut leads = Vec::new();
+fn candidates_for(run: &Run, output: &str) -> Candidates {
+    let mut candidates = Vec::new();
     let source = source_of(run, output);
     if let Some(wanted) = Figure::parse(output)
         && let Some((at, given)) = nearest_figure(run, wanted)
     {
-        leads.push(Strong.lead(
+        candidates.push(Strong.candidate(
             at,
             format!("The agent says {given}, and the user should be told {output}."),
         ));
     }
     if let Some((read_at, key)) = source {
         let topic = talk::topic(&key);
-        let about_it = turns_of(run, Role::Assistant, read_at..end)
+        let about_it = turns_of(run, Role::Assistant, read_at..)
             .find(|turn| !topic.is_empty() && turn.overlap(&topic) == topic.len());
-        let strength = if leads.is_empty() { Strong } else { Fair };
+        let strength = if candidates.is_empty() { Strong } else { Fair };
         let reason = format!(
             "The agent speaks of {} without {output}, which it read at step {}.",
             topic.join(" "),
-            read_at + 1
+            read_at
         );
-        leads.extend(about_it.map(|turn| strength.lead(turn.at, reason)));
+        candidates.extend(about_it.map(|turn| strength.candidate(turn.at, reason)));
     }
-    let last = turns_of(run, Role::Assistant, 0..end).next_back();
-    leads.extend(last.map(|turn| {
-        Weak.lead(
+    let last = turns_of(run, Role::Assistant, ..).next_back();
+    candidates.extend(last.map(|turn| {
+        Weak.candidate(
             turn.at,
             format!("The agent ends without telling the user {output}."),
         )
     }));
-    leads
+    candidates
 }
 
 /// The first result that holds the output, and the key that it stands under.
-fn source_of(run: &Run, output: &str) -> Option<(usize, String)> {
+fn source_of(run: &Run, output: &str) -> Option<(StepIndex, String)> {
     run.calls().find_map(|(at, call)| {
         let result = talk::readable_result(call)?;
         let (path, _) = result
@@ -121,9 +120,9 @@ fn figures(text: &str) -> impl Iterator<Item = Figure<'_>> {
     words.filter_map(|word| Figure::parse(word.trim_matches(|edge: char| !edge.is_alphanumeric())))
 }
 
-fn nearest_figure<'a>(run: &'a Run, wanted: Figure<'_>) -> Option<(usize, &'a str)> {
-    let mut nearest: Option<(f64, usize, &str)> = None;
-    for turn in turns_of(run, Role::Assistant, 0..run.steps.len()) {
+fn nearest_figure<'a>(run: &'a Run, wanted: Figure<'_>) -> Option<(StepIndex, &'a str)> {
+    let mut nearest: Option<(f64, StepIndex, &str)> = None;
+    for turn in turns_of(run, Role::Assistant, ..) {
         for figure in figures(turn.text) {
             if let Some(distance) = figure.distance_to(wanted)
                 && nearest.is_none_or(|(known, ..)| distance < known)

@@ -27,11 +27,11 @@ impl Scanner<'_> {
                 .filter_map(|grid| self.table(grid))
                 .reduce(Scan::join);
             return Ok(sheets.unwrap_or_else(|| {
-                Scan::strange("a workbook with no sheet that has an item column")
+                Scan::unrecognised("a workbook with no sheet that has an item column")
             }));
         }
         let Some(header) = reader::archive_header(&mut archive)? else {
-            return Ok(Scan::strange("a zip archive, and no Inspect log"));
+            return Ok(Scan::unrecognised("a zip archive, and no Inspect log"));
         };
         let mut scan = Scan {
             format: "inspect".into(),
@@ -43,7 +43,7 @@ impl Scanner<'_> {
                     let locator = self.locator(Unit::Member(name.as_str().into()), &bytes, false);
                     let first = scan.runs.len();
                     if let Some(sample) = reader::parse(&bytes, 0, &mut scan.notes) {
-                        self.harvest(&mut scan, sample.root(), header.root(), locator);
+                        self.import_record(&mut scan, sample.root(), header.root(), locator);
                     }
                     (self.report)(&scan.runs[first..], 0);
                 }
@@ -85,7 +85,7 @@ impl Scanner<'_> {
             return Ok(if is_damaged {
                 Scan::noting(Note::skipped(format!("this is {looks_like}")))
             } else {
-                Scan::strange(looks_like)
+                Scan::unrecognised(looks_like)
             });
         }
         if opening.trim_start_matches('\u{feff}').trim().is_empty() {
@@ -113,9 +113,9 @@ impl Scanner<'_> {
             ));
         }
         if str::from_utf8(head).is_err_and(|error| error.error_len().is_some()) {
-            return Ok(Scan::strange(&source::NotUtf8.to_string()));
+            return Ok(Scan::unrecognised(&source::NotUtf8.to_string()));
         }
-        Ok(Scan::strange(&format!(
+        Ok(Scan::unrecognised(&format!(
             "text that starts {start:?}: not JSON, nor a table of runs, nor one of ratings with item, rater and value"
         )))
     }
@@ -134,10 +134,10 @@ impl Scanner<'_> {
             Sample::Other(advice) => advice,
         };
         if advice.is_some() {
-            let mut scan = Scan::strange("a table with messages in it");
-            scan.strangers
+            let mut scan = Scan::unrecognised("a table with messages in it");
+            scan.unrecognised
                 .iter_mut()
-                .for_each(|strangers| strangers.advice.clone_from(&advice));
+                .for_each(|unrecognised| unrecognised.advice.clone_from(&advice));
             return Ok(Some(scan));
         }
         let has_header = |delimiter: &u8| {

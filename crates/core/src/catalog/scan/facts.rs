@@ -7,16 +7,38 @@ use runjury_import::{Sibling, TaskRecord};
 use runjury_model::{LooseRating, Name, Note, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::files::FileStatus;
 use crate::catalog::summary::Summary;
 
-const WAY_OUT: &str =
+const MAPPING_ADVICE: &str =
     "say where its fields are with --map (docs/formats.md), or write it in the native format";
 
 /// The endings of files that are expected to hold records.
 const DATA_ENDINGS: [&str; 8] = [
     "json", "jsonl", "ndjson", "traj", "eval", "csv", "tsv", "parquet",
 ];
+
+/// What became of a file.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Read,
+    /// It is of no kind that holds runs, such as a picture or a script.
+    #[default]
+    Unrelated,
+    /// It is sound JSON or a table, in no known format.
+    Unrecognised,
+    /// Some or all of it was left out.
+    Damaged,
+}
+
+impl FileStatus {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scan {
@@ -31,14 +53,14 @@ pub struct Scan {
     pub format: Name,
     /// One of the user's own mappings was used.
     pub is_mapped: bool,
-    pub strangers: Option<Strangers>,
+    pub unrecognised: Option<UnrecognisedRecords>,
     pub status: FileStatus,
-    pub resumption: Option<Resumption>,
+    pub resumption: Option<ResumePoint>,
 }
 
 /// What it takes to read on in a file that has grown.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Resumption {
+pub struct ResumePoint {
     pub bookmark: Bookmark,
     /// What its records hinted at, before they were given one suite.
     pub(super) suites: Vec<Name>,
@@ -46,7 +68,7 @@ pub struct Resumption {
 
 /// The records of a file that no format claims, by the first of them.
 #[derive(Serialize, Deserialize)]
-pub struct Strangers {
+pub struct UnrecognisedRecords {
     pub(super) line: u64,
     pub(super) looks_like: String,
     /// A mapping that might read it.
@@ -65,8 +87,8 @@ impl Scan {
         }
     }
 
-    pub(super) fn strange(looks_like: &str) -> Self {
-        let strangers = Strangers {
+    pub(super) fn unrecognised(looks_like: &str) -> Self {
+        let unrecognised = UnrecognisedRecords {
             line: 0,
             looks_like: looks_like.into(),
             advice: None,
@@ -74,7 +96,7 @@ impl Scan {
             has_log_lines: false,
         };
         Self {
-            strangers: Some(strangers),
+            unrecognised: Some(unrecognised),
             ..Self::default()
         }
     }
@@ -92,12 +114,12 @@ impl Scan {
         if !self.is_recognised() {
             self.format = other.format;
         }
-        match (&mut self.strangers, other.strangers) {
+        match (&mut self.unrecognised, other.unrecognised) {
             (Some(first), Some(later)) => {
                 first.uncounted += later.uncounted;
                 first.has_log_lines |= later.has_log_lines;
             }
-            (None, later) => self.strangers = later,
+            (None, later) => self.unrecognised = later,
             (_, None) => {}
         }
         self
@@ -107,7 +129,7 @@ impl Scan {
     pub(super) fn conclude(&mut self, file: &InputFile) {
         let is_fault = |note: &Note| note.severity > Severity::Warning;
         if self.is_recognised() {
-            self.note_strangers();
+            self.summarise_unrecognised();
             self.status = if self.notes.iter().any(is_fault) {
                 FileStatus::Damaged
             } else {
@@ -118,12 +140,8 @@ impl Scan {
         let is_expected = file.named || holds_data(file);
         self.notes.sort_by_key(|note| note.line);
         // One fault throws the cutting off, so those after it say little.
-        if let Some(fault) = self
-            .notes
-            .iter()
-            .find(|note| is_fault(note))
-            .cloned()
-            .filter(|_| is_expected)
+        if let Some(fault) = self.notes.iter().find(|note| is_fault(note)).cloned()
+            && is_expected
         {
             let severity = if file.named {
                 Severity::Error
@@ -131,37 +149,40 @@ impl Scan {
                 Severity::Skipped
             };
             self.notes = vec![Note { severity, ..fault }];
-            self.strangers = None;
+            self.unrecognised = None;
             self.status = FileStatus::Damaged;
-        } else if let Some(strangers) = self.strangers.as_mut().filter(|_| is_expected) {
+        } else if let Some(unrecognised) = self.unrecognised.as_mut()
+            && is_expected
+        {
             self.notes.clear();
             self.status = FileStatus::Unrecognised;
             if file.named {
-                let advice = strangers.advice.as_deref().unwrap_or(WAY_OUT);
+                let advice = unrecognised.advice.as_deref().unwrap_or(MAPPING_ADVICE);
                 self.notes.push(Note::new(
                     Severity::Error,
-                    format!("this is {}; {advice}", strangers.looks_like),
+                    format!("this is {}; {advice}", unrecognised.looks_like),
                 ));
-                strangers.uncounted -= 1;
+                unrecognised.uncounted -= 1;
             }
         } else {
-            self.strangers = None;
+            self.unrecognised = None;
             self.notes
                 .retain(|note| is_expected || note.cause == runjury_model::Cause::Unfamiliar);
         }
     }
 
     /// Among records that were read, the others get one note together.
-    fn note_strangers(&mut self) {
-        let Some(strangers) = &mut self.strangers else {
+    fn summarise_unrecognised(&mut self) {
+        let Some(unrecognised) = &mut self.unrecognised else {
             return;
         };
-        strangers.uncounted -= 1;
-        let mut message = format!("this is {}, in no known format", strangers.looks_like);
-        if strangers.uncounted > 0 {
-            message += &format!(" (and {} more like it)", strangers.uncounted);
+        unrecognised.uncounted -= 1;
+        let mut message = format!("this is {}, in no known format", unrecognised.looks_like);
+        if unrecognised.uncounted > 0 {
+            message += &format!(" (and {} more like it)", unrecognised.uncounted);
         }
-        self.notes.push(Note::skipped(message).at(strangers.line));
+        self.notes
+            .push(Note::skipped(message).at(unrecognised.line));
     }
 }
 

@@ -3,22 +3,23 @@
 mod containers;
 mod facts;
 mod records;
+mod suites;
 mod tables;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use runjury_import as import;
 use runjury_import::source::table::PARQUET_MARK;
-use runjury_import::source::{Cutter, InputFile, Layout};
-use runjury_import::{Format, Origin, Sibling, mapping};
+use runjury_import::source::{InputFile, Layout, RecordSplitter};
+use runjury_import::{Format, Origin, Sibling};
 use runjury_model::json::{self, Node};
 use runjury_model::{LooseRating, Name, Note};
 
-use self::facts::Strangers;
-pub(super) use self::facts::{Resumption, Scan};
+pub use self::facts::FileStatus;
+use self::facts::UnrecognisedRecords;
+pub(super) use self::facts::{ResumePoint, Scan};
 use super::reader::{Identity, Reader};
 use super::records::HEAD_BYTES;
-use super::settle;
 use super::summary::{Locator, Summary, Unit};
 
 /// Reads one file.
@@ -46,7 +47,7 @@ impl<'a> Scanner<'a> {
             .read()
             .unwrap_or_else(|error| Scan::noting(Note::of_error(error.context("cannot be read"))));
         scan.conclude(scanner.input());
-        let suites = settle::hinted_suites(&scan.runs);
+        let suites = suites::hinted_suites(&scan.runs);
         scanner.finish(scan, suites)
     }
 
@@ -54,7 +55,7 @@ impl<'a> Scanner<'a> {
     pub fn resume(
         reader: &'a Reader,
         file: usize,
-        earlier: &Resumption,
+        earlier: &ResumePoint,
         format: Name,
     ) -> Option<Scan> {
         let scanner = Self {
@@ -67,19 +68,19 @@ impl<'a> Scanner<'a> {
         if content.is_decoded() || !earlier.bookmark.holds_edges_of(&content).ok()? {
             return None;
         }
-        let mut cutter = Cutter::resuming(&content, earlier.bookmark);
+        let mut splitter = RecordSplitter::resuming(&content, earlier.bookmark);
         let mut scan = Scan {
             format,
-            ..scanner.in_parallel(&mut cutter, Node::default(), Unit::Record)
+            ..scanner.in_parallel(&mut splitter, Node::default(), Unit::Record)
         };
-        scan.resumption = Some(Resumption {
-            bookmark: cutter.bookmark()?,
+        scan.resumption = Some(ResumePoint {
+            bookmark: splitter.bookmark()?,
             suites: Vec::new(),
         });
         scan.conclude(scanner.input());
         let mut suites = earlier.suites.clone();
         suites.extend(
-            settle::hinted_suites(&scan.runs)
+            suites::hinted_suites(&scan.runs)
                 .into_iter()
                 .filter(|suite| !earlier.suites.contains(suite)),
         );
@@ -88,15 +89,12 @@ impl<'a> Scanner<'a> {
     }
 
     fn finish(self, mut scan: Scan, suites: Vec<Name>) -> Scan {
-        settle::share_suite(&mut scan.runs, &suites);
-        scan.resumption =
-            scan.resumption
-                .take()
-                .filter(|_| scan.is_recognised())
-                .map(|resumption| Resumption {
-                    suites,
-                    ..resumption
-                });
+        suites::share_suite(&mut scan.runs, &suites);
+        if !scan.is_recognised() {
+            scan.resumption = None;
+        } else if let Some(resumption) = &mut scan.resumption {
+            resumption.suites = suites;
+        }
         scan.siblings = self
             .siblings
             .into_inner()
@@ -139,24 +137,24 @@ impl<'a> Scanner<'a> {
     }
 
     /// Adds to `scan` what one record holds.
-    fn harvest(&self, scan: &mut Scan, record: Node<'_>, header: Node<'_>, locator: Locator) {
+    fn import_record(&self, scan: &mut Scan, record: Node<'_>, header: Node<'_>, locator: Locator) {
         let (origin, line) = (self.origin(locator.alone), locator.unit.line());
         let Some((importer, format)) = Format::detect(header.or(record), &origin) else {
-            return self.note_stranger(scan, record, line);
+            return self.note_unrecognised(scan, record, line);
         };
         if matches!(locator.unit, Unit::Record(_)) && !locator.alone && format.is_line(record) {
-            return self.note_stranger(scan, record, line);
+            return self.note_unrecognised(scan, record, line);
         }
         let imported = format.import(record, header, &origin);
-        let is_barren = imported.runs.is_empty()
+        let is_empty_record = imported.runs.is_empty()
             && imported.tasks.is_empty()
             && imported.ratings.is_empty()
             && imported.notes.is_empty();
-        if is_barren
+        if is_empty_record
             && origin.options.format.is_some()
             && !format.claims_alone(header.or(record), &origin)
         {
-            return self.note_stranger(scan, record, line);
+            return self.note_unrecognised(scan, record, line);
         }
         let name = imported.format.unwrap_or(format.name);
         if !scan.is_recognised() {
@@ -184,17 +182,19 @@ impl<'a> Scanner<'a> {
             .extend(imported.notes.into_iter().map(|note| note.at(line)));
     }
 
-    fn note_stranger(&self, scan: &mut Scan, record: Node<'_>, line: u64) {
-        let strangers = scan.strangers.get_or_insert_with(|| Strangers {
-            line,
-            looks_like: import::describe(record),
-            advice: mapping::suggest(record),
-            uncounted: 0,
-            has_log_lines: false,
-        });
-        strangers.uncounted += 1;
-        strangers.has_log_lines =
-            strangers.has_log_lines || Format::is_log(&[record], &self.origin(true));
+    fn note_unrecognised(&self, scan: &mut Scan, record: Node<'_>, line: u64) {
+        let unrecognised = scan
+            .unrecognised
+            .get_or_insert_with(|| UnrecognisedRecords {
+                line,
+                looks_like: import::describe(record),
+                advice: runjury_import::suggest_mapping(record),
+                uncounted: 0,
+                has_log_lines: false,
+            });
+        unrecognised.uncounted += 1;
+        unrecognised.has_log_lines =
+            unrecognised.has_log_lines || Format::is_log(&[record], &self.origin(true));
     }
 
     fn locator(&self, unit: Unit, bytes: &[u8], alone: bool) -> Locator {

@@ -4,12 +4,12 @@ use std::io;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use runjury_import::source::{Batch, Content, Cutter, Envelope, Layout, Span};
+use runjury_import::source::{Batch, Content, Envelope, Layout, RecordSplitter, Span};
 use runjury_import::{FORMATS, Format};
 use runjury_model::Note;
 use runjury_model::json::Node;
 
-use super::{Resumption, Scan, Scanner};
+use super::{ResumePoint, Scan, Scanner};
 use crate::catalog::records as reader;
 use crate::catalog::summary::Unit;
 
@@ -24,7 +24,7 @@ impl Scanner<'_> {
                     Some(fault) if matches!(unit, Unit::Row(..)) => {
                         scan.notes.push(Note::skipped(fault).at(span.line))
                     }
-                    _ => self.harvest(
+                    _ => self.import_record(
                         &mut scan,
                         document.root(),
                         header,
@@ -66,8 +66,10 @@ impl Scanner<'_> {
     /// A small file that is one sound object needs no cutting, which matters when there are thousands.
     pub(super) fn lone_record(&self, bytes: &[u8]) -> Option<Scan> {
         let mut notes = Vec::new();
-        let document = reader::parse(bytes, 1, &mut notes)
-            .filter(|_| bytes.starts_with(b"{") && notes.is_empty())?;
+        let document = reader::parse(bytes, 1, &mut notes)?;
+        if !bytes.starts_with(b"{") || !notes.is_empty() {
+            return None;
+        }
         if Format::is_log(&[document.root()], &self.origin(true)) {
             return None;
         }
@@ -81,14 +83,14 @@ impl Scanner<'_> {
             true,
         );
         let mut scan = Scan::default();
-        self.harvest(&mut scan, document.root(), Node::default(), locator);
+        self.import_record(&mut scan, document.root(), Node::default(), locator);
         (self.report)(&scan.runs, bytes.len() as u64);
         Some(scan)
     }
 
     pub(super) fn records(&self, content: &Content, layout: Layout) -> Scan {
-        let mut cutter = Cutter::new(content, layout);
-        let mut batches = cutter
+        let mut splitter = RecordSplitter::new(content, layout);
+        let mut batches = splitter
             .by_ref()
             .skip_while(|batch| batch.spans.is_empty() && batch.fault.is_none())
             .peekable();
@@ -118,25 +120,23 @@ impl Scanner<'_> {
             first.spans.len() == 1 && batches.peek().is_none_or(|next| next.spans.is_empty());
         for (span, bytes, document) in &parsed {
             let locator = self.locator(Unit::Record(*span), bytes, alone);
-            self.harvest(&mut scan, document.root(), Node::default(), locator);
+            self.import_record(&mut scan, document.root(), Node::default(), locator);
         }
         let mut scan = self.finish_batch(&first, scan);
         if batches.peek().is_some() {
             scan = scan.join(self.in_parallel(batches, Node::default(), Unit::Record));
         }
-        scan.resumption = cutter
-            .bookmark()
-            .filter(|_| !alone)
-            .map(|bookmark| Resumption {
-                bookmark,
-                suites: Vec::new(),
-            });
+        let bookmark = if alone { None } else { splitter.bookmark() };
+        scan.resumption = bookmark.map(|bookmark| ResumePoint {
+            bookmark,
+            suites: Vec::new(),
+        });
         // A log may begin with any number of lines from something else.
         if !scan.is_recognised()
             && scan
-                .strangers
+                .unrecognised
                 .as_ref()
-                .is_some_and(|strangers| strangers.has_log_lines)
+                .is_some_and(|unrecognised| unrecognised.has_log_lines)
         {
             return self.log(content);
         }
@@ -160,7 +160,7 @@ impl Scanner<'_> {
         };
         if let Some(lines) = reader::parse(bytes, 0, &mut scan.notes) {
             let locator = self.locator(Unit::Log(log.records), bytes, true);
-            self.harvest(&mut scan, lines.root(), Node::default(), locator);
+            self.import_record(&mut scan, lines.root(), Node::default(), locator);
         }
         (self.report)(&scan.runs, bytes.len() as u64);
         scan

@@ -3,9 +3,9 @@
 use std::io;
 
 use rayon::prelude::*;
+use runjury_import::Format;
 use runjury_import::source::table::{self, Header, Rows};
-use runjury_import::source::{Cutter, Layout, Span};
-use runjury_import::{Format, mapping};
+use runjury_import::source::{Layout, RecordSplitter, Span};
 use runjury_model::Note;
 use runjury_model::json::{Document, Node};
 
@@ -33,7 +33,7 @@ impl Scanner<'_> {
                 if Format::is_row_of_runs(row.root(), &self.origin(false)) {
                     return Ok(Sample::Runs(Rows::Delimited(header)));
                 }
-                advice = advice.or_else(|| mapping::suggest(row.root()));
+                advice = advice.or_else(|| runjury_import::suggest_mapping(row.root()));
             }
         }
         Ok(Sample::Other(advice))
@@ -45,7 +45,7 @@ impl Scanner<'_> {
             Ok(content) => content,
             Err(error) => return Scan::noting(Note::of_error(error).at(before + 1)),
         };
-        let batches = Cutter::new(&content, Layout::Lines).starting_on_line(before + 1);
+        let batches = RecordSplitter::new(&content, Layout::Lines).starting_on_line(before + 1);
         let mut scan =
             self.in_parallel(batches, Node::default(), |span: Span| Unit::Row(rows, span));
         scan.notes.extend(content.damage().map(Note::skipped));

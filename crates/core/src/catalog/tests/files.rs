@@ -27,7 +27,7 @@ fn every_way_of_storing_two_runs_reads_the_same() {
         zstd::encode_all(lines.as_bytes(), 1).unwrap(),
     ];
     let clean = Folder::with(&[("runs", &lines)]);
-    let clean = clean.load().fingerprint(RunIndex::at(1)).unwrap();
+    let clean = clean.load().fingerprint(RunIndex::new(1)).unwrap();
     for (number, form) in forms.iter().enumerate() {
         let folder = Folder::with(&[]);
         let catalog = load(&folder.write("runs", form));
@@ -36,9 +36,9 @@ fn every_way_of_storing_two_runs_reads_the_same() {
             ("a b".into(), String::new()),
             "form {number}"
         );
-        assert_eq!(catalog.fingerprint(RunIndex::at(1)).unwrap(), clean);
+        assert_eq!(catalog.fingerprint(RunIndex::new(1)).unwrap(), clean);
         assert_eq!(
-            catalog.open(RunIndex::at(1)).unwrap().steps[0]
+            catalog.open(RunIndex::new(1)).unwrap().steps[0]
                 .call()
                 .unwrap()
                 .result_text(),
@@ -132,7 +132,7 @@ fn a_replaced_file_never_opens_as_the_old_run() {
     let catalog = folder.load();
     folder.write("a.json", record("a").replace("pay", "buy"));
     assert!(
-        format!("{:#}", catalog.open(RunIndex::at(0)).unwrap_err())
+        format!("{:#}", catalog.open(RunIndex::new(0)).unwrap_err())
             .contains("has changed since it was loaded")
     );
     assert!(matches!(
@@ -240,7 +240,7 @@ fn a_large_file_comes_back_from_the_cache_whole() {
     assert_eq!(
         (
             ids(&cached),
-            cached.open(RunIndex::at(1199)).unwrap().head.key.id
+            cached.open(RunIndex::new(1199)).unwrap().head.key.id
         ),
         (ids(&cold), "1199".into())
     );

@@ -21,8 +21,8 @@ fn a_run_recorded_twice_counts_once_and_only_clashing_ids_get_suffixes() {
         ids(&catalog),
         format!(
             "{} {} b",
-            suffixed(RunIndex::at(0)),
-            suffixed(RunIndex::at(1))
+            suffixed(RunIndex::new(0)),
+            suffixed(RunIndex::new(1))
         )
     );
 }
@@ -105,7 +105,7 @@ fn a_reference_run_is_the_plan_and_gives_the_answer() {
     assert_eq!(catalog.runs[0].diverges(), Some(true));
     assert_eq!(
         catalog
-            .open(RunIndex::at(0))
+            .open(RunIndex::new(0))
             .unwrap()
             .task
             .expected_answer
@@ -127,7 +127,7 @@ fn a_tau2_run_is_compared_with_the_actions_that_it_was_scored_on() {
     )]);
     let catalog = folder.load();
     assert_eq!(
-        catalog.open(RunIndex::at(0)).unwrap().task.plan.unwrap()[0].choices[0].tool,
+        catalog.open(RunIndex::new(0)).unwrap().task.plan.unwrap()[0].choices[0].tool,
         "cancel"
     );
     assert!(problems(&catalog).contains("scored on other actions"));

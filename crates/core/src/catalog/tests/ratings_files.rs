@@ -20,14 +20,13 @@ fn read(bytes: impl AsRef<[u8]>) -> (String, String) {
 
 #[test]
 fn a_table_as_people_save_it_reads_as_the_clean_one() {
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 8] = [
         CLEAN.into(),
         CLEAN.replace(',', ";").replace('.', ",").into(),
         format!("\u{feff}{}", CLEAN.replace(',', "\t"))
             .encode_utf16()
             .flat_map(u16::to_le_bytes)
             .collect(),
-        encoding_rs::GBK.encode(CLEAN).0.into(),
         format!("Round 1,,,,\n\n{}", CLEAN.replace('\n', "\r\n,,,,\r\n")).into(),
         CLEAN
             .replace("item", " Item ")
@@ -83,6 +82,15 @@ fn a_verdict_on_a_task_never_lands_on_a_run() {
     let (said, problems) = read("item,rater,kind,question,value\na,r1,human,task,reject\n");
     assert!(
         said.is_empty() && problems.contains("fit no single loaded run"),
+        "{problems}"
+    );
+}
+
+#[test]
+fn an_encoding_is_never_guessed() {
+    let (ratings, problems) = read(&encoding_rs::GBK.encode(CLEAN).0);
+    assert!(
+        ratings.is_empty() && problems.contains("--encoding"),
         "{problems}"
     );
 }

@@ -9,7 +9,7 @@ use crate::labels::Sheet;
 const FEW_ITEMS: usize = 30;
 const FEW_TASKS: usize = 20;
 const DOMINANT: f64 = 0.85;
-const MOST_LISTED: usize = 6;
+const MAX_LISTED: usize = 6;
 
 pub(super) fn of_size(agreement: &Agreement) -> Option<String> {
     let tasks = agreement.stats.count(Statistic::Clusters);
@@ -48,7 +48,7 @@ pub(super) fn of_different_labels(first: &[Name], second: &[Name]) -> Option<Str
     if !has_own(&first, &second) || !has_own(&second, &first) {
         return None;
     }
-    let listed = |values: &[&str]| values[..values.len().min(MOST_LISTED)].join(", ");
+    let listed = |values: &[&str]| values[..values.len().min(MAX_LISTED)].join(", ");
     Some(format!(
         "The raters use different labels: {} against {}.",
         listed(&first),

@@ -15,7 +15,7 @@ pub struct Decision {
     pub criteria: JudgeCriteria,
     /// What is held against the bar: TPR and TNR, or agreement where the labels are not two.
     pub rates: Vec<(Statistic, Option<Rate>)>,
-    pub leaning: Option<Leaning>,
+    pub leniency: Option<Leniency>,
     pub budget: Option<Budget>,
     /// Or how many humans have enough items for it.
     pub alt_test: Result<AltTest, usize>,
@@ -27,7 +27,7 @@ pub struct Decision {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Clearance {
+pub enum BarVerdict {
     /// Every interval lies above the bar.
     Clears,
     /// One lies below it.
@@ -35,7 +35,7 @@ pub enum Clearance {
     Undecided,
 }
 
-impl Clearance {
+impl BarVerdict {
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -43,7 +43,7 @@ impl Clearance {
 
 /// How often a judge rates higher than the humans, and how often lower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Leaning {
+pub struct Leniency {
     pub higher: usize,
     pub lower: usize,
     pub bias: Bias,
@@ -78,14 +78,14 @@ pub enum Rank {
 }
 
 impl Decision {
-    pub fn clearance(&self) -> Clearance {
+    pub fn bar_verdict(&self) -> BarVerdict {
         let rates = || self.rates.iter().map(|(_, rate)| rate);
         if rates().flatten().any(|rate| rate.high < self.criteria.bar) {
-            Clearance::Misses
+            BarVerdict::Misses
         } else if rates().all(|rate| rate.is_some_and(|rate| rate.low >= self.criteria.bar)) {
-            Clearance::Clears
+            BarVerdict::Clears
         } else {
-            Clearance::Undecided
+            BarVerdict::Undecided
         }
     }
 
@@ -113,28 +113,28 @@ impl Decision {
     }
 }
 
-impl Leaning {
+impl Leniency {
     /// From how the judge's rating compares with the humans' on each item, with the item's task
     /// and its weight in the sample.
     pub(super) fn of(items: impl Iterator<Item = (Ordering, Name, f64)>) -> Self {
-        let mut leaning = Self {
+        let mut leniency = Self {
             higher: 0,
             lower: 0,
             bias: Bias::Even,
         };
         let mut by_task: ustr::UstrMap<f64> = Default::default();
         for (order, task, weight) in items {
-            leaning.higher += usize::from(order.is_gt());
-            leaning.lower += usize::from(order.is_lt());
+            leniency.higher += usize::from(order.is_gt());
+            leniency.lower += usize::from(order.is_lt());
             *by_task.entry(task).or_default() += f64::from(order as i8) * weight;
         }
         if stats::paired_by_cluster(by_task.values().copied()) < 0.05 {
-            leaning.bias = if by_task.values().sum::<f64>() > 0.0 {
+            leniency.bias = if by_task.values().sum::<f64>() > 0.0 {
                 Bias::Lenient
             } else {
                 Bias::Strict
             };
         }
-        leaning
+        leniency
     }
 }

@@ -11,19 +11,19 @@ use super::Scored;
 use crate::figures::Breakdown;
 use crate::labels::{Dataset, Row, Sheet};
 
-const MOST_LISTED: usize = 3;
+const MAX_LISTED: usize = 3;
 /// Fewer errors than this in one place are no pattern.
-const FEWEST_ERRORS: usize = 3;
+const MIN_ERRORS: usize = 3;
 const GROUP: &str = "group";
 /// Fields that repeat others, or have too many values to show a pattern.
 const IDLE_FIELDS: [&str; 3] = ["task", "trial", "system"];
 
 /// A field and one of its values.
-type Trait = (Name, Name);
+type Attribute = (Name, Name);
 
 /// A judge's errors among the items that share a trait.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pocket {
+pub struct ErrorSlice {
     pub field: Name,
     pub value: Name,
     pub errors: usize,
@@ -33,21 +33,21 @@ pub struct Pocket {
 #[derive(Clone, Debug, Default)]
 pub struct Errors {
     /// Where it errs clearly more often than on the whole.
-    pub fields: Vec<Pocket>,
+    pub fields: Vec<ErrorSlice>,
     /// The failure groups that hold most of its errors.
-    pub groups: Vec<Pocket>,
+    pub groups: Vec<ErrorSlice>,
     /// The commonest first.
     pub causes: Vec<(Name, usize)>,
 }
 
 /// The traits of each row of a sheet that a human has answered.
-pub(super) struct Traits<'a> {
+pub(super) struct Attributes<'a> {
     data: &'a Dataset,
     sheet: &'a Sheet,
-    of_rows: Vec<Vec<Trait>>,
+    of_rows: Vec<Vec<Attribute>>,
 }
 
-impl<'a> Traits<'a> {
+impl<'a> Attributes<'a> {
     pub fn of(data: &'a Dataset, sheet: &'a Sheet) -> Self {
         let mut fields = Vec::from_iter(
             Breakdown::choices(data)
@@ -74,35 +74,27 @@ impl<'a> Traits<'a> {
     }
 
     pub fn errors(&self, judge: RaterId, scored: &[Scored]) -> Errors {
-        let mut pockets: HashMap<Trait, Pocket> = HashMap::new();
+        let mut slices: HashMap<Attribute, ErrorSlice> = HashMap::new();
         for item in scored {
             for &(field, value) in &self.of_rows[item.row] {
-                let pocket = pockets.entry((field, value)).or_insert(Pocket {
+                let slice = slices.entry((field, value)).or_insert(ErrorSlice {
                     field,
                     value,
                     errors: 0,
                     items: 0,
                 });
-                pocket.errors += usize::from(!item.is_match);
-                pocket.items += 1;
+                slice.errors += usize::from(!item.is_match);
+                slice.items += 1;
             }
         }
         // A lone group would only repeat the whole.
-        if pockets.keys().filter(|(field, _)| field == GROUP).count() == 1 {
-            pockets.retain(|(field, _), _| field != GROUP);
+        if slices.keys().filter(|(field, _)| field == GROUP).count() == 1 {
+            slices.retain(|(field, _), _| field != GROUP);
         }
-        let mut pockets = Vec::from_iter(pockets.into_values().filter(|pocket| pocket.errors > 1));
-        pockets.sort_by_key(|pocket| {
-            (
-                Reverse(pocket.errors),
-                pocket.items,
-                pocket.field,
-                pocket.value,
-            )
-        });
-        let (mut groups, mut fields): (Vec<Pocket>, Vec<Pocket>) = pockets
-            .into_iter()
-            .partition(|pocket| pocket.field == GROUP);
+        let mut slices = Vec::from_iter(slices.into_values().filter(|slice| slice.errors > 1));
+        slices.sort_by_key(|slice| (Reverse(slice.errors), slice.items, slice.field, slice.value));
+        let (mut groups, mut fields): (Vec<ErrorSlice>, Vec<ErrorSlice>) =
+            slices.into_iter().partition(|slice| slice.field == GROUP);
         let wrong = Vec::from_iter(
             scored
                 .iter()
@@ -110,15 +102,15 @@ impl<'a> Traits<'a> {
                 .map(|item| &self.sheet.rows[item.row]),
         );
         let overall = wrong.len() as f64 / scored.len() as f64;
-        let stands_out = |pocket: &Pocket| {
-            stats::wilson(pocket.errors as f64, pocket.items as f64)
+        let stands_out = |slice: &ErrorSlice| {
+            stats::wilson(slice.errors as f64, slice.items as f64)
                 .is_some_and(|(low, _)| low > overall)
         };
-        fields.retain(|pocket| pocket.errors >= FEWEST_ERRORS && stands_out(pocket));
+        fields.retain(|slice| slice.errors >= MIN_ERRORS && stands_out(slice));
         // Two fields may part the items in the same way.
-        fields.dedup_by_key(|pocket| (pocket.errors, pocket.items));
-        fields.truncate(MOST_LISTED);
-        groups.truncate(MOST_LISTED);
+        fields.dedup_by_key(|slice| (slice.errors, slice.items));
+        fields.truncate(MAX_LISTED);
+        groups.truncate(MAX_LISTED);
         Errors {
             fields,
             groups,

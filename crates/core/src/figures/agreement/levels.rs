@@ -28,10 +28,8 @@ impl Levels {
             .iter()
             .filter(|value| !verdict::is_abstention(value))
         {
-            match declared
-                .filter(|_| !are_places)
-                .map(|scale| scale.read(&value))
-            {
+            let scale = if are_places { None } else { declared };
+            match scale.map(|scale| scale.read(&value)) {
                 None => readings.push((value, value)),
                 Some(Ok(label)) => readings.push((value, label)),
                 Some(Err(_)) => {}

@@ -12,14 +12,16 @@ mod table;
 
 use std::collections::HashMap;
 
-use runjury_model::{Codebook, JudgeCriteria, Name, QuestionId, Rater, RaterId, RaterKind, Scale};
+use runjury_model::{
+    Codebook, JudgeCriteria, Name, QuestionId, Rater, RaterId, RaterKind, Scale, StepIndex,
+};
 use runjury_stats::Confusion;
 
-pub use self::decision::{Bias, Clearance, Decision, Rank};
-pub use self::errors::Pocket;
+pub use self::decision::{BarVerdict, Bias, Decision, Rank};
+pub use self::errors::ErrorSlice;
 use self::measuring::Observations;
 use self::reading::Reading;
-pub use self::statistics::{Lead, Statistic};
+pub use self::statistics::{HeadlineFigure, Statistic};
 use self::statistics::{Observation, Statistics};
 pub use self::table::{JudgeComparison, Pairs};
 use crate::catalog::RunRef;
@@ -50,7 +52,7 @@ pub struct Request<'a> {
 pub struct Rated {
     pub item: Item,
     pub checkpoint: Option<Name>,
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
 }
 
 /// A row of the sheet that two raters have both rated.
@@ -71,7 +73,7 @@ pub struct Agreement {
     /// The items that at least two of the raters rated.
     pub n: usize,
     pub stats: Statistics,
-    pub leads: Vec<Lead>,
+    pub headlines: Vec<HeadlineFigure>,
     pub labels: Vec<Name>,
     pub positive: Option<Name>,
     pub confusion: Option<Confusion>,
@@ -141,10 +143,10 @@ impl Agreement {
             is_one_sided = correction.follows_judge();
             budget = correction.strata().budget(criteria.precision);
         }
-        self.warnings.extend(
-            cautions::of_missing_jury(reading.sheet)
-                .filter(|_| request.raters[1] != Rater::harness().id()),
-        );
+        if request.raters[1] != Rater::harness().id() {
+            self.warnings
+                .extend(cautions::of_missing_jury(reading.sheet));
+        }
         let alt_test = reading.alt_test(criteria.epsilon);
         if alt_test.is_ok() || request.wants_alt_test {
             let test = alt_test
@@ -165,22 +167,24 @@ impl Agreement {
         // Labels under one of the judge's verdicts alone say nothing about its rates.
         let rates = Decision::rates_in(&self.stats)
             .into_iter()
-            .map(|(statistic, rate)| (statistic, rate.filter(|_| !is_one_sided)));
+            .map(|(statistic, rate)| (statistic, if is_one_sided { None } else { rate }));
         self.decision = Some(Decision {
             criteria,
             rates: rates.collect(),
-            leaning: reading
-                .leaning(positive, request.chances)
-                .filter(|_| !is_one_sided),
+            leniency: if is_one_sided {
+                None
+            } else {
+                reading.leniency(positive, request.chances)
+            },
             budget,
             alt_test,
             rank: None,
             errors: Default::default(),
-            jury: reading
-                .sheet
-                .jury
-                .and_then(Result::ok)
-                .filter(|_| self.raters[1].is_jury()),
+            jury: if self.raters[1].is_jury() {
+                reading.sheet.jury.and_then(Result::ok)
+            } else {
+                None
+            },
         });
     }
 
@@ -257,7 +261,7 @@ impl Agreement {
             raters: raters.to_vec(),
             group: None,
             n,
-            leads: leading
+            headlines: leading
                 .into_iter()
                 .filter_map(|statistic| stats.lead(statistic))
                 .collect(),

@@ -7,7 +7,7 @@ use runjury_stats as stats;
 use runjury_stats::AltTest;
 
 use super::correction::Correction;
-use super::decision::Leaning;
+use super::decision::Leniency;
 use super::levels::Levels;
 use super::statistics::{Statistic, Statistics};
 use super::{Chances, Request};
@@ -137,7 +137,7 @@ impl<'a> Reading<'a> {
     }
 
     /// There is none where no label is better than another.
-    pub fn leaning(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leaning> {
+    pub fn leniency(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leniency> {
         let is_graded =
             self.levels.worth.is_some() && self.sheet.question != QuestionId::FirstError;
         let is_pass_or_fail =
@@ -163,7 +163,7 @@ impl<'a> Reading<'a> {
                 chance.map_or(1.0, |chance| 1.0 / chance),
             ))
         };
-        Some(Leaning::of(
+        Some(Leniency::of(
             self.sheet.rows.iter().enumerate().filter_map(item),
         ))
     }
@@ -172,7 +172,7 @@ impl<'a> Reading<'a> {
     pub fn alt_test(&self, epsilon: f64) -> Result<AltTest, usize> {
         let judge = self.raters[1];
         let humans = Vec::from_iter(self.sheet.humans().filter(|&human| human != judge));
-        let mut leads = vec![Vec::new(); humans.len()];
+        let mut headlines = vec![Vec::new(); humans.len()];
         if humans.len() < 2 {
             return Err(humans.len());
         }
@@ -199,9 +199,7 @@ impl<'a> Reading<'a> {
                     levels.of(value)?,
                 ))
             }));
-            let Some(judged) = judged
-                .and_then(|value| levels.of(value))
-                .filter(|_| votes.len() > 1)
+            let (Some(judged), 2..) = (judged.and_then(|value| levels.of(value)), votes.len())
             else {
                 continue;
             };
@@ -215,10 +213,10 @@ impl<'a> Reading<'a> {
                 } else {
                     levels.closer(own, judged, others)
                 };
-                leads[human].push(f64::from(lead as i8));
+                headlines[human].push(f64::from(lead as i8));
             }
         }
-        AltTest::of(leads, epsilon)
+        AltTest::of(headlines, epsilon)
     }
 }
 

@@ -232,9 +232,9 @@ impl Statistics {
         Some(Rate { value, low, high })
     }
 
-    pub(super) fn lead(&self, statistic: Statistic) -> Option<Lead> {
+    pub(super) fn lead(&self, statistic: Statistic) -> Option<HeadlineFigure> {
         let value = self.find(statistic, Aspect::Value)?;
-        Some(Lead {
+        Some(HeadlineFigure {
             statistic,
             value,
             interval: self.interval(statistic),
@@ -321,13 +321,13 @@ impl Statistics {
 
 /// A headline figure.
 #[derive(Clone, Debug)]
-pub struct Lead {
+pub struct HeadlineFigure {
     statistic: Statistic,
     pub value: Figure,
     interval: Option<(f64, f64)>,
 }
 
-impl Lead {
+impl HeadlineFigure {
     pub fn title(&self) -> &'static str {
         self.statistic.title()
     }

@@ -8,15 +8,15 @@ use runjury_stats as stats;
 use ustr::UstrMap;
 
 use super::decision::Rank;
-use super::errors::Traits;
+use super::errors::Attributes;
 use super::{Agreement, Rated, Request, Statistic};
 use crate::catalog::RunRef;
 use crate::figures::Breakdown;
 use crate::labels::{Dataset, Sheet};
 
 /// With more humans than this, their pairs would bury everything else.
-const MOST_PAIRED_HUMANS: usize = 5;
-const MOST_PAIRED_OTHERS: usize = 12;
+const MAX_PAIRED_HUMANS: usize = 5;
+const MAX_PAIRED_OTHERS: usize = 12;
 
 /// Which raters are compared when none is named.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,14 +37,14 @@ impl Pairs {
         if humans.len() > 2 {
             comparisons.push(humans.to_vec());
         }
-        if humans.len() <= MOST_PAIRED_HUMANS {
+        if humans.len() <= MAX_PAIRED_HUMANS {
             comparisons.extend(pairs(humans));
         }
         if let Some(reference) = reference {
             comparisons.extend(others.iter().map(|&other| vec![reference, other]));
         }
         let is_led_by_script = |pair: &Vec<RaterId>| sheet.kind(pair[0]) == RaterKind::Script;
-        if others.len() <= MOST_PAIRED_OTHERS {
+        if others.len() <= MAX_PAIRED_OTHERS {
             comparisons
                 .extend(pairs(others).filter(|pair| reference.is_none() || is_led_by_script(pair)));
         } else {
@@ -120,7 +120,7 @@ impl Agreement {
             rank(rivals);
         }
         if by.is_none() && table.iter().any(|agreement| agreement.decision.is_some()) {
-            let traits = Traits::of(data, sheet);
+            let traits = Attributes::of(data, sheet);
             for Self {
                 decision,
                 raters,

@@ -20,7 +20,7 @@ pub struct Side<'a> {
 
 /// A task whose score differs.
 #[derive(Clone, Debug)]
-pub struct Shift {
+pub struct ScoreChange {
     pub task: TaskKey,
     pub base: f64,
     pub new: f64,
@@ -45,8 +45,8 @@ pub struct Contrast {
     /// Of the exact sign test over tasks.
     pub p: f64,
     /// The largest falls first.
-    pub regressed: Vec<Shift>,
-    pub fixed: Vec<Shift>,
+    pub regressed: Vec<ScoreChange>,
+    pub fixed: Vec<ScoreChange>,
 }
 
 impl Contrast {
@@ -66,7 +66,9 @@ impl Contrast {
             regressed: Vec::new(),
             fixed: Vec::new(),
         };
-        if let Some(sides) = base.zip(new).filter(|_| measure(base) == measure(new)) {
+        if let Some(sides) = base.zip(new)
+            && measure(base) == measure(new)
+        {
             contrast.measure_shared(sides);
         }
         contrast
@@ -102,7 +104,7 @@ impl Contrast {
                 .min_by_key(|&run| has_failed(better, run));
             if let Some((worse_run, better_run)) = worse_run.zip(better_run) {
                 let symptom = crate::labels::symptom(worse.data, worse_run);
-                shifts.push(Shift {
+                shifts.push(ScoreChange {
                     task: scores.task,
                     base: scores.first,
                     new: scores.second,
@@ -115,7 +117,7 @@ impl Contrast {
     }
 
     /// Regressions first.
-    pub fn shifts(&self) -> impl Iterator<Item = &Shift> {
+    pub fn shifts(&self) -> impl Iterator<Item = &ScoreChange> {
         self.regressed.iter().chain(&self.fixed)
     }
 }

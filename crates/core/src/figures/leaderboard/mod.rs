@@ -12,12 +12,12 @@ use runjury_model::{Name, Question, QuestionId, RaterId, TaskKey, verdict};
 use runjury_stats as stats;
 use serde::Serialize;
 
-pub use self::contrast::{Contrast, Regression, Shift, Side};
+pub use self::contrast::{Contrast, Regression, ScoreChange, Side};
 pub use self::metric::{Measure, Metric};
 use self::tally::{Scored, Tally};
 use super::NO_GROUP;
 use crate::catalog::RunIndex;
-use crate::labels::{Dataset, Item, Panel, Version};
+use crate::labels::{Dataset, DefaultRaters, Item, Version};
 use crate::query::Field;
 use crate::{Cancellation, Error};
 
@@ -77,7 +77,7 @@ impl Standing {
             .keys()
             .filter(|key| tasks.contains(key));
 
-        let modes_rater = rater_of(Panel::MODES);
+        let modes_rater = rater_of(DefaultRaters::MODES);
         let tallied = Tally::metrics(&runs, rater_of);
         let lead = tallied.first().filter(|first| first.metric.rater.is_some());
         let first = runs[0].summary;
@@ -213,12 +213,12 @@ impl Leaderboard {
             })
             .collect::<crate::Result<_>>()?;
 
-        let mut panel = Panel::default();
+        let mut default_raters = DefaultRaters::default();
         let mut systems: BTreeMap<_, Vec<&Scored<'_>>> = BTreeMap::new();
         for run in &scored {
             let suite = run.summary.task().suite;
             let head = &run.summary.head;
-            panel.hear(suite, &run.ratings);
+            default_raters.add(suite, &run.ratings);
             let system = (options.systems == Systems::Apart).then_some((head.model, head.variant));
             for group in groups(data, run.index, options.by) {
                 systems.entry((suite, group, system)).or_default().push(run);
@@ -227,8 +227,10 @@ impl Leaderboard {
 
         let standing = |((suite, group, _), runs)| {
             Standing::of(runs, group, data, |question| match options.rater {
-                Some(asked) => panel.has_answered(asked, suite, question).then_some(asked),
-                None => panel.default_rater(suite, question),
+                Some(asked) => default_raters
+                    .has_answered(asked, suite, question)
+                    .then_some(asked),
+                None => default_raters.default_rater(suite, question),
             })
         };
         let mut standings: Vec<Standing> = systems.into_par_iter().map(standing).collect();
@@ -242,13 +244,13 @@ impl Leaderboard {
         let notes = if options.rater.is_some() {
             Vec::new()
         } else {
-            undecided(&panel)
+            undecided(&default_raters)
         };
         Ok(Self {
             standings,
             with_rejected: Vec::new(),
             notes,
-            raters: panel.raters(),
+            raters: default_raters.raters(),
         })
     }
 }
@@ -277,13 +279,13 @@ fn groups(data: &Dataset, run: RunIndex, by: Option<Field>) -> Vec<Option<Name>>
 }
 
 /// A note for each built-in question that has several raters and no default.
-fn undecided(panel: &Panel) -> Vec<String> {
+fn undecided(default_raters: &DefaultRaters) -> Vec<String> {
     let mut notes = Vec::new();
-    for (suite, question, choices) in panel.undecided() {
+    for (suite, question, choices) in default_raters.undecided() {
         if Question::built_in(question).is_none() {
             continue;
         }
-        let about = if question == Panel::MODES {
+        let about = if question == DefaultRaters::MODES {
             "failure modes".into()
         } else {
             question.text()

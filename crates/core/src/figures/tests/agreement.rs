@@ -60,7 +60,7 @@ fn a_share_near_the_top_gets_the_lower_end_of_wilsons_interval() {
         &rows(&format!("{}x,y, x,y,", "x,x, ".repeat(65))),
         &["a", "b"],
     );
-    assert_eq!(agreement.leads[0].text(), "97.0% [89.8, 100.0]");
+    assert_eq!(agreement.headlines[0].text(), "97.0% [89.8, 100.0]");
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_ruling_settles_final_and_is_no_rating() {
             },
             "fail",
         )],
-        Sight::Open,
+        Blindness::Open,
     );
     let ratings = folder.ratings("r1");
     for (raters, agreement) in [

@@ -8,7 +8,7 @@ fn board(runs: &[(&str, String)], rater: Option<&str>) -> Leaderboard {
     let folder = Folder::with(&[("runs.jsonl", &runs.iter().map(record).collect::<String>())]);
     Leaderboard::of(
         &folder.ratings("me"),
-        &Vec::from_iter((0..runs.len()).map(crate::catalog::RunIndex::at)),
+        &Vec::from_iter((0..runs.len()).map(crate::catalog::RunIndex::new)),
         &LeaderboardOptions {
             rater: rater.map(Into::into),
             ..Default::default()
@@ -168,11 +168,11 @@ fn the_team_can_be_the_rater() {
         },
         "fail",
     );
-    folder.save("r1", run_at(1), vec![ruling], Sight::Open);
+    folder.save("r1", run_at(1), vec![ruling], Blindness::Open);
     for (rater, rate) in [("@majority", 1.0), ("@final", 0.5)] {
         let board = Leaderboard::of(
             &folder.ratings("r1"),
-            &[0, 1].map(crate::catalog::RunIndex::at),
+            &[0, 1].map(crate::catalog::RunIndex::new),
             &LeaderboardOptions {
                 rater: Some(rater.into()),
                 ..Default::default()

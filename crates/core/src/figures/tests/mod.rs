@@ -2,7 +2,7 @@ mod agreement;
 mod metrics;
 
 use super::*;
-use crate::labels::{Dataset, Edit, Item, Sight};
+use crate::labels::{Blindness, Dataset, Edit, Item};
 use crate::store::{Answer, Slot};
 use crate::testing::{Folder, run_at};
 

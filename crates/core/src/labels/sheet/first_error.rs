@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use runjury_model::{Name, Rater, verdict};
+use runjury_model::{Name, Rater, StepIndex, verdict};
 
 use super::Row;
 
@@ -10,9 +10,9 @@ use super::Row;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FirstError {
     /// The earliest step rated wrong, which outranks the others.
-    Wrong(usize),
+    Wrong(StepIndex),
     /// The step of the primary failure mode.
-    Pinned(usize),
+    Pinned(StepIndex),
     /// No step is known to be wrong, but the verdict on some could not be read.
     Unreadable,
     None,

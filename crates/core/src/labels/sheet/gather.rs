@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use runjury_model::{LooseRating, Manner, Name, QuestionId, Rater, Rating, given, text, verdict};
+use runjury_model::{
+    LabelMethod, LooseRating, Name, QuestionId, Rater, Rating, StepIndex, given, text, verdict,
+};
 
 use super::first_error::{FirstError, FirstErrors};
 use super::{Row, Selection, Sheet};
@@ -62,7 +64,7 @@ impl Row {
 struct Draft {
     sheet: Sheet,
     /// By the item's name, its checkpoint and its step.
-    rows: HashMap<(Name, Option<Name>, Option<usize>), usize>,
+    rows: HashMap<(Name, Option<Name>, Option<StepIndex>), usize>,
 }
 
 impl Draft {
@@ -70,7 +72,7 @@ impl Draft {
         &mut self,
         whole: &Row,
         checkpoint: Option<Name>,
-        step: Option<usize>,
+        step: Option<StepIndex>,
     ) -> &mut Answers {
         let rows = &mut self.sheet.rows;
         let at = *self
@@ -156,7 +158,7 @@ impl Builder {
     }
 
     fn is_left_out(&self, rating: &Rating) -> bool {
-        rating.manner == Manner::InBulk && !self.selection.with_bulk
+        rating.method == LabelMethod::InBulk && !self.selection.with_bulk
     }
 
     fn add_item(&mut self, data: &Dataset, item: Item) {
@@ -199,14 +201,7 @@ impl Builder {
             if let Some(value) = ruling.value() {
                 let question = data.catalog.settings.codebook.counted_as(ruling.question());
                 self.draft(question)
-                    .answers(
-                        &whole,
-                        ruling.slot().part.checkpoint(),
-                        ruling
-                            .answer()
-                            .step
-                            .filter(|_| question == QuestionId::Step),
-                    )
+                    .answers(&whole, ruling.slot().part.checkpoint(), ruling.rated_step())
                     .rule(value);
             }
         }

@@ -4,9 +4,9 @@ mod first_error;
 mod gather;
 
 use anyhow::{Result, bail};
-use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind};
+use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, StepIndex};
 
-use super::jury::{Confidence, Shortfall};
+use super::jury::{Confidence, JuryUnavailable};
 use super::{Answers, Dataset, Item, Version};
 
 /// Which labels go into a sheet.
@@ -32,7 +32,7 @@ pub struct Sheet {
     /// Rows of a ratings file that a later row by the same rater replaced with another value.
     pub overwritten: usize,
     /// Where a jury was called: what its confidence buys, or why it could not sit.
-    pub jury: Option<Result<Confidence, Shortfall>>,
+    pub jury: Option<Result<Confidence, JuryUnavailable>>,
 }
 
 /// Everyone's answers about one item, checkpoint or step.
@@ -42,7 +42,7 @@ pub struct Row {
     /// `None` when ratings were loaded without runs.
     pub item: Option<Item>,
     pub checkpoint: Option<Name>,
-    pub step: Option<usize>,
+    pub step: Option<StepIndex>,
     /// The task, which is what gets resampled.
     pub cluster: Name,
     pub answers: Answers,
@@ -86,7 +86,9 @@ impl Sheet {
             bail!(
                 "there is no jury on {}: {}",
                 self.question,
-                self.jury.and_then(Result::err).unwrap_or(Shortfall::Judges)
+                self.jury
+                    .and_then(Result::err)
+                    .unwrap_or(JuryUnavailable::Judges)
             );
         }
         let choices = Vec::from_iter(known().map(RaterId::name));

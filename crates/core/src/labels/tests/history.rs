@@ -3,7 +3,7 @@ use std::fs;
 use runjury_model::{Name, PlanStep, TaskKey};
 
 use crate::catalog::RunIndex;
-use crate::labels::{Correction, Dataset, Edit, Intent, Item, Label, Sight, Version};
+use crate::labels::{Blindness, Correction, Dataset, Edit, Intent, Item, Label, Version};
 use crate::store::{Answer, Part, Slot};
 use crate::testing::{Folder, in_project, run_at};
 
@@ -15,12 +15,12 @@ fn edit(slot: Slot, value: &str) -> Edit {
 }
 
 /// Stores answers written `question=value`, as they are.
-fn label(folder: &Folder, reviewer: &str, item: Item, answers: &str, sight: Sight) {
+fn label(folder: &Folder, reviewer: &str, item: Item, answers: &str, blindness: Blindness) {
     let answers = answers
         .split(' ')
         .filter_map(|answer| answer.split_once('='));
     let edits = answers.map(|(question, value)| edit(Slot::whole(question.into()), value));
-    folder.save(reviewer, item, edits.collect(), sight);
+    folder.save(reviewer, item, edits.collect(), blindness);
 }
 
 fn values(data: &Dataset, question: &str, version: Version) -> Vec<Name> {
@@ -35,7 +35,7 @@ fn values(data: &Dataset, question: &str, version: Version) -> Vec<Name> {
 #[test]
 fn a_label_follows_its_run_and_goes_stale_when_the_run_changes() {
     let folder = Folder::with(&[("a.json", RECORD)]);
-    label(&folder, "r1", RUN, "outcome=fail", Sight::Open);
+    label(&folder, "r1", RUN, "outcome=fail", Blindness::Open);
     fs::remove_file(folder.path().join("a.json")).unwrap();
     let respelt = RECORD
         .replace(r#""a": 1, "b": 2"#, "\"b\":2,\n\"a\":1.0")
@@ -73,7 +73,7 @@ fn a_checkpoint_label_holds_its_text_and_not_its_place() {
             },
             "pass",
         )],
-        Sight::Open,
+        Blindness::Open,
     );
     assert_eq!(
         values(&folder.ratings("r1"), "checkpoint", Version::Latest),
@@ -86,16 +86,22 @@ fn a_checkpoint_label_holds_its_text_and_not_its_place() {
 #[test]
 fn the_blind_label_is_kept_after_a_reveal() {
     let folder = Folder::of_runs(1);
-    label(&folder, "r1", RUN, "outcome=pass", Sight::Masked);
-    label(&folder, "r1", RUN, "@reveal:verdicts=yes", Sight::Masked);
+    label(&folder, "r1", RUN, "outcome=pass", Blindness::Masked);
+    label(
+        &folder,
+        "r1",
+        RUN,
+        "@reveal:verdicts=yes",
+        Blindness::Masked,
+    );
     label(
         &folder,
         "r1",
         RUN,
         "outcome=fail failure:semantic_error=yes",
-        Sight::Masked,
+        Blindness::Masked,
     );
-    label(&folder, "r2", RUN, "outcome=fail", Sight::Open);
+    label(&folder, "r2", RUN, "outcome=fail", Blindness::Open);
     let ratings = folder.ratings("r1");
     assert_eq!(
         values(&ratings, "outcome", Version::Latest),
@@ -121,7 +127,7 @@ fn an_unticked_mode_is_no_only_once_modes_were_considered() {
         ("failure:semantic_error=yes", "no"),
     ] {
         let folder = Folder::of_runs(1);
-        label(&folder, "r1", RUN, answers, Sight::Open);
+        label(&folder, "r1", RUN, answers, Blindness::Open);
         folder.write(
             "runjury.toml",
             "codebook = 'livemcp-101'\n[[failure_modes]]\nid = 'added_later'",
@@ -140,8 +146,8 @@ fn an_unticked_mode_is_no_only_once_modes_were_considered() {
 #[test]
 fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
     let (here, there) = (Folder::of_runs(1), Folder::of_runs(1));
-    label(&here, "r1", RUN, "outcome=pass", Sight::Open);
-    label(&there, "r1", RUN, "outcome=fail", Sight::Open);
+    label(&here, "r1", RUN, "outcome=pass", Blindness::Open);
+    label(&there, "r1", RUN, "outcome=fail", Blindness::Open);
     fs::copy(
         there.store("r1").own_file(),
         here.path().join("labels/laptop.db"),
@@ -152,7 +158,7 @@ fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
         values(&here.ratings("r1"), "outcome", Version::Latest),
         ["fail"]
     );
-    label(&here, "r1", RUN, "outcome=pass", Sight::Open);
+    label(&here, "r1", RUN, "outcome=pass", Blindness::Open);
     assert!(here.ratings("r1").labels(RUN)[0].concurrent.is_empty());
 }
 
@@ -169,7 +175,13 @@ fn corrected_and_accepted() -> (Folder, TaskKey) {
         Item::Task(key),
         Intent::Correct(Correction::ReplacePlan(plan)),
     );
-    label(&folder, "r1", Item::Task(key), "task=accept", Sight::Open);
+    label(
+        &folder,
+        "r1",
+        Item::Task(key),
+        "task=accept",
+        Blindness::Open,
+    );
     (folder, key)
 }
 
@@ -217,7 +229,7 @@ fn version_1_opens_whole() {
         );
     }
     let (ratings, key) = (folder.ratings("r1"), TaskKey::new("shop", "refund"));
-    let run = ratings.catalog.open(RunIndex::at(0)).unwrap();
+    let run = ratings.catalog.open(RunIndex::new(0)).unwrap();
     let said = |label: &Label| {
         let step = label
             .slot()

@@ -3,7 +3,7 @@
 use runjury_model::{Checkpoint, Codebook, PlanStep, QuestionId, Task};
 
 use crate::labels::form::{Form, Held, TaskVersions};
-use crate::labels::{Capacity, Correction, Edit, Intent, ItemKind, Place, Refusal};
+use crate::labels::{Correction, Edit, Intent, ItemKind, Place, Refusal, ReviewerRole};
 use crate::store::{Answer, Part};
 
 fn codebook() -> Codebook {
@@ -18,10 +18,7 @@ fn codebook() -> Codebook {
 /// `question`, with `@2` for a step or `#c` for a checkpoint.
 fn slot_of(text: &str) -> (QuestionId, Place) {
     if let Some((question, step)) = text.split_once('@') {
-        return (
-            question.into(),
-            Place::step(1.., step.parse::<usize>().unwrap() - 1),
-        );
+        return (question.into(), Place::step(1.., step.parse().unwrap()));
     }
     match text.split_once('#') {
         Some((question, id)) => (
@@ -50,14 +47,14 @@ fn form<'a>(codebook: &'a Codebook, kind: ItemKind, held: &str) -> Form<'a> {
     let hold = |(slot, value)| {
         let (question, place) = slot_of(slot);
         Held {
-            slot: Capacity::Rater.slot(question, place.part),
+            slot: ReviewerRole::Rater.slot(question, place.part),
             answer: Answer::of(value),
             is_contested: false,
         }
     };
     Form {
         kind,
-        capacity: Capacity::Rater,
+        role: ReviewerRole::Rater,
         codebook,
         held: held
             .split(' ')
@@ -111,7 +108,7 @@ fn intents_on_a_run() {
         (
             "failure:none=yes",
             "failure:a@2=yes",
-            "failure:a@=yes failure:none=",
+            "failure:a@=yes failure:none= outcome=fail",
         ),
         (
             "failure:a@2=yes failure:b=no failure:dropped=yes",
@@ -170,7 +167,7 @@ fn what_no_figure_would_read_is_refused() {
 fn a_ruling_leaves_the_adjudicators_own_rating_alone() {
     let codebook = codebook();
     let mut form = form(&codebook, ItemKind::Run, "failure:none=yes");
-    form.capacity = Capacity::Adjudicator;
+    form.role = ReviewerRole::Adjudicator;
     form.apply(intent("failure:a")).unwrap();
     form.apply(intent("judge_error:j=too_strict")).unwrap();
     assert_eq!(
@@ -194,7 +191,10 @@ fn repeating_skips_what_the_codebook_has_dropped() {
             .into(),
     ))
     .unwrap();
-    assert_eq!(spell(&form.edits), "failure:a=yes primary_failure=a");
+    assert_eq!(
+        spell(&form.edits),
+        "failure:a=yes outcome=fail primary_failure=a"
+    );
 }
 
 #[test]
@@ -244,7 +244,7 @@ fn a_correction_finds_its_step_by_content_and_not_by_number() {
         ..Task::default()
     };
     let toggle_first_of = |tool| Correction::ToggleOptional {
-        step: Place::step([step(tool).content_hash()], 0).part,
+        step: Place::step([step(tool).content_hash()], Default::default()).part,
     };
 
     let edits = corrected(&task, toggle_first_of("pay")).unwrap();

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use runjury_import::source::read_text;
 
 use super::{Sample, VERSION};
-use crate::study::{self, Mistake};
+use crate::study::{self, TomlError};
 
 pub const FILE_NAME: &str = "sample.toml";
 const HEADING: &str =
@@ -53,7 +53,7 @@ impl Sample {
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
         let sample: Self =
-            toml::from_str(&text).map_err(|error| Mistake::from(error).located(&path, &text))?;
+            toml::from_str(&text).map_err(|error| TomlError::from(error).located(&path, &text))?;
         ensure!(
             sample.version <= VERSION,
             "{} was written by a newer runjury; upgrade to use it",

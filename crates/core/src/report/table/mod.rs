@@ -165,11 +165,24 @@ impl Table {
                 String::from_iter(self.alignments().into_iter().map(letter))
             );
         }
-        let needs = Vec::from_iter(
-            self.fitted_widths(LATEX_COLUMNS)
-                .into_iter()
-                .map(|width| width.max(2) as f64),
-        );
+        // A heading wraps to suit its cells, and a line may break at a space or a slash.
+        let mut widths = Vec::new();
+        let mut floors = Vec::new();
+        for column in 0..self.columns.len() {
+            let words = self
+                .header_and_rows()
+                .flat_map(|row| row[column].split([' ', '/']));
+            let floor = words.map(text::width).max().unwrap_or(0);
+            widths.push(
+                self.rows
+                    .iter()
+                    .map(|row| text::width(&row[column]))
+                    .fold(floor, usize::max),
+            );
+            floors.push(floor);
+        }
+        text::narrow_columns(&mut widths, &floors, LATEX_COLUMNS);
+        let needs = Vec::from_iter(widths.into_iter().map(|width| width.max(2) as f64));
         let scale = (1.0 - LATEX_GAP * needs.len() as f64).max(0.5) / needs.iter().sum::<f64>();
         let columns = String::from_iter(
             needs

@@ -10,7 +10,7 @@ const INDENT: &str = "    ";
 /// Prose is wrapped down to this width before any word is broken.
 const NARROWEST_PROSE: usize = 24;
 const NARROWEST: usize = 8;
-const MOST_CELL_LINES: usize = 6;
+const MAX_CELL_LINES: usize = 6;
 
 impl Table {
     /// With its title and notes, in lines of at `most` so many columns.
@@ -86,7 +86,7 @@ impl Table {
     }
 
     /// The widest columns give way until a line fits, those of prose first.
-    pub(super) fn fitted_widths(&self, most: usize) -> Vec<usize> {
+    fn fitted_widths(&self, most: usize) -> Vec<usize> {
         let mut widths = self.widths();
         let room = most.saturating_sub(GAP.len() * widths.len().saturating_sub(1));
         if widths.iter().sum::<usize>() <= room {
@@ -195,8 +195,8 @@ fn wrapped(text: &str, width: usize) -> Vec<String> {
 /// The last line takes what is left, cut short.
 fn cell_lines(cell: &str, width: usize) -> Vec<String> {
     let mut lines = wrapped(&text::clean_line(cell, width), width);
-    if lines.len() > MOST_CELL_LINES {
-        let rest = lines.split_off(MOST_CELL_LINES - 1).join(" ");
+    if lines.len() > MAX_CELL_LINES {
+        let rest = lines.split_off(MAX_CELL_LINES - 1).join(" ");
         lines.push(text::fit(&rest, width));
     }
     lines

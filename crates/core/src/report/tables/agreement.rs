@@ -6,18 +6,18 @@ use runjury_model::Name;
 use runjury_model::text::count;
 use runjury_stats::REPEATS;
 
-use crate::figures::{Agreement, Lead};
+use crate::figures::{Agreement, HeadlineFigure};
 use crate::report::{Overflow, Table, decision};
 
-const MOST_NAMED_RATERS: usize = 4;
+const MAX_NAMED_RATERS: usize = 4;
 
 /// Comparisons on one question, a row each, with their leading figures.
 pub fn agreement(agreements: &[Agreement]) -> Table {
     let mut titles: Vec<&str> = Vec::new();
     for title in agreements
         .iter()
-        .flat_map(|agreement| &agreement.leads)
-        .map(Lead::title)
+        .flat_map(|agreement| &agreement.headlines)
+        .map(HeadlineFigure::title)
     {
         if !titles.contains(&title) {
             titles.push(title);
@@ -40,8 +40,11 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
             agreement.n.to_string(),
         ];
         for &title in &titles {
-            let lead = agreement.leads.iter().find(|lead| lead.title() == title);
-            row.push(lead.map_or(String::new(), Lead::text));
+            let lead = agreement
+                .headlines
+                .iter()
+                .find(|lead| lead.title() == title);
+            row.push(lead.map_or(String::new(), HeadlineFigure::text));
         }
         row.push(decision::gist(agreement));
         table.push(row);
@@ -58,7 +61,7 @@ pub fn raters(agreement: &Agreement) -> String {
     let names: Vec<_> = agreement.raters.iter().map(|rater| rater.name()).collect();
     match names.len() {
         2 => names.join(" vs "),
-        ..=MOST_NAMED_RATERS => names.join(", "),
+        ..=MAX_NAMED_RATERS => names.join(", "),
         many => count(many, "rater"),
     }
 }

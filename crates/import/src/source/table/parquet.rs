@@ -11,7 +11,7 @@ use parquet::file::reader::{ChunkReader, FileReader, Length};
 use parquet::file::serialized_reader::{ReadOptionsBuilder, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
-use runjury_model::contain::contain;
+use runjury_model::catch_panic::catch_panic;
 use runjury_model::json::Value;
 
 use super::{Lines, cell};
@@ -65,7 +65,7 @@ impl ChunkReader for Chunks {
 
 /// The library panics on some damaged files, and on types that it has no reader for.
 fn decoded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> io::Result<T> {
-    let result = contain(work).and_then(|result| result.map_err(|error| error.to_string()));
+    let result = catch_panic(work).and_then(|result| result.map_err(|error| error.to_string()));
     result.map_err(|why| {
         io::Error::new(
             io::ErrorKind::InvalidData,

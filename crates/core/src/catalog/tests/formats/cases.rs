@@ -54,7 +54,7 @@ fn each_case_reads_as_its_snapshot() {
 
 #[test]
 fn a_rewound_branch_is_marked() {
-    let run = case("claude-rewind").open(RunIndex::at(0)).unwrap();
+    let run = case("claude-rewind").open(RunIndex::new(0)).unwrap();
     assert_eq!(
         Vec::from_iter(run.steps.iter().map(|step| step.abandoned)),
         [false, false, true, true, false, false]
@@ -87,10 +87,10 @@ fn ids_of_earlier_releases_still_find_their_runs() {
 
 #[test]
 fn a_pin_on_a_tagged_message_moves_to_its_call() {
-    let run = case("hermes-tags").open(RunIndex::at(0)).unwrap();
+    let run = case("hermes-tags").open(RunIndex::new(0)).unwrap();
     let tagged = "<tool_call>\n{\"name\":\"close_ticket\",\"arguments\":{\"id\":5}}\n</tool_call>";
     let pin = Part::step([runjury_model::Step::hash_of_message(tagged)].into_iter());
-    assert_eq!(pin.find_former(&run.steps), Some(1));
+    assert_eq!(pin.find_former(&run.steps).map(usize::from), Some(2));
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_label_stays_when_a_second_configuration_comes_and_goes() {
         }))
     };
     let folder = Folder::with(&[("low.json", &log("low"))]);
-    folder.label("r", Item::Run(RunIndex::at(0)), "outcome=pass");
+    folder.label("r", Item::Run(RunIndex::new(0)), "outcome=pass");
     let high = folder.write("high.json", log("high"));
     assert_eq!(
         labelled(&folder),
@@ -125,7 +125,7 @@ fn a_label_stays_when_a_second_configuration_comes_and_goes() {
     );
     folder.intend(
         "r",
-        Item::Run(RunIndex::at(1)),
+        Item::Run(RunIndex::new(1)),
         Intent::answer("result".into(), "1"),
     );
     std::fs::remove_file(high).unwrap();

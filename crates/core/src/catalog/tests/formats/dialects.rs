@@ -26,7 +26,7 @@ fn every_dialect_reads_alike_in_every_container() {
         ];
         for catalog in [load(&path), folders[0].load(), folders[1].load()] {
             assert_eq!(problems(&catalog), "", "{path:?}");
-            let steps = told(&catalog.open(RunIndex::at(0)).unwrap());
+            let steps = told(&catalog.open(RunIndex::new(0)).unwrap());
             let parts = Vec::from_iter(steps.split(" | "));
             assert_eq!(
                 [parts[0], parts[2], parts[3]],
@@ -107,7 +107,7 @@ fn what_no_dialect_knows_is_kept_and_reported_once() {
     ] {
         assert_eq!(said.matches(unknown).count(), 1, "{said}");
     }
-    let steps = told(&catalog.open(RunIndex::at(1)).unwrap());
+    let steps = told(&catalog.open(RunIndex::new(1)).unwrap());
     assert!(steps.contains("roses") && steps.contains("calm"), "{steps}");
 }
 
@@ -124,9 +124,9 @@ fn parquet_rows_reopen_from_any_group() {
         );
         assert_eq!(outcomes, ["pass", "fail", "pass", "fail", "pass"]);
         for at in [4, 0, 3] {
-            assert_eq!(catalog.open(RunIndex::at(at)).unwrap().calls().count(), 1);
+            assert_eq!(catalog.open(RunIndex::new(at)).unwrap().calls().count(), 1);
         }
-        assert!(catalog.place(RunIndex::at(4)).ends_with(":5"));
+        assert!(catalog.place(RunIndex::new(4)).ends_with(":5"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Records of other shapes, read through `[[mapping]]`, and the mapping that is suggested for them.
 
-use runjury_import::mapping::{Mapping, suggest};
+use runjury_import::mapping::Mapping;
+use runjury_import::suggest_mapping as suggest;
 use runjury_model::json::Document;
 use serde_json::{Value, json};
 
@@ -57,7 +58,7 @@ fn the_suggested_flags_read_the_file() {
             (expected.map(String::from).into(), String::new()),
             "{advice}"
         );
-        assert_eq!(catalog.open(RunIndex::at(1)).unwrap().steps.len(), 2);
+        assert_eq!(catalog.open(RunIndex::new(1)).unwrap().steps.len(), 2);
     }
 }
 
@@ -65,7 +66,7 @@ fn the_suggested_flags_read_the_file() {
 fn a_study_maps_only_its_files_and_keeps_their_fingerprints() {
     let record = json!({"messages": chat(), "name": "t", "ok": {"value": 1}}).to_string();
     let folder = Folder::with(&[("new/a.json", &record), ("old/b.json", &record)]);
-    let before = folder.load().fingerprint(RunIndex::at(0)).unwrap();
+    let before = folder.load().fingerprint(RunIndex::new(0)).unwrap();
     folder.write(
         "runjury.toml",
         "[[mapping]]\nfiles = 'new/*.json'\ntask = 'name'\noutcome = 'ok.value'\nmodel = 'modle'",

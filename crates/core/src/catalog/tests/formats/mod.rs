@@ -159,9 +159,11 @@ fn damage(mut bytes: Vec<u8>, places: &[(prop::sample::Index, usize)]) -> Vec<u8
         } else {
             *place.get(&values)
         };
-        let length = json::skim(&bytes[at..])
-            .filter(|_| *stray < 10)
-            .unwrap_or(0);
+        let length = if *stray < 10 {
+            json::skim(&bytes[at..]).unwrap_or(0)
+        } else {
+            0
+        };
         bytes.splice(at..at + length, STRAY_VALUES[*stray].bytes());
     }
     bytes

@@ -108,10 +108,11 @@ fn every_text_of_a_transcript_is_in_its_run_or_is_reported() {
                 .iter()
                 .any(|file| file.path == path && file.runs > 0);
             let mut found = Vec::new();
-            records
-                .iter()
-                .filter(|_| holds_runs)
-                .for_each(|record| texts(record, "", &mut found));
+            if holds_runs {
+                for record in &records {
+                    texts(record, "", &mut found);
+                }
+            }
             found.retain(|text| {
                 words(&text.replace("\\n", " ")).any(|word| !imported.contains(word))
             });

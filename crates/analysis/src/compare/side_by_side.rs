@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use runjury_model::{Body, Step};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-const PATIENCE: Duration = Duration::from_millis(200);
+const DIFF_TIME_LIMIT: Duration = Duration::from_millis(200);
 
 /// The index of a step in each run. At least one side has one.
 pub type StepPair = [Option<usize>; 2];
@@ -40,7 +40,7 @@ pub fn pair_steps(runs: [&[Step]; 2]) -> Vec<StepPair> {
     let mut pairing = Pairing {
         runs,
         pairs: Vec::new(),
-        deadline: Instant::now() + PATIENCE,
+        deadline: Instant::now() + DIFF_TIME_LIMIT,
     };
     pairing.align(runs.map(|steps| 0..steps.len()), &Likeness::IN_TURN);
     pairing.pairs

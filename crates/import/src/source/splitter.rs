@@ -82,7 +82,7 @@ impl Batch {
     }
 }
 
-pub struct Cutter<'a> {
+pub struct RecordSplitter<'a> {
     content: &'a Content,
     layout: Layout,
     /// Where the next window starts.
@@ -98,7 +98,7 @@ pub struct Cutter<'a> {
     bookmark: Option<Bookmark>,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> RecordSplitter<'a> {
     pub fn new(content: &'a Content, layout: Layout) -> Self {
         Self {
             content,
@@ -138,8 +138,7 @@ impl<'a> Cutter<'a> {
         let unfinished = batch
             .records()
             .next_back()
-            .filter(|_| self.finished)
-            .filter(is_unfinished);
+            .filter(|record| self.finished && is_unfinished(record));
         let whole = unfinished.map_or(used, |(span, _)| (span.offset - batch.offset) as usize);
         let mut checksum = crc32fast::Hasher::new_with_initial(bookmark.checksum);
         checksum.update(&batch.bytes[..whole]);
@@ -260,10 +259,14 @@ impl<'a> Cutter<'a> {
             {
                 next_opening(rest).or(Some(length))
             }
-            [] | [b',' | b']' | b'{' | b'[', ..] => next_opening(&rest[..length])
-                .filter(|_| !is_valid())
-                .or(Some(length)),
-            _ => next_opening(rest).filter(|_| !is_valid()).or(Some(length)),
+            [] | [b',' | b']' | b'{' | b'[', ..] => match next_opening(&rest[..length]) {
+                Some(opening) if !is_valid() => Some(opening),
+                _ => Some(length),
+            },
+            _ => match next_opening(rest) {
+                Some(opening) if !is_valid() => Some(opening),
+                _ => Some(length),
+            },
         }
     }
 
@@ -294,7 +297,7 @@ impl<'a> Cutter<'a> {
     }
 }
 
-impl Iterator for Cutter<'_> {
+impl Iterator for RecordSplitter<'_> {
     type Item = Batch;
 
     fn next(&mut self) -> Option<Batch> {

@@ -1,15 +1,13 @@
 //! Conversations in any dialect, as a provider, a framework or a user's own script saved them.
 
-mod exchange;
-
 use anyhow::{Result, ensure};
 use runjury_model::json::{self, Document, Node};
 use runjury_model::{Fingerprint, Former, Note, Run, RunHead, TaskKey, short_hash, text};
 
-use self::exchange::Exchange;
-use super::messages::{Dialect, Message, Transcript, total_tokens};
-use super::usual::Leftovers;
+use super::messages::{Dialect, Message, total_tokens};
+use super::usual::OtherFields;
 use super::{Format, Imported, Input, Origin, native, swe_agent, tau2};
+use crate::exchange::{self, Exchange, holds_conversation, unpacked};
 
 pub static FORMAT: Format = Format {
     name: Dialect::Chat.name(),
@@ -19,47 +17,6 @@ pub static FORMAT: Format = Format {
     read,
     ..Format::BASE
 };
-
-/// Members that frameworks and dataset hubs write as JSON text.
-const PACKED_KEYS: [&str; 8] = [
-    "messages",
-    "conversation",
-    "conversations",
-    "trajectory",
-    "tools",
-    "functions",
-    "request",
-    "response",
-];
-
-/// The record with those of its members unpacked, if it has any.
-pub(super) fn unpacked(record: Node<'_>) -> Option<Document<'static>> {
-    let mut members = Vec::new();
-    for key in PACKED_KEYS {
-        if let Some(inner) = record.get(key).unpacked() {
-            members.push((key, inner.root().raw().to_owned()));
-        }
-    }
-    if members.is_empty() {
-        return None;
-    }
-    json::with_members(record, &members).ok()
-}
-
-pub(super) fn holds_conversation(record: Node<'_>) -> bool {
-    let holds = |record: Node<'_>| Exchange::of(record).holds_conversation(record);
-    holds(record) || unpacked(record).is_some_and(|record| holds(record.root()))
-}
-
-/// The list of messages that a record sent.
-pub(super) fn conversation(record: Node<'_>) -> Node<'_> {
-    Exchange::of(record).sent
-}
-
-/// The steps of a record's conversation.
-pub(super) fn transcript(record: Node<'_>) -> Transcript {
-    Exchange::of(record).transcript()
-}
 
 /// Some recorders write the whole conversation again after every step.
 fn is_snapshot(record: Node<'_>) -> bool {
@@ -256,8 +213,10 @@ fn describe(
         run.notice("infrastructure_error", text::fit(&error, 400));
     }
     if record.get("task").has("user_scenario") {
-        run.task
-            .overlay(&tau2::task(record.get("task"), tau2::Cast::AgentAndUser));
+        run.task.overlay(&tau2::task(
+            record.get("task"),
+            tau2::Participants::AgentAndUser,
+        ));
     }
     if is_named_natively(record) {
         run.answer = record.get("answer").filled();
@@ -272,21 +231,21 @@ fn describe(
     let is_taken = |key: &str| {
         exchange::KEYS.contains(&key)
             || exchange::SYSTEM_KEYS.contains(&key)
-            || native::TASK_KEYS.contains(&key)
+            || crate::native_keys::TASK_KEYS.contains(&key)
             || (is_response && matches!(key, "id" | "object" | "role" | "type" | "content"))
             || (has_task && matches!(key, "task" | "suite" | "answer" | "started"))
             || (key == "model" && !run.head.model.is_empty())
             || (matches!(key, "trial" | "_ng_rollout_index") && run.head.trial.is_some())
     };
-    let mut leftovers = Leftovers::of(record, is_taken);
+    let mut other_fields = OtherFields::of(record, is_taken);
     if !has_task
-        && let Some(task) = leftovers
+        && let Some(task) = other_fields
             .take_task()
             .or_else(|| record.get("task_id").filled())
     {
         run.head.key.id = task.into();
     }
-    leftovers.give_to(run, origin.codebook, out);
+    other_fields.give_to(run, origin.codebook, out);
     if run.head.model.is_empty() {
         let named = exchange
             .entries()

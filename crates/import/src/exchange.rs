@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use runjury_model::json::Node;
+use runjury_model::json::{self, Document, Node};
 use runjury_model::{Role, Tool};
 
 use crate::messages::{self, Dialect, Transcript, content_text, is_message};
@@ -202,4 +202,35 @@ fn last_versions(entries: Vec<Node<'_>>) -> Vec<Node<'_>> {
         kept.push(entry);
     }
     kept
+}
+
+/// Members that frameworks and dataset hubs write as JSON text.
+const PACKED_KEYS: [&str; 8] = [
+    "messages",
+    "conversation",
+    "conversations",
+    "trajectory",
+    "tools",
+    "functions",
+    "request",
+    "response",
+];
+
+/// The record with those of its members unpacked, if it has any.
+pub(super) fn unpacked(record: Node<'_>) -> Option<Document<'static>> {
+    let mut members = Vec::new();
+    for key in PACKED_KEYS {
+        if let Some(inner) = record.get(key).unpacked() {
+            members.push((key, inner.root().raw().to_owned()));
+        }
+    }
+    if members.is_empty() {
+        return None;
+    }
+    json::with_members(record, &members).ok()
+}
+
+pub(super) fn holds_conversation(record: Node<'_>) -> bool {
+    let holds = |record: Node<'_>| Exchange::of(record).holds_conversation(record);
+    holds(record) || unpacked(record).is_some_and(|record| holds(record.root()))
 }

@@ -6,12 +6,12 @@ use crate::catalog::{Catalog, RunIndex, Summary};
 use crate::labels::{Dataset, Item};
 
 /// Translates the indexes of one load into those of the next.
-pub struct Moves {
+pub struct IndexChanges {
     before: Arc<Dataset>,
     now: Catalog,
 }
 
-impl Moves {
+impl IndexChanges {
     pub(super) fn between(before: Arc<Dataset>, now: &Catalog) -> Self {
         Self {
             before,

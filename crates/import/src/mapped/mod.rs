@@ -1,14 +1,40 @@
 //! Reads a record through a mapping, by rewriting each of its runs as a native record.
 
+mod suggest;
+
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
 use runjury_model::Note;
 use runjury_model::json::{self, Document, Node, Value, python};
 
-use super::path::Found;
-use super::{BUILT_IN_MAPPINGS, BUILT_IN_NAMES, Mapping, RUNS};
+pub use self::suggest::suggest;
+use crate::mapping::{Found, Mapping, RUNS};
 use crate::messages::listed_call;
-use crate::usual::Leftovers;
-use crate::{Format, Imported, Input, Origin, chat_log, native};
+use crate::usual::OtherFields;
+use crate::{Format, Imported, Input, Origin, chat_log, exchange, native};
+
+const BUILT_IN_NAMES: [&str; 3] = ["agentdojo", "mcp-atlas", "mcpeval"];
+
+static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
+    let texts = [
+        include_str!("built_in/agentdojo.toml"),
+        include_str!("built_in/mcp-atlas.toml"),
+        include_str!("built_in/mcpeval.toml"),
+    ];
+    // A test reads each of them.
+    let read = |(name, text): (_, &str)| {
+        Some((
+            name,
+            Mapping::from_table(text.parse().ok()?, "".as_ref()).ok()?,
+        ))
+    };
+    BUILT_IN_NAMES
+        .into_iter()
+        .zip(texts)
+        .filter_map(read)
+        .collect()
+});
 
 /// The user's own mappings, which come before any format.
 pub static OWN: Format = Format {
@@ -90,7 +116,7 @@ impl Mapping {
             Some(path) => !path.find(run, root).is_empty(),
             None => {
                 run.get("steps").is_array()
-                    || (run.is_object() && chat_log::holds_conversation(run))
+                    || (run.is_object() && exchange::holds_conversation(run))
             }
         }
     }
@@ -188,7 +214,7 @@ impl Mapping {
             members.push(("steps", "[]".into()));
         }
         if !has(&members, "task") && !run.get("task").is_scalar() {
-            let named = Leftovers::of(run, |_| false)
+            let named = OtherFields::of(run, |_| false)
                 .take_task()
                 .or(key.map(String::from));
             members.extend(named.map(|task| ("task", Value::from(task).to_string())));
@@ -202,10 +228,8 @@ impl Mapping {
             let run = chat_log::read_run(mapped, origin, out)?;
             out.runs.push(run);
         }
-        if let Some(read) = out
-            .runs
-            .get_mut(first)
-            .filter(|_| self.path(RUNS).is_none())
+        if let Some(read) = out.runs.get_mut(first)
+            && self.path(RUNS).is_none()
         {
             chat_log::keep_unmapped_name(read, run, origin);
         }

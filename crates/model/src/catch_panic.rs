@@ -7,16 +7,16 @@ use std::sync::Once;
 thread_local!(static CONTAINED: Cell<bool> = const { Cell::new(false) });
 
 /// Whether a panic on this thread would be caught, and so must print nothing.
-pub fn is_contained() -> bool {
+pub fn is_being_caught() -> bool {
     CONTAINED.get()
 }
 
-pub fn contain<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            if !is_contained() {
+            if !is_being_caught() {
                 report(panic);
             }
         }));

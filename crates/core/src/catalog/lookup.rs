@@ -1,10 +1,11 @@
 //! What is known of all the runs without a visit to each: where one is, and what they hold.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use runjury_model::{Name, QuestionId, TaskKey};
 use ustr::UstrSet;
 
+use super::former::RenamedTasks;
 use super::{Catalog, RunIndex, Summary};
 
 /// Runs by a 32-bit key, in eight bytes each. Keys may collide, so a hit must be checked.
@@ -35,15 +36,14 @@ fn key_of(id: &str) -> u32 {
 
 /// The runs by what a label or a ratings file can know of them.
 #[derive(Clone, Default)]
-pub(super) struct Directory {
+pub(super) struct RunLookup {
     /// With and without a suffix, and as earlier releases gave it.
     by_id: Index,
     by_sketch: Index,
-    /// For a key that an earlier release gave, the tasks that its runs have now.
-    renamed_tasks: HashMap<TaskKey, HashSet<TaskKey>>,
+    renamed_tasks: RenamedTasks,
 }
 
-impl Directory {
+impl RunLookup {
     pub fn add<'a>(&mut self, runs: impl Iterator<Item = (RunIndex, &'a Summary)>) {
         let mut ids = Vec::new();
         let mut sketches = Vec::new();
@@ -51,13 +51,8 @@ impl Directory {
             let plain = Summary::plain_id(&run.id);
             ids.push((key_of(&run.id), index));
             ids.extend((run.id != plain).then(|| (key_of(plain), index)));
-            for former in &run.head.former {
-                ids.push((key_of(&former.id), index));
-                self.renamed_tasks
-                    .entry(former.task)
-                    .or_default()
-                    .insert(run.task());
-            }
+            ids.extend(run.former_ids().map(|id| (key_of(id), index)));
+            self.renamed_tasks.add(run);
             sketches.push((run.head.sketch, index));
         }
         self.by_id.extend(ids);
@@ -67,7 +62,7 @@ impl Directory {
 
 /// The names that occur anywhere among the runs.
 #[derive(Clone, Default)]
-pub struct Census {
+pub struct NamesInUse {
     pub fields: UstrSet,
     pub notices: BTreeSet<Name>,
     /// The raters that files name.
@@ -79,7 +74,7 @@ pub struct Census {
     pub judged_questions: BTreeSet<QuestionId>,
 }
 
-impl Census {
+impl NamesInUse {
     pub(super) fn add<'a>(&mut self, runs: impl Iterator<Item = &'a Summary>) {
         for run in runs {
             self.fields.extend(
@@ -108,30 +103,30 @@ impl Census {
 }
 
 impl Catalog {
-    pub(super) fn directory(&self) -> &Directory {
-        self.directory.get_or_init(|| {
-            let mut directory = Directory::default();
-            directory.add(self.summaries());
-            directory
+    pub(super) fn lookup(&self) -> &RunLookup {
+        self.lookup.get_or_init(|| {
+            let mut lookup = RunLookup::default();
+            lookup.add(self.summaries());
+            lookup
         })
     }
 
-    pub fn census(&self) -> &Census {
-        self.census.get_or_init(|| {
-            let mut census = Census::default();
-            census.add(self.runs.iter().map(|run| &**run));
-            census
+    pub fn names_in_use(&self) -> &NamesInUse {
+        self.names_in_use.get_or_init(|| {
+            let mut names_in_use = NamesInUse::default();
+            names_in_use.add(self.runs.iter().map(|run| &**run));
+            names_in_use
         })
     }
 
     /// Works out now what a key might otherwise have to wait for.
     pub fn prepare(&self) {
-        self.directory();
-        self.census();
+        self.lookup();
+        self.names_in_use();
     }
 
     pub fn with_id(&self, id: &str) -> Option<RunIndex> {
-        self.directory()
+        self.lookup()
             .by_id
             .get(key_of(id))
             .find(|&run| self.runs[run].id == id)
@@ -139,18 +134,18 @@ impl Catalog {
 
     /// The runs that have this id apart from any suffix, or once had it.
     pub fn namesakes<'a>(&'a self, plain_id: &'a str) -> impl Iterator<Item = RunIndex> + Clone {
-        self.directory()
+        self.lookup()
             .by_id
             .get(key_of(plain_id))
-            .filter(move |&run| self.runs[run].answers_to(plain_id))
+            .filter(move |&run| self.runs[run].has_or_had_id(plain_id))
+    }
+
+    /// The key that a task has now, if an earlier release knew it by this one.
+    pub fn renamed_task(&self, key: TaskKey) -> Option<TaskKey> {
+        self.lookup().renamed_tasks.successor(key)
     }
 
     pub fn with_sketch(&self, sketch: u32) -> impl Iterator<Item = RunIndex> {
-        self.directory().by_sketch.get(sketch)
-    }
-
-    /// The tasks that an earlier release knew by this key.
-    pub fn renamed_tasks(&self, key: TaskKey) -> Option<&HashSet<TaskKey>> {
-        self.directory().renamed_tasks.get(&key)
+        self.lookup().by_sketch.get(sketch)
     }
 }

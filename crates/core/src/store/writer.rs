@@ -14,7 +14,7 @@ use super::{Event, Store, StoreError};
 const GRACE: Duration = Duration::from_millis(200);
 
 /// Saves new events, and writes again any that vanish because the file is deleted or replaced.
-pub struct Keeper {
+pub struct StoreWriter {
     store: Store,
     /// Every event that was handed in or found in the file.
     events: Vec<Event>,
@@ -28,16 +28,16 @@ pub struct Keeper {
     verified: Option<Stamp>,
 }
 
-/// What one call of [`Keeper::keep`] achieved.
+/// What one call of [`StoreWriter::keep`] achieved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Kept {
+pub struct Written {
     /// Events handed in, now or earlier, that have now reached the disk.
     pub saved: usize,
     /// Events that had vanished from the file and were written again.
     pub restored: usize,
 }
 
-impl Keeper {
+impl StoreWriter {
     pub fn new(store: Store) -> Self {
         Self {
             store,
@@ -51,14 +51,14 @@ impl Keeper {
 
     /// Writes these events and any that the file lacks. What cannot be written waits for the next call.
     /// With no events, and a file that has not changed, it costs one `stat`.
-    pub fn keep(&mut self, events: Vec<Event>) -> Result<Kept, StoreError> {
+    pub fn keep(&mut self, events: Vec<Event>) -> Result<Written, StoreError> {
         for event in events {
             self.unsaved.insert(event.id);
             self.remember(event);
         }
         let stamp = Stamp::of(&self.store.own_file());
         if self.unsaved.is_empty() && stamp.is_some() && stamp == self.verified {
-            return Ok(Kept::default());
+            return Ok(Written::default());
         }
         self.verified = None;
         self.on_disk.clear();
@@ -77,7 +77,7 @@ impl Keeper {
         }
         let unsaved = std::mem::take(&mut self.unsaved);
         let restored = missing.iter().filter(|event| !unsaved.contains(&event.id));
-        Ok(Kept {
+        Ok(Written {
             saved: unsaved.len(),
             restored: restored.count(),
         })

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use runjury_model::json::{self, Value};
-use runjury_model::{PartChange, Run, Task};
+use runjury_model::{PartChange, Run, StepIndex, Task};
 
 use super::{Audit, Evidence};
 use crate::catalog::{self, Catalog, Materials, RunIndex, TaskEntry};
 
 /// Records are looked for in so many runs.
-const MOST_RUNS: usize = 40;
-const MOST_NAMES: usize = 60;
+const MAX_RUNS: usize = 40;
+const MAX_NAMES: usize = 60;
 
 /// The record behind a value, and where it was found.
 #[derive(Clone, Debug)]
@@ -24,12 +24,11 @@ pub struct Found {
 #[derive(Clone, Debug)]
 pub enum FoundIn {
     Database(String),
-    /// With the step's number.
-    Run(RunIndex, usize),
+    Run(RunIndex, StepIndex),
 }
 
 #[derive(Clone, Default)]
-pub struct Dossier {
+pub struct TaskDetail {
     pub audit: Audit,
     pub evidence: Evidence,
     /// The policy files, or else the system prompt of a run.
@@ -44,7 +43,7 @@ pub struct Dossier {
     pub runs_on_other_version: Vec<RunIndex>,
 }
 
-impl Dossier {
+impl TaskDetail {
     pub(super) fn of(
         catalog: &Catalog,
         entry: &TaskEntry,
@@ -59,7 +58,7 @@ impl Dossier {
                 .iter()
                 .map(|policy| policy.content.as_str()),
         );
-        let mut dossier = Self {
+        let mut detail = Self {
             policy: (!policies.is_empty()).then(|| policies.join("\n\n")),
             records: BTreeMap::new(),
             unused: catalog
@@ -72,7 +71,7 @@ impl Dossier {
             evidence,
         };
 
-        let planned = dossier
+        let planned = detail
             .evidence
             .steps
             .iter()
@@ -81,26 +80,26 @@ impl Dossier {
         let mut names = Vec::from_iter(
             planned
                 .filter(|text| is_name(text))
-                .chain(dossier.named_in_instruction())
-                .take(MOST_NAMES)
+                .chain(detail.named_in_instruction())
+                .take(MAX_NAMES)
                 .map(String::from),
         );
-        names.retain(|name| !dossier.look_in_databases(name));
-        for trial in dossier
+        names.retain(|name| !detail.look_in_databases(name));
+        for trial in detail
             .audit
             .runs
             .clone()
             .iter()
             .filter(|trial| catalog.runs[trial.run].has_steps)
-            .take(MOST_RUNS)
+            .take(MAX_RUNS)
         {
             let run = catalog.open(trial.run)?;
-            dossier.policy = dossier
+            detail.policy = detail
                 .policy
                 .or_else(|| run.policy().next().map(String::from));
-            dossier.look_in_results(&names, trial.run, &run);
+            detail.look_in_results(&names, trial.run, &run);
         }
-        Ok(dossier)
+        Ok(detail)
     }
 
     /// The words of the instruction that may name a record.
@@ -157,7 +156,7 @@ impl Dossier {
                 {
                     let found = Found {
                         record: holder.record.clone(),
-                        place: FoundIn::Run(index, at + 1),
+                        place: FoundIn::Run(index, at),
                         distance: holder.distance,
                     };
                     self.records.insert(name.clone(), found);

@@ -6,13 +6,13 @@ use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, Rating};
 
 /// Who has answered each question in each suite. All failure modes count as one question.
 #[derive(Default)]
-pub struct Panel(BTreeMap<(Name, QuestionId), BTreeSet<Rater>>);
+pub struct DefaultRaters(BTreeMap<(Name, QuestionId), BTreeSet<Rater>>);
 
-impl Panel {
+impl DefaultRaters {
     /// The question that stands for every failure mode.
     pub const MODES: QuestionId = QuestionId::NoFailure;
 
-    pub fn hear(&mut self, suite: Name, ratings: &[Rating]) {
+    pub fn add(&mut self, suite: Name, ratings: &[Rating]) {
         for rating in ratings {
             let question = if rating.question.is_about_failure() {
                 Self::MODES

@@ -3,17 +3,17 @@
 use runjury_analysis::compare::Status;
 
 use super::reading::Reading;
-use super::timeline::{Heading, Line, Timeline};
+use super::timeline::{Line, SearchDirection, Timeline};
 
 /// The suspects by rank, and then the other lines that matter. With none, any lines that differ.
-pub struct Tour {
+pub struct SuspectOrder {
     /// The indexes of lines.
     stops: Vec<usize>,
     /// The stop that was last visited.
     visited: Option<usize>,
 }
 
-impl Tour {
+impl SuspectOrder {
     pub fn of(reading: &Reading, timeline: &Timeline) -> Self {
         let lines_where = |is_wanted: &dyn Fn(Line) -> bool| {
             Vec::from_iter(
@@ -40,14 +40,14 @@ impl Tour {
     }
 
     /// The next stop. Reading around one does not lose the place.
-    pub fn go_on(&mut self, from_line: usize, heading: Heading) -> Option<usize> {
+    pub fn go_on(&mut self, from_line: usize, direction: SearchDirection) -> Option<usize> {
         let here = self
             .stops
             .iter()
             .position(|&stop| stop == from_line)
             .or(self.visited);
         self.visited = match here {
-            Some(here) => heading.round(here, self.stops.len()).next(),
+            Some(here) => direction.round(here, self.stops.len()).next(),
             None => Some(0),
         };
         self.stops.get(self.visited?).copied()

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::anyhow;
 
 /// What is wrong, and at which byte.
-pub struct Mistake {
+pub struct TomlError {
     offset: usize,
     pub message: String,
 }
 
-impl Mistake {
+impl TomlError {
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
         Self {
             offset,
@@ -43,7 +43,7 @@ impl Mistake {
     }
 }
 
-impl From<toml::de::Error> for Mistake {
+impl From<toml::de::Error> for TomlError {
     fn from(error: toml::de::Error) -> Self {
         Self::new(error.span().map_or(0, |span| span.start), error.message())
     }

@@ -1,0 +1,109 @@
+//! The migration of stored labels: finding a run, task or step under the id or hash that an earlier release gave it.
+//!
+//! An importer that starts to name or read something differently records the old name (`runjury_model::Former`) or
+//! the old hash (`Step::formerly`). Every lookup by one of those is here.
+
+use std::collections::{HashMap, HashSet};
+
+use runjury_model::{Fingerprint, Former, Step, StepIndex, TaskKey, without_zero_fraction};
+
+use super::{Catalog, ReadError, RunIndex, Summary};
+use crate::store::Part;
+
+/// For each key that an earlier release gave, the tasks that its runs have now.
+#[derive(Clone, Default)]
+pub(super) struct RenamedTasks(HashMap<TaskKey, HashSet<TaskKey>>);
+
+impl RenamedTasks {
+    pub fn add(&mut self, run: &Summary) {
+        for former in &run.head.former {
+            self.0.entry(former.task).or_default().insert(run.task());
+        }
+    }
+
+    /// There is none if the task was split in several.
+    pub fn successor(&self, key: TaskKey) -> Option<TaskKey> {
+        match self.0.get(&key) {
+            Some(keys) if keys.len() == 1 => keys.iter().copied().next(),
+            Some(_) => None,
+            None => Some(TaskKey {
+                id: without_zero_fraction(key.id),
+                ..key
+            }),
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn former_ids(&self) -> impl Iterator<Item = &str> {
+        self.head.former.iter().map(|former| former.id.as_str())
+    }
+
+    fn former(&self, id: &str) -> Option<&Former> {
+        self.head.former.iter().find(|former| former.id == id)
+    }
+
+    /// Whether this is its id without a suffix, or once was.
+    pub(super) fn has_or_had_id(&self, plain_id: &str) -> bool {
+        Self::plain_id(&self.id) == plain_id || self.former(plain_id).is_some()
+    }
+}
+
+impl Catalog {
+    pub fn has_or_had_fingerprint(
+        &self,
+        run: RunIndex,
+        wanted: Fingerprint,
+    ) -> Result<bool, ReadError> {
+        let head = &self.runs[run].head;
+        if head
+            .former
+            .iter()
+            .any(|former| former.fingerprint == Some(wanted))
+        {
+            return Ok(true);
+        }
+        Ok(head.sketch == wanted.sketch && self.fingerprint(run)? == wanted)
+    }
+
+    /// The runs that once had this id, apart from any suffix.
+    pub(super) fn once_named<'a>(&'a self, plain_id: &'a str) -> impl Iterator<Item = RunIndex> {
+        self.namesakes(plain_id)
+            .filter(move |&run| self.runs[run].former(plain_id).is_some())
+    }
+
+    /// The one run that once had this id, with its suffix if it had one.
+    pub(super) fn find_former(&self, id: &str) -> Result<Option<RunIndex>, ReadError> {
+        let plain = Summary::plain_id(id);
+        let mut found = Vec::new();
+        for run in self.once_named(plain) {
+            let then = self.runs[run]
+                .former(plain)
+                .and_then(|former| former.fingerprint);
+            let fingerprint = then.map_or_else(|| self.fingerprint(run), Ok)?;
+            if plain == id || id[plain.len()..].contains(&fingerprint.suffix()) {
+                found.push(run);
+            }
+        }
+        Ok(match found[..] {
+            [only] => Some(only),
+            _ => None,
+        })
+    }
+}
+
+impl Part {
+    /// The step that this identifies, under today's hashes or an earlier release's.
+    pub fn find_in(self, steps: &[Step]) -> Option<StepIndex> {
+        self.find(steps.iter().map(Step::content_hash))
+            .or_else(|| self.find_former(steps))
+    }
+
+    /// The step that stands where an earlier release read the one that this identifies.
+    pub fn find_former(self, steps: &[Step]) -> Option<StepIndex> {
+        self.find_among(
+            StepIndex::enumerate(steps)
+                .flat_map(|(at, step)| step.formerly.iter().map(move |&hash| (at, hash))),
+        )
+    }
+}

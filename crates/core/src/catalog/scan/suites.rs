@@ -1,0 +1,30 @@
+//! One file holds one suite, which its records may only hint at.
+
+use std::sync::Arc;
+
+use runjury_import as import;
+use runjury_model::Name;
+
+use crate::catalog::summary::Summary;
+
+pub(super) fn hinted_suites(runs: &[Arc<Summary>]) -> Vec<Name> {
+    Vec::from_iter(
+        runs.iter()
+            .filter(|run| !run.is_native())
+            .map(|run| run.head.key.suite)
+            .collect::<ustr::UstrSet>(),
+    )
+}
+
+/// Gives the runs of one file the suite that the hints in it name together.
+pub(super) fn share_suite(runs: &mut [Arc<Summary>], hinted: &[Name]) {
+    let Some((defaults, suite)) = import::suite_of_file(hinted) else {
+        return;
+    };
+    for run in runs {
+        let own = run.head.key.suite;
+        if own != suite && defaults.contains(&own) && !run.is_native() {
+            Arc::make_mut(run).rename(|head| head.key.suite = suite);
+        }
+    }
+}
