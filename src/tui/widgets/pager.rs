@@ -57,7 +57,7 @@ impl Pager {
             self.reader.highlight.clone_from(&self.paging.sought);
             match landing {
                 ScrollTarget::FirstMatch if !self.reader.seek(Start::Top) => {
-                    drop(self.turn_to_match())
+                    _ = self.turn_to_match()
                 }
                 ScrollTarget::Bottom => self.reader.cursor.at = usize::MAX,
                 ScrollTarget::FirstMatch | ScrollTarget::Top => {}

@@ -48,7 +48,7 @@ impl Version {
     }
 }
 
-/// Dataset as they are gathered, with the failure modes that each rater has considered.
+/// Ratings as they are gathered, with the failure modes that each rater has considered.
 #[derive(Default)]
 struct Gathered {
     ratings: Vec<Rating>,

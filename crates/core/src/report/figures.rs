@@ -28,8 +28,8 @@ struct AgreementRecord<'a> {
 #[derive(Serialize)]
 struct DecisionRecord {
     bar: f64,
-    bar_verdict: &'static str,
-    leniency: Option<&'static str>,
+    clearance: &'static str,
+    leaning: Option<&'static str>,
     rank: Option<&'static str>,
     more_positives: Option<usize>,
     more_negatives: Option<usize>,
@@ -60,8 +60,8 @@ impl Serialize for Agreement {
             warnings: &self.warnings,
             decision: self.decision.as_ref().map(|decision| DecisionRecord {
                 bar: decision.criteria.bar,
-                bar_verdict: decision.bar_verdict().name(),
-                leniency: decision.leniency.map(|leniency| leniency.bias.name()),
+                clearance: decision.bar_verdict().name(),
+                leaning: decision.leniency.map(|leniency| leniency.bias.name()),
                 rank: decision.rank.as_ref().map(<&str as From<&Rank>>::from),
                 more_positives: decision.budget.map(|budget| budget.more[0]),
                 more_negatives: decision.budget.map(|budget| budget.more[1]),

@@ -172,7 +172,7 @@ impl<'a> Reading<'a> {
     pub fn alt_test(&self, epsilon: f64) -> Result<AltTest, usize> {
         let judge = self.raters[1];
         let humans = Vec::from_iter(self.sheet.humans().filter(|&human| human != judge));
-        let mut headlines = vec![Vec::new(); humans.len()];
+        let mut leads = vec![Vec::new(); humans.len()];
         if humans.len() < 2 {
             return Err(humans.len());
         }
@@ -213,10 +213,10 @@ impl<'a> Reading<'a> {
                 } else {
                     levels.closer(own, judged, others)
                 };
-                headlines[human].push(f64::from(lead as i8));
+                leads[human].push(f64::from(lead as i8));
             }
         }
-        AltTest::of(headlines, epsilon)
+        AltTest::of(leads, epsilon)
     }
 }
 

@@ -219,7 +219,7 @@ impl Builder {
         }
     }
 
-    /// Dataset of items that are only names.
+    /// Ratings of items that are only names.
     fn add_loose(&mut self, rows: &[LooseRating]) {
         let version = self.selection.version;
         let counted = || {
