@@ -101,12 +101,12 @@ pub(super) fn read_run(source: Node<'_>, origin: &Origin<'_>, out: &mut Imported
     Ok(run)
 }
 
-/// Whether a record names its task as a native one does, and so is known by the same id and fingerprint.
+/// Whether a record names its task as a native record does, and so gets the same id and fingerprint.
 fn is_named_natively(record: Node<'_>) -> bool {
     record.get("task").is_scalar() && record.has("messages")
 }
 
-/// Gives a run the id and the fingerprint that stored labels know it by.
+/// Gives a run the id and fingerprint that stored labels refer to.
 fn name_as_released(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Origin<'_>) {
     if is_named_natively(record) {
         run.head.key = TaskKey::new(
@@ -134,7 +134,7 @@ fn name_as_released(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Ori
     if record.get("task").has("user_scenario") {
         run.head.key = tau2::key(&record.at("config.domain").text(), record.at("task.id"));
     }
-    // The first release knew three dialects, and took any other for the last.
+    // Labels on runs in any other dialect may be stored under the suite `openai-chat`.
     if ![Dialect::Responses, Dialect::Anthropic, Dialect::Chat]
         .map(Dialect::name)
         .contains(&dialect)
@@ -164,7 +164,7 @@ fn name_as_released(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Ori
         .extend(swe_agent::once_taken_for_own(record, origin));
 }
 
-/// Keeps on a mapped run the labels that it got while its record was read with no mapping.
+/// Keeps a mapped run's unmapped identity, so that labels made without the mapping still attach to it.
 pub(super) fn keep_unmapped_name(run: &mut Run, source: Node<'_>, origin: &Origin<'_>) {
     let mut ignored = Imported::default();
     if holds_conversation(source)
@@ -181,7 +181,7 @@ pub(super) fn keep_unmapped_name(run: &mut Run, source: Node<'_>, origin: &Origi
     }
 }
 
-/// A log names no task, so the file does. In a file of many, runs with the same prompt share a task.
+/// A task name from the file's name. In a file of many runs, those with the same prompt share a task.
 fn task_name(run: &Run, origin: &Origin<'_>) -> String {
     let stem = origin.stem();
     if origin.alone {
@@ -191,7 +191,7 @@ fn task_name(run: &Run, origin: &Origin<'_>) -> String {
     format!("{stem}-{:08x}", prompt >> 32)
 }
 
-/// Adds what the record says about its run, under the provider's names or the usual ones.
+/// Adds the run's metadata from the record, found under the provider's keys or commonly used ones.
 fn describe(
     run: &mut Run,
     record: Node<'_>,
@@ -223,7 +223,7 @@ fn describe(
         run.started = record.get("started").filled();
     }
 
-    // A provider's id names one response, and no task.
+    // In a provider's response, `id` identifies the response and not a task.
     let is_response = ["object", "role", "choices"]
         .iter()
         .any(|key| record.has(key));

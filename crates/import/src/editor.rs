@@ -7,19 +7,19 @@ use runjury_model::json::{Document, Node, Value};
 use runjury_model::{PlanStep, Task, TaskKey, TaskPart};
 use strum::VariantArray;
 
-/// How one format keeps a task.
+/// How to recognise, read and write one format's task records.
 pub struct Editor {
     pub(super) name: &'static str,
     /// The members of a record that define the task.
     pub(super) fields: &'static [&'static str],
-    /// The task that a record of this file is, if it is one in this format.
+    /// The key of the task in a record from the given file, if the record is a task in this format.
     pub(super) identify: fn(Node<'_>, &Path) -> Option<TaskKey>,
     pub(super) read: fn(Node<'_>) -> Result<Task>,
-    /// Puts one part of a task in a record that now reads as the first task given. `None` if there is no place for it.
+    /// Writes one part into a record, given the current and the wanted task. `None` if the format cannot hold it.
     pub(super) write: fn(&mut Value, TaskPart, &Task, &Task) -> Option<()>,
 }
 
-/// What a format cannot hold of a correction.
+/// A part of a correction that the format cannot store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unwritten {
     /// The part stays as it was.
@@ -33,7 +33,7 @@ impl Editor {
         (self.read)(Document::parse(record.to_string())?.root())
     }
 
-    /// Writes the parts that `changes` gives. Each is read back, and stays only if it then says the same.
+    /// Writes the parts that `changes` has. Each is read back, and kept only if it survives the round trip.
     pub(super) fn amend(&self, record: &mut Value, changes: &Task) -> Result<Vec<Unwritten>> {
         for (key, value) in changes.source_fields.iter().flat_map(Value::members) {
             if self.fields.contains(&key.as_str()) {
@@ -60,7 +60,7 @@ impl Editor {
                 (*record, held) = (attempt, written);
             }
             if part == TaskPart::Plan && optional_steps(&held) != optional_steps(changes) {
-                // Only the native format says so, and then that is all that there is to write.
+                // Only the native format can mark steps optional, so try the write and check the result.
                 let mut attempt = record.clone();
                 (self.write)(&mut attempt, part, &held, changes);
                 match self.read_value(&attempt) {
@@ -75,7 +75,7 @@ impl Editor {
     }
 }
 
-/// Checkpoints go by their texts, since formats number and order them for themselves.
+/// Whether two tasks agree on a part. Checkpoints compare by text, since formats number and order them.
 fn says_the_same(part: TaskPart, held: &Task, wanted: &Task) -> bool {
     match part {
         TaskPart::Plan => {
@@ -95,7 +95,7 @@ fn says_the_same(part: TaskPart, held: &Task, wanted: &Task) -> bool {
     }
 }
 
-/// A step without what its importer works out.
+/// A step without the fields that its importer derives.
 pub(super) fn bare(step: &PlanStep) -> PlanStep {
     PlanStep {
         optional: false,
@@ -112,8 +112,8 @@ fn optional_steps(task: &Task) -> Vec<bool> {
         .collect()
 }
 
-/// The records of a changed list. What is unchanged keeps its record, and `write` is given the record of what a
-/// new item replaces, if it replaces anything.
+/// The records for an edited list. Unchanged items keep their records. `write` makes the others, and is given
+/// the record of the item being replaced, if any.
 pub(super) fn carried<T: PartialEq, R: Clone>(
     records: &[R],
     old: &[T],

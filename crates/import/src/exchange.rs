@@ -7,7 +7,7 @@ use runjury_model::{Role, Tool};
 
 use crate::messages::{self, Dialect, Transcript, content_text, is_message};
 
-/// The first three hold a conversation whatever is in them. The others are common words, and need evidence.
+/// Keys that may hold a conversation. The first three are trusted; the others must contain messages.
 pub(super) const KEYS: [&str; 13] = [
     "messages",
     "input",
@@ -31,7 +31,7 @@ pub(super) const SYSTEM_KEYS: [&str; 5] = [
     "systemInstruction",
 ];
 
-/// Evidence is looked for among so many entries.
+/// How many entries of a list are checked for messages.
 const FIRST_ENTRIES: usize = 200;
 
 /// A request and its response. A plain list of messages is both.
@@ -81,7 +81,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Replies that the fingerprint of earlier releases left out, since they were not read.
+    /// Replies outside `received`: a response's own `messages`, or Gemini's first candidate.
     pub fn further_reply(self) -> Node<'a> {
         let whole = self.response.get("messages");
         if whole.first().is_some()
@@ -186,7 +186,7 @@ fn is_responses_call(record: Node<'_>) -> bool {
     record.has("responses_create_params") || record.get("object").is("response")
 }
 
-/// Gemini CLI writes a reply again, under the same id, whenever one of its calls ends.
+/// Keeps the last version of each Gemini CLI reply, which is rewritten whenever one of its calls ends.
 fn last_versions(entries: Vec<Node<'_>>) -> Vec<Node<'_>> {
     let mut places = HashMap::new();
     let mut kept = Vec::with_capacity(entries.len());
@@ -216,7 +216,7 @@ const PACKED_KEYS: [&str; 8] = [
     "response",
 ];
 
-/// The record with those of its members unpacked, if it has any.
+/// The record with its `PACKED_KEYS` parsed from JSON text, or `None` if none is packed.
 pub(super) fn unpacked(record: Node<'_>) -> Option<Document<'static>> {
     let mut members = Vec::new();
     for key in PACKED_KEYS {

@@ -45,7 +45,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             continue;
         }
         let trace = entry.get("trace").or(entry);
-        // The download from the interface lists them twice, and has their contents only at the top.
+        // A download from the web UI lists observations twice, with their contents only at the top level.
         let observations = entry.get("observations").or(trace.get("observations"));
         traces.insert(
             trace.get("id").text(),
@@ -156,7 +156,7 @@ fn transcript(trace: Node<'_>, observations: &[Node<'_>]) -> Transcript {
     merged.transcript
 }
 
-/// A value that may have been made JSON text, even twice.
+/// Parses a string that holds JSON, even if it was encoded more than once.
 fn unpacked(value: Node<'_>) -> Option<Document<'static>> {
     let once = Document::parse(value.str()?.into_owned()).ok()?;
     unpacked(once.root()).or(Some(once))
@@ -226,7 +226,7 @@ impl Merged {
                 (None, body) => self.push(body),
             }
         }
-        // It has no steps left, and may have met something unfamiliar.
+        // The generation has no steps left. This carries over its warnings.
         self.transcript.adopt(None, generation);
     }
 

@@ -41,7 +41,7 @@ use runjury_model::{
 };
 use serde::{Deserialize, Serialize};
 
-/// In the order of detection: a later signature may also occur inside an earlier format.
+/// All formats in detection order. A later format's signs may also occur in an earlier one's records.
 pub static FORMATS: [&Format; 24] = [
     &mapped::OWN,
     &native::MARKED,
@@ -69,15 +69,15 @@ pub static FORMATS: [&Format; 24] = [
     &chat_log::FORMAT,
 ];
 
-/// Evidence of a log is looked for among so many lines, before all of them are tried.
+/// How many lines are checked first to detect a log. All lines are tried only if no format matches.
 const FIRST_LINES: usize = 200;
 
-/// An importer, and how it knows its records.
+/// An importer, with the tests that detect its records.
 pub struct Format {
     pub name: &'static str,
-    /// The names of all that it reads, where that is a family of formats.
+    /// The names of its variants, if it reads a family of formats.
     variants: &'static [&'static str],
-    /// Whether a record stands on its own in this format.
+    /// Whether a record is a complete document in this format.
     claims: fn(Node<'_>, &Origin<'_>) -> bool,
     /// Whether a record is one line of a log. Such a file is read whole, as a list of its records.
     claims_line: fn(Node<'_>) -> bool,
@@ -110,7 +110,7 @@ impl Format {
         self.name == name || self.variants.contains(&name)
     }
 
-    /// The formats that the user's options leave open, each with its place in [`FORMATS`].
+    /// The formats that the user's options allow, each with its index in [`FORMATS`].
     fn allowed(origin: &Origin<'_>) -> impl Iterator<Item = (u8, &'static Self)> {
         let forced = origin.options.format.as_deref();
         let is_allowed = move |format: &Self| {
@@ -215,10 +215,10 @@ struct Input<'a> {
     origin: &'a Origin<'a>,
 }
 
-/// All that one record gave.
+/// Everything imported from one record.
 #[derive(Default)]
 pub struct Imported {
-    /// Which of a family of formats it was in.
+    /// The name of the record's format, or of its variant.
     pub format: Option<&'static str>,
     pub runs: Vec<Run>,
     pub tasks: Vec<TaskRecord>,
@@ -253,8 +253,8 @@ impl TaskRecord {
     }
 }
 
-/// One file holds one suite, so where its records only hint at theirs, the strongest hint holds for all.
-/// Returns the suites that are mere defaults, and the one that replaces them.
+/// Unifies the suites guessed for one file's records, since a file holds one suite.
+/// Returns the default suites to replace, and the suite that replaces them.
 pub fn suite_of_file(suites: &[Name]) -> Option<(Vec<Name>, Name)> {
     let is_present = |name: &&str| suites.iter().any(|suite| suite == name);
     // A conversation with no calls in it shows no sign of its dialect.
@@ -275,7 +275,7 @@ pub fn suite_of_file(suites: &[Name]) -> Option<(Vec<Name>, Name)> {
         .then(|| (vec![tau_bench::UNKNOWN_DOMAIN.into()], domain))
 }
 
-/// Joins runs to tasks within one family of formats.
+/// A hash that joins runs to tasks by their instruction, within one family of formats.
 fn instruction_hash(family: &str, instruction: &str) -> u64 {
     short_hash(|hasher| {
         [family, instruction.trim()]

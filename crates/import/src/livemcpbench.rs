@@ -96,7 +96,7 @@ fn task(record: Node<'_>) -> Task {
     task
 }
 
-/// The word after the last "Status", or the whole verdict when it is one word.
+/// The judge's verdict: the word after the last "Status", or else the whole reply if it is one word.
 fn stated_verdict(reply: &str) -> Option<bool> {
     let reply = reply.to_lowercase();
     let mut after_each = reply
@@ -145,7 +145,7 @@ fn add_verdict(run: &mut Run, record: Node<'_>, judge: Rater) {
     }
 }
 
-/// Every real call goes through `execute-tool`, and every result is a Python repr.
+/// Unwraps a call made through `execute-tool`, and extracts its result from the Python repr.
 fn unwrap_call(call: &mut Call) {
     let named = |key| call.arguments.get(key).and_then(Value::as_str);
     if call.tool == "execute-tool"

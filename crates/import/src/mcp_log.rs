@@ -39,11 +39,11 @@ struct Session {
     transcript: Transcript,
     tools: Vec<runjury_model::Tool>,
     server: String,
-    /// Requests other than tool calls. The server numbers its own requests, so their ids can repeat a call's.
+    /// The ids of requests other than tool calls. A server's own request ids can collide with a call's.
     other_requests: Vec<String>,
-    /// Calls that the server answered for now with a task's id or a request for input, by that id or state.
+    /// Calls answered provisionally with a task id or a request for input, keyed by that id or request state.
     deferred: HashMap<String, usize>,
-    /// Later requests whose response is the result of such a call.
+    /// Follow-up requests by id, each with the deferred call that its response answers.
     sequels: HashMap<String, usize>,
 }
 
@@ -140,7 +140,7 @@ impl Session {
         self.answer(call, message)
     }
 
-    /// The deferred call that a request asks after, or repeats with the input that was wanted.
+    /// The deferred call that a request polls, or repeats with the requested input.
     fn continued_by(&mut self, request: Node<'_>) -> Option<usize> {
         let (method, params) = (request.get("method"), request.get("params"));
         if method.is("tasks/result") || method.is("tasks/get") {

@@ -24,11 +24,11 @@ pub static FORMAT: Format = Format {
 };
 
 const SUITE: &str = "mcpmark";
-/// Easy tasks are other tasks, though some have the name of a standard one.
+/// The easy tasks have their own suite, since some share a name with a different standard task.
 const EASY_SUITE: &str = "mcpmark-easy";
 const SERVICES: [&str; 5] = ["filesystem", "github", "notion", "playwright", "postgres"];
 const POSTGRES_HOSTS: [&str; 2] = ["supabase", "insforge"];
-/// The harness's own test for a failure that is not the model's, as of December 2025.
+/// The error texts that the harness treats as infrastructure failures, as of December 2025.
 const INFRASTRUCTURE: [&str; 10] = [
     "ratelimit",
     "agent execution failed",
@@ -56,7 +56,7 @@ fn is_summary(record: Node<'_>) -> bool {
         || (record.has("total_tasks") && (record.has("successful_tasks") || record.has("pass@1")))
 }
 
-/// A `meta.json` that cannot be read is reported by its own scan.
+/// Whether this is a `messages` file beside a valid `meta.json`. A broken one is reported when it is scanned.
 fn is_transcript(origin: &Origin<'_>) -> bool {
     let meta = || {
         origin
@@ -189,7 +189,7 @@ fn run(origin: &Origin<'_>, meta: Node<'_>, messages: Node<'_>, out: &mut Import
     run
 }
 
-/// The folders say which system ran, since `model_name` varies within one experiment.
+/// The model and variant, taken from folder names, since `model_name` varies within one experiment.
 fn system(origin: &Origin<'_>, meta: Node<'_>, has_trial: bool) -> (Name, Name) {
     let level = 2 + usize::from(has_trial);
     let (folder, above) = (origin.name(level), origin.name(level + 1));
@@ -273,7 +273,7 @@ fn transcript(messages: Node<'_>) -> Transcript {
     transcript
 }
 
-/// An observation is an MCP result or the agent's own complaint, with a reminder after it.
+/// Whether a ReAct observation reports a failure. It is an MCP result or an error text, followed by a reminder.
 fn has_failed(observation: &str) -> bool {
     if let Ok(result) = Document::parse_prefix(observation) {
         return messages::tool_result(result.root()).1;

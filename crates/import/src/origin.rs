@@ -44,11 +44,11 @@ impl Options {
 pub struct Sibling {
     pub path: PathBuf,
     pub stamp: Option<Stamp>,
-    /// What lies at or under this path is part of this file's run, and no run of its own.
+    /// Whether everything at or under this path belongs to this file's run, and is not imported separately.
     pub absorbed: bool,
 }
 
-/// The file that a record lies in, and the way to the files beside it.
+/// The file that a record came from, with access to the files around it.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub file: &'a InputFile,
@@ -67,7 +67,7 @@ impl Origin<'_> {
         run.head.fingerprint = self.wants_fingerprints.then(|| Fingerprint::of(parts));
     }
 
-    /// The file's name without the endings that only say how it is stored.
+    /// The file's name without its format and compression extensions.
     pub(super) fn stem(&self) -> String {
         let mut name = self.name(0);
         for ending in [
@@ -118,7 +118,7 @@ impl Origin<'_> {
             .join(name)
     }
 
-    /// A path that the file's own text gives, unless it leads out of the folder that the user gave.
+    /// Resolves a path named in the file, unless it leads outside the folder that the user gave.
     pub(super) fn referenced(&self, path: &str) -> Option<PathBuf> {
         let stays_down = Path::new(path)
             .components()
@@ -129,7 +129,7 @@ impl Origin<'_> {
         (stays_down && !escapes() && target != self.file.absolute).then_some(target)
     }
 
-    /// What is in this file's folder or one under it, by name. A folder that is not there is empty.
+    /// The sorted entries of a folder, given relative to this file's. A missing folder is empty.
     pub(super) fn list(&self, folder: &str) -> Result<Vec<PathBuf>> {
         let Some(path) = self
             .referenced(folder)
@@ -170,7 +170,7 @@ impl Origin<'_> {
         candidates.find(|path| self.depend_on(path, false) && path.is_file())
     }
 
-    /// Makes another file part of this file's run, and no run of its own.
+    /// Marks another file as part of this file's run, so that it is not imported separately.
     pub(super) fn absorb(&self, path: &Path) {
         self.depend_on(&self.find(path).unwrap_or_else(|| path.into()), true);
     }
@@ -196,12 +196,12 @@ impl Origin<'_> {
         self.text(path)?.map(parse).transpose()
     }
 
-    /// As [`Self::document`], for a file that a run can do without. If it is damaged, its own scan says so.
+    /// As [`Self::document`], but `None` for invalid JSON, which is reported when that file is scanned.
     pub(super) fn sound_document(&self, path: &Path) -> Result<Option<Document<'static>>> {
         Ok(self.text(path)?.and_then(|text| Document::parse(text).ok()))
     }
 
-    /// A JSON Lines file as a list of its whole lines. Its own scan reports the others.
+    /// A JSON Lines file as a list of its valid lines. Invalid ones are reported when that file is scanned.
     pub(super) fn log(&self, path: &Path) -> Result<Option<Document<'static>>> {
         let Some(text) = self.text(path)? else {
             return Ok(None);

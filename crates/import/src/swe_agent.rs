@@ -36,7 +36,7 @@ pub static MINI: Format = Format {
     ..Format::BASE
 };
 
-/// How the editor says that it refused a change, and how the shell says that it gave up.
+/// Prefixes of the editor's refusals and the shell's timeout messages.
 const REFUSALS: [&str; 7] = [
     "Your proposed edit has introduced new syntax error",
     "Your edit was not applied",
@@ -52,7 +52,7 @@ fn has_own_keys(record: Node<'_>) -> bool {
         && (record.has("environment") || record.has("info"))
 }
 
-/// An action is a command line here. A run that stopped before its first one has only its status.
+/// Whether the steps are SWE-agent's, with command lines as actions. A run with no action has only its status.
 fn has_own_steps(record: Node<'_>) -> bool {
     let has_action = |step: Node<'_>| step.get("action").is_string();
     let is_own_message = |message: Node<'_>| has_action(message) || message.has("agent");
@@ -66,7 +66,7 @@ fn has_own_steps(record: Node<'_>) -> bool {
         || (is_bare && !record.get("trajectory").first().has("role"))
 }
 
-/// The name that earlier releases gave a chat log, if they took it for SWE-agent's by its keys.
+/// The identity that a chat log with SWE-agent's keys would have as a SWE-agent run. Stored labels may use it.
 pub(super) fn once_taken_for_own(record: Node<'_>, origin: &Origin<'_>) -> Option<Former> {
     has_own_keys(record).then(|| Former {
         fingerprint: Some(Fingerprint::of(&[

@@ -32,7 +32,7 @@ static SCORING: LazyLock<Name> = LazyLock::new(|| {
     "The final database must equal the one that the plan leaves, and each required output must be said.".into()
 });
 
-/// Follows the agent's settings in the name of a result file.
+/// The marker that follows the agent's settings in a result file's name.
 const RANGE: &str = "_range_";
 pub(super) const UNKNOWN_DOMAIN: &str = "tau-bench";
 const STRATEGIES: [&str; 4] = ["tool-calling", "few-shot", "react", "act"];
@@ -100,7 +100,7 @@ pub(super) fn is_success(reward: f64) -> bool {
     (reward - 1.0).abs() <= 1e-6
 }
 
-/// The domain is not stored, but the policy's title names it. A crashed run has only its traceback.
+/// Finds the domain, which is not stored, in the policy's title, the file's name or a crashed run's traceback.
 fn domain(messages: Node<'_>, info: Node<'_>, stem: &str) -> &'static str {
     let policy = messages.first().get("content").raw();
     let named_in = |text: &str| {
@@ -115,7 +115,7 @@ fn domain(messages: Node<'_>, info: Node<'_>, stem: &str) -> &'static str {
         .unwrap_or("bench")
 }
 
-/// From `{strategy}-{model}-{temperature}_range_…` or `{model}-{domain}`.
+/// The model and variant, from a file named `{strategy}-{model}-{temperature}_range_…` or `{model}-{domain}`.
 fn system(stem: &str, domain: &str) -> (Name, Name) {
     let Some((head, _)) = stem.split_once(RANGE) else {
         return (
@@ -166,7 +166,7 @@ pub(super) fn says(number: usize, text: &str) -> Checkpoint {
     Checkpoint::telling(&format!("say{number}"), text)
 }
 
-/// Only the final state is scored, so the reads that a plan lists are not required.
+/// A task scored only on its final state, so the read-only steps of its plan are optional.
 pub(super) fn scored_on_final_state(mut plan: Option<Plan>) -> Task {
     for step in plan.iter_mut().flatten() {
         let reads =

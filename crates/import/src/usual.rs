@@ -1,4 +1,4 @@
-//! The names under which people's own logs usually keep a run's task, model, verdict and costs.
+//! The keys that custom logs commonly use for a run's task, model, verdict and costs.
 
 use runjury_model::json::Node;
 use runjury_model::{Codebook, QuestionId, Rater, Rating, Run, text};
@@ -78,7 +78,7 @@ const CHECK_OUTPUT: [&str; 4] = [
 ];
 const REWARD: &str = "reward";
 
-/// A longer text is no value to filter or group by.
+/// The longest value that is kept as a field to filter or group by.
 const MAX_FIELD_LENGTH: usize = 120;
 
 /// A record's scalar members that its format has not taken.

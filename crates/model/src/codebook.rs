@@ -10,7 +10,7 @@ use crate::{json, text};
 pub mod rubric {
     use super::QuestionId;
 
-    /// Why a judge can be wrong.
+    /// The reasons that a reviewer can give for a judge's wrong verdict.
     pub const JUDGE_ERRORS: [&str; 5] = [
         "too_strict",
         "too_lenient",
@@ -23,7 +23,7 @@ pub mod rubric {
         ("solvability", "Can the task be solved with these tools?"),
         ("usefulness", "Would a real user ask for this?"),
     ];
-    /// What each of the five levels of these two means, from the lowest.
+    /// The meaning of each of the five levels of the result and trajectory questions, lowest first.
     pub const LEVELS: [(QuestionId, [&str; 5]); 2] = [
         (
             QuestionId::Result,
@@ -69,7 +69,7 @@ pub mod rubric {
     ];
 }
 
-/// What a question is asked of.
+/// The kind of item that a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum About {
     Run,
@@ -137,7 +137,7 @@ impl Scale {
         }
     }
 
-    /// A value in the one spelling that is stored, before any scale is known.
+    /// Normalises an answer to its stored spelling, without checking it against a scale.
     pub fn spelling(text: &str) -> Name {
         let text = text::keyword(text);
         match (text.as_str(), text.parse::<f64>()) {
@@ -176,7 +176,7 @@ impl Scale {
     }
 }
 
-/// The verdicts that a usual spelling may stand for.
+/// The verdicts that a common spelling, such as `y` or `1`, may stand for.
 fn meanings_of(spelling: &str) -> &'static [&'static str] {
     match spelling {
         "1" | "true" | "t" | "y" | "yes" | "pass" | "passed" | "met" | "success" | "correct"
@@ -269,7 +269,7 @@ impl Question {
         })
     }
 
-    /// A question about runs that a user names from the study, or words anew for a yes or a no.
+    /// The user's question about runs: one of the study's, found by name, or a new yes/no one with this wording.
     pub fn of_user(
         name: Option<&str>,
         wording: Option<&str>,
@@ -347,7 +347,7 @@ impl Codebook {
             .or_else(|| Question::built_in(text::keyword(&spelling).as_str().into()))
     }
 
-    /// A question and an answer in their stored spellings. An undeclared question takes any answer.
+    /// Normalises a question and its answer to their stored spellings. An undeclared question takes any answer.
     pub fn read(&self, id: QuestionId, answer: &str) -> Result<(QuestionId, Name), String> {
         let Some(known) = self.question(id) else {
             return Ok((id, Scale::spelling(answer)));
@@ -376,12 +376,12 @@ impl Codebook {
         self.failure_modes.iter().find(|mode| mode.id == id)
     }
 
-    /// A mode that the codebook has dropped goes by its id.
+    /// A failure mode's display name, or its id if the codebook no longer has it.
     pub fn name_of(&self, mode: Name) -> &str {
         self.mode(mode).map_or(mode.as_str(), |mode| &mode.name)
     }
 
-    /// The mode that the labels of this one count for: itself, unless it has been merged.
+    /// The mode that this one was merged into, or the mode itself if it was not merged.
     pub fn current_mode(&self, id: Name) -> Name {
         let merged = self
             .failure_modes
@@ -390,7 +390,7 @@ impl Codebook {
         merged.map_or(id, |mode| mode.id)
     }
 
-    /// The question that an answer to this one counts for.
+    /// The question that an answer counts towards, once merged failure modes are resolved.
     pub fn counted_as(&self, question: QuestionId) -> QuestionId {
         question.mode().map_or(question, |mode| {
             QuestionId::Failure(self.current_mode(mode))
@@ -418,7 +418,7 @@ impl Codebook {
         }
     }
 
-    /// Changes whenever a mode, question or definition does.
+    /// A short hash that changes whenever a mode, question or definition does.
     pub fn version(&self) -> String {
         // Serialising plain data to a string cannot fail.
         let text = serde_json::to_string(self).unwrap_or_default();

@@ -23,7 +23,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    /// The first verb decides, unless the name joins a second one on. An unknown tool counts as writing.
+    /// Guesses from the name's first verb. A name with `and`/`or` before a write verb, or no known verb, is a write.
     pub fn of_name(tool: Name) -> Self {
         thread_local!(static KNOWN: RefCell<UstrMap<Effect>> = RefCell::default());
         KNOWN.with_borrow_mut(|known| {
@@ -59,7 +59,7 @@ impl Effect {
 /// A tool's server, if its name has one (`s:t`, `s.t`, `s__t`, `mcp__s__t`), and the bare name.
 pub fn split_tool(name: &str) -> (Option<&str>, &str) {
     let name = name.strip_prefix("mcp__").unwrap_or(name);
-    // Most names are bare, and comparing a run asks about each of them many times.
+    // A fast path: most names have no server, and comparing a run looks up each name many times.
     let pairs = name.bytes().zip(name.bytes().skip(1));
     if !pairs.fold(false, |found, (byte, next)| {
         found | (byte == b':') | (byte == b'.') | ((byte, next) == (b'_', b'_'))

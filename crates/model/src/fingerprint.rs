@@ -1,4 +1,4 @@
-//! What a label hangs on: a hash of a run's source fields.
+//! A hash of a run's source fields, which ties stored labels to the run.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::{self, Node};
 
-/// Written `v1-SKETCH-DIGEST`.
+/// A run's content hash, written `v1-SKETCH-DIGEST`.
 ///
 /// Hashing every transcript would double the time of a scan. The sketch covers only scalars and sizes,
 /// so it is nearly free, and it tells which few runs are worth hashing when labels are joined.
@@ -43,7 +43,7 @@ impl Fingerprint {
         }
     }
 
-    /// Enough digits to tell apart the runs that share an id.
+    /// The first eight hex digits of the digest, which tell apart runs that share an id.
     pub fn suffix(&self) -> String {
         format!("{:08x}", u128::from_be_bytes(self.digest) >> 96)
     }

@@ -9,7 +9,7 @@ use super::{Actor, Name};
 use crate::StepIndex;
 use crate::json::Value;
 
-/// An empty plan means "change nothing".
+/// The steps that a run is expected to take. An empty plan means "change nothing".
 pub type Plan = Vec<PlanStep>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct PlanStep {
     /// Indexes of the steps that must come first.
     pub after: Vec<StepIndex>,
     pub actor: Actor,
-    /// The call as the benchmark wrote it, where that was inside a call to another tool.
+    /// The original call, if the benchmark wrote it inside a call to a wrapper tool.
     pub wrapped: Option<Box<Expected>>,
 }
 
@@ -90,7 +90,7 @@ impl PlanStep {
         !self.optional && !self.choices.is_empty()
     }
 
-    /// The step as stored labels know it.
+    /// The step with its original wrapped call, which is the form that stored hashes cover.
     pub(super) fn as_recorded(&self) -> Cow<'_, Self> {
         match &self.wrapped {
             None => Cow::Borrowed(self),
@@ -102,7 +102,7 @@ impl PlanStep {
         }
     }
 
-    /// Identifies the step for a mark on it. Stored labels hold it.
+    /// A hash that identifies the step in stored labels, so it must never change.
     pub fn content_hash(&self) -> u64 {
         super::Task {
             plan: Some(vec![Self {
@@ -127,7 +127,7 @@ impl PlanStep {
     }
 }
 
-/// A value in a plan that stands for several.
+/// A pattern in a plan's arguments that matches more than one value.
 #[derive(Clone, Copy, Debug)]
 pub enum Matcher<'a> {
     Any,

@@ -1,4 +1,4 @@
-//! Something wrong with the input, and what it cost.
+//! Warnings and errors about the input.
 
 use std::fmt;
 use std::path::Path;
@@ -54,18 +54,18 @@ impl fmt::Display for Problem {
 /// Why something could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
-    /// It lies in the file, and lasts until the file changes.
+    /// The fault is in the file's content, and lasts until the file changes.
     Content,
-    /// The file is sound, and holds something of a kind that no importer knows.
+    /// The file is valid, but holds something that no importer recognises.
     Unfamiliar,
-    /// It lies in the machine, such as a full disk, and may be gone next time.
+    /// An I/O failure, such as a full disk, which may not recur.
     Access,
 }
 
 /// A problem within one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
-    /// Zero for the whole file.
+    /// The line number, or zero for the whole file.
     pub line: u64,
     pub severity: Severity,
     pub message: String,
@@ -97,7 +97,7 @@ impl Note {
         }
     }
 
-    /// For whatever an error kept from being read.
+    /// A note that input was skipped because of this error.
     pub fn of_error(error: impl Into<anyhow::Error>) -> Self {
         let error = error.into();
         let is_access = error.chain().any(|cause| cause.is::<std::io::Error>());

@@ -26,13 +26,13 @@ pub enum Language {
     Shell,
     Sql,
     Python,
-    /// The family of C, Rust, Go, Java and JavaScript, which share their comments and strings.
+    /// Languages with C-style comments and strings: C, Rust, Go, Java and JavaScript.
     Braces,
     Patch,
 }
 
 impl Language {
-    /// By a file's extension, or by the tag of a fenced block.
+    /// The language of a file name's extension, or of a fenced block's tag.
     pub fn named(name: &str) -> Option<Self> {
         let tag = name.rsplit('.').next()?.to_ascii_lowercase();
         match tag.as_str() {
@@ -46,7 +46,7 @@ impl Language {
         }
     }
 
-    /// By the name of the argument that holds the text, and by how the text begins.
+    /// Guesses the language from the argument's name and the start of its text.
     pub fn of_argument(key: &str, text: &str) -> Option<Self> {
         if is_patch(text) {
             return Some(Self::Patch);
@@ -83,7 +83,7 @@ fn is_sql(text: &str) -> bool {
         && words.any(|word| is_one_of(word, &clauses))
 }
 
-/// What a call runs.
+/// The command, query, code or patch in a call's arguments.
 #[derive(Debug, PartialEq)]
 pub struct Program<'a> {
     pub language: Language,
@@ -102,7 +102,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// A command given as its words. Of `bash -lc SCRIPT`, only the script matters.
+/// Joins a command's words into one line. For `bash -lc SCRIPT`, returns only the script.
 fn command_line(words: &[Value]) -> Option<Cow<'_, str>> {
     let words: Vec<&str> = words.iter().map(Value::as_str).collect::<Option<_>>()?;
     match words[..] {
@@ -130,7 +130,7 @@ impl Call {
         arguments.find_map(|(key, value)| Program::in_argument(key, value))
     }
 
-    /// An editor's `command` is one word, such as `view` or `create`, beside a path.
+    /// The one-word `command` of a file editor tool, such as `view` or `create`, if the call also has a path.
     pub fn editor_command(&self) -> Option<&str> {
         self.path()?;
         let command = self.arguments.get("command")?.as_str()?;

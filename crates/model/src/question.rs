@@ -66,7 +66,7 @@ pub enum Revealed {
     Verdicts,
     /// The comparison with the plan.
     Comparison,
-    /// The unsigned verdicts of the parties to a dispute.
+    /// The anonymous verdicts of the raters in a dispute.
     Dispute,
 }
 
@@ -77,7 +77,7 @@ impl Revealed {
 }
 
 impl QuestionId {
-    /// The failure mode that this asks about. "None applies" is no mode.
+    /// The failure mode that this asks about. `NoFailure` has none.
     pub fn mode(self) -> Option<Name> {
         match self {
             Self::Failure(mode) => Some(mode),
@@ -94,13 +94,13 @@ impl QuestionId {
     pub fn is_rating(self) -> bool {
         match self {
             Self::Reveal(_) | Self::Note | Self::Correction => false,
-            // A later release may keep further records.
+            // Names that start with `@` are reserved for the program's own records.
             Self::Named(name) => !name.starts_with('@'),
             _ => true,
         }
     }
 
-    /// As files and commands spell it.
+    /// The id as it is spelled in files and commands.
     pub fn text(self) -> Cow<'static, str> {
         match self {
             Self::Outcome => "outcome".into(),

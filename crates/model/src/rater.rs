@@ -53,7 +53,7 @@ pub struct Rater {
 impl Rater {
     pub const HARNESS: &'static str = "harness";
     const JURY: &'static str = "@jury";
-    /// Ends the name of a judge as its benchmark's script read it.
+    /// The name suffix for a judge's verdict as the benchmark's script parsed it.
     const STORED: &'static str = ":stored";
 
     pub fn new(kind: RaterKind, name: &str) -> Self {
@@ -63,7 +63,7 @@ impl Rater {
         }
     }
 
-    /// One name, whether a keyboard or a file system composed its accents.
+    /// Normalises a name to NFC, since keyboards and file systems encode accents differently.
     pub fn spelling(name: &str) -> Name {
         if name.is_ascii() {
             return name.into();
@@ -88,7 +88,7 @@ impl Rater {
         Self::new(RaterKind::Human, name)
     }
 
-    /// This judge as its benchmark's script read it, which may differ from what it said.
+    /// The rater for this judge's verdicts as the benchmark parsed them, which may differ from its replies.
     pub fn stored(self) -> Self {
         Self::new(self.kind, &format!("{}{}", self.name, Self::STORED))
     }
@@ -118,7 +118,7 @@ impl RaterId {
     /// The raters that stand for the humans together.
     pub const CONSENSUS: [Self; 2] = [Self::Majority, Self::Final];
 
-    /// As commands and tables spell it.
+    /// The name as it is spelled in commands and tables.
     pub fn name(self) -> &'static str {
         match self {
             Self::Final => "@final",

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Checkpoint, Fingerprint, Name, QuestionId, Rater, RaterKind, short_hash};
 use crate::{StepIndex, json};
 
-/// Values with a meaning of their own.
+/// The answer values that the program itself interprets.
 pub mod verdict {
     pub const PASS: &str = "pass";
     pub const PARTIAL: &str = "partial";
@@ -20,7 +20,7 @@ pub mod verdict {
     pub const WRONG: &str = "wrong";
     pub const NEUTRAL: &str = "neutral";
     pub const RIGHT: &str = "right";
-    /// The first error of a run that has none.
+    /// The answer to `first_error` for a run with no error.
     pub const NO_ERROR: &str = "none";
     pub const ACCEPT: &str = "accept";
     pub const REVISE: &str = "revise";
@@ -31,12 +31,12 @@ pub mod verdict {
         if passed { PASS } else { FAIL }
     }
 
-    /// Such values are counted, and never scored.
+    /// Whether a value declines to answer. Abstentions are counted, but never scored.
     pub fn is_abstention(value: &str) -> bool {
         matches!(value, UNSURE | NOT_APPLICABLE | UNREADABLE)
     }
 
-    /// What a value is worth in a mean.
+    /// A value's numeric score, for averaging.
     pub fn score(value: &str) -> Option<f64> {
         match value {
             PASS | YES => Some(1.0),
@@ -47,12 +47,12 @@ pub mod verdict {
     }
 }
 
-/// Whether an answer was given with its own item in view.
+/// Whether an item was labelled on its own or in bulk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LabelMethod {
     #[default]
     Singly,
-    /// To several items at once, so it is no independent judgement of this one.
+    /// Given to several items at once, so not an independent judgement of this one.
     InBulk,
 }
 
@@ -75,11 +75,11 @@ pub struct Rating {
     pub rater: Rater,
     pub question: QuestionId,
     pub checkpoint: Option<Name>,
-    /// The step, from 1, that is rated, or that a failure mode is pinned to.
+    /// The step that is rated, or that a failure mode is pinned to.
     pub step: Option<StepIndex>,
     pub value: Name,
     pub note: Option<Arc<str>>,
-    /// `None` when the source does not say.
+    /// Whether the rating was made blind, or `None` if the source does not say.
     pub blind: Option<bool>,
     /// What the rater said before a reveal, where an export has it.
     pub blind_value: Option<Name>,
@@ -90,14 +90,14 @@ pub struct Rating {
 /// What a judge's verdict rests on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JudgeBasis {
-    /// The [basis](Self::basis) when it was given. Without one, the verdict never goes stale.
+    /// The [basis](Self::basis) hash when the verdict was given. If `None`, the verdict never goes stale.
     pub based_on: Option<u64>,
-    /// The numbers of the steps that it cites, real or not.
+    /// The step numbers that the judge cites, which may not exist.
     pub cites: Vec<i64>,
 }
 
 impl JudgeBasis {
-    /// Identifies a reference, and the wording of the checkpoint that is judged.
+    /// A hash of the task's reference and the wording of the judged checkpoint.
     pub fn basis(reference_hash: u64, checkpoint: Option<&Checkpoint>) -> u64 {
         let wording = checkpoint.map_or(0, |checkpoint| {
             short_hash(|hasher| json::hash_text(hasher, &checkpoint.text))
@@ -137,7 +137,7 @@ impl Rating {
             && matches!(self.value.as_str(), verdict::YES | verdict::NO)
     }
 
-    /// The step that is rated. Any other rating is at most pinned to its step.
+    /// The step that a step rating is about. `None` for other questions, even if they are pinned to a step.
     pub fn rated_step(&self) -> Option<StepIndex> {
         if self.question == QuestionId::Step {
             self.step
@@ -177,7 +177,7 @@ pub struct Address {
 }
 
 impl Address {
-    /// The item's name when no run is loaded to give it one.
+    /// The item's name, for when no matching run is loaded.
     pub fn name(&self) -> Name {
         if !self.item.is_empty() {
             return self.item;

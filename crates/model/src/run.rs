@@ -12,7 +12,7 @@ use super::{
 use crate::StepIndex;
 use crate::json::{self, Value};
 
-/// How many times over a search looks for JSON inside a string.
+/// How many levels of JSON nested in strings a search decodes.
 const MAX_PACKING: usize = 4;
 
 #[derive(Clone, Debug, Default)]
@@ -20,7 +20,7 @@ pub struct Run {
     pub head: RunHead,
     pub task: Task,
     pub steps: Vec<Step>,
-    /// Set when the format records it apart from the conversation.
+    /// The final answer, if the format records it apart from the conversation.
     pub answer: Option<String>,
     /// What the benchmark's check printed.
     pub verifier_output: Option<String>,
@@ -39,30 +39,30 @@ pub struct RunHead {
     pub suite_inferred: bool,
     pub trial: Option<i64>,
     pub is_reference: bool,
-    /// Joins the task whose instruction has this hash, whatever that task's id.
+    /// If set, the run joins the task whose instruction has this hash, whatever that task's id.
     pub instruction_hash: Option<u64>,
     pub sketch: u32,
     /// Filled only when the importer was asked for it, or the record carried one.
     pub fingerprint: Option<Fingerprint>,
     pub usage: Usage,
-    /// As recorded by a benchmark that keeps no tool schemas to recompute them from.
+    /// Tool-call rates as the benchmark recorded them, where it keeps no schemas to recompute them from.
     pub recorded_rates: Option<Box<ToolRates>>,
     pub fields: Fields,
     pub notices: EcoVec<Notice>,
     pub ratings: EcoVec<Rating>,
-    /// A reward whose scale is not stated, so that only the whole file can tell what passes.
+    /// A reward on an unstated scale. Which values pass is decided from the whole file.
     pub reward: Option<f64>,
-    /// Settings that make this another system wherever one model ran under several.
+    /// Settings that tell systems apart when one model ran under several configurations.
     pub configuration: Fields,
     pub former: EcoVec<Former>,
 }
 
-/// What a run was called before its importer knew better. Labels stored under that name stay on it.
+/// An alternative identity of a run. Labels stored under it still attach to the run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Former {
     pub id: Name,
     pub task: TaskKey,
-    /// Set where the fingerprint covered other fields then.
+    /// The fingerprint under that identity, if it covers different fields.
     pub fingerprint: Option<Fingerprint>,
 }
 
@@ -144,7 +144,7 @@ pub struct Step {
     pub tokens: Option<u64>,
     /// The user went back to an earlier point, and the run went on without this step.
     pub abandoned: bool,
-    /// The content hashes of the steps that earlier releases read in its place. Their pins stay on it.
+    /// Alternative content hashes of this step. Pins stored under them still attach to it.
     pub formerly: Vec<u64>,
 }
 
@@ -225,7 +225,7 @@ impl Step {
         }
     }
 
-    /// Identifies the step for a pin. Stored labels hold it.
+    /// A hash that identifies the step in stored pins, so it must never change.
     pub fn content_hash(&self) -> u64 {
         match &self.body {
             Body::Message { text, .. } => Self::hash_of_message(text),
@@ -345,7 +345,7 @@ impl Run {
         all.filter(|(_, call)| call.actor == Actor::Agent)
     }
 
-    /// Refuses a step that this run does not have.
+    /// Fails if the run has no such step.
     pub fn check_step(&self, step: StepIndex) -> anyhow::Result<StepIndex> {
         let steps = self.steps.len();
         anyhow::ensure!(
@@ -364,7 +364,7 @@ impl Run {
         numbers
     }
 
-    /// `None` when no step has a count.
+    /// The sum of the steps' token counts, or `None` if no step has one.
     pub fn tokens_of_steps(&self) -> Option<u64> {
         self.steps
             .iter()

@@ -1,4 +1,4 @@
-//! What a study decides about tools and arguments.
+//! A study's settings.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,24 +23,24 @@ pub struct Settings {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MaterialPaths {
-    /// With `*` as a wildcard.
+    /// The suite's name, with `*` as a wildcard.
     pub suite: String,
     pub policy: Option<PathBuf>,
     pub database: Option<PathBuf>,
     pub script: Option<PathBuf>,
 }
 
-/// What is asked of a judge. Each is a share.
+/// The thresholds for validating a judge, each from 0 to 1.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JudgeCriteria {
-    /// The TPR and TNR that it must be shown to reach.
+    /// The TPR and TNR that a judge must be shown to reach.
     pub bar: f64,
-    /// How closely those are to be known, on either side.
+    /// The wanted half-width of the TPR and TNR intervals.
     pub precision: f64,
-    /// Its allowance in the alternative annotator test.
+    /// The margin granted to the judge in the alternative annotator test.
     pub epsilon: f64,
-    /// How often the jury must be right about what is accepted unread.
+    /// The accuracy that the jury must reach on items accepted without review.
     pub accuracy: f64,
 }
 
@@ -63,7 +63,7 @@ pub struct ReviewRules {
     pub sealed: bool,
 }
 
-/// Parts the tasks into those for tuning a judge's prompt and those for measuring it.
+/// Splits the tasks into a set for tuning a judge's prompt and a set for testing it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Split {
@@ -94,7 +94,7 @@ impl Default for Split {
     }
 }
 
-/// Each list holds tool names, with `*` as a wildcard.
+/// Rules about tools. Each list holds tool names, with `*` as a wildcard.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolRules {
@@ -105,11 +105,11 @@ pub struct ToolRules {
     pub confirm: Vec<String>,
     /// What the user says to agree, where the built-in words do not fit.
     pub confirm_words: Vec<String>,
-    /// Another name for a tool, and the name that plans use.
+    /// Maps a tool's alias to the name that plans use.
     pub aliases: BTreeMap<String, String>,
 }
 
-/// Each list holds `path` or `tool:path`, with `*` as a wildcard.
+/// Rules for comparing arguments. Each list holds `path` or `tool:path`, with `*` as a wildcard.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ArgumentRules {

@@ -1,4 +1,4 @@
-//! Which step is meant.
+//! The index of a step in a run or a plan.
 
 use std::fmt;
 use std::ops::{Index, IndexMut};
@@ -22,7 +22,7 @@ impl StepIndex {
         Self(position)
     }
 
-    /// From 0.
+    /// The zero-based index.
     pub const fn position(self) -> usize {
         self.0
     }
@@ -43,13 +43,13 @@ impl StepIndex {
         steps.len().checked_sub(1).map(Self)
     }
 
-    /// The step in this list, if it has so many.
+    /// The step at this index, if the list is long enough.
     pub fn get<T>(self, steps: &[T]) -> Option<&T> {
         steps.get(self.0)
     }
 }
 
-/// From its number.
+/// Converts from a one-based step number.
 impl TryFrom<usize> for StepIndex {
     type Error = NotAStep;
 
@@ -58,7 +58,7 @@ impl TryFrom<usize> for StepIndex {
     }
 }
 
-/// Its number.
+/// Converts to a one-based step number.
 impl From<StepIndex> for usize {
     fn from(step: StepIndex) -> Self {
         step.0 + 1

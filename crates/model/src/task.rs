@@ -36,7 +36,7 @@ impl fmt::Display for TaskKey {
     }
 }
 
-/// An id without the `.0` that a table gives to whole numbers once their column has a gap.
+/// Strips the `.0` that tools such as pandas add to integer ids in a column with missing values.
 pub fn without_zero_fraction(id: Name) -> Name {
     match id.strip_suffix(".0") {
         Some(whole) if whole.parse::<i64>().is_ok() => whole.into(),
@@ -44,7 +44,7 @@ pub fn without_zero_fraction(id: Name) -> Name {
     }
 }
 
-/// Free properties to filter and group by, such as difficulty.
+/// Free-form properties to filter and group by, such as difficulty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fields(EcoVec<(Name, Name)>);
 
@@ -56,7 +56,7 @@ impl Fields {
             .map(|&(_, value)| value)
     }
 
-    /// An empty value sets nothing.
+    /// Sets a field. An empty value is ignored.
     pub fn set(&mut self, name: &str, value: &str) {
         if !value.is_empty() {
             self.0.retain(|(key, _)| key.as_str() != name);
@@ -106,17 +106,17 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Starts the id of an execution checkpoint, which tells its kind when its task is not loaded.
+    /// The id prefix of execution checkpoints, which identifies them when their task is not loaded.
     pub const EXECUTION_PREFIX: &'static str = "exec";
 
     const TELLS: &'static str = "Tells the user: ";
 
-    /// Requires the agent to say this.
+    /// A checkpoint that requires the agent to say `output`.
     pub fn telling(id: &str, output: &str) -> Self {
         Self::new(id, &format!("{}{output}", Self::TELLS), "communication")
     }
 
-    /// What the agent must say, where that is all that it requires.
+    /// The text that the agent must say, if the checkpoint requires only that.
     pub fn required_output(&self) -> Option<&'static str> {
         self.text.as_str().strip_prefix(Self::TELLS)
     }
@@ -129,10 +129,10 @@ impl Checkpoint {
         }
     }
 
-    /// Ends an assertion about the final state that must not hold.
+    /// The suffix of an assertion about the final state that must be false.
     pub const NEGATION: &'static str = " must return false";
 
-    /// The text as stored labels know it, from before a negation was shown.
+    /// The text without its negation suffix, which is the form that stored hashes cover.
     pub fn recorded_text(&self) -> Name {
         match self.text.strip_suffix(Self::NEGATION) {
             Some(assertion) if self.kind == "state" => assertion.into(),
@@ -165,17 +165,17 @@ pub struct Task {
     pub source_fields: Option<Value>,
 }
 
-/// Two identities of a task, which are worked out together. Stored verdicts hold them.
+/// Two hashes of a task, computed together. Stored verdicts hold them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TaskHashes {
-    /// Of what a verdict on the task is about.
+    /// Covers the instructions, plan and checkpoints, which a verdict on the task is about.
     pub revision: u64,
-    /// Of what a judge of its runs is shown, apart from the checkpoints.
+    /// Covers what a judge of the task's runs is shown, apart from the checkpoints.
     pub reference: u64,
 }
 
 impl TaskHashes {
-    /// Of what a judge of the task itself is shown.
+    /// Both hashes combined, covering what a judge of the task itself is shown.
     pub fn whole(self) -> u64 {
         self.revision ^ self.reference.rotate_left(32)
     }
@@ -190,7 +190,7 @@ impl Task {
         self.tools.as_deref().unwrap_or_default()
     }
 
-    /// Takes over every part that `upper` gives.
+    /// Overwrites each part of this task that `upper` has.
     pub fn overlay(&mut self, upper: &Self) {
         fn take<T: Clone>(own: &mut Option<T>, upper: &Option<T>) {
             if upper.is_some() {
@@ -215,7 +215,7 @@ impl Task {
         }
     }
 
-    /// The parts of `after` that can be corrected, and differ from these.
+    /// The correctable parts of `after` that differ from this task's.
     pub fn corrections_in(&self, after: &Self) -> Self {
         fn changed<T: Clone + PartialEq>(before: &Option<T>, after: &Option<T>) -> Option<T> {
             if before == after { None } else { after.clone() }
@@ -232,7 +232,7 @@ impl Task {
         }
     }
 
-    /// Identifies the parts that a verdict on the task is about. Stored labels hold it.
+    /// A hash of the parts that a verdict on the task is about. Stored labels hold it.
     pub fn revision(&self) -> u64 {
         self.hashes().revision
     }

@@ -18,7 +18,7 @@ pub enum TaskPart {
 }
 
 impl TaskPart {
-    /// As the native format spells it.
+    /// The part's key in the native format.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -47,7 +47,7 @@ impl TaskPart {
     }
 }
 
-/// One part in two versions.
+/// The old and new text of a changed part.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartChange {
     pub part: TaskPart,
@@ -56,7 +56,7 @@ pub struct PartChange {
 }
 
 impl Task {
-    /// The order of an argument's keys is no change.
+    /// The parts that differ in `newer`. Reordered JSON keys do not count as a change.
     pub fn changes_to(&self, newer: &Self) -> Vec<PartChange> {
         let mut changes = Vec::new();
         for &part in TaskPart::VARIANTS {

@@ -15,8 +15,8 @@ pub struct AltTest {
 }
 
 impl AltTest {
-    /// For each human and each of their items: 1 where they are closer to the other humans than the
-    /// judge is, 0 in a tie, and -1 where they are further. It fails with how many have enough items.
+    /// `leads` has, for each human and item, 1 if the human is closer to the other humans than the judge is,
+    /// 0 in a tie, and -1 otherwise. If too few humans have enough items, `Err` holds how many do.
     pub fn of(mut leads: Vec<Vec<f64>>, epsilon: f64) -> Result<Self, usize> {
         leads.retain(|own| own.len() >= MIN_ITEMS);
         let humans = leads.len();
@@ -41,7 +41,7 @@ impl AltTest {
     }
 }
 
-/// Of Student's one-sided test.
+/// The p-value of a one-sided t-test that the mean is below `bound`.
 fn p_of_mean_below(values: &[f64], bound: f64) -> f64 {
     let n = values.len() as f64;
     let gap = values.iter().sum::<f64>() / n - bound;
@@ -58,7 +58,7 @@ fn p_of_mean_below(values: &[f64], bound: f64) -> f64 {
     if gap < 0.0 { tail } else { 1.0 - tail }
 }
 
-/// How many hypotheses are rejected.
+/// How many hypotheses the Benjamini-Yekutieli procedure rejects.
 fn benjamini_yekutieli(mut p_values: Vec<f64>) -> usize {
     p_values.sort_by(f64::total_cmp);
     let harmonic: f64 = (1..=p_values.len()).map(|rank| 1.0 / rank as f64).sum();

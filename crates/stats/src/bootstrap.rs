@@ -8,7 +8,7 @@ use rayon::prelude::*;
 pub const REPEATS: usize = 2000;
 const SEED: u64 = 0x72_756e_6a75_7279;
 
-/// What one cluster adds to a list of sums, as slots and amounts.
+/// One cluster's contribution to the sums, as pairs of a sum's index and an amount.
 pub type Cluster = Vec<(usize, f64)>;
 
 /// The middle 95% of a statistic's resampled values.
@@ -16,7 +16,7 @@ pub type Cluster = Vec<(usize, f64)>;
 pub struct Interval {
     pub low: f64,
     pub high: f64,
-    /// Repeats in which the statistic had no value.
+    /// The number of resamples in which the statistic was undefined.
     pub undefined: usize,
 }
 

@@ -124,7 +124,7 @@ impl Confusion {
             self.at(i, j) / n * (self.weight(weights, i, j) - margins(i, j) * (1.0 - kappa)).powi(2)
         });
         let excess = spread - (kappa - expected * (1.0 - kappa)).powi(2);
-        // Rounding leaves a trace where the exact value is zero.
+        // Treat floating-point residue as zero.
         if excess < 1e-14 {
             return Ok(0.0);
         }

@@ -32,7 +32,7 @@ fn level_shares(items: &[Vec<usize>], levels: usize) -> Vec<f64> {
     shares
 }
 
-/// Over items that every rater rated.
+/// Fleiss's kappa. Every item must have been rated by every rater.
 pub fn fleiss_kappa(items: &[Vec<usize>], levels: usize) -> Figure {
     let chance: f64 = level_shares(items, levels)
         .iter()

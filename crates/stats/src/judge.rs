@@ -2,12 +2,12 @@
 
 use super::Z;
 
-/// The two-sided p-value, given how many items only one judge, and only the other, got right.
+/// The two-sided p-value of McNemar's exact test, from the counts of items that only one judge got right.
 pub fn mcnemar_exact(only_a: u64, only_b: u64) -> f64 {
     (2.0 * fair_binomial_cdf(only_a + only_b, only_a.min(only_b))).min(1.0)
 }
 
-/// The two-sided p-value of McNemar's test where items share their mistakes. Each difference is
+/// The two-sided p-value of McNemar's test for clustered items. Each difference between the judges is
 /// summed over one task.
 pub fn paired_by_cluster(differences: impl Iterator<Item = f64>) -> f64 {
     let differences = Vec::from_iter(differences.filter(|&difference| difference != 0.0));
@@ -32,7 +32,7 @@ pub fn paired_by_cluster(differences: impl Iterator<Item = f64>) -> f64 {
 
 /// The chance of at most `k` heads in `n` fair tosses, for a `k` up to half of `n`.
 fn fair_binomial_cdf(n: u64, k: u64) -> f64 {
-    // C(n, i) overflows and 2⁻ⁿ underflows, so the n halvings are made as the terms grow.
+    // C(n, i) overflows and 2⁻ⁿ underflows, so the factor 2⁻ⁿ is applied bit by bit as the terms grow.
     let mut halvings_left = n as f64;
     let mut term = 1.0;
     let mut sum = 1.0;
@@ -48,7 +48,7 @@ fn fair_binomial_cdf(n: u64, k: u64) -> f64 {
     sum * (-halvings_left).exp2()
 }
 
-/// An item that both rated, each as 0 or 1.
+/// An item that a human and the judge both rated, each as 0 or 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Labelled {
     pub human: f64,
@@ -60,7 +60,7 @@ pub struct Labelled {
 /// The tuned prediction-powered estimate (PPI++), and the low and high ends of its interval.
 /// `unlabelled` holds the judge's other verdicts.
 ///
-/// There is none unless the humans gave both labels: one class alone has no variance, and the
+/// Returns `None` unless the humans gave both labels: one class alone has no variance, and the
 /// formula would call a rate of 0 or 1 certain.
 pub fn prediction_powered(labelled: &[Labelled], unlabelled: &[f64]) -> Option<(f64, f64, f64)> {
     let first = labelled.first()?;

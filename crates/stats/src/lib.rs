@@ -48,7 +48,7 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// The single most frequent value. There is none in a tie.
+/// The most frequent value, or `None` in a tie.
 pub fn mode<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {
     let mut tally: Vec<(T, usize)> = Vec::new();
     for value in values {
@@ -71,7 +71,7 @@ fn squared_deviations(values: &[f64]) -> f64 {
     values.iter().map(|value| (value - centre).powi(2)).sum()
 }
 
-/// Divides by the count, not by one less.
+/// The population standard deviation, which divides by n and not n - 1.
 pub fn population_deviation(values: &[f64]) -> Option<f64> {
     let centre = mean(values.iter().copied())?;
     mean(values.iter().map(|value| (value - centre).powi(2))).map(f64::sqrt)

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Rate, wilson};
 
-/// An accuracy counts as reached only if its interval goes no further than this below it.
+/// How far below the target accuracy the low end of its interval may be.
 const MAX_DOUBT: f64 = 0.05;
 const MAX_ITERATIONS: usize = 200;
 const REMEMBERED_STEPS: usize = 8;
@@ -12,7 +12,7 @@ const REMEMBERED_STEPS: usize = 8;
 const TOLERANCE: f64 = 1e-5;
 
 pub struct Example<'a> {
-    /// The features that it has.
+    /// The indexes of the features that are present.
     pub features: &'a [usize],
     pub class: usize,
 }
@@ -59,7 +59,7 @@ impl Logistic {
     }
 }
 
-/// Where the intercepts and each of these features' weights begin.
+/// The offsets, in the weights, of the intercepts and of each given feature.
 fn starts(features: &[usize], classes: usize) -> impl Iterator<Item = usize> {
     std::iter::once(0).chain(features.iter().map(move |feature| (feature + 1) * classes))
 }
@@ -128,7 +128,7 @@ fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) 
     point
 }
 
-/// The gradient times the inverse curvature that the latest steps, given first, suggest.
+/// The gradient times the L-BFGS estimate of the inverse Hessian. `history` has the latest step first.
 fn newton_direction(gradient: &[f64], history: &VecDeque<Step>) -> Vec<f64> {
     let mut direction = gradient.to_vec();
     let mut shares = Vec::new();
@@ -151,8 +151,8 @@ fn newton_direction(gradient: &[f64], history: &VecDeque<Step>) -> Vec<f64> {
     direction
 }
 
-/// The lowest confidence from which on predictions were right at least so often, and how often that
-/// was. Each comes with whether it was right.
+/// The lowest confidence at or above which predictions reach `accuracy`, and the accuracy that they reach.
+/// Each prediction is a confidence and whether it was right.
 pub fn confidence_threshold(
     mut predictions: Vec<(f64, bool)>,
     accuracy: f64,

@@ -1,4 +1,4 @@
-//! A judge's error rates from labels that were drawn by its verdict, and how many more it takes.
+//! A judge's TPR and TNR from labels stratified by its verdict, and how many more labels they need.
 
 use super::{Labelled, Z};
 
@@ -8,7 +8,7 @@ pub struct Stratum {
     pub judged: f64,
     /// How many have a human label. Under unequal weights, the effective number.
     pub labelled: f64,
-    /// The share of those that the humans call positive.
+    /// The share of the labelled items that the humans call positive.
     pub positive: f64,
 }
 
@@ -40,10 +40,10 @@ pub struct Rate {
     pub high: f64,
 }
 
-/// What more labels would buy.
+/// How many more labels to collect, and the precision that they would give.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Budget {
-    /// Of the judged positives, and of the judged negatives.
+    /// The further labels needed among the judged positives, and among the judged negatives.
     pub more: [usize; 2],
     /// Half the width of the wider interval, once they are labelled.
     pub margin: f64,
@@ -54,7 +54,7 @@ pub struct Budget {
 pub struct Strata(pub [Stratum; 2]);
 
 impl Strata {
-    /// The true positive and true negative rates. A verdict that has no label leaves both unknown.
+    /// The true positive and true negative rates, or `None` if either stratum has no labels.
     pub fn rates(self) -> Option<[Rate; 2]> {
         let [positives, negatives] = self.0;
         if positives.labelled == 0.0 || negatives.labelled == 0.0 {
@@ -70,7 +70,7 @@ impl Strata {
         ])
     }
 
-    /// Spends labels where they narrow the intervals most, until both are within `precision` on
+    /// Allocates labels where they narrow the intervals most, until both are within `precision` on
     /// either side or everything is labelled. It supposes that the shares stay as they are.
     pub fn budget(self, precision: f64) -> Option<Budget> {
         let margins = |more: [usize; 2]| {

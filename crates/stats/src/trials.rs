@@ -1,4 +1,4 @@
-//! What repeated trials of one task say about k more.
+//! Estimates of pass^k and pass@k from repeated trials of one task.
 
 /// For each k from 1 to `most`, the chance that k trials drawn from these all pass: C(passes, k) / C(trials, k).
 pub fn pass_all(trials: usize, passes: usize, most: usize) -> Vec<f64> {
@@ -11,7 +11,7 @@ pub fn pass_all(trials: usize, passes: usize, most: usize) -> Vec<f64> {
     chances
 }
 
-/// Likewise, the chance that at least one of them passes.
+/// For each k from 1 to `most`, the chance that at least one of k trials drawn from these passes.
 pub fn pass_any(trials: usize, passes: usize, most: usize) -> Vec<f64> {
     pass_all(trials, trials - passes, most)
         .into_iter()

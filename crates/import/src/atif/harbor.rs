@@ -24,7 +24,7 @@ pub(super) fn is_trial(record: Node<'_>) -> bool {
         .all(|key| record.has(key))
 }
 
-/// A job's totals or settings, which hold no run.
+/// Whether a record is a job's totals or settings, which hold no run.
 pub(super) fn is_bookkeeping(record: Node<'_>) -> bool {
     let is_totals = record.has("n_total_trials") && record.has("stats");
     let is_settings =
@@ -101,7 +101,7 @@ fn add_verdict(run: &mut Run, result: Node<'_>) {
     }
 }
 
-/// The job's own policy overrides Harbor's.
+/// Whether an error is the infrastructure's fault. The job's own error policy overrides Harbor's list.
 fn is_infrastructure(error: &str, result: Node<'_>) -> bool {
     let policy = result.at("config.override_error_policy.has_valid_reward");
     match policy.get(error).bool() {
@@ -112,7 +112,7 @@ fn is_infrastructure(error: &str, result: Node<'_>) -> bool {
     }
 }
 
-/// Of several rewards, one with a verdict's name decides. Otherwise all must be full.
+/// A reward named `reward` or like an outcome decides. Otherwise every reward must be at least 1.
 fn has_passed(rewards: Node<'_>) -> Option<bool> {
     if let Some(reward) = rewards.get("reward").or(rewards.any(&usual::OUTCOME)).f64() {
         return Some(reward >= 1.0);

@@ -24,7 +24,7 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-/// What else a trial's folder holds: the agent's own log of the same run, a simulated user's, and the check's files.
+/// The other entries of a trial's folder, which belong to its run and are not imported separately.
 const TRIAL_PARTS: [&str; 6] = [
     "agent",
     "user-agent",
@@ -117,7 +117,7 @@ fn run_of(parts: &[Node<'_>], origin: &Origin<'_>, out: &mut Imported) -> Result
     Ok(run)
 }
 
-/// The files in which a trajectory goes on after its context was summarised.
+/// The files that continue a trajectory after its context was summarised.
 fn continuations(first: Node<'_>, origin: &Origin<'_>) -> Result<Vec<Document<'static>>> {
     // Files that were gathered into one folder share a prefix, which their references lack.
     let name = origin.name(0);
@@ -143,8 +143,8 @@ fn continuations(first: Node<'_>, origin: &Origin<'_>) -> Result<Vec<Document<'s
     Ok(parts)
 }
 
-/// A trial in steps has a trajectory for each. One that left none still counts, or the failures
-/// that came earliest would go missing.
+/// Reads a trial from its result file. A multi-step trial has a trajectory for each step. A trial with no
+/// trajectory is still a run, or the earliest failures would be lost.
 fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Result<()> {
     if origin
         .find(&origin.beside(1, "agent/trajectory.json"))

@@ -7,10 +7,10 @@ use runjury_model::json::Node;
 use crate::Origin;
 use crate::messages::{self, Transcript, content_text, tool_result, total_tokens};
 
-/// More than this in one run are not followed.
+/// The most sub-agents that are read for one run.
 const MAX_SUB_AGENTS: usize = 256;
 
-/// Whether a trajectory starts a run, or goes on from steps of which it holds copies.
+/// Whether a trajectory starts a run, or continues one and so has copied steps to skip.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Part {
     First,

@@ -1,4 +1,4 @@
-//! The lines of one agent, as steps.
+//! Converts one agent's log lines into steps.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -8,7 +8,7 @@ use runjury_model::json::Node;
 use super::Usage;
 use crate::messages::{self, Transcript, content_text, total_tokens};
 
-/// Lines that only keep the program's own state.
+/// Line types that hold only Claude Code's own state.
 const NOISE: &str = "agent-name agent-setting agent-color ai-title atis-latch attachment attribution-snapshot bridge-session \
     custom-title file-history-snapshot frame-link last-prompt mode permission-mode pr-link progress \
     queue-operation relocated result started summary system tag worktree-state";

@@ -24,7 +24,7 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-/// The last count of tokens for each response, since every line of one repeats it.
+/// The last token count for each response id. Every line of a response repeats its count.
 type Usage = HashMap<String, u64>;
 
 /// Tools that change nothing, though their names do not say so.

@@ -20,7 +20,7 @@ pub static STREAM: Format = Format {
     ..Format::BASE
 };
 
-/// Pieces of messages that follow whole, and news of the connection.
+/// Line types to skip: partial messages that are later sent whole, and status updates.
 const NOISE: [&str; 5] = [
     "stream_event",
     "rate_limit_event",

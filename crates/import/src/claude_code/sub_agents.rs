@@ -70,7 +70,7 @@ impl<'a> SubAgents<'a> {
         }
     }
 
-    /// Without an id, as after an interruption, a sub-agent is known by the prompt that it was given.
+    /// Finds the call that started a sub-agent by its prompt, for when there is no id, as after an interruption.
     fn starter(&mut self, lines: &[Node<'_>]) -> Option<usize> {
         let prompt = content_text(
             lines
@@ -170,7 +170,7 @@ fn is_log(path: &Path) -> bool {
     file_name(path).contains(".jsonl")
 }
 
-/// Parts the lines of sub-agents that ran at the same time.
+/// Separates the interleaved lines of sub-agents that ran at the same time.
 fn chains<'a>(lines: &[Node<'a>]) -> Vec<Vec<Node<'a>>> {
     let mut chains: Vec<Vec<_>> = Vec::new();
     let mut chain_of = HashMap::new();

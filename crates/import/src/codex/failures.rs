@@ -1,4 +1,4 @@
-//! How a rollout says that a call failed. Its results have no flag.
+//! Detects failed calls in a rollout, whose results have no error flag.
 
 use std::collections::HashSet;
 
@@ -37,7 +37,7 @@ pub(super) fn reported(rollout: Rollout<'_>) -> HashSet<String> {
         .collect()
 }
 
-/// For an event or an item that tells how a call ended.
+/// Whether an event or item that ends a call reports a failure.
 pub(super) fn has_failed(end: Node<'_>) -> bool {
     end.at("result.Err").is_some()
         || end.at("result.Ok.isError").is_true()

@@ -13,7 +13,7 @@ use crate::Origin;
 use crate::messages::{self, Transcript, content_text};
 use crate::origin::file_name;
 
-/// Lines that only keep the program's own state, or repeat an item.
+/// Line types that hold only Codex's own state, or repeat an item.
 const NOISE: [&str; 8] = [
     "session_meta",
     "turn_context",
@@ -25,7 +25,7 @@ const NOISE: [&str; 8] = [
     "inter_agent_communication_metadata",
 ];
 
-/// Context that the program puts into the user's mouth.
+/// Prefixes of the context that Codex injects as user messages.
 const INJECTED: [&str; 7] = [
     "<environment_context",
     "<user_instructions",
@@ -36,7 +36,7 @@ const INJECTED: [&str; 7] = [
     "<skill>",
 ];
 
-/// Sub-agents are followed so far down, which also ends a cycle.
+/// The maximum nesting depth of sub-agents, which also stops cycles.
 const DEEPEST: usize = 4;
 
 pub(super) struct Thread {
@@ -56,7 +56,7 @@ impl Thread {
         Self::from_line(replayed, rollout, origin, 0)
     }
 
-    /// The lines before `start` are another thread's, and counted there.
+    /// Reads a thread from line `start` on. Earlier lines replay another thread, and are counted there.
     fn from_line(
         start: usize,
         rollout: Rollout<'_>,
@@ -106,7 +106,7 @@ impl Thread {
         Ok(thread)
     }
 
-    /// One remark stands for the replayed history, and takes over any pins on it.
+    /// Adds one system message in place of the replayed history. Pins on the replayed steps move to it.
     fn mark_fork(&mut self, start: usize, rollout: Rollout<'_>) {
         let mut history = Transcript::default();
         for item in rollout.0.items().take(start).filter_map(item_of) {
@@ -211,7 +211,7 @@ impl Thread {
     }
 }
 
-/// The rollout of a thread, in this one's folder. Codex puts the id into the name; a renamed file is opened to tell.
+/// Finds a thread's rollout in the same folder, by the id in its file name or, if it was renamed, its content.
 fn find_rollout(id: &str, origin: &Origin<'_>) -> Result<Option<(PathBuf, Document<'static>)>> {
     const ID_LENGTH: usize = 36;
     let mut paths = origin.list(".")?;

@@ -8,7 +8,7 @@ use super::file::Record;
 use super::{Editor, Unwritten};
 use crate::native;
 
-/// The fields that define a task: those of its benchmark, where they can hold it, and else the native ones.
+/// A task's editable fields: in its benchmark's format if that can hold the task, and else in the native one.
 pub struct Draft {
     editor: &'static Editor,
     fields: Value,
@@ -49,7 +49,7 @@ impl Draft {
         json::with_blocks(&self.fields)
     }
 
-    /// The parts that an edited text changes. Native fields can be added for what the benchmark has no place for.
+    /// The parts that an edited text changes. It may add native fields for parts that the benchmark's format lacks.
     pub fn changes(&self, edited: &str) -> Result<Task> {
         let text = json::without_blocks(edited);
         let document = Document::parse(text.as_str())

@@ -17,7 +17,7 @@ const LISTS: [&str; 5] = [
     "combinations",
 ];
 
-/// One JSON value, or several in a row.
+/// A task file: one JSON value, or several in a row.
 pub struct TaskFile<'a> {
     path: &'a Path,
     /// Each value, with the white space before it and the text from there on.
@@ -50,7 +50,7 @@ impl Record {
     }
 }
 
-/// Gives a record back, changed or not, or leaves it out.
+/// A callback that returns a record, changed or not, or `None` to drop it.
 type Visit<'v> = &'v mut dyn FnMut(Record) -> Result<Option<Record>>;
 
 impl<'a> TaskFile<'a> {
@@ -79,7 +79,7 @@ impl<'a> TaskFile<'a> {
         }
     }
 
-    /// The file's text after `visit` has had each task.
+    /// The file's text after `visit` has been applied to each task.
     pub fn rewritten(&self, visit: Visit<'_>) -> Result<String> {
         let mut out = String::new();
         let mut is_first = true;
@@ -96,7 +96,7 @@ impl<'a> TaskFile<'a> {
         Ok(out + self.ending)
     }
 
-    /// The record of a task, whatever suite the file alone would put it in.
+    /// The record with this task's id, preferring one whose suite matches too.
     pub fn record(&self, key: TaskKey) -> Result<Option<Record>> {
         let mut found = Vec::new();
         for (_, _, document) in &self.values {

@@ -1,4 +1,4 @@
-//! The way back: from a corrected task to the record that its benchmark keeps.
+//! Writes corrected tasks back into their benchmarks' own files.
 
 mod draft;
 mod file;

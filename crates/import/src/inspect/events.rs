@@ -8,7 +8,7 @@ use runjury_model::{Role, Step, StepIndex};
 
 use crate::messages::{self, Transcript, tool_result};
 
-/// The events of the solver, and those of the scorers, whose calls and tokens are not the agent's.
+/// Splits events into the solver's and the scorers', whose calls and tokens are not the agent's.
 pub fn part_from_scoring(events: Node<'_>) -> (Vec<Node<'_>>, Vec<Node<'_>>) {
     let mut scoring_spans = HashSet::new();
     // Old logs have steps with a beginning and an end, and no spans.
@@ -111,7 +111,7 @@ fn add_event(transcript: &mut Transcript, event: Node<'_>) -> usize {
     transcript.call(String::new(), call)
 }
 
-/// Where the words that led to a call begin: the model's own, and before them any prompt but the first.
+/// The index where a call's turn starts: the model's messages before it, and a prompt unless it is the first.
 fn start_of_turn(steps: &[Step], call: usize) -> usize {
     let is_own = |step: &Step| {
         step.said_by(Role::Assistant)

@@ -20,7 +20,7 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-/// The second stands in for the first until the evaluation has ended.
+/// The archive members that hold a log's header. Only the second exists until the evaluation has ended.
 pub const ARCHIVE_HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
 
 pub fn is_archived_sample(member: &str) -> bool {
@@ -117,9 +117,9 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     Ok(())
 }
 
-/// What can differ between two logs of one task and model.
+/// The settings that can differ between two logs of one task and model.
 fn configuration(header: Node<'_>) -> Fields {
-    /// These change how fast an evaluation runs, or which draw it gets, and not what is tested.
+    /// Settings that affect only speed or random draws, and not what is tested.
     const INCIDENTAL: [&str; 8] = [
         "max_connections",
         "max_retries",

@@ -10,7 +10,7 @@ struct Headline {
 }
 
 impl Headline {
-    /// The one that Inspect shows for the log. Without one declared, that is its first.
+    /// The score that Inspect shows for the log: the declared headline, or else the first.
     fn of_log(header: Node<'_>) -> Option<Self> {
         let declared = header
             .at("results.headline")
@@ -41,7 +41,7 @@ impl Headline {
         })
     }
 
-    /// For a log that names no scorer: one that says right or wrong, else one on a scale up to 1.
+    /// Picks a score when the log names no scorer: a right-or-wrong one, or else a number from 0 to 1.
     fn of_sample(scores: Node<'_>) -> Option<Self> {
         let shares = scores
             .members()
@@ -92,7 +92,7 @@ pub fn add(run: &mut Run, scores: Node<'_>, header: Node<'_>) {
     }
 }
 
-/// A scorer rates the question `score`, or one for each part of its value.
+/// Adds a rating for the question `score`, or one for each part of a list or dictionary value.
 fn add_parts(run: &mut Run, rater: Rater, score: Node<'_>) {
     let value = score.get("value");
     let listed = value
@@ -129,7 +129,7 @@ fn share(value: Node<'_>) -> Option<f64> {
         .filter(|share| (0.0..=1.0).contains(share))
 }
 
-/// As Inspect turns a value into a number.
+/// Converts a score to a number as Inspect does.
 fn spelling(value: Node<'_>) -> Name {
     let text = value.text();
     match (text.as_str(), text.to_lowercase().as_str()) {

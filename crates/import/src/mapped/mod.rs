@@ -22,7 +22,7 @@ static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
         include_str!("built_in/mcp-atlas.toml"),
         include_str!("built_in/mcpeval.toml"),
     ];
-    // A test reads each of them.
+    // A test checks that each of these parses.
     let read = |(name, text): (_, &str)| {
         Some((
             name,
@@ -65,12 +65,12 @@ pub static BUILT_IN: Format = Format {
 /// What to do about a path that finds nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Missing {
-    /// It may be a slip of the keyboard.
+    /// Warn, since the path may have a typo.
     Report,
     Expect,
 }
 
-/// Fields that are lists, and may be written as JSON text or as Python's.
+/// Fields that are lists, and may be written as JSON text or as a Python literal.
 const LISTS: [&str; 6] = [
     "messages",
     "steps",
@@ -121,7 +121,7 @@ impl Mapping {
         }
     }
 
-    /// Whether the record has a run's transcript, or else something of a task, where the mapping says.
+    /// Whether the mapping applies: its `when` paths exist, or else it finds a transcript, outcome or task part.
     fn fits(&self, record: Node<'_>) -> bool {
         if !self.when.is_empty() {
             return self
@@ -170,7 +170,7 @@ impl Mapping {
         Ok(())
     }
 
-    /// `key` is the name that the run stands under, in an object of runs.
+    /// Reads one run. `key` is the run's key, if the runs are the values of an object.
     fn read_run(
         &self,
         run: Node<'_>,
@@ -182,7 +182,7 @@ impl Mapping {
         let mut members = Vec::new();
         for (field, path) in self.fields.iter().filter(|(field, _)| field != RUNS) {
             let Some(json) = path.json(run, root) else {
-                // What the record has under the field's own name was not asked for.
+                // Hide any member with the field's own name, since the mapping points elsewhere.
                 members.push((field.as_str(), "null".into()));
                 continue;
             };
@@ -195,7 +195,7 @@ impl Mapping {
                 },
             ));
         }
-        // A key that a field was read from is no free field besides.
+        // A key that a mapped field was read from must not also become a free field.
         for (_, path) in &self.fields {
             let taken = path
                 .keys()

@@ -6,13 +6,13 @@ use runjury_model::text::shell_word;
 use crate::messages::Dialect;
 use crate::usual;
 
-/// How far down messages are looked for, and how far beside them their task and verdict.
+/// How many levels deep to search for messages, and for the task, model and verdict.
 const MESSAGES_DEPTH: usize = 6;
 const FIELD_DEPTH: usize = 3;
 
 /// A conversation inside a record.
 struct Place<'a> {
-    /// The path to each run, or nothing when the record is the run.
+    /// The path to each run, or empty if the record itself is the run.
     runs: String,
     run: Node<'a>,
     messages: String,

@@ -15,14 +15,14 @@ use crate::native_keys;
 /// The field that leads to each run, where a record holds many.
 pub(crate) const RUNS: &str = "runs";
 
-/// Native fields with the path that each is read from, and the files and records that this is for.
+/// A path for each native field, and the files and records that the mapping applies to.
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     files: Option<Files>,
     /// Paths that a record must have.
     pub(crate) when: Vec<Path>,
     pub(crate) fields: Vec<(String, Path)>,
-    /// It was given on the command line, and so must fit something.
+    /// Whether it came from the command line, in which case it must match some record.
     pub is_typed: bool,
 }
 
@@ -34,7 +34,7 @@ struct Files {
 }
 
 impl Mapping {
-    /// From the values of `--map`.
+    /// Builds a mapping from the values of `--map`.
     pub fn from_flags(flags: &[String]) -> Result<Self, String> {
         let mut mapping = Self {
             is_typed: true,
@@ -49,7 +49,7 @@ impl Mapping {
         Ok(mapping)
     }
 
-    /// From a `[[mapping]]` of the study in this folder.
+    /// Builds a mapping from a `[[mapping]]` table of the study in `folder`.
     pub fn from_table(table: toml::Table, folder: &std::path::Path) -> Result<Self, String> {
         let mut mapping = Self::default();
         for (key, value) in &table {
@@ -130,7 +130,7 @@ impl Files {
     }
 }
 
-/// The cache must tell one mapping from another.
+/// Serialised so that the cache can tell when a mapping has changed.
 impl Serialize for Mapping {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let files = self

@@ -22,7 +22,7 @@ enum Term {
 #[derive(Clone, Debug, PartialEq)]
 enum Hop {
     Key(String),
-    /// Counted from the end when it is negative.
+    /// A list index, counted from the end if it is negative.
     Index(isize),
     /// Each element of a list, or each value of an object.
     Each,
@@ -97,7 +97,7 @@ fn hops(path: &str) -> Option<Vec<Hop>> {
     Some(hops)
 }
 
-/// A value that a path led to, with the key that it stood under if the last hop went through an object.
+/// A value that a path found, with its key if the last hop iterated over an object.
 pub(crate) type Found<'a> = (Option<String>, Node<'a>);
 
 fn follow<'a>(hops: &[Hop], start: Node<'a>) -> Vec<Found<'a>> {
@@ -137,7 +137,7 @@ fn follow<'a>(hops: &[Hop], start: Node<'a>) -> Vec<Found<'a>> {
 impl Path {
     /// The values that a single path leads to.
     pub(crate) fn find<'a>(&self, run: Node<'a>, root: Node<'a>) -> Vec<Found<'a>> {
-        // A flattened table has the whole path for a column's name.
+        // In a flattened table, the whole path is a column's name.
         if let Some(column) = run.get(&self.typed).some() {
             return vec![(None, column)];
         }
@@ -147,7 +147,7 @@ impl Path {
             .collect()
     }
 
-    /// The run's own keys that it reads whole.
+    /// The run's top-level keys that the path reads directly.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         self.terms.iter().filter_map(|term| match term {
             Term::FromRun(hops) => match &hops[..] {
@@ -179,7 +179,7 @@ impl Path {
         Some(format!("[{}]", items.join(",")))
     }
 
-    /// A text before a path that finds nothing is left out with it.
+    /// Concatenates the terms. A literal before a path that finds nothing is dropped.
     fn joined(&self, run: Node<'_>, root: Node<'_>) -> Option<String> {
         let mut joined = String::new();
         let mut pending = String::new();

@@ -172,7 +172,7 @@ fn add_verdicts(run: &mut Run, record: Node<'_>) {
     }
 }
 
-/// The two languages number their tasks alike.
+/// The suite for a task file. Chinese tasks get their own, since they reuse the English tasks' ids.
 fn suite_of(file_name: &str) -> &'static str {
     if file_name.starts_with("zh") {
         "mcp-persona-zh"

@@ -52,7 +52,7 @@ fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
     Some(())
 }
 
-/// An execution checkpoint holds what its check looks for, so it can be reworded or dropped, and never added.
+/// Writes the checkpoints. Execution ones hold their check's data, so they can be reworded or dropped, not added.
 fn write_checkpoints(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
     let texts = |task: &Task, is_execution: bool| {
         let own = task

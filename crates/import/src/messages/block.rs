@@ -8,9 +8,9 @@ use super::{call, content_text, tool_result};
 
 /// What one part of a message is.
 pub enum Block {
-    /// Words of the message's own speaker.
+    /// Text from the message's own speaker.
     Text(String),
-    /// Words of another role, such as reasoning.
+    /// Text in another role, such as reasoning.
     Spoken(Role, String),
     Call {
         id: String,
@@ -21,7 +21,7 @@ pub enum Block {
         tool: String,
         result: (Value, bool),
     },
-    /// It holds nothing that anyone said or did.
+    /// A block with no conversation content.
     Noise,
     Unknown {
         kind: String,
@@ -145,7 +145,7 @@ impl Block {
         Self::Call { id, call }
     }
 
-    /// Vercel's interface names the tool in the block's type.
+    /// A call from Vercel's UI messages, which name the tool in the block's type.
     fn shown_call(kind: &str, block: Node<'_>) -> Self {
         let (id, mut call) = listed_call(block);
         if call.tool.is_empty() {
@@ -252,7 +252,7 @@ fn reasoning(block: Node<'_>) -> String {
     ]))
 }
 
-/// A result without the wrapping that Vercel, Bedrock or Gemini give it.
+/// Unwraps a result from Vercel, Bedrock or Gemini, and says whether it failed.
 fn returned(given: Node<'_>) -> (Value, bool) {
     if let Some(kind) = given.get("type").str()
         && given.has("value")
@@ -303,7 +303,7 @@ pub fn listed_call(entry: Node<'_>) -> (String, Call) {
     (entry.any(&CALL_IDS).text(), call)
 }
 
-/// `server:tool` where the server is known.
+/// The tool's name, as `server:tool` if the server is known.
 pub(super) fn qualified(node: Node<'_>, server_key: &str) -> String {
     let name = node.get("name").text();
     let namespace = || {

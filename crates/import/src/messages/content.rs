@@ -2,7 +2,7 @@
 
 use runjury_model::json::{Document, Node, Value};
 
-/// An MCP result can hold another as text, and that one a third.
+/// How many levels of MCP results nested as text are unwrapped.
 const MAX_UNWRAPPING: usize = 4;
 
 /// The text of a string, a content block or a list of blocks. Media become placeholders.
@@ -63,7 +63,7 @@ pub(super) fn is_link(kind: &str) -> bool {
     matches!(kind, "resource_link" | "tool_reference")
 }
 
-/// A tool's own data may look like a block or an envelope, and then its other keys must not be lost.
+/// Whether an object has no data beyond these keys. A tool's own data may resemble a block or an envelope.
 fn has_only(node: Node<'_>, keys: &[&str]) -> bool {
     node.members()
         .all(|(key, value)| keys.contains(&&*key) || key.ends_with("meta") || !value.is_some())
@@ -158,7 +158,7 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
     }
 }
 
-/// Structured content usually repeats the text, but a short text may only sum it up.
+/// Appends the structured content to a short text that only summarises it.
 fn with_rest(shown: Value, structured: Node<'_>) -> Value {
     const MAX_SUMMARY_LENGTH: usize = 500;
     let Some(text) = shown
@@ -215,7 +215,7 @@ fn reports_error(result: Node<'_>) -> bool {
         || (is_refused && result.any(&["message", "content"]).is_some())
 }
 
-/// How tools, and the frameworks that run them, start a failure.
+/// Prefixes of the error messages of tools and frameworks.
 const FAILURE_OPENINGS: [&str; 5] = [
     "Error",
     "ERROR",
@@ -224,7 +224,7 @@ const FAILURE_OPENINGS: [&str; 5] = [
     "An error occurred while running the tool",
 ];
 
-/// Most formats have no error flag, so the text must tell.
+/// Whether a result's text looks like an error. Most formats have no error flag.
 pub fn looks_failed(text: &str) -> bool {
     let text = text.trim_start();
     let after = FAILURE_OPENINGS

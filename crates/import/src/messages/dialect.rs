@@ -6,7 +6,7 @@ use super::is_message;
 use super::item::is_item;
 use super::message::enveloped;
 
-/// In the order of precedence: a later one's signs occur inside earlier ones.
+/// A message format, in order of precedence: a later one's signs also occur in earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dialect {
     Responses,
@@ -39,7 +39,7 @@ impl Dialect {
         Self::NAMES[self as usize]
     }
 
-    /// `None` for an entry that is no evidence of a conversation.
+    /// The dialect of an entry, or `None` if it does not look like part of a conversation.
     pub fn of(entry: Node<'_>) -> Option<Self> {
         let entry = if entry.has("role") {
             entry

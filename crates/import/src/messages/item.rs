@@ -6,7 +6,7 @@ use runjury_model::json::{Node, Value};
 use super::block::qualified;
 use super::{Transcript, call, content_text, tool_result};
 
-/// Items that hold nothing which was said or done.
+/// Item types with no conversation content.
 const NOISE: [&str; 7] = [
     "mcp_list_tools",
     "mcp_approval_request",
@@ -50,7 +50,7 @@ impl Transcript {
         }
     }
 
-    /// Keeps a record of an unknown type as a remark of the system.
+    /// Keeps a record of an unknown type as a system message.
     pub fn push_unknown(&mut self, kind: &str, record: Node<'_>) {
         if !record.is_some() {
             return;

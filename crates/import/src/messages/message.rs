@@ -117,7 +117,7 @@ impl<'a> Message<'a> {
             };
         }
         if entry.has("parts") && !entry.has("kind") {
-            // Gemini takes content without a role for the user's.
+            // Gemini treats content without a role as the user's.
             return Self {
                 speaker: Speaker::Known(Role::User),
                 fields: entry,
@@ -126,7 +126,7 @@ impl<'a> Message<'a> {
         Self::typed(entry.any(&["type", "kind"]), entry)
     }
 
-    /// A type is a speaker only where it names one. Any other is the type of an item.
+    /// Uses the type as the speaker if it names a known role. Any other type marks an item.
     fn typed(kind: Node<'_>, fields: Node<'a>) -> Self {
         let speaker = match fields.get("role").str() {
             Some(role) => Speaker::named(&role),
@@ -174,7 +174,7 @@ impl<'a> Message<'a> {
             .fields
             .any(&["tool_calls", "toolCalls", "toolInvocations"]);
         let invalid = self.fields.get("invalid_tool_calls");
-        // These are the provider's own form of the same calls, or an older one.
+        // Fall back to the provider's raw form of the calls, or the older `function_call`.
         let mut others = Node::default();
         if !listed.first().is_some() && !invalid.first().is_some() {
             let extra = self.fields.get("additional_kwargs");
@@ -211,8 +211,8 @@ pub(super) fn enveloped(entry: Node<'_>) -> Option<Node<'_>> {
     message.or(entry.any(&["rawItem", "raw_item"]).some())
 }
 
-/// Whether an entry is evidence of a conversation. Other logs have records of the type "error" or
-/// "user" too, and letters have a "from", so those need more.
+/// Whether an entry looks like a chat message. A type of "error" or "user", or a "from" key, is not
+/// enough by itself, since other logs and emails have those too.
 pub fn is_message(entry: Node<'_>) -> bool {
     if entry.get("role").is_string() {
         return ["content", "tool_calls", "function_call", "parts"]

@@ -20,7 +20,7 @@ use runjury_model::{Actor, Body, Call, Note, Role, Step, StepIndex, text};
 
 use super::Imported;
 
-/// One run reports so many unknown kinds at most.
+/// The most warnings about unknown kinds that one run reports.
 const MAX_UNFAMILIAR: usize = 20;
 
 /// A run's steps while they are being read.
@@ -32,7 +32,7 @@ pub struct Transcript {
     batch: u64,
     /// The id of the model response being read, which some logs spread over several messages.
     response: Option<String>,
-    /// What was met and not understood, each kind once.
+    /// Warnings about unknown roles, blocks and records, without repeats.
     unfamiliar: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ impl Transcript {
         }
     }
 
-    /// Notes that earlier releases read the step at `index` as a message with this text.
+    /// Lets pins stored on a message with this text attach to the step at `index`.
     pub fn was_message(&mut self, index: usize, text: &str) {
         if let Some(step) = self.steps.get_mut(index) {
             step.formerly.push(Step::hash_of_message(text));
@@ -92,7 +92,7 @@ impl Transcript {
         }
     }
 
-    /// Calls from here on were not made in parallel with earlier ones.
+    /// Starts a new batch, so that later calls do not count as parallel with earlier ones.
     pub fn next_turn(&mut self) {
         self.batch += 1;
     }
@@ -185,7 +185,7 @@ impl Transcript {
         }
     }
 
-    /// The steps. What was not understood is reported to `out`.
+    /// Returns the steps, and adds warnings about unknown content to `out`.
     pub(super) fn finish(self, out: &mut Imported) -> Vec<Step> {
         out.notes
             .extend(self.unfamiliar.iter().map(Note::unfamiliar));

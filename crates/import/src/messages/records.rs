@@ -3,7 +3,7 @@
 use runjury_model::Tool;
 use runjury_model::json::Node;
 
-/// `None` when nothing is listed, so that another source may supply the tools.
+/// Reads tool definitions. `None` if there are none, so that another source may supply them.
 pub fn tool_list<'a>(definitions: impl IntoIterator<Item = Node<'a>>) -> Option<Vec<Tool>> {
     let mut seen = ustr::UstrSet::default();
     let tools: Vec<_> = definitions
@@ -115,7 +115,7 @@ pub fn elapsed(start: Node<'_>, end: Node<'_>) -> Option<f64> {
     between(seconds(start)?, seconds(end)?)
 }
 
-/// To the millisecond, unless the clock went backwards.
+/// The seconds from `start` to `end`, to the millisecond. `None` if the clock went backwards.
 pub fn between(start: f64, end: f64) -> Option<f64> {
     Some(((end - start) * 1e3).round() / 1e3).filter(|seconds| *seconds >= 0.0)
 }

@@ -67,7 +67,7 @@ impl Transcript {
         };
     }
 
-    /// Takes a body that may answer tagged calls, and says whether it was all tagged results.
+    /// Reads tagged results in a body as answers to tagged calls, and returns whether it consumed the body.
     pub(super) fn answer_tags(&mut self, body: Node<'_>, role: Role) -> bool {
         let mut opening = body.raw().trim_start_matches(['"', ' ']);
         while let Some(rest) = opening.strip_prefix("\\n") {

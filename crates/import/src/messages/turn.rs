@@ -192,7 +192,7 @@ impl Transcript {
     }
 }
 
-/// Reasoning that stands beside the body.
+/// The reasoning that a message holds outside its body.
 fn thoughts(fields: Node<'_>) -> String {
     let plain = fields
         .any(&["reasoning_content", "reasoning"])
@@ -210,7 +210,7 @@ fn thoughts(fields: Node<'_>) -> String {
     Vec::from_iter(fields.get("thoughts").items().map(titled)).join("\n")
 }
 
-/// The text that earlier releases made of blocks which they did not know, and which pins may be on.
+/// The plain-text form of a body with non-text blocks, which stored pins may refer to.
 fn as_released(role: Role, body: Node<'_>) -> Option<String> {
     let was_unknown = |part: Node<'_>| {
         let kind = part.get("type").str().unwrap_or_default();

@@ -49,7 +49,7 @@ pub(super) fn truth(record: Node<'_>, key: &str) -> Result<bool> {
     }
 }
 
-/// Other keys are welcome, but one that is nearly ours would be lost without a word.
+/// Warns about unknown keys that are one edit away from a known key. Other unknown keys are allowed.
 pub(super) fn misspelt_keys(record: Node<'_>, known: &[&str], out: &mut Imported) {
     for (key, _) in record
         .members()

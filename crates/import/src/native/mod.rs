@@ -71,7 +71,7 @@ const OWN_KEYS: [&str; 12] = [
     "tool_rates",
 ];
 
-/// Whether a record has more than a task's name and words, which a line of any log might have too.
+/// Whether a record has a version, steps, messages or a plan. Any log line might have just a task's name.
 pub(super) fn has_body(record: Node<'_>) -> bool {
     record.has("runjury") || record.any(&["steps", "messages", "plan"]).is_array()
 }
@@ -106,7 +106,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     read_mapped(input.record, input.origin, out)
 }
 
-/// Reads a record whose other keys are someone else's, and so are no misspellings of ours.
+/// Reads a record without checking for misspelt keys, since a mapped record keeps its source's keys.
 pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Result<()> {
     let unpacked = exchange::unpacked(record);
     let record = unpacked.as_ref().map_or(record, Document::root);
@@ -177,7 +177,7 @@ pub(super) fn source_parts(record: Node<'_>) -> [Node<'_>; 5] {
     ]
 }
 
-/// An export carries the fingerprint of its source, and a seal that shows whether it was edited since.
+/// Sets the run's fingerprint. An export keeps its source's, unless its seal shows that it was edited.
 fn identify(record: Node<'_>, origin: &Origin<'_>, run: &mut Run) -> Result<()> {
     let mut parts = source_parts(record);
     if !parts[3].is_some() {
@@ -229,7 +229,7 @@ fn read_head(
         .get("run_fields")
         .members()
         .for_each(|(name, value)| head.fields.set(&name, &value.text()));
-    // A share is a reward, which passes only when it is full.
+    // A numeric outcome other than 0 or 1 is kept as a reward.
     head.reward = record
         .get("outcome")
         .f64()

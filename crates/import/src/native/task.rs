@@ -19,7 +19,7 @@ const PLAN_KEYS: [&str; 8] = [
     "actor",
 ];
 
-/// Task fields that a reviewer has just typed. Here even a likely misspelling is an error.
+/// Parses task fields that a reviewer typed. Any warning, such as a likely misspelling, is an error here.
 pub fn parse_task(text: &str) -> Result<Task> {
     let document = Document::parse(text)
         .map_err(|fault| anyhow!("line {}: {fault}", fault.position(text).0 + 1))?;

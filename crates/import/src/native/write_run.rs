@@ -84,7 +84,7 @@ impl WrittenRun {
     }
 }
 
-/// Whether `outcome` says all of it.
+/// Whether the record's `outcome` field can hold this rating in full.
 fn is_plain_outcome(rating: &Rating) -> bool {
     (rating.rater, rating.question) == (Rater::harness(), QuestionId::Outcome)
         && !verdict::is_abstention(&rating.value)

@@ -51,7 +51,7 @@ pub static EDITOR: Editor = Editor {
     },
 };
 
-/// A step under the name for its arguments that the step before it had.
+/// Renames a step's `arguments` key to the one that the replaced step used, such as `kwargs`.
 fn respelt(step: Value, replaced: Option<&Value>) -> Value {
     let own = ["args", "kwargs", "parameters"]
         .into_iter()
@@ -92,7 +92,7 @@ impl WrittenTask {
     }
 }
 
-/// The parts that a task gives.
+/// A task's fields in the native format.
 #[skip_serializing_none]
 #[derive(Serialize)]
 pub struct TaskFields {
@@ -218,13 +218,13 @@ impl WrittenPlanStep {
     }
 }
 
-/// There is none without members.
+/// An object of these members, or `None` if there are none.
 pub(super) fn object_of(members: impl Iterator<Item = (Name, impl Into<Value>)>) -> Option<Value> {
     let members = Vec::from_iter(members.map(|(key, value)| (key.to_string(), value.into())));
     (!members.is_empty()).then_some(Value::Object(members))
 }
 
-/// The agent goes without saying.
+/// The `actor` field, which is omitted for the agent.
 pub(super) fn actor(actor: Actor) -> Option<&'static str> {
     (actor == Actor::User).then_some("user")
 }

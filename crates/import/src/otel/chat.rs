@@ -23,7 +23,7 @@ pub fn call(tool: &str, arguments: Node<'_>) -> Call {
     call
 }
 
-/// What a span was given and what it gave back, by the GenAI or OpenInference conventions.
+/// A span's input and output messages, by the GenAI or OpenInference conventions.
 pub fn standard(span: &Span<'_>) -> [Vec<Message>; 2] {
     let mut halves = of_attributes(span);
     if halves.iter().all(Vec::is_empty) {
@@ -36,7 +36,7 @@ pub fn standard(span: &Span<'_>) -> [Vec<Message>; 2] {
     halves
 }
 
-/// One event holds a whole exchange, or in the older conventions one message.
+/// An event's input and output messages. In the older conventions an event holds one message.
 fn of_event(event: &Span<'_>) -> [Vec<Message>; 2] {
     let name = event.name();
     let body = event.body();
@@ -77,7 +77,7 @@ fn of_attributes(span: &Span<'_>) -> [Vec<Message>; 2] {
         ["gen_ai.completion", "llm.output_messages"],
         Role::Assistant,
     );
-    // any-agent has one attribute for an answer and for a list of calls.
+    // The any-agent library uses one attribute for both an answer and a list of calls.
     let answer = span.get(&["gen_ai.output"]).some();
     let answer =
         answer.filter(|&answer| !with_json(answer, |listed| listed.first().has("tool.name")));
@@ -85,7 +85,7 @@ fn of_attributes(span: &Span<'_>) -> [Vec<Message>; 2] {
     [system.into_iter().chain(inputs).collect(), outputs]
 }
 
-/// The same for a trace with no such messages: from ADK's own attributes, or an agent span's plain values.
+/// A fallback for traces with no standard messages, which reads ADK's attributes or an agent span's values.
 pub fn improvised(span: &Span<'_>) -> [Vec<Message>; 2] {
     let half = |adk: &str, value: &str, default: Role| {
         let plain = if span.is_agent() {
@@ -234,7 +234,7 @@ impl Message {
         }
     }
 
-    /// From a text, or from a provider's own blocks.
+    /// Builds a message from plain text or a provider's content blocks.
     fn of_content(role: Role, content: Node<'_>, call_id: String) -> Self {
         let mut message = Self::default();
         let mut words = Vec::new();

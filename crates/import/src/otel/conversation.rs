@@ -29,12 +29,12 @@ type Occurrences = HashMap<(Role, String), usize>;
 struct Conversation {
     transcript: Transcript,
     told: Occurrences,
-    /// By id, tool and arguments.
+    /// The calls added so far, each as its id and its tool with arguments.
     called: HashSet<(String, String)>,
-    /// What the model asked for by id, which fills in a tool span that captured no content.
+    /// The calls that the model requested, by id. They fill in tool spans that captured no arguments.
     asked: HashMap<String, Call>,
-    /// The ids of the tool spans, where those stand for the calls. A call that the model made under
-    /// another id never ran. If the two share no ids that cannot be told, and the spans are all there is.
+    /// The call ids of the tool spans. A requested call with any other id never ran. `None` if the spans
+    /// share no id with the requests, in which case only the spans are used.
     executed: Option<HashSet<String>>,
     has_tool_spans: bool,
     busy_until: i128,
@@ -200,7 +200,7 @@ impl Conversation {
     fn hear(&mut self, message: Message, is_output: bool, seen: &mut Occurrences) {
         for (id, result) in message.results {
             let is_new = self.is_new_text(Role::Tool, format!("{id} {}", result.0), seen);
-            // Beside tool spans only an id can tell whose result this is.
+            // When there are tool spans, only an id can match a result to its call.
             let is_placeable = !self.has_tool_spans || (self.executed.is_some() && !id.is_empty());
             if is_new && is_placeable && self.transcript.waiting_for(&id).is_some() {
                 self.transcript.answer(&id, result);

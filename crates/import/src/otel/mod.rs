@@ -88,7 +88,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     Ok(())
 }
 
-/// Gives each log record to its span. One whose span is not here stands in for it.
+/// Attaches each log record to its span. A record whose span is missing becomes a span itself.
 fn add_log_records<'a>(spans: &mut Vec<Span<'a>>, records: Node<'a>) {
     let mut places: HashMap<_, _> = spans
         .iter()
@@ -145,7 +145,7 @@ fn run(task: &str, spans: &[Span<'_>], out: &mut Imported) -> Run {
     run
 }
 
-/// Nested instrumentation reports one model call on two spans, so only the innermost counts.
+/// Sums attributes over the innermost spans, since nested instrumentation reports one model call twice.
 fn total(spans: &[Span<'_>], tree: &Tree<'_>, parts: &[&[&str]]) -> Option<f64> {
     let amount = |span: &Span<'_>| {
         parts

@@ -1,4 +1,4 @@
-//! Spans out of their containers: OTLP JSON, Tempo, Jaeger and SDK dumps.
+//! Extracts spans from OTLP JSON, Tempo, Jaeger and SDK dumps.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -17,7 +17,7 @@ pub struct Span<'a> {
     pub end: i128,
     pub failed: bool,
     attributes: Vec<(Cow<'a, str>, Node<'a>)>,
-    /// Those of the attributes that are OTLP's typed lists and maps, as plain JSON.
+    /// The attributes that are OTLP typed lists or maps, converted to plain JSON.
     structured: Vec<(Cow<'a, str>, Document<'static>)>,
     /// The log records that were written during the span, and exported apart from it.
     pub logged: Vec<Node<'a>>,
@@ -37,7 +37,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn ancestors(&self, span: &'a Span<'_>) -> impl Iterator<Item = &'a str> {
-        // The bound ends a cycle.
+        // The limit guards against a cycle of parents.
         let line = std::iter::successors(Some(&*span.parent), |id| self.0.get(id).copied());
         line.take(64).filter(|id| !id.is_empty())
     }
@@ -220,7 +220,7 @@ impl<'a> Span<'a> {
         keys.iter().find_map(find).unwrap_or_default()
     }
 
-    /// An event has attributes as a span does.
+    /// The span's events and log records, each read as a span.
     pub fn events(&self) -> impl Iterator<Item = Self> + use<'a> {
         let own = self.source.any(&["events", "span_events"]).items();
         own.chain(self.logged.clone()).map(Self::new)

@@ -35,7 +35,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
 
 /// A JSON record or a table's row that holds one rating.
 pub(super) trait RatingRow {
-    /// `None` for a blank.
+    /// A cell's text, or `None` if it is blank.
     fn cell(&self, column: &str) -> Option<String>;
 
     fn has_column(&self, column: &str) -> bool;
@@ -49,7 +49,7 @@ pub(super) trait RatingRow {
         Some(yes_no.read(&self.cell(column)?).ok()? == verdict::YES)
     }
 
-    /// pandas and spreadsheets write 4 as 4.0, and a blank as NaN.
+    /// Reads a whole number, allowing for pandas and spreadsheets, which write 4 as 4.0 and a blank as NaN.
     fn whole<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
         match self.cell(column).map(|text| Scale::spelling(&text)) {
             Some(text) if text != "nan" => {
@@ -137,7 +137,7 @@ pub(super) trait RatingRow {
         })
     }
 
-    /// `None` for a row with nothing to say: no value, or from an export a stale label or a ruling.
+    /// The row as a rating. `None` if it has no value, or is an exported stale label or ruling.
     fn loose_rating(&self, codebook: &Codebook) -> Result<Option<LooseRating>> {
         if self.cell("value").is_none()
             || self.truth("stale") == Some(true)

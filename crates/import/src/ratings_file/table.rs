@@ -10,7 +10,7 @@ use super::RatingRow;
 use crate::Imported;
 use crate::source::Grid;
 
-/// A header further down than this is not looked for.
+/// How many rows are searched for the header.
 const TITLE_ROWS: usize = 30;
 
 /// Each column's name, followed by others that people give it.
@@ -39,19 +39,19 @@ const COLUMNS: [&[&str]; 22] = [
     &["based_on"],
 ];
 
-/// The question of values that are no verdicts, in a table that names none.
+/// The question used when a table has no question column and its values are not verdicts.
 const UNNAMED_QUESTION: &str = "rating";
 
 /// The header of a table of ratings.
 pub struct Header<'a> {
     grid: &'a Grid,
     row: usize,
-    /// For each column, the name that it goes by here, or `None` for a rater's own.
+    /// Each column's canonical name, or `None` for an unknown one, such as a rater's in the wide layout.
     columns: Vec<Option<&'static str>>,
 }
 
 impl<'a> Header<'a> {
-    /// In a folder, a wide table must have an `item` column, or any table of results would pass for one.
+    /// Finds the header. A wide table found in a folder needs an `item` column, or any results table would match.
     pub fn find(grid: &'a Grid, is_named: bool) -> Option<Self> {
         let candidate = |row: usize| Self {
             grid,
@@ -86,7 +86,7 @@ impl<'a> Header<'a> {
         &self.grid.rows[self.row].1
     }
 
-    /// The one in the long layout, or each rater's in the wide one.
+    /// The columns that hold values: one in the long layout, or one for each rater in the wide layout.
     fn value_columns(&self) -> Vec<usize> {
         if self.has("rater") {
             return Vec::from_iter(self.position("value"));
@@ -96,7 +96,7 @@ impl<'a> Header<'a> {
             .collect()
     }
 
-    /// Files that were joined end to end repeat their header.
+    /// The data rows, without the repeated headers of concatenated files.
     fn rows(&self) -> impl Iterator<Item = &'a (u64, Vec<String>)> + Clone {
         self.grid.rows[self.row + 1..]
             .iter()
@@ -218,7 +218,7 @@ struct Entry<'a> {
     cells: &'a [String],
     column: usize,
     value: Option<String>,
-    /// For a table that has no column for it.
+    /// The question to use if the table has no question column.
     question: Option<&'static str>,
 }
 
@@ -251,7 +251,7 @@ fn column_name(title: &str) -> Option<&'static str> {
     )
 }
 
-/// Whether values are passes and fails. A few slips among such words are errors, and not a scale of their own.
+/// Whether the values are pass/fail verdicts. Others are tolerated if verdict words outnumber them.
 fn are_verdicts<'a>(values: impl Iterator<Item = &'a String>, codebook: &Codebook) -> bool {
     let is_verdict = |value: &&String| {
         codebook

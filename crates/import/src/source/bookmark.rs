@@ -6,24 +6,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 
-/// So much at each end of what was read is checked before reading on.
+/// How many bytes at each end of the part already read are checked before resuming.
 const EDGE_BYTES: u64 = 32 << 10;
 const CHUNK_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Bookmark {
-    /// Just past the last whole record.
+    /// The offset just past the last whole record.
     pub(super) offset: u64,
     pub line: u64,
-    /// A writer was in the middle of this line.
+    /// Whether the next line was still being written.
     pub is_before_unfinished_line: bool,
-    /// Of everything before the offset.
+    /// The CRC-32 of everything before the offset.
     pub(super) checksum: u32,
     edges: u32,
 }
 
 impl Bookmark {
-    /// Notes what the edges hold now.
+    /// Records the checksum of the first and last bytes of the part already read.
     pub(super) fn placed_in(self, content: &Content) -> io::Result<Self> {
         let length = EDGE_BYTES.min(self.offset);
         let mut edges = crc32fast::Hasher::new();
@@ -36,7 +36,7 @@ impl Bookmark {
         })
     }
 
-    /// Nearly any rewriting changes or shifts one of them.
+    /// Whether both ends of the part already read are unchanged, which catches nearly any rewrite.
     pub fn holds_edges_of(&self, content: &Content) -> io::Result<bool> {
         Ok(self.placed_in(content)?.edges == self.edges)
     }

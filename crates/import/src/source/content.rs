@@ -14,7 +14,7 @@ use super::{Encoding, InputFile, Limits, decode};
 
 const HEAD_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: u64 = 256 << 10;
-/// A longer copy goes to a temporary file.
+/// The most decoded bytes kept in memory before the copy moves to a temporary file.
 const SPOOL_MEMORY: usize = 1 << 20;
 
 type Stream = Box<dyn Read + Send>;
@@ -68,7 +68,7 @@ impl Content {
         Ok(Self::of_stream(stream, limits, size))
     }
 
-    /// What is made from a file of this size as it is read.
+    /// Content that is decoded lazily from a stream. The source file's `size` sets the expansion limit.
     pub(super) fn of_stream(stream: Stream, limits: Limits, size: u64) -> Self {
         let spool = Spool::new(stream, limits.unpacked_bytes(size));
         Self {
@@ -77,7 +77,7 @@ impl Content {
         }
     }
 
-    /// Fewer bytes than asked for mean that the content ends there.
+    /// Reads `length` bytes, or fewer if the content ends first.
     pub fn read_at(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         match &self.backing {
             Backing::Plain { file, size } => {
@@ -164,7 +164,7 @@ enum State {
     Ended,
     /// The content ends early, through a fault in the file.
     Damaged(String),
-    /// The rest exists and cannot be had, so reading it must fail and never look like the end.
+    /// The rest cannot be copied, so reading it must fail and not look like the end of the content.
     Blocked(String),
 }
 

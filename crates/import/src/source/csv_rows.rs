@@ -1,4 +1,4 @@
-//! The rows of CSV and its kin, for tables of runs and of ratings alike.
+//! Reads rows of CSV and other delimited text, for tables of both runs and ratings.
 
 use std::io::{self, Read};
 
@@ -6,9 +6,9 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::{Limits, NotUtf8, decode};
 
-/// A row that has something in it.
+/// A row that is not blank.
 pub(super) struct CsvRow {
-    /// Where it starts, from 1.
+    /// The line on which the row starts, from 1.
     pub line: u64,
     pub cells: Result<Vec<String>, RowError>,
 }
@@ -34,7 +34,7 @@ pub(super) struct CsvRows<R> {
 struct Recorder<R> {
     source: R,
     bytes: Vec<u8>,
-    /// So many of them belong to earlier rows.
+    /// How many of `bytes` belong to earlier rows.
     passed: usize,
     limits: Limits,
 }
@@ -113,7 +113,7 @@ impl<R: Read> CsvRows<R> {
     }
 }
 
-/// A quote that was never closed either runs to the end, or is closed by the opening quote of a later cell.
+/// Whether a row has an unclosed quote, which runs to the end or is closed by a later cell's opening quote.
 fn has_stray_quote(row: &[u8], delimiter: u8) -> bool {
     let pieces = Vec::from_iter(row.split(|&byte| byte == b'"'));
     let mut after_closing = pieces.iter().step_by(2).skip(1);

@@ -32,13 +32,13 @@ impl Serialize for Encoding {
 #[error("text that is not UTF-8; name its encoding with --encoding, such as gbk or windows-1252")]
 pub struct NotUtf8;
 
-/// Bytes of a `Content`, which has converted any other encoding already.
+/// Validates bytes from a `Content` as UTF-8, and strips any byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<&str, NotUtf8> {
     let text = simdutf8::basic::from_utf8(bytes).map_err(|_| NotUtf8)?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
-/// A small file that a person typed, such as a study or a keymap: UTF-8, or what its byte-order mark says.
+/// Reads a small hand-written file, such as a study or a keymap, as UTF-8 or as its byte-order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = fs::read(path)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);

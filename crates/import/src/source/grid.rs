@@ -16,7 +16,7 @@ const MAX_COLUMNS: u32 = 1024;
 pub struct Grid {
     /// Each row with its line in the file.
     pub rows: Vec<(u64, Vec<String>)>,
-    /// Commas part the cells, so one inside a number may group thousands.
+    /// Whether the delimiter is a comma, in which case a comma inside a number may group thousands.
     pub comma_separated: bool,
     /// The rows that could not be read.
     pub faults: Vec<Note>,

@@ -1,6 +1,5 @@
-//! How much input is accepted, and the refusals that say how to accept more.
+//! Limits on input size, and the error messages that say how to raise them.
 
-/// The stated limits on input.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Limits {
     pub record_mb: usize,

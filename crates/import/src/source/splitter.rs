@@ -94,7 +94,7 @@ pub struct RecordSplitter<'a> {
     /// How the first record's line starts: the sign of a new record after a damaged one.
     opening: Option<Vec<u8>>,
     finished: bool,
-    /// Kept for lines, as long as every byte has been seen.
+    /// The resume point. Kept only for uncompressed JSON Lines, and dropped if any bytes are skipped.
     bookmark: Option<Bookmark>,
 }
 
@@ -122,12 +122,12 @@ impl<'a> RecordSplitter<'a> {
         }
     }
 
-    /// Where to read on once the file has grown, if that is known.
+    /// Where to resume once the file has grown, if that is known.
     pub fn bookmark(&self) -> Option<Bookmark> {
         self.bookmark?.placed_in(self.content).ok()
     }
 
-    /// Moves the bookmark over what a batch has used, short of a line that is still being written.
+    /// Advances the bookmark past a batch, stopping before a line that is still being written.
     fn mark(&mut self, batch: &Batch, used: usize) {
         let Some(bookmark) = &mut self.bookmark else {
             return;

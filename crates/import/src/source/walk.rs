@@ -13,7 +13,7 @@ use runjury_model::{Problem, Severity, text};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-/// Changes whenever a file's content may have.
+/// File metadata that changes whenever the content may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
@@ -41,7 +41,7 @@ impl Stamp {
         self.inode == earlier.inode && self.size > earlier.size
     }
 
-    /// On a file system with coarse times, a file written just now can change again without a new stamp.
+    /// Whether the file is old enough to trust its stamp. With coarse file times, a new file can change unnoticed.
     pub fn is_settled(&self) -> bool {
         let now = SystemTime::now()
             .duration_since(UNIX_EPOCH)
@@ -52,7 +52,7 @@ impl Stamp {
 
 #[derive(Clone, Debug)]
 pub struct InputFile {
-    /// As the user would write it.
+    /// The path as the user would write it.
     pub shown: PathBuf,
     pub absolute: PathBuf,
     /// The folder that was given, or the one that holds the given file.
@@ -210,7 +210,7 @@ impl Walk {
     }
 }
 
-/// A link loop or a dangling link hides nothing. A colleague's journal comes and goes.
+/// Reports a walk error. Broken links are only warnings. Label stores are ignored, as their journals come and go.
 fn problem(path: &Path, error: &io::Error) -> Option<Problem> {
     if is_label_store(path) {
         return None;
@@ -222,7 +222,7 @@ fn problem(path: &Path, error: &io::Error) -> Option<Problem> {
     Some(Problem::at(severity, path, 0, error))
 }
 
-/// Closing any descriptor of a database drops this process's locks on it, so these are never opened.
+/// Whether a file may be a label database. These are never opened: closing one drops this process's locks on it.
 fn is_label_store(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension == "db" || extension == "db-journal")

@@ -3,7 +3,7 @@
 use runjury_model::json::Value;
 use runjury_model::{Body, Effect, Name, PlanStep, Step};
 
-/// Its shell only searches the knowledge base, and unlocking a tool only shows its description.
+/// Read-only tools: the shell only searches the knowledge base, and unlocking only shows a description.
 pub(super) const READS: [&str; 2] = ["shell", "unlock_discoverable_agent_tool"];
 
 const WRAPPERS: [(&str, &str); 2] = [

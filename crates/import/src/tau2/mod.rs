@@ -166,7 +166,7 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
     run
 }
 
-/// The task of the simulation's id, unless the simulation was scored on other actions.
+/// The simulation's task, with the scored actions as its plan if they differ from the listed ones.
 fn task_as_scored(
     record: Node<'_>,
     header: Node<'_>,
@@ -198,7 +198,7 @@ fn task_as_scored(
     scored_on_final_state(Some(checked))
 }
 
-/// What can differ between two result files of one agent and model.
+/// The settings that can differ between two result files of one agent and model.
 fn configuration(info: Node<'_>) -> Fields {
     let mut configuration = Fields::default();
     for (name, value) in info.at("agent_info.llm_args").members() {

@@ -107,7 +107,7 @@ pub fn task(entry: Node<'_>, cast: Participants) -> Task {
     task
 }
 
-/// A task that states no basis for its reward has the first two.
+/// Describes what the reward is based on. The default basis is `DB` and `COMMUNICATE`.
 fn scoring(basis: Node<'_>) -> String {
     const BASES: [(&str, &str); 5] = [
         (

@@ -9,7 +9,7 @@ use crate::messages::{self, Transcript};
 #[derive(Default)]
 struct Utterance {
     text: String,
-    /// Earlier releases made a step of each chunk.
+    /// The content hash of each chunk, so that pins stored on a chunk attach to the whole utterance.
     chunks: Vec<u64>,
 }
 

@@ -41,7 +41,7 @@ pub static EDITOR: Editor = Editor {
     },
 };
 
-/// The instruction is several fields joined. It can be parted again if only one of them has changed.
+/// Writes an instruction back to the scenario fields that it was joined from. Only one of them may have changed.
 fn write_scenario(scenario: &mut Value, mut instruction: &str) -> Option<()> {
     if scenario.as_str().is_some() {
         *scenario = instruction.into();
@@ -77,7 +77,7 @@ fn write_scenario(scenario: &mut Value, mut instruction: &str) -> Option<()> {
 }
 
 fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
-    // Where calls go through a wrapper, nothing says which new ones would.
+    // If the plan uses wrapped calls, there is no way to tell whether a new call needs the wrapper.
     let is_wrapped = held
         .plan
         .iter()
@@ -119,7 +119,7 @@ fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
     Some(())
 }
 
-/// The harness would take a matcher for a literal.
+/// Writes a step into an action. `None` if it has a matcher, which the harness would treat as a literal.
 fn action(mut action: Value, step: &PlanStep) -> Option<Value> {
     let [call] = &step.choices[..] else {
         return None;
@@ -143,7 +143,7 @@ fn action(mut action: Value, step: &PlanStep) -> Option<Value> {
     Some(action)
 }
 
-/// An assertion on the state is a function of the harness, so it can be kept or dropped, and never written.
+/// Writes the checkpoints. State assertions call harness functions, so they can be kept or dropped, not added.
 fn write_assertions(criteria: &mut Value, checkpoints: &[Checkpoint]) -> Option<()> {
     let (mut judged, mut told, mut state) = (Vec::new(), Vec::new(), Vec::new());
     for checkpoint in checkpoints {

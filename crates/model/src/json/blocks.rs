@@ -3,7 +3,7 @@
 use super::Value;
 
 const FENCE: &str = "\"\"\"";
-/// A shorter text on one line is as easy to edit in quotes.
+/// Single-line strings up to this length stay in quotes.
 const LONG_TEXT: usize = 80;
 
 pub fn with_blocks(value: &Value) -> String {
@@ -19,7 +19,7 @@ pub fn with_blocks(value: &Value) -> String {
     out
 }
 
-/// The long text that a line of indented JSON ends with, and what stands around it.
+/// Splits a line of indented JSON that ends in a long string into the prefix, the string and the suffix.
 fn block_in(line: &str) -> Option<(&str, String, &str)> {
     let body = line.strip_suffix(',').unwrap_or(line);
     let entry = body.trim_start();
@@ -41,7 +41,7 @@ fn block_in(line: &str) -> Option<(&str, String, &str)> {
     })
 }
 
-/// Plain JSON with as many lines, so that an error names the right one.
+/// Converts blocks back to JSON strings. The line count is kept, so that errors name the right line.
 pub fn without_blocks(text: &str) -> String {
     let mut out = String::new();
     let mut block: Option<Vec<&str>> = None;

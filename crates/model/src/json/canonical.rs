@@ -22,7 +22,7 @@ pub fn hash_node(hasher: &mut Hasher, node: Node<'_>) {
     }
 }
 
-/// The hasher is slow on small pieces, so it gets them together.
+/// Encodes the value into one buffer first, because the hasher is slow on small pieces.
 pub fn hash_value(hasher: &mut Hasher, value: &Value) {
     let mut encoded = Vec::with_capacity(512);
     encode(value, &mut |bytes| encoded.extend_from_slice(bytes));

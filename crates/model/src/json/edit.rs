@@ -2,7 +2,7 @@
 
 use super::{Document, Node, SyntaxError, Value};
 
-/// Each new member is a key with its value as JSON text. The rest of the record is copied as written.
+/// Sets members, each given as a key and its value's JSON text. The rest of the record is copied as written.
 pub fn with_members(
     record: Node<'_>,
     members: &[(&str, String)],

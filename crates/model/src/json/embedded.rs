@@ -1,8 +1,8 @@
-//! Data inside a tool's text.
+//! Finds structured data inside a tool's text output.
 
 use super::{Value, python};
 
-/// What a text holds as a whole: JSON, the Python that stands for some, or a text encoded once more.
+/// Parses a whole text as JSON, a Python literal, or a JSON string that holds either.
 pub fn data_in(text: &str) -> Option<Value> {
     if text.starts_with('"') {
         let inner = Value::parse(text)?;
@@ -11,7 +11,7 @@ pub fn data_in(text: &str) -> Option<Value> {
     Value::unpack(text).or_else(|| python::printed(text))
 }
 
-/// Data on lines of its own, between a tool's remarks.
+/// Data that starts on its own line inside a longer text, with the text before and after it.
 #[derive(Debug, PartialEq)]
 pub struct Embedded<'a> {
     pub before: &'a str,

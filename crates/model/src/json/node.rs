@@ -22,7 +22,7 @@ impl<'a> Node<'a> {
         self.tokens.first().map_or(Kind::Null, |token| token.kind)
     }
 
-    /// How many keys and values this holds, however it is indented or escaped.
+    /// The number of tokens (keys and values) in this value, itself included. Zero if it is absent.
     pub fn size(self) -> usize {
         self.tokens.len()
     }
@@ -126,7 +126,7 @@ impl<'a> Node<'a> {
             .map(|(key, value)| (key.str().unwrap_or_default(), value))
     }
 
-    /// Of repeated keys the last counts, as in Python and JavaScript.
+    /// The member with this key. If the key repeats, the last one counts, as in Python and JavaScript.
     #[inline(always)]
     pub fn get(self, key: &str) -> Self {
         let bit = key_bit(key.as_bytes());
@@ -225,7 +225,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// As [`Self::text`], when that is not blank.
+    /// As [`Self::text`], but `None` if the text is blank.
     pub fn filled(self) -> Option<String> {
         Some(self.text()).filter(|text| !text.trim().is_empty())
     }

@@ -34,7 +34,7 @@ impl PartialEq for Number {
 
 /// Whether a word is a number by JSON's grammar.
 pub(super) fn is_literal(word: &[u8]) -> bool {
-    /// What follows one digit or more.
+    /// The bytes after the leading digits, or `None` if there are no digits.
     fn after_digits(bytes: &[u8]) -> Option<&[u8]> {
         let count = bytes.iter().take_while(|b| b.is_ascii_digit()).count();
         (count > 0).then(|| &bytes[count..])

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::node::Node;
 use super::strings::closing_quote;
 
-/// Also bounds every recursive walk over parsed values.
+/// The deepest nesting accepted. It also bounds every recursive walk over parsed values.
 const MAX_DEPTH: usize = 128;
 
 /// A token's type. A plain string has no escapes, and so can be borrowed as it is.
@@ -29,11 +29,11 @@ pub(super) struct Token {
     pub end: u32,
     /// Tokens in this value, itself included, so that skipping it is one jump.
     pub size: u32,
-    /// A key's [`key_bit`], or those of all an object's keys. It fits in what would be padding.
+    /// For a key, its [`key_bit`]; for an object, the union of its keys' bits. It fits in the struct's padding.
     pub keys: u16,
 }
 
-/// Importers try many keys that an object lacks, and a missing bit settles most of those at once.
+/// A key's bit in a 16-bit Bloom filter, which quickly rules out most keys that an object lacks.
 #[inline]
 pub(super) fn key_bit(key: &[u8]) -> u16 {
     1 << ((key.len() + usize::from(key.first().copied().unwrap_or(0))) % 16)
@@ -115,7 +115,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// An error at the current place. A familiar mistake there overrides `reason`.
+    /// An error at the current offset. A common mistake found there gives its own message in place of `reason`.
     #[cold]
     fn fault(&self, reason: &'static str) -> SyntaxError {
         let reason = match self.bytes.get(self.at..).unwrap_or_default() {
@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
         Ok((kind, string.end + 1))
     }
 
-    /// Reads a key and its colon, and returns the key's bit. One with escapes may be any key, so it has all.
+    /// Reads a key and its colon, and returns the key's bit. A key with escapes gets all bits.
     #[inline(always)]
     fn key(&mut self) -> Result<u16, SyntaxError> {
         if self.peek() != Some(b'"') {
@@ -226,7 +226,7 @@ impl<'a> Parser<'a> {
         let index = self.tape.len();
         self.push(kind, self.at + 1, 0);
         let mut keys = 0;
-        // A comma before the closing bracket is unambiguous, and people type it.
+        // A trailing comma is accepted, since it is unambiguous and people type it.
         while !self.eat(close) {
             if kind == Kind::Object {
                 keys |= self.key()?;

@@ -16,7 +16,7 @@ pub fn literal(text: &str) -> Option<Value> {
     rewritten(text, Brackets::Text)
 }
 
-/// A list or dict as a database's driver prints it, with `Decimal('1.5')` and dates in it.
+/// Parses a list or dict as a database driver prints it, with `Decimal('1.5')` and dates in it.
 pub fn printed(text: &str) -> Option<Value> {
     if !text.trim_start().starts_with(['[', '{']) {
         return None;
@@ -30,7 +30,7 @@ pub fn printed(text: &str) -> Option<Value> {
     }))
 }
 
-/// `2020-01-02 03:04` for the arguments of a `datetime`. What is no number stays as it was written.
+/// Formats the arguments of a `datetime` as `2020-01-02 03:04`. Non-numeric arguments are kept as written.
 fn moment(kind: &str, arguments: &str) -> String {
     let separators: &[&str] = match kind {
         "date" | "datetime" => &["", "-", "-", " ", ":", ":"],
@@ -48,7 +48,7 @@ fn moment(kind: &str, arguments: &str) -> String {
     moment.trim_start().to_owned()
 }
 
-/// A literal in which `<placeholders>` stand for unknown values, as a plan's matchers.
+/// Parses a literal, turning each `<placeholder>` into a plan matcher.
 pub fn pattern(text: &str) -> Option<Value> {
     rewritten(text, Brackets::Placeholder)
 }
@@ -103,7 +103,7 @@ fn word(first: char, chars: &mut Peekable<Chars<'_>>) -> Option<Value> {
     }
 }
 
-/// A quoted placeholder stands for any value, and one inside a string for any stretch of it.
+/// Turns a string that is one placeholder into `$any`, and one that contains placeholders into `$regex`.
 fn string_pattern(text: String) -> Value {
     let Some(placeholder) = crate::text::compiled(r"<[^<>/=@\s][^<>/=@]*[_ .][^<>/=@]*>") else {
         return text.into();
@@ -118,7 +118,7 @@ fn string_pattern(text: String) -> Value {
     }
 }
 
-/// Reads a Python string up to its closing quote. If the text ends first, the error holds what there was.
+/// Reads a Python string up to its closing quote. If the quote is missing, `Err` holds the text read so far.
 pub fn quoted(chars: &mut Peekable<Chars<'_>>, quote: char) -> Result<String, String> {
     let mut text = String::new();
     while let Some(c) = chars.next() {

@@ -6,13 +6,13 @@ use similar::{Algorithm, DiffTag};
 
 use super::{Node, Value};
 
-/// The text of one JSON value, and the habits of whoever wrote it.
+/// Rewrites a JSON text, keeping its indentation, line endings and escaping style.
 pub struct Rewriter<'a> {
     text: &'a str,
-    /// One level of indentation. There is none in a text on one line.
+    /// One level of indentation, or `None` if the text is not indented.
     indent: Option<&'a str>,
     line_end: &'static str,
-    /// Python writes every other character as an escape.
+    /// Whether to escape all non-ASCII characters, as Python does by default.
     is_ascii_only: bool,
 }
 
@@ -23,7 +23,7 @@ struct Entry<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    /// The text of a document's root, changed as little as will make it `wanted`.
+    /// The text of a document's root, with the fewest changes that make it equal `wanted`.
     pub fn rewrite(root: Node<'a>, text: &'a str, wanted: &Value) -> String {
         let own = root.raw();
         let indents = own
@@ -99,7 +99,7 @@ impl<'a> Rewriter<'a> {
         out + &self.text[last.span.end..node.span().end]
     }
 
-    /// A new value, to stand on the line that has this offset.
+    /// Formats a new value, indented to match the line that contains `offset`.
     fn fresh(&self, value: &Value, offset: usize) -> String {
         let written = match self.indent {
             None => value.to_string(),
@@ -138,7 +138,7 @@ fn entries_of(node: Node<'_>) -> Vec<Entry<'_>> {
         .collect()
 }
 
-/// For each new item, the old one that it is, or that it takes the place of.
+/// For each new item, the index of the old item that it equals or replaces.
 fn origins(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let [old, new] = [old, new].map(|items| Vec::from_iter(items.iter().map(Value::to_string)));
     let mut origins = vec![None; new.len()];

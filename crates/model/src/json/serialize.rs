@@ -31,7 +31,7 @@ impl Formatter for Compact {
     }
 }
 
-/// On one line.
+/// Serialises a record as JSON on one line.
 pub fn to_string(record: &impl Serialize) -> Result<String> {
     let mut bytes = Vec::with_capacity(256);
     record.serialize(&mut Serializer::with_formatter(&mut bytes, Compact))?;

@@ -14,21 +14,21 @@ pub(super) struct StringEnd {
     pub bad_escape: Option<usize>,
 }
 
-/// Results often hold JSON, with an escape every few bytes, so text is examined this much at a time.
+/// The bytes scanned at a time. Tool results often hold JSON, with an escape every few bytes.
 const BLOCK: usize = 64;
-/// Decoding a block reads and writes so far from its start.
+/// How many bytes from a block's start the decoder may read or write.
 const REACH: usize = 2 * BLOCK;
 /// Keys and most values are shorter than this.
 const SHORT: usize = 32;
 
-/// A text that is shorter than `N`, filled up with zeros.
+/// Pads at most `N` bytes with zeros to length `N`.
 fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     let mut padded = [0; N];
     padded[..bytes.len()].copy_from_slice(bytes);
     padded
 }
 
-/// The bytes that a text starts with.
+/// The first 64 bytes of a text as a SIMD vector, padded with zeros.
 #[derive(Clone, Copy)]
 struct Block(u8x64);
 
@@ -73,7 +73,7 @@ pub(super) fn closing_quote(bytes: &[u8], at: usize) -> Option<StringEnd> {
     }
 }
 
-/// The length of a string that ends soon, and before any backslash.
+/// The length of a string that ends within `SHORT` bytes and has no escapes.
 #[inline]
 fn short_plain_length(content: &[u8]) -> Option<usize> {
     let start = u8x32::from_array(*content.first_chunk::<SHORT>()?);

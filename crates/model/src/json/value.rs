@@ -25,7 +25,7 @@ pub enum Value {
     Object(Vec<(String, Value)>),
 }
 
-/// In JSON it is the value itself, with its numbers as they were spelled. In the cache it is an ordinary enum.
+/// Writes plain JSON with numbers as they were spelled, or an ordinary enum in the binary cache.
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if !serializer.is_human_readable() {
@@ -63,7 +63,7 @@ impl Value {
         Self::parse(text)
     }
 
-    /// With every string that holds JSON replaced by what it holds, so many `times` over.
+    /// Replaces every string that holds JSON with the parsed value, up to `times` levels deep.
     pub fn unpacked(self, times: usize) -> Self {
         match self {
             Self::String(text) if times > 0 => {
@@ -250,7 +250,7 @@ impl Value {
     }
 }
 
-/// An object's members, for looking up many of them. A long list is indexed on first need.
+/// Looks up an object's members by key. A large object is indexed on the first lookup.
 pub struct Lookup<'a> {
     members: &'a [(String, Value)],
     index: OnceCell<HashMap<&'a str, &'a Value>>,

@@ -1,4 +1,4 @@
-//! The one step between a file's text and a terminal.
+//! Makes text from files safe to print on a terminal.
 
 use std::borrow::Cow;
 use std::iter::Peekable;
@@ -11,7 +11,7 @@ const TAB_STOP: usize = 4;
 /// Shorter base64 data is left as it is.
 const MIN_ELIDED_LENGTH: usize = 512;
 
-/// Controls, and the invisible characters that reorder or hide what stands around them.
+/// Whether a character is a control, or an invisible one that can reorder or hide nearby text.
 fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
@@ -19,7 +19,7 @@ fn is_unsafe(c: char) -> bool {
 
 /// Removes escape sequences, expands tabs, and shows other controls as a symbol. Line breaks stay.
 pub fn clean(text: &str) -> Cow<'_, str> {
-    // Without a way out of the loop, the first test runs on many bytes at once.
+    // A fold has no early exit, so the compiler can vectorise this check.
     let is_plain = text.bytes().fold(true, |plain, byte| {
         plain & matches!(byte, b' '..=b'~' | b'\n')
     });
@@ -105,7 +105,7 @@ pub fn elide_binary(text: &str) -> Cow<'_, str> {
     text.into()
 }
 
-/// What stands for a stretch that may be base64: a description if it is, and else the stretch itself.
+/// A short description of a match that looks like base64 data, or else the match unchanged.
 fn placeholder(found: &Captures<'_>) -> String {
     let data = &found[0];
     if data.len() < MIN_ELIDED_LENGTH {

@@ -14,9 +14,9 @@ pub fn width(text: &str) -> usize {
     }
 }
 
-/// The bytes of the longest prefix that fits.
+/// The byte length of the longest prefix that fits.
 fn prefix(text: &str, columns: usize) -> usize {
-    // One byte more shows whether an accent follows.
+    // Check one extra byte, in case a combining accent follows.
     let head = text.len().min(columns.saturating_add(1));
     if text.as_bytes()[..head].is_ascii() {
         return text.len().min(columns);

@@ -18,7 +18,7 @@ pub fn glob(pattern: &str, text: &str) -> bool {
         .is_ok_and(|wildcard| wildcard.is_match(text.as_bytes()))
 }
 
-/// Finds this literal text in any case.
+/// A regular expression that matches this literal text, ignoring case.
 pub fn search_pattern(text: &str) -> Option<Regex> {
     RegexBuilder::new(&regex::escape(text))
         .case_insensitive(true)
@@ -26,7 +26,7 @@ pub fn search_pattern(text: &str) -> Option<Regex> {
         .ok()
 }
 
-/// A regular expression from a file. Many runs share one plan, so each thread keeps what it has compiled.
+/// Compiles a regular expression, with a cache for each thread, since many runs share one plan.
 pub fn compiled(pattern: &str) -> Option<Rc<Regex>> {
     thread_local!(static KNOWN: RefCell<HashMap<String, Option<Rc<Regex>>>> = RefCell::default());
     KNOWN.with_borrow_mut(|known| {

@@ -28,7 +28,7 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// An argument as a shell must be given it.
+/// Quotes an argument for a shell, if it needs quoting.
 pub fn shell_word(argument: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "_-./:=@,+".contains(c);
     if !argument.is_empty() && argument.chars().all(is_plain) {

@@ -3,7 +3,7 @@
 use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
-/// So many words and spaces stay on each side of a change.
+/// How many words and spaces of context are kept on each side of a change.
 const CONTEXT: usize = 12;
 /// Diffing takes quadratic time, so a longer changed stretch is shown as replaced whole.
 const MAX_DIFFED_WORDS: usize = 10_000;

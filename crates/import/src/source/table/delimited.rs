@@ -1,4 +1,4 @@
-//! The rows of CSV and its kin.
+//! Converts the rows of CSV and other delimited text to JSON Lines.
 
 use std::io::{self, Read};
 
@@ -9,19 +9,19 @@ use super::{Lines, cell};
 use crate::source::csv_rows::{CsvRow, CsvRows};
 use crate::source::{Content, Grid};
 
-/// A title or a note may take so many rows above the header.
+/// The most rows, such as a title or a note, that may come before the header.
 const MAX_ROWS_ABOVE: usize = 4;
 
-/// Which row names the columns, and what parts its cells.
+/// The position of a table's header row, and its delimiter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
-    /// From 1.
+    /// The line number, from 1.
     line: u8,
     delimiter: u8,
 }
 
 impl Header {
-    /// Each of the first rows, with the delimiter that parts it most often.
+    /// Each of the first rows as a possible header, with its most frequent delimiter.
     pub fn candidates(head: &[u8]) -> impl Iterator<Item = Self> {
         let lines = (1..=u8::MAX).zip(head.split(|&byte| byte == b'\n'));
         let filled = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
@@ -41,7 +41,7 @@ impl Header {
     }
 }
 
-/// The first so many rows, as JSON.
+/// Up to `most` rows from the start, as JSON.
 pub fn first_rows(content: Content, header: Header, most: usize) -> Vec<String> {
     lines(content, header)
         .map_while(Result::ok)
@@ -78,7 +78,7 @@ struct Table {
     rows: CsvRows<Stream>,
     header_line: u64,
     titles: Option<Vec<String>>,
-    /// How many lines have been given.
+    /// How many lines have been output.
     written: u64,
 }
 

@@ -12,7 +12,7 @@ pub use self::delimited::{Header, first_rows};
 pub use self::parquet::{PARQUET_MARK, row_groups};
 use super::{Content, Encoding, InputFile, Limits};
 
-/// As much of a table as is rewritten in one go.
+/// The part of a table that is converted as one unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rows {
     /// A whole file of text.
@@ -22,7 +22,7 @@ pub enum Rows {
 }
 
 impl Rows {
-    /// One line for each row. Nothing is converted until it is read.
+    /// Opens the rows as JSON Lines, which are converted lazily.
     pub fn open(
         self,
         file: &InputFile,

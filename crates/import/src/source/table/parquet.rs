@@ -20,7 +20,7 @@ use crate::source::archive::SharedFile;
 
 pub const PARQUET_MARK: &[u8] = b"PAR1";
 
-/// So many values of each column are decoded at once. A run's transcript can be one value.
+/// How many values of each column are decoded at once. It is small, as one value can be a whole transcript.
 const BATCH: usize = 64;
 
 /// A file that several threads read, each at its own offsets.
@@ -63,7 +63,7 @@ impl ChunkReader for Chunks {
     }
 }
 
-/// The library panics on some damaged files, and on types that it has no reader for.
+/// Runs a Parquet operation and catches panics, which the library raises on damaged files and unknown types.
 fn decoded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> io::Result<T> {
     let result = catch_panic(work).and_then(|result| result.map_err(|error| error.to_string()));
     result.map_err(|why| {
@@ -107,7 +107,7 @@ fn record(row: &Row) -> Value {
     Value::from_members(row.get_column_iter().map(column)).without_nulls()
 }
 
-/// Every struct of a column has the keys of all the others, so nulls stand for keys that it never had.
+/// Converts a field to JSON. Null members are dropped, since Parquet gives every struct in a column all keys.
 fn value(field: &Field) -> Value {
     match field {
         Field::Null => Value::Null,
