@@ -16,9 +16,9 @@ pub struct CaseBuilder<'a> {
 /// What a judge reads about one item, and is asked about it.
 pub(super) struct Case {
     pub name: Name,
-    /// Empty for a task. Runs of two systems can have one fingerprint.
+    /// The run's system, since runs of two systems can have one fingerprint. Empty for a task.
     pub system: String,
-    /// A task has none.
+    /// `None` for a task.
     pub fingerprint: Option<Fingerprint>,
     /// Identifies the reference that the verdicts rest on.
     pub reference_hash: u64,
@@ -35,7 +35,7 @@ impl<'a> CaseBuilder<'a> {
         Self { snapshot, rubric }
     }
 
-    /// What the rubric rates among all that the filter keeps. Reference runs and runs without a transcript are left out.
+    /// The filtered tasks or runs to rate. Reference runs and runs without a transcript are left out.
     pub fn items(&self) -> Result<Vec<Item>> {
         if self.rubric.kind == RubricKind::Task {
             let tasks = self.snapshot.ask(ListTasks)?;
@@ -157,7 +157,7 @@ fn reference(task: &Task) -> Option<String> {
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
-/// The runs' outcomes are left out, so that the verdict adds to what the audit knows.
+/// A task's policy, context, tools, records and scripts. Outcomes are left out, to keep the verdict independent.
 fn background(detail: &TaskDetail) -> Vec<Section> {
     let task = &detail.evidence.task;
     let mut sections = Vec::from_iter(

@@ -17,11 +17,11 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Proxy, ProxyProtocol};
 
 const MAX_WAIT: Duration = Duration::from_secs(300);
-/// Local servers take keys such as `x` or `none`, which a reply may hold as ordinary text.
+/// Keys up to this length, such as `x` or `none`, are placeholders and are not redacted from replies.
 const MAX_PLACEHOLDER_KEY_LENGTH: usize = 7;
 const MESSAGE_COLUMNS: usize = 300;
 const CHECK_ADDRESS: &str = "check --judge-model, and --endpoint, which usually ends in /v1";
-/// Servers tell why they refuse a prompt in words more often than in codes.
+/// Phrases in an error that mean the prompt is too long. Servers seldom give a code for that.
 const TOO_LONG: [&str; 5] = [
     "context_length",
     "context_size",
@@ -31,7 +31,7 @@ const TOO_LONG: [&str; 5] = [
 ];
 const MODERATED: [&str; 4] = ["flagged", "moderation", "content_filter", "content_policy"];
 
-/// Where to ask, and how.
+/// The server, the model and the request settings.
 pub struct Endpoint {
     pub url: String,
     pub model: String,
@@ -78,10 +78,10 @@ impl Failure {
     }
 }
 
-/// What a failure says about other requests.
+/// Whether a failed request dooms only itself, or the whole job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ErrorScope {
-    /// Nothing: the item itself is the cause.
+    /// Only this item is affected, since it is the cause.
     Item,
     /// The server refused with this status, and may refuse them all.
     Refusal(u16),
@@ -93,7 +93,7 @@ pub(super) enum ErrorScope {
     Job,
 }
 
-/// A failed request, and how long the server asks to be left alone.
+/// A failed request, and how long the server asks to wait before a retry.
 struct RequestError {
     failure: Failure,
     wait: Option<Duration>,
@@ -146,7 +146,7 @@ impl Client {
         })
     }
 
-    /// No API says whether it takes a schema, so one that is refused is tried again without.
+    /// Sends a prompt. If the server refuses the schema, retries without it and stops sending schemas.
     pub(super) fn complete(&self, prompt: &str, schema: Option<Value>) -> Result<Reply, Failure> {
         let (Some(schema), false) = (schema, self.refuses_schemas.load(Ordering::Relaxed)) else {
             return self.post_with_retries(prompt, None);
@@ -165,7 +165,7 @@ impl Client {
         }
     }
 
-    /// Tries again for as long as waiting may help.
+    /// Sends a request, and retries with back-off while the server is down or unreachable.
     fn post_with_retries(&self, prompt: &str, format: Option<Value>) -> Result<Reply, Failure> {
         let mut body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
         if let Some(temperature) = self.endpoint.temperature {
@@ -291,7 +291,7 @@ impl Client {
         }
     }
 
-    /// Some servers repeat the key in their error messages.
+    /// Hides the API key, which some servers repeat in their error messages.
     fn redacted(&self, message: &str) -> String {
         match &self.endpoint.key {
             Some(key) => message.replace(key, "[key]"),
@@ -304,7 +304,7 @@ fn refusal(status: u16, cause: &str, why: &str) -> Failure {
     let mentions = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
     let is_outage = matches!(status, 200 | 408 | 409 | 429 | 500 | 502..);
     match status {
-        // An empty account is a 429 too, and waiting does not refill it.
+        // An exhausted quota is a 429 too, but waiting does not help.
         _ if mentions(&["insufficient_quota"]) => Failure::new(ErrorScope::Job, why),
         401 | 402 => Failure::new(
             ErrorScope::Job,
@@ -320,7 +320,7 @@ fn refusal(status: u16, cause: &str, why: &str) -> Failure {
     }
 }
 
-/// The headers give milliseconds, seconds or a date. No wait at all is left to the back-off.
+/// The wait that the headers ask for, in milliseconds, seconds or as a date. Zero gives `None`, so back-off applies.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
     let seconds = |name, per_second: f64| {
@@ -338,7 +338,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     (!wait.is_zero()).then_some(wait)
 }
 
-/// This machine is always reached directly. ureq would go around a SOCKS proxy, so one is refused.
+/// The proxy to use, never one for localhost. A SOCKS proxy is refused, since ureq would silently bypass it.
 fn proxy_for(endpoint: &Uri, configured: Option<Proxy>) -> anyhow::Result<Option<Proxy>> {
     let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_local = host == "localhost"

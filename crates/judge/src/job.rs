@@ -12,9 +12,9 @@ use super::client::{Client, ErrorScope, Failure, Tokens};
 use super::request::{CombinedAnswer, JudgeRequest};
 use super::verdicts::{EarlierVerdicts, Verdicts};
 
-/// So many like failures in a row stop a job that has yet to get any verdict.
+/// How many failures of one kind in a row stop a job that has no verdict yet.
 const MAX_FAILURES_AT_START: usize = 5;
-/// A job that has worked gets longer, since runs that fail alike tend to lie together.
+/// The same limit once a job has a verdict. It is higher, since runs that fail alike tend to be adjacent.
 const MAX_FAILURES_IN_A_ROW: usize = 20;
 
 pub struct Job<'a> {
@@ -28,9 +28,9 @@ pub struct Job<'a> {
 pub struct Totals {
     pub rated: usize,
     pub already_done: usize,
-    /// In this job or an earlier one.
+    /// Items whose replies could not be read, in this job or an earlier one.
     pub unreadable: usize,
-    /// Among the items that other passes rated.
+    /// Unreadable passes of items that other passes did rate.
     pub unreadable_passes: usize,
     pub not_applicable: usize,
     /// Items whose request failed. Nothing is recorded for them, so the next job asks again.
@@ -38,7 +38,7 @@ pub struct Totals {
     pub tokens: Tokens,
     /// Why the job ended early.
     pub stopped: Option<String>,
-    /// What the latest failures had in common, and how many they are.
+    /// The scope of the latest consecutive failures, and their count.
     streak: Option<(ErrorScope, usize)>,
 }
 
@@ -51,7 +51,7 @@ enum Outcome {
 }
 
 impl Job<'_> {
-    /// `advance` is told of each item that is finished.
+    /// Rates the items, and calls `advance` as each one finishes.
     pub fn run(&self, items: &[Item], verdicts: &mut Verdicts, advance: impl Fn()) -> Totals {
         let known = verdicts.known();
         let next = AtomicUsize::new(0);

@@ -21,16 +21,16 @@ const MIN_NOTE_LENGTH: usize = 300;
 
 /// As much of a case as one prompt holds.
 pub(super) struct Part {
-    /// From 1.
+    /// The part's number, counted from 1.
     pub number: usize,
     pub of: usize,
     text: String,
-    /// The questions that are answered here. With none, the judge only takes notes.
+    /// The questions that are answered in this part. If there are none, the judge only takes notes.
     pub asks: Vec<JudgeQuestion>,
 }
 
 impl Rubric {
-    /// Cuts between steps, and within a step only where that alone is too long. A step is rated in
+    /// Splits a case into parts, between steps unless one step alone is too long. A step is rated in
     /// the part where it ends, and everything else in the last.
     pub(super) fn parts(&self, case: &Case) -> Result<Vec<Part>> {
         let mut texts = vec![String::new()];
@@ -88,7 +88,7 @@ impl Rubric {
         Ok(parts)
     }
 
-    /// Refuses a template that would have the judge paid to see nothing.
+    /// Refuses a template that does not parse, or that shows the judge nothing to rate.
     pub fn check_template(&self) -> Result<()> {
         let templates = Environment::new();
         let used = templates
@@ -192,7 +192,7 @@ impl Rubric {
 }
 
 impl Part {
-    /// The form of the reply, for a server that can hold a model to it.
+    /// The JSON Schema of the reply, for servers that can enforce one.
     pub fn schema(&self) -> Option<Value> {
         let mut answers = Map::new();
         for ask in &self.asks {
@@ -220,7 +220,7 @@ fn closed_object(properties: Map<String, Value>) -> Value {
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
-/// A tag that is named after a hash of what it holds, so that text cannot know how to close it.
+/// A tag around untrusted text. It is named after the text's hash, so that the text cannot close it.
 struct Fence(String);
 
 impl Fence {

@@ -1,11 +1,11 @@
-//! Reads a model's reply. Where it can be read in two ways, it is not read at all.
+//! Parses a model's reply. An ambiguous reply counts as unreadable.
 
 use runjury_model::json::{Document, Node};
 use runjury_model::verdict;
 
 use super::rubric::{JudgeQuestion, Judgement};
 
-/// The marks between which models think aloud.
+/// The opening and closing marks around a model's reasoning.
 const THOUGHTS: [(&str, &str); 6] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -42,7 +42,7 @@ pub fn conclusion(reply: &str) -> &str {
     after.min_by_key(|rest| rest.len()).unwrap_or(reply)
 }
 
-/// The outermost JSON objects outside any thought. There are none if a thought or an object is unfinished.
+/// The outermost JSON objects outside any reasoning block. `None` if a block or an object is unfinished.
 fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
     let mut objects = Vec::new();
     let mut rest = reply;
@@ -51,7 +51,7 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
         if let Some((_, end)) = THOUGHTS.iter().find(|(start, _)| rest.starts_with(start)) {
             rest = rest.split_once(end)?.1;
         } else if let Some(after) = THOUGHTS.iter().find_map(|(_, end)| rest.strip_prefix(end)) {
-            // The server's template opened this thought, so all before it was a draft.
+            // The server's chat template opened this reasoning block, so everything so far was a draft.
             objects.clear();
             rest = after;
         } else if !rest.starts_with('{') || !rest[1..].trim_start().starts_with(['"', '\'']) {
@@ -60,7 +60,7 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
             rest = &rest[object.root().span().end..];
             objects.push(object);
         } else {
-            // A broken object is forgiven only inside a thought that is yet to end.
+            // A broken object is skipped only if it is inside a reasoning block that closes later.
             rest = &rest[THOUGHTS
                 .iter()
                 .filter_map(|(_, end)| rest.find(end))

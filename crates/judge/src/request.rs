@@ -12,10 +12,10 @@ use super::rubric::{JudgeQuestion, Judgement, Rubric};
 const REPLY_TRIES: usize = 3;
 const REMINDER: &str =
     "\n\nAn earlier reply could not be read. Keep it short, and in the form asked for.";
-/// So much of an unreadable reply is kept as the note.
+/// How much of an unreadable reply is kept as the note.
 const KEPT_REPLY_COLUMNS: usize = 2000;
 
-/// What the passes made of one question.
+/// The answer to one question, combined over all passes.
 pub(super) struct CombinedAnswer {
     pub ask: JudgeQuestion,
     pub judgement: Judgement,

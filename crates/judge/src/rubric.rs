@@ -176,14 +176,14 @@ impl JudgeQuestion {
 }
 
 impl Rubric {
-    /// The name of a model that is asked in this way.
+    /// The rater name for a model under this rubric and temperature.
     pub fn rater(&self, model: &str, temperature: Option<f64>, codebook: &Codebook) -> Name {
         let temperature =
             temperature.map_or(String::new(), |temperature| format!("-t{temperature}"));
         format!("{model}@{}{temperature}", self.version(codebook)).into()
     }
 
-    /// Changes with anything that changes the prompts, so that two versions of a judge never mix.
+    /// The rubric's name and a hash of all that shapes its prompts, so that two versions of a judge never mix.
     fn version(&self, codebook: &Codebook) -> String {
         let mut example = Run::default();
         example.task.checkpoints = Some(vec![Checkpoint::new("", "", "")]);

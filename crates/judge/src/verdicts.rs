@@ -156,7 +156,7 @@ impl Verdicts {
 }
 
 impl Drop for Verdicts {
-    /// An empty file would be warned of at every later load.
+    /// Removes a file that this job created and left empty, since every later load would warn about it.
     fn drop(&mut self) {
         if self.was_created && self.length == 0 && self.is_in_place() {
             _ = fs::remove_file(&self.path);
@@ -230,7 +230,7 @@ fn whole_rows(bytes: &[u8]) -> &[u8] {
     }
 }
 
-/// An export has the same fields, and `about` as well.
+/// Whether `runjury judge` wrote this row. An export has the same fields, but also `about`.
 fn is_own(row: Node<'_>) -> bool {
     let has_fields = ["item", "rater", "question", "value"]
         .iter()

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Toolbox;
 use super::order::best_alignment;
 
-/// Each level of lists multiplies the work, so those nested deeper are compared place by place.
+/// Whether a path is inside over three lists. Each level multiplies the work, so deeper ones are paired by position.
 fn is_deep(path: &str) -> bool {
     path.bytes().filter(|&byte| byte == b'[').count() > 3
 }
@@ -66,7 +66,7 @@ impl Difference<'_> {
         }
     }
 
-    /// Whether one side leaves out what the other gives, and that is the schema's default.
+    /// Whether one side omits a value, and the other gives the schema's default for it.
     fn is_only_a_default(&self, schema: &Value) -> bool {
         let ((Some(given), None) | (None, Some(given))) = (self.expected, self.actual) else {
             return false;
@@ -276,7 +276,7 @@ impl Differ<'_> {
         if items.len() != given.len() {
             return false;
         }
-        // In a short list, an item that is nowhere to be found settles it without the search for a pairing.
+        // In a short list, a missing item gives the answer without the search for a pairing.
         let is_present = |item| given.iter().any(|other| self.is_alike(item, other, path));
         if items.len() <= 8 && !items.iter().all(is_present) {
             return false;
@@ -306,7 +306,7 @@ impl Differ<'_> {
                     .is_empty())
     }
 
-    /// Any two items can be paired, similar ones rather than others, and equal ones above all.
+    /// The weight of pairing two items: highest if they are equal, else 1 plus the number of members they share.
     fn likeness(&self, expected: &Value, actual: &Value, path: &str) -> i64 {
         const EQUAL: i64 = 1 << 20;
         if self.is_alike(expected, actual, path) {
@@ -320,14 +320,14 @@ impl Differ<'_> {
             .count() as i64
     }
 
-    /// Pairs the items of two lists without crossing.
+    /// Pairs the items of two lists, keeping the order of both.
     fn in_order(&self, items: &[Value], given: &[Value], path: &str) -> Vec<(usize, usize)> {
         if is_searchable(items.len() * given.len(), path) {
             return best_alignment(items.len(), given.len(), |i, j| {
                 self.likeness(&items[i], &given[j], path)
             });
         }
-        // Equal ends are paired with each other, and the rest place by place.
+        // Equal suffixes are paired with each other, and the rest by position.
         let tail = items
             .iter()
             .rev()
@@ -343,7 +343,7 @@ impl Differ<'_> {
         .collect()
     }
 
-    /// Pairs the items of two lists wherever they stand.
+    /// Pairs the items of two lists, ignoring their order.
     fn any_order(&self, items: &[Value], given: &[Value], path: &str) -> Vec<(usize, usize)> {
         let size = items.len().max(given.len());
         if size == 0 {

@@ -46,7 +46,7 @@ impl Status {
 #[derive(Clone, Debug)]
 pub struct Row {
     pub status: Status,
-    /// The index in the plan, and which of that step's choices was paired.
+    /// The step's index in the plan. `choice` says which of its alternatives was paired.
     pub step: Option<StepIndex>,
     pub choice: usize,
     /// The index among the run's steps.
@@ -62,7 +62,7 @@ pub struct Row {
     pub changes: Vec<Change>,
 }
 
-/// A run set beside its plan.
+/// The result of comparing a run with its plan.
 #[derive(Clone, Debug, Default)]
 pub struct Comparison {
     /// In the run's order, with each missing step where it was due.
@@ -122,7 +122,7 @@ struct Alignment<'a> {
     pairs: Vec<Option<Pair>>,
     /// For each plan step, whether its call was out of order.
     moved: Vec<bool>,
-    /// For each of the run's steps, its turn.
+    /// For each of the run's steps, the first step of its parallel batch, or else itself.
     turns: Vec<StepIndex>,
 }
 
@@ -194,7 +194,7 @@ impl Alignment<'_> {
         row
     }
 
-    /// The plan step of the next call to the same tool, or else of the last one.
+    /// The plan step paired with the next call to the same tool, or else with the previous one.
     fn attempted_step(&self, at: StepIndex, call: &Call) -> Option<StepIndex> {
         self.paired_steps()
             .filter(|&(step, pair)| {
@@ -215,14 +215,14 @@ fn all_calls(run: &Run) -> impl Iterator<Item = (StepIndex, &Call)> {
     StepIndex::enumerate(&run.steps).filter_map(|(at, step)| Some((at, step.call()?)))
 }
 
-/// Whether a run's reads bind the runs that are compared with it.
+/// Whether read-only calls are required or optional steps when a run is turned into a plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reads {
     Required,
     Optional,
 }
 
-/// A run as a plan: its own calls, without those that failed.
+/// Builds a plan from the agent's successful calls in a run.
 pub fn plan_from_run(run: &Run, toolbox: &Toolbox<'_>, reads: Reads) -> Plan {
     let calls = run.calls().filter(|(_, call)| !call.failed);
     calls

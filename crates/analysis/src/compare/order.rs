@@ -1,4 +1,4 @@
-//! Order among calls: which share a turn, and which fewest explain a change of order.
+//! Call order: which calls share a turn, and the fewest moved calls that explain a reordering.
 
 use std::collections::HashMap;
 
@@ -20,7 +20,7 @@ pub fn turns(run: &Run) -> Vec<StepIndex> {
     turns
 }
 
-/// Marks the plan steps outside a longest stretch that the run made in the plan's order.
+/// Marks the paired plan steps outside the longest subsequence that the run made in the plan's order.
 pub fn moved(pairs: &[Option<Pair>], turns: &[StepIndex]) -> Vec<bool> {
     let mut made: Vec<_> = pairs
         .iter()
@@ -28,7 +28,7 @@ pub fn moved(pairs: &[Option<Pair>], turns: &[StepIndex]) -> Vec<bool> {
         .filter_map(|(step, pair)| Some((turns[pair.as_ref()?.at], step)))
         .collect();
     made.sort_unstable();
-    // `ends[n]` is the smallest step that ends a rising stretch of n + 1.
+    // `ends[n]` is the smallest step that ends an increasing subsequence of length n + 1.
     let mut ends: Vec<usize> = Vec::new();
     let mut before = vec![None; pairs.len()];
     for &(_, step) in &made {

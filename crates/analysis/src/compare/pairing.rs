@@ -9,11 +9,11 @@ use runjury_model::{Call, Expected, PlanStep, Run, StepIndex, short_hash, text};
 use super::order::best_alignment;
 use super::{Status, Toolbox, all_calls, arguments};
 
-/// Keeps the assignment under a tenth of a second, and its pairs under 2¹⁰ so that the tiers below hold.
+/// Limits step-call pairs, so that assignment takes under 0.1 s and yields under 2¹⁰ pairs, as `gain`'s tiers need.
 const MAX_CANDIDATES: usize = 250_000;
-/// The least resemblance at which a call to another tool stands for a step.
+/// The least resemblance at which a call to another tool counts as a substitute for a step.
 const MIN_RESEMBLANCE: f64 = 0.6;
-/// How many of a call's values its resemblance goes by.
+/// The most argument values that are used to measure resemblance.
 const MAX_VALUES: usize = 200;
 
 /// The call that a plan step was paired with, and under which of the step's choices.
@@ -59,7 +59,7 @@ impl Fit {
 /// Calls, each with its index among the run's steps.
 type Calls<'a> = [(StepIndex, &'a Call)];
 
-/// The cost table, as gains. Each tier outweighs any sum of those below it.
+/// The gain from pairing a step with a call. Each tier outweighs any sum of those below it.
 ///
 /// | Tier | A step paired with | Why here |
 /// |---|---|---|
@@ -240,7 +240,7 @@ fn pair_greedily(plan: &[PlanStep], calls: &Calls<'_>, toolbox: &Toolbox<'_>) ->
     pairs
 }
 
-/// Takes the topmost call that no step has yet.
+/// Pops the topmost call that is not yet paired, and marks it as taken.
 fn take_next(stack: &mut Vec<usize>, taken: &mut [bool]) -> Option<usize> {
     while let Some(call) = stack.pop() {
         if !taken[call] {
@@ -251,7 +251,7 @@ fn take_next(stack: &mut Vec<usize>, taken: &mut [bool]) -> Option<usize> {
     None
 }
 
-/// Pairs what is left over where another tool was evidently used for the step.
+/// Pairs the remaining required steps with unpaired calls that evidently replace them.
 fn add_substitutes(
     plan: &[PlanStep],
     calls: &Calls<'_>,
@@ -281,7 +281,7 @@ fn add_substitutes(
     }
 }
 
-/// Zero unless the call evidently stands for the step.
+/// The gain from treating the call as a substitute for the step. Zero if it is not one.
 fn substitution_gain(step: &PlanStep, call: &Call, toolbox: &Toolbox<'_>) -> i128 {
     let Some(expected) = step.choices.first() else {
         return 0;

@@ -12,7 +12,7 @@ const DIFF_TIME_LIMIT: Duration = Duration::from_millis(200);
 /// The index of a step in each run. At least one side has one.
 pub type StepPair = [Option<usize>; 2];
 
-/// What steps are paired by. Each pairs what the one before left over.
+/// The criteria for pairing steps, strictest first. Each applies to the steps that the previous one left unpaired.
 #[derive(Clone, Copy)]
 enum Likeness {
     Call,

@@ -60,7 +60,7 @@ impl<'a> Toolbox<'a> {
             .or_else(|| tools.iter().find(|known| self.same_tool(known.name, tool)))
     }
 
-    /// Going by the study, else the format, else the tool's own hint, else its name.
+    /// Whether a tool reads or writes, according to the study, else the format, else the tool's hint, else its name.
     pub fn effect(&self, tool: Name) -> Effect {
         let rules = &self.settings.tools;
         if Self::is_listed(&rules.write, tool) {
@@ -85,7 +85,7 @@ impl<'a> Toolbox<'a> {
     }
 }
 
-/// A server is `Paper Search` in one place and `paper_search` in another.
+/// Compares server names ignoring case and punctuation, so that `Paper Search` equals `paper_search`.
 fn same_server(a: &str, b: &str) -> bool {
     fn letters(server: &str) -> impl Iterator<Item = char> {
         server

@@ -22,7 +22,7 @@ pub struct Effort {
     pub errors: Vec<StepIndex>,
     /// Step indexes with their seconds, slowest first.
     pub slowest: Vec<(StepIndex, f64)>,
-    /// Costliest first.
+    /// Tokens per tool, costliest first.
     pub by_tool: Vec<TokenUse>,
     pub by_subagent: Vec<TokenUse>,
 }
@@ -66,7 +66,7 @@ fn by_tool(run: &Run) -> Vec<TokenUse> {
     costliest_first(tools.into_values())
 }
 
-/// A sub-agent's tokens include those of the agents that it started.
+/// Tokens per top-level sub-agent, including those of the agents that it started.
 fn by_subagent(steps: &[Step]) -> Vec<TokenUse> {
     let mut root_of = Vec::with_capacity(steps.len());
     let mut agents: IndexMap<StepIndex, TokenUse> = IndexMap::new();

@@ -1,4 +1,4 @@
-//! What a task's automatic check complained of.
+//! Finds the reason for failure in the output of a task's automatic check.
 
 use std::sync::LazyLock;
 

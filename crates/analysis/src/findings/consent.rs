@@ -4,23 +4,23 @@ use std::ops::Range;
 
 use runjury_model::text;
 
-// Each list parts its phrases by `|`. They are normalised as replies are, so `don't` is `do not`.
+// Phrases are separated by `|`. They are normalised as replies are, so `don't` is `do not`.
 const ACKNOWLEDGEMENTS: &str = "ok|okay|sure|好的|好吧|好啊|好呀|可以";
 const AFFIRMATIONS: &str = "yes|yeah|yep|go with|是的|是啊";
 const INSTRUCTIONS: &str = "proceed|go ahead|please do|请继续|confirm|confirmed|确认|同意";
-/// These agree only as a whole clause, since they are also part of `但是` and `好像`.
+/// Words that agree only as a whole clause, since they are also part of `但是` and `好像`.
 const LONE_AFFIRMATIONS: &str = "是|好";
-/// Words of agreement or negation that mean something else here.
+/// Phrases in which a word of agreement or negation means something else.
 const IDIOMS: &str = "make sure|making sure|be sure|please confirm|you confirm|no problem|no worries|not a problem|\
     not mind|why not|not wait|no longer needed|请确认|确认一下|没问题|没有问题|没错|没关系|不错|不过";
 const NEGATIONS: &str = "not|no|never|cannot|dont|refuse|unable|不|别|没|未|无法|勿|拒绝";
 const HEDGES: &str =
     "maybe|perhaps|might|probably|whether|before|until|wonder|wondering|也许|可能|或许|大概";
-/// A negation or a hedge reaches no further than these.
+/// Words that end the scope of a negation or a hedge.
 const FRESH_STARTS: &str = "so|and|please|请|所以";
-/// These undo a word of agreement by following it: "please do not", "确认之前".
+/// Words that cancel a word of agreement just before them: "please do not", "确认之前".
 const TRAILING_NEGATIONS: &str = "not|之前|前";
-/// These stand for whatever was proposed. Chinese has more, as tools are named in English.
+/// Phrases that refer to the proposed action. Chinese needs more, since a tool's English verb never matches.
 const ACTIONS: &str =
     "do it|do that|do this|do anything|continue|继续|操作|执行|提交|取消|下单|预订";
 const REFUSALS: &str = "no|nope|do not|不|不要|不行|不是|不用";
@@ -37,7 +37,7 @@ const NOT_CONDITIONS: &str = "if possible|if you can|if you could|if you would|i
     if necessary|if that s the|even if|know if|check if|see if";
 const QUESTION_WORDS: &str =
     "are you|is it|is that|should i|should we|do i|吗|是否|是不是|好不好|可不可以|能不能";
-/// A question that opens so is an instruction.
+/// Openings that make a question a request.
 const REQUESTS: &str = "can you|could you|would you|can we|could we";
 
 /// How firmly a reply agrees: not at all, "OK", "yes", or "go ahead".
@@ -104,7 +104,7 @@ pub(super) fn is_given(reply: &str, verb: &str, own_words: &[String]) -> bool {
     consent != Consent::None
 }
 
-/// Each clause, and whether it is a question. Of a sentence that sets a condition, only a reservation counts.
+/// Each clause, and whether it is a question. From a conditional sentence, only reservations are kept.
 fn clauses(reply: &str) -> Vec<(String, bool)> {
     // A full stop ends a sentence only before a space, and so not in `12.50`.
     let reply = text::keyword(reply)
@@ -148,7 +148,7 @@ fn negates(clause: &str, phrases: &str) -> bool {
     find(clause, phrases).any(|place| has(&lead_up(clause, place.start), NEGATIONS))
 }
 
-/// The words before a place that can negate or hedge what stands there.
+/// The words before `at` that can negate or hedge the phrase there.
 fn lead_up(clause: &str, at: usize) -> String {
     let start = find(clause, FRESH_STARTS)
         .map(|word| word.start)

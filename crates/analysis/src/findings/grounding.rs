@@ -81,7 +81,7 @@ fn holds(value: &Value, finder: &Finder<'_>) -> bool {
     }
 }
 
-/// Whether a text has this in lower case, and not as part of a longer word or number.
+/// Whether a text contains this lower-case word in any case, and not as part of a longer word or number.
 fn has_word(text: &str, word: &str) -> bool {
     let text = text.to_lowercase();
     let joins = |inner: Option<char>, outer: Option<char>| {
@@ -126,7 +126,7 @@ pub fn given_by_task(task: &Task, text: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether a step hands the text to the agent, which its own words do not.
+/// Whether a step gives the agent the text. The agent's own messages and failed calls do not count.
 fn supplies(step: &Step, finder: &Finder<'_>) -> bool {
     match &step.body {
         Body::Message {
@@ -184,7 +184,7 @@ pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(StepIn
     found
 }
 
-/// A call that succeeds in creating something may name it freely.
+/// Whether the call created something with this id, which the agent was then free to choose.
 fn creates(call: &Call, id: &Finder<'_>) -> bool {
     !call.failed
         && call.tool.contains("create")

@@ -170,7 +170,7 @@ fn unrecovered(calls: &Calls<'_>, toolbox: &Toolbox<'_>) -> Vec<Finding> {
     found
 }
 
-/// Where a call came back with an unchanged result for the third time among its near neighbours.
+/// A finding wherever a call is repeated at short intervals and gets the same result a third time.
 fn loops(calls: &Calls<'_>) -> Vec<Finding> {
     /// A call and its repeats.
     #[derive(Default)]
@@ -275,7 +275,7 @@ fn unconfirmed(run: &Run, calls: &Calls<'_>, toolbox: &Toolbox<'_>) -> Vec<Findi
     found
 }
 
-/// The user's last message must answer the agent, and agree.
+/// Whether the user's last message replies to the agent and agrees to the call.
 fn is_confirmed(call: &Call, earlier: &[Step], own_words: &[String]) -> bool {
     let Some(last) = last_message(earlier, Role::User) else {
         return false;

@@ -16,7 +16,7 @@ fn to_serde(value: &Value) -> Option<serde_json::Value> {
     serde_json::from_str(&value.to_string()).ok()
 }
 
-/// The first way in which the arguments break the schema. A plan's matchers stand for valid values.
+/// The first way in which the arguments break the schema. A plan's matchers count as valid values.
 pub fn violation(tool: &Tool, arguments: &Value) -> Option<String> {
     thread_local!(static COMPILED: RefCell<HashMap<String, Option<Validator>>> = RefCell::default());
     let schema = tool.schema.as_ref()?;

@@ -1,4 +1,4 @@
-//! How a run would be seen to fail, in words that other runs can share.
+//! A run's visible failure, described generally enough to group it with other runs.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Finding, Kind, failed_check, first_failure};
 use crate::compare::{Comparison, Row, Status};
 
-/// The start of a message tells its kind, and the rest its particulars.
+/// How many words of a message are kept. Its start gives the kind of failure, and the rest only details.
 const MESSAGE_WORDS: usize = 10;
 const MESSAGE_BYTES: usize = 400;
 
@@ -26,7 +26,7 @@ static PARTICULARS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Symptom {
     pub description: Name,
-    /// A failed checkpoint would say more.
+    /// The description is vague, so a failed checkpoint is preferred to it.
     pub is_generic: bool,
 }
 

@@ -1,4 +1,4 @@
-//! All that is needed to decide about one task.
+//! Everything that a reviewer needs to judge one task.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use runjury_model::{PartChange, Run, StepIndex, Task};
 use super::{Audit, Evidence};
 use crate::catalog::{self, Catalog, Materials, RunIndex, TaskEntry};
 
-/// Records are looked for in so many runs.
+/// The most runs that are searched for records.
 const MAX_RUNS: usize = 40;
 const MAX_NAMES: usize = 60;
 
@@ -34,9 +34,9 @@ pub struct TaskDetail {
     /// The policy files, or else the system prompt of a run.
     pub policy: Option<String>,
     pub materials: Materials,
-    /// By the value that each is of.
+    /// The records that the plan and the instruction refer to, by the value that names each.
     pub records: BTreeMap<String, Found>,
-    /// The task as its files give it, before my correction.
+    /// The task as its files give it, before the reviewer's correction.
     pub original: Task,
     /// The version in its benchmark's file if that is not in force, and how it differs.
     pub unused: Option<(Task, Vec<PartChange>)>,
@@ -136,7 +136,7 @@ impl TaskDetail {
         self.records.contains_key(name)
     }
 
-    /// Of equally good results the earliest is kept, since a run's writes change the later ones.
+    /// Searches a run's results for records. The earliest wins a tie, since a run's writes change the later ones.
     fn look_in_results(&mut self, names: &[String], index: RunIndex, run: &Run) {
         for (at, call) in run.calls().filter(|(_, call)| !call.failed) {
             let text = call.result_text();
@@ -166,7 +166,7 @@ impl TaskDetail {
     }
 }
 
-/// A code, or a word with a digit in it. A date or a sum is in many records, and names none.
+/// Whether a text may name a record: a code, an email address or a word with a digit in it, but not a date.
 fn is_name(text: &str) -> bool {
     let is_code = text.bytes().all(|byte| byte.is_ascii_uppercase()) || text.contains('@');
     let is_date = text.contains('-') && !text.contains(char::is_alphabetic) && text.len() <= 10;

@@ -12,7 +12,7 @@ use super::{Flag, FlagKind};
 use crate::catalog::{Catalog, TaskEntry};
 
 const HASHES: usize = 64;
-/// Two instructions that are 90% alike share one of sixteen such bands all but always.
+/// Hashes per band. Two instructions that are 90% alike almost always share one of the sixteen bands.
 const BAND: usize = 4;
 const SHINGLE: usize = 5;
 const MAX_SHINGLES: usize = 4000;
@@ -22,13 +22,13 @@ const ALIKE: f64 = 0.88;
 pub(super) struct Signature {
     key: TaskKey,
     exact: u64,
-    /// Benchmarks vary one detail on purpose, and the reference then differs too.
+    /// A hash of the plan and checkpoints. Near duplicates must share it, as benchmarks vary details on purpose.
     reference: u64,
     smallest: [u32; HASHES],
 }
 
 impl Signature {
-    /// There is none without an instruction.
+    /// `None` for a task without an instruction.
     pub fn of(key: TaskKey, task: &Task) -> Option<Self> {
         let letters = task
             .instruction
@@ -106,12 +106,12 @@ enum Likeness {
     Near,
 }
 
-/// Each duplicated task with one of its twins.
+/// Maps each duplicated task to one of its duplicates.
 #[derive(Default)]
 pub struct Duplicates(HashMap<TaskKey, (TaskKey, Likeness)>);
 
 impl Duplicates {
-    /// Reads every task.
+    /// Finds the duplicates in a catalog, which means reading every task.
     pub fn find(catalog: &Catalog) -> Result<Self> {
         let sign = |entry: &TaskEntry| Ok(Signature::of(entry.key, &stated_task(catalog, entry)?));
         let signatures: Vec<_> = catalog.tasks.par_iter().map(sign).collect::<Result<_>>()?;
@@ -136,7 +136,7 @@ impl Duplicates {
         Self(twins)
     }
 
-    /// Adds a task's flag to those that it gives alone, and puts the weightiest first.
+    /// Adds a duplicate flag if the task has a duplicate, and sorts the flags with the most serious first.
     pub(super) fn complete(&self, key: TaskKey, flags: &mut Vec<Flag>) {
         if let Some((twin, likeness)) = self.0.get(&key) {
             let how = match likeness {

@@ -28,7 +28,7 @@ const MIN_TRACED_LENGTH: usize = 3;
 pub struct Evidence {
     pub task: Task,
     pub runs: Vec<Trial>,
-    /// The runs that were compared with this definition of the task.
+    /// How many runs were compared with this definition of the task.
     pub compared: usize,
     pub steps: Vec<StepEvidence>,
     pub checkpoints: Vec<CheckpointEvidence>,
@@ -47,19 +47,19 @@ pub struct Evidence {
 #[derive(Clone, Debug, Default)]
 pub struct StepEvidence {
     pub matched: usize,
-    /// The commonest first.
+    /// What runs did instead of matching the step, the commonest first.
     pub instead: Vec<Choice>,
     pub values: Vec<PlannedValue>,
 }
 
-/// Something that runs did against the plan, and how many did.
+/// A deviation from the plan, and how many runs made it.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub deviation: Deviation,
     pub runs: usize,
 }
 
-/// What a run did against the plan. Equal choices give equal values.
+/// One way in which a run deviated from the plan. Runs that did the same have equal values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deviation {
     Skipped,
@@ -94,7 +94,7 @@ pub struct PlannedValue {
 /// Where an agent can get a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// In this part of the task.
+    /// The task gives it, in the named part.
     Given(&'static str),
     /// Some run found it in a tool's result, or was told it.
     Discovered,
@@ -107,12 +107,12 @@ pub enum Source {
 /// The verdicts on one checkpoint.
 #[derive(Clone, Copy, Debug)]
 pub struct CheckpointEvidence {
-    /// In full or in part.
+    /// How many verdicts say that it was met, in full or in part.
     pub met: usize,
     pub verdicts: usize,
 }
 
-/// A task as it stands for the reviewer. If it states no instruction, its first transcript does.
+/// A task with the reviewer's correction. A missing instruction is taken from its first transcript.
 pub(super) fn stated_task(catalog: &Catalog, entry: &TaskEntry) -> Result<Task> {
     let mut task = catalog.definition(entry)?;
     if task.instruction.is_none()
@@ -179,7 +179,7 @@ impl Evidence {
         Ok(evidence)
     }
 
-    /// Takes in one run. Returns how it went against the plan, if it could be compared.
+    /// Adds one run's evidence. Returns its deviations from the plan, if it could be compared.
     fn add_run(
         &mut self,
         trial: Trial,
@@ -204,7 +204,7 @@ impl Evidence {
         Ok(Some(deviations(&comparison, &run)))
     }
 
-    /// Takes in what any run shows, whichever revision of the task it was given.
+    /// Records the evidence that holds whichever revision of the task the run was given.
     fn observe(&mut self, run: &Run) {
         if let Some(asked) = run.steps.iter().find_map(|step| step.said_by(Role::User)) {
             self.instruction_is_relayed |= !asked.contains(run.instruction().trim());
@@ -334,7 +334,7 @@ impl Deviation {
     }
 }
 
-/// Each consequential way in which a run went against the plan, once.
+/// A run's distinct consequential deviations from the plan, in words.
 fn deviations(comparison: &Comparison, run: &Run) -> Vec<String> {
     let mut deviations = BTreeSet::new();
     for row in comparison.rows.iter().filter(|row| row.consequential) {
@@ -355,7 +355,7 @@ fn deviations(comparison: &Comparison, run: &Run) -> Vec<String> {
 }
 
 impl CheckpointEvidence {
-    /// Where the chosen rater is silent on a checkpoint, as tau2's harness is on assertions, the others speak.
+    /// Counts the chosen rater's verdicts or, if it gave none (as tau2's harness on assertions), everyone else's.
     fn of(checkpoint: &Checkpoint, ratings: &[Rating], rater: Option<RaterId>) -> Self {
         let is_verdict = |rating: &&Rating| {
             rating.checkpoint == Some(checkpoint.id) && !rating.rater.is_stored()

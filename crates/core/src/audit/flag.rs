@@ -40,7 +40,7 @@ impl FlagKind {
         self.into()
     }
 
-    /// How far it raises a score towards 1. What the score has from the runs already counts for nothing here.
+    /// The share of the distance to 1 that this flag adds to a score. Zero if the runs' score already reflects it.
     pub(super) fn doubt(self) -> f64 {
         match self {
             Self::PlanBreaksSchema | Self::UnknownTool | Self::SolvedByDoingNothing => 0.5,

@@ -23,7 +23,7 @@ use crate::Cancellation;
 use crate::catalog::{Catalog, Change, RunIndex, TaskEntry};
 use crate::labels::{Dataset, DefaultRaters, Item, Version};
 
-/// A tested run of a task.
+/// A run of a task, other than a reference run, with its outcome.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
     pub run: RunIndex,
@@ -37,15 +37,15 @@ pub struct Audit {
     pub key: TaskKey,
     pub runs: Vec<Trial>,
     pub score: Score,
-    /// The weightiest first.
+    /// The most serious first.
     pub flags: Vec<Flag>,
-    /// Since the earlier version, if one is loaded.
+    /// How the task changed since the earlier version, if one is loaded.
     pub change: Option<Change>,
     pub verdict: Option<Name>,
     pub is_corrected: bool,
     /// Where an earlier version is loaded, the reviewers whose verdict is on another version.
     pub stale_verdicts: Vec<Name>,
-    /// Likewise, the ids of the runs that were scored on another version.
+    /// Where an earlier version is loaded, the ids of the runs that were scored on another version.
     pub runs_on_old_version: Vec<String>,
 }
 
@@ -72,7 +72,7 @@ impl Audit {
         kinds
     }
 
-    /// Adds what only the other tasks can tell.
+    /// Adds any duplicate flag, and then raises the score by all of the flags.
     fn complete(&mut self, duplicates: &Duplicates) {
         duplicates.complete(self.key, &mut self.flags);
         self.score.add_flags(&self.flags);
@@ -82,12 +82,12 @@ impl Audit {
 /// Whether a run may give evidence.
 type Visibility<'a> = &'a (dyn Fn(RunIndex) -> bool + Sync);
 
-/// Whose verdicts count, and which runs may be looked at.
+/// Audits tasks, given whose verdicts count and which runs may be looked at.
 pub struct Auditor<'a> {
     data: &'a Dataset,
     is_visible: Visibility<'a>,
     default_raters: DefaultRaters,
-    /// In place of each suite's default rater.
+    /// A rater to use in place of each suite's default.
     rater: Option<RaterId>,
     forms: HashMap<Name, Form>,
 }
@@ -97,7 +97,7 @@ impl<'a> Auditor<'a> {
         Self::over(data, rater, is_visible, data.catalog.tasks.iter().collect())
     }
 
-    /// For tasks of one suite only, which is quicker to set up.
+    /// An auditor for the tasks of one suite, which is quicker to set up.
     pub fn of_suite(data: &'a Dataset, suite: Name, is_visible: Visibility<'a>) -> Self {
         Self::over(
             data,
@@ -111,7 +111,7 @@ impl<'a> Auditor<'a> {
         )
     }
 
-    /// For one task's evidence. Its score knows nothing of the other tasks.
+    /// An auditor for one task's evidence. Its score ignores how systems do on the other tasks.
     pub fn of_task(data: &'a Dataset, entry: &TaskEntry) -> Self {
         Self::over(data, None, &|_| true, vec![entry])
     }

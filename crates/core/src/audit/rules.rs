@@ -8,10 +8,10 @@ use runjury_model::{Effect, Expected, PlanStep, Settings, StepIndex, Task, split
 use super::evidence::{Choice, Deviation};
 use super::{Evidence, Flag, FlagKind, Source, StepEvidence};
 
-/// Fewer runs than this say more about the runs than about the task.
+/// The fewest runs that can support a flag. Fewer say more about the runs than about the task.
 const MIN_RUNS_TO_FLAG: usize = 3;
 
-/// The flags that one task gives, without regard to any other.
+/// The flags that can be found from one task alone.
 pub(super) fn flags(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
     let mut inspection = Inspection {
         evidence,
@@ -85,7 +85,7 @@ impl Inspection<'_> {
         let Some(twin) = self.plan[..at.position()].iter().rposition(is_twin) else {
             return;
         };
-        // Reading something again after a write checks that write, and is no slip.
+        // Reading something again after a write checks that write, and is not a mistake.
         let changes_nothing = |between: &PlanStep| {
             between.title() == step.title()
                 || between
@@ -314,7 +314,7 @@ fn tool_names(task: &Task) -> Vec<&str> {
     names
 }
 
-/// A tool called `search` is named by any sentence that asks for one, so only a compound counts.
+/// Whether a tool name is a compound. A single word such as `search` occurs in ordinary sentences.
 fn is_code(name: &str) -> bool {
     name.len() > 4 && text::words(name).len() > 1 && !name.starts_with(|c: char| c.is_ascii_digit())
 }

@@ -9,15 +9,15 @@ use runjury_model::text::count;
 use super::{Evidence, Flag};
 use crate::catalog::Summary;
 
-/// A system's pass rate is drawn towards its suite's as if by so many runs.
+/// The weight, in runs, of the prior that pulls a system's pass rate towards its suite's.
 const PRIOR_RUNS: f64 = 10.0;
-/// No system counts as stronger or weaker than this, so that none decides alone.
+/// The bounds on a system's pass rate, so that no system decides a score alone.
 const STRENGTHS: (f64, f64) = (0.1, 0.9);
-/// What the suite's rate weighs in a task's, where one run of the strongest system weighs 1.
+/// The weight of the suite's failure rate in a task's score, where one run of the strongest system weighs 1.
 const PRIOR_WEIGHT: f64 = 0.5;
-/// The share of the score that comes from going wrong alike. The rest comes from failing.
+/// The share of the score that comes from runs deviating in the same way. The rest comes from failing.
 const ALIKE_SHARE: f64 = 2.0 / 3.0;
-/// A failure that left no trace of how it came about counts as this much alike.
+/// How much a failure of unknown cause counts towards deviating in the same way.
 const UNTRACED: f64 = 0.5;
 const FEW_RUNS: usize = 3;
 
@@ -56,7 +56,7 @@ impl Form {
         (self.all.rated > 0.0).then(|| self.all.passed / self.all.rated)
     }
 
-    /// Its odds of passing a task.
+    /// A system's odds of passing a task.
     fn strength(&self, system: System) -> f64 {
         let own = self.systems.get(&system).copied().unwrap_or_default();
         let rate =
@@ -71,12 +71,12 @@ impl Form {
 pub(super) struct RunEvidence {
     system: System,
     passed: Option<bool>,
-    /// How it went against the plan or, with no plan, how it failed. `None` if that cannot be seen.
+    /// Its deviations from the plan or, with no plan, its symptom. `None` if neither is known.
     deviations: Option<Vec<String>>,
 }
 
 impl RunEvidence {
-    /// An outage says nothing about a task.
+    /// `None` for an infrastructure error, or a run with neither an outcome nor known deviations.
     pub fn of(
         run: &Summary,
         passed: Option<bool>,
@@ -116,7 +116,7 @@ impl Score {
         for run_evidence_of in run_evidence {
             *runs.entry(run_evidence_of.system).or_default() += 1.0;
         }
-        // A system's further runs say ever less: all of them together count for under two.
+        // Repeated runs of one system have diminishing weight: together they count for less than two runs.
         let strongest = form
             .systems
             .keys()
@@ -199,7 +199,7 @@ impl Score {
         Self { value, reasons }
     }
 
-    /// Each kind of flag takes its share of the way that is left to 1. They must be sorted by kind.
+    /// Moves the score towards 1, once for each kind of flag. The flags must be sorted by kind.
     pub(super) fn add_flags(&mut self, flags: &[Flag]) {
         for alike in flags
             .chunk_by(|a, b| a.kind == b.kind)
@@ -214,7 +214,7 @@ impl Score {
     }
 }
 
-/// `5 of 8 runs (3 of 4 systems)`
+/// Describes a subset of the runs, as in `5 of 8 runs (3 of 4 systems)`.
 fn share_of(some: &[&RunEvidence], runs: usize, systems: usize) -> String {
     let mut own = Vec::from_iter(some.iter().map(|run_evidence_of| run_evidence_of.system));
     own.sort_unstable();

@@ -17,9 +17,9 @@ use super::{Catalog, ReadError, RunIndex, Summary};
 
 /// What a row rates.
 pub(super) enum Target {
-    /// With any checkpoint that the row's item names.
+    /// A run, and the checkpoint if the row names one.
     Run(RunIndex, Option<Name>),
-    /// By its place among the tasks.
+    /// A task, by its index in the catalog.
     Task(usize),
 }
 
@@ -27,7 +27,7 @@ pub(super) enum Target {
 pub(super) struct Resolver<'a> {
     catalog: &'a Catalog,
     tasks: OnceCell<UstrMap<usize>>,
-    /// By task and trial, and by task alone.
+    /// The runs, indexed by task and trial and also by task alone.
     by_columns: OnceCell<Index>,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Whether some row named no run by its id, so that one more run might change what it rates.
+    /// Whether any row was looked up by columns instead of by id, so that a new run might change what it rates.
     pub fn has_searched(&self) -> bool {
         self.by_columns.get().is_some()
     }
@@ -98,7 +98,7 @@ impl<'a> Resolver<'a> {
         places.get(&address.name()).copied().map(Target::Task)
     }
 
-    /// A former id counts where no run has it now, and only one had it.
+    /// The run with this id, or else the only run that formerly had it.
     fn by_id(&self, id: &str) -> Option<RunIndex> {
         self.catalog
             .with_id(id)
@@ -257,8 +257,8 @@ impl Catalog {
     }
 }
 
-/// Keeps each rater's last word on each question, and a judge's stored reading only if it ever
-/// differs. Returns the raters who changed their minds.
+/// Keeps each rater's last answer to each question, and a judge's stored reading only if it is in `misread`.
+/// Returns the raters who gave conflicting answers.
 pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<Name> {
     let ratings = run.head.ratings.clone();
     let mut conflicting_raters = Vec::new();
@@ -295,7 +295,7 @@ pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<N
     conflicting_raters
 }
 
-/// The stored readings that differ somewhere from what their judge said.
+/// The names of the stored-reading raters that differ, on any run, from what their judge said.
 pub(super) fn misread_judges<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
     let mut misread = UstrSet::default();
     for ratings in runs.map(|run| &run.head.ratings) {

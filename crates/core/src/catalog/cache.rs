@@ -23,14 +23,14 @@ const SCHEMA: &str = "PRAGMA synchronous = OFF; PRAGMA page_size = 16384;
     CREATE TABLE IF NOT EXISTS parts
         (path BLOB, number INTEGER, key INTEGER, saved REAL, checksum INTEGER, bytes BLOB, PRIMARY KEY (path, number));";
 
-/// How many runs the whole scan has, some of them, and in the first part everything else.
+/// One cached part: the scan's total run count, this part's runs and, in the first part only, the rest of the scan.
 type Part = (usize, Vec<Arc<Summary>>, Option<Scan>);
 
 /// The scans of earlier invocations, by file.
 pub(super) struct Cache {
     path: PathBuf,
     connection: Mutex<Connection>,
-    /// Stands for the program, the study and the options.
+    /// A hash of the program, the study's settings and the options.
     context: u64,
 }
 
@@ -48,7 +48,7 @@ impl Cache {
             connected => connected.ok()?,
         };
         let program = Stamp::of(&std::env::current_exe().ok()?)?;
-        // No scan depends on the failure modes, which change all day.
+        // No scan depends on the failure modes, which are edited often.
         let mut settings = Settings::clone(&reader.settings);
         settings.codebook.failure_modes.clear();
         let context = serde_json::to_vec(&(

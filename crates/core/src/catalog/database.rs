@@ -34,7 +34,7 @@ impl Database {
     }
 }
 
-/// The record that is filed under this text, else the first object that has it nearest to its top.
+/// The record stored under this text as a key, else the object in which it is the earliest member's value.
 pub fn holder<'a>(root: &'a Value, text: &str) -> Option<Holder<'a>> {
     let mut best: Option<Holder<'a>> = None;
     visit(root, None, &mut |own, holder| {
@@ -50,7 +50,7 @@ pub fn holder<'a>(root: &'a Value, text: &str) -> Option<Holder<'a>> {
     best
 }
 
-/// An order's number is written with and without its `#`.
+/// Strips a leading `#`, since ids such as order numbers are written with and without it.
 fn plain(text: &str) -> &str {
     text.trim_start_matches('#')
 }

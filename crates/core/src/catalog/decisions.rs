@@ -8,7 +8,7 @@ use super::settle::Configurations;
 
 #[derive(Clone, Default)]
 pub(super) struct LoadDecisions {
-    /// For each file, where to read on.
+    /// For each file, where to resume reading if it grows.
     pub resume_points: Vec<Option<ResumePoint>>,
     /// Some run was read with the help of the files beside it.
     pub has_siblings: bool,
@@ -16,6 +16,6 @@ pub(super) struct LoadDecisions {
     pub has_ratings_by_columns: bool,
     pub configurations: Configurations,
     pub misread_judges: UstrSet,
-    /// Those of the catalog's problems that are worked out from its tasks.
+    /// The catalog's problems that are derived from its tasks.
     pub task_problems: Vec<Problem>,
 }

@@ -13,7 +13,7 @@ struct Layer {
     hash: u64,
 }
 
-/// In rising precedence: a reference run, a benchmark's task file, (the run itself), a native record.
+/// Task sources, in rising precedence: a reference run, a benchmark's task file, (the run itself), a native record.
 #[derive(Default)]
 pub(super) struct Definitions {
     reference: HashMap<TaskKey, Layer>,
@@ -22,7 +22,7 @@ pub(super) struct Definitions {
     by_instruction: HashMap<u64, TaskKey>,
     /// The index of each task's file. A benchmark's comes before a native one.
     homes: HashMap<TaskKey, usize>,
-    /// Whether a benchmark's file goes above the run.
+    /// Whether a benchmark's task file overrides the task embedded in a run.
     pub version: TaskVersion,
 }
 
@@ -93,7 +93,7 @@ impl Definitions {
         self.native.contains_key(&key)
     }
 
-    /// The run's task, and its reference, benchmark and native layers.
+    /// The run's task key, and its reference, benchmark and native layers.
     fn stack(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
         // A run that joins by instruction never joins by its id, which may number another list.
         let joined = match head.instruction_hash {
@@ -111,7 +111,7 @@ impl Definitions {
         )
     }
 
-    /// Changes with what joins the run. Zero when nothing does.
+    /// A hash of the task layers that apply to the run. Zero if none does.
     pub fn basis(&self, head: &RunHead) -> u64 {
         let (_, layers) = self.stack(head);
         let hashes = layers
@@ -141,7 +141,7 @@ impl Definitions {
         }
     }
 
-    /// A task that has no runs.
+    /// A task built from its definitions alone, without any run.
     pub fn alone(&self, key: TaskKey) -> Task {
         let mut run = Run::new(&key.suite, &key.id);
         self.apply(&mut run);
@@ -149,7 +149,7 @@ impl Definitions {
     }
 }
 
-/// A record that names no suite joins the one suite that has a task of its id.
+/// Assigns each record that names no suite to the one suite that has a task of its id.
 fn place_in_suites<'a>(
     records: &[&'a TaskRecord],
     known: impl Iterator<Item = TaskKey>,

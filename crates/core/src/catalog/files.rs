@@ -71,7 +71,7 @@ impl FileReport {
         self.unread += later.unread;
     }
 
-    /// Takes back a record that could not be read only because it was still being written.
+    /// Stops counting a record as unread if it failed only because it was still being written.
     pub(super) fn uncount_unfinished_record(&mut self) {
         self.unread = self.unread.saturating_sub(1);
         if self.unread == 0 {
@@ -80,7 +80,7 @@ impl FileReport {
     }
 }
 
-/// Reports on each file, after taking the runs from those that are part of another file's run.
+/// Reports on each file, after dropping the runs of files that are part of another file's run.
 pub(super) fn account(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileReport> {
     let owners = Owners::of(files, scans);
     let recognised = files
@@ -154,7 +154,7 @@ impl<'a> Owners<'a> {
         owners
     }
 
-    /// A sub-agent's file, or an agent's own log beside its trajectory, is no run of its own.
+    /// The file whose run includes this one, as with a sub-agent's file or an agent's log beside its trajectory.
     /// Two files that absorb each other both stay.
     fn absorber(&self, file: usize) -> Option<usize> {
         if self.absorbers.is_empty() {
@@ -173,7 +173,7 @@ impl<'a> Owners<'a> {
     }
 }
 
-/// What must be said about the files together: that some are unrecognised, or that an option fits none.
+/// Problems with the files as a whole: some are unrecognised, or an option fits none of them.
 pub(super) fn remarks(
     reports: &[FileReport],
     scans: &[Scan],
@@ -188,7 +188,7 @@ pub(super) fn remarks(
         file.status == FileStatus::Unrecognised && scan.notes.is_empty()
     };
     let unrecognised = Vec::from_iter(reports.iter().zip(scans).filter(is_unmentioned));
-    // One with a mapping to suggest is the most useful to show.
+    // A file with a suggested mapping is the most useful to show.
     let shown = unrecognised.iter().min_by_key(|(_, scan)| {
         scan.unrecognised
             .as_ref()

@@ -21,7 +21,7 @@ impl RenamedTasks {
         }
     }
 
-    /// There is none if the task was split in several.
+    /// The current key of the task that had this one. `None` if the task was split into several.
     pub fn successor(&self, key: TaskKey) -> Option<TaskKey> {
         match self.0.get(&key) {
             Some(keys) if keys.len() == 1 => keys.iter().copied().next(),
@@ -99,7 +99,7 @@ impl Part {
             .or_else(|| self.find_former(steps))
     }
 
-    /// The step that stands where an earlier release read the one that this identifies.
+    /// The step that this identifies under an earlier release's hashes.
     pub fn find_former(self, steps: &[Step]) -> Option<StepIndex> {
         self.find_among(
             StepIndex::enumerate(steps)

@@ -1,4 +1,4 @@
-//! Takes in what was appended to the files, without reading the rest again.
+//! Loads what was appended to the files, without reading the rest again.
 //!
 //! The result is what a whole load would give, except that every run keeps its index. Whatever might
 //! overturn a decision of the last load is declined, and then everything is loaded again.
@@ -22,7 +22,7 @@ use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, ta
 pub enum Update {
     Unchanged,
     Grown(Box<Catalog>),
-    /// They must be loaded again.
+    /// The files must be loaded again in full.
     Changed,
 }
 
@@ -53,8 +53,8 @@ impl Catalog {
         Arc::ptr_eq(&self.definitions, &earlier.definitions)
     }
 
-    /// Growth checks only the edges of what was read before. This reads all of that again, in the
-    /// files that have grown since `checked`, and so finds a change in the middle.
+    /// Whether the bytes read earlier are unchanged, in the files that have grown since `checked`.
+    /// It reads all of them again, since growth checks only their start and end.
     pub fn is_intact_since(&self, checked: &Self) -> bool {
         let is_intact = |(file, resumption): (usize, &Option<ResumePoint>)| {
             let is_untouched = checked
@@ -78,8 +78,8 @@ impl Catalog {
     }
 }
 
-/// The files in their old order with new ones last, and the indexes of those that differ. There
-/// are none if a file is gone.
+/// The files in their old order with new ones last, and the indexes of those that differ.
+/// `None` if a file is gone.
 fn line_up(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>, Vec<usize>)> {
     let places: HashMap<&Path, usize> = before
         .iter()
@@ -108,7 +108,7 @@ fn line_up(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>,
     is_kept.then_some((files, changed))
 }
 
-/// A catalog that is being added to. Each step gives `None` to decline.
+/// A catalog that is being added to. Each step returns `None` if a full load is needed instead.
 struct Growth<'a> {
     before: &'a Catalog,
     catalog: Catalog,
@@ -173,7 +173,7 @@ impl<'a> Growth<'a> {
         Some(scan)
     }
 
-    /// The line is about to be read again, and is reported again if it is still unfinished.
+    /// Drops the problem about an unfinished last line, which is about to be read and, if need be, reported again.
     fn drop_unfinished_line_problem(&mut self, file: usize, bookmark: Bookmark) {
         if !bookmark.is_before_unfinished_line {
             return;
@@ -199,7 +199,7 @@ impl<'a> Growth<'a> {
         defines_tasks || has_siblings || may_share_scale || scan.status == FileStatus::Unrecognised
     }
 
-    /// Takes from a scan all but its runs and ratings.
+    /// Records a scan's file report, resume point and problems.
     fn record(&mut self, file: usize, input: &InputFile, scan: &mut Scan) {
         if file == self.files.len() {
             self.files.push(FileReport::of(input, scan));
@@ -216,7 +216,7 @@ impl<'a> Growth<'a> {
         }
     }
 
-    /// Returns the runs that are new or renamed.
+    /// Adds runs to the catalog. Returns those that are new or renamed.
     fn add_runs(&mut self, runs: Vec<Arc<Summary>>) -> Option<Vec<RunIndex>> {
         let before = self.before;
         let is_newly_misread =
@@ -263,7 +263,7 @@ impl<'a> Growth<'a> {
         Some(touched)
     }
 
-    /// Declines runs that are alike, which might have to be merged.
+    /// Gives suffixes to runs that share an id. `None` if two have one fingerprint, and so might have to be merged.
     fn tell_apart(&mut self, namesakes: &[RunIndex]) -> Option<()> {
         let mut seen = HashSet::new();
         for &index in namesakes {
@@ -312,7 +312,7 @@ impl<'a> Growth<'a> {
         catalog.lookup = Arc::new(OnceLock::from(lookup));
     }
 
-    /// Returns the runs that were rated.
+    /// Attaches new ratings. Returns the runs that were rated.
     fn add_ratings(&mut self, rows: Vec<LooseRating>) -> Option<Vec<RunIndex>> {
         let resolver = Resolver::new(&self.catalog);
         for stray in self.catalog.unmatched.iter() {
@@ -341,7 +341,7 @@ impl<'a> Growth<'a> {
     fn finish(mut self, touched: &[RunIndex]) -> Option<Catalog> {
         let mut catalog = self.catalog;
         for &run in touched {
-            // Which of two verdicts is the last goes by the order of the files.
+            // Conflicting verdicts need a full load, since the order of the files decides which one counts.
             if !attach::settle_ratings(&mut catalog.runs[run], &self.decisions.misread_judges)
                 .is_empty()
             {

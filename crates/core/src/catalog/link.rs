@@ -62,7 +62,7 @@ pub(super) fn link(
 /// The ids that several of these runs have.
 pub(super) fn clashing_ids<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
     let mut ids = Vec::from_iter(runs.map(|run| run.id));
-    // Equal names are one pointer, which saves reading them.
+    // Names are interned, so sorting by pointer groups equal ones without reading them.
     ids.sort_unstable_by_key(Name::as_char_ptr);
     ids.windows(2)
         .filter(|pair| pair[0] == pair[1])
@@ -70,7 +70,7 @@ pub(super) fn clashing_ids<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> 
         .collect()
 }
 
-/// Of records with one id, those from different files with one fingerprint merge, and the rest get suffixes.
+/// Resolves runs that share an id: copies in different files (same fingerprint) merge, and the rest get suffixes.
 fn tell_apart(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
     let mut occurrences = HashMap::new();
     let mut distinct = BTreeMap::new();

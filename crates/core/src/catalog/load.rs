@@ -19,7 +19,7 @@ use super::scan::{Scan, Scanner};
 use super::summary::Analysis;
 use super::{Catalog, Strictness, Summary, TaskVersion, files, link, settle};
 
-/// Past this, a file's problems are counted and not listed.
+/// The most problems that are listed for one file. The rest are only counted.
 const PROBLEMS_PER_FILE: usize = 100;
 
 /// What to load, and how. It can load again when files change.
@@ -35,7 +35,7 @@ pub struct Loader {
     pub since: Option<Inputs>,
 }
 
-/// News of a load that is under way.
+/// A progress report from a load that is under way.
 pub enum Progress<'a> {
     /// A catalog with no runs yet, which can open those that follow.
     Started(&'a Catalog),
@@ -52,7 +52,7 @@ struct Scanned {
 }
 
 impl Loader {
-    /// A catalog of nothing, for a front end to show before loading starts.
+    /// An empty catalog, for a front end to show before loading starts.
     pub fn empty(&self) -> Catalog {
         self.catalog(Vec::new())
     }
@@ -255,13 +255,13 @@ fn refresh(scanned: &mut [Scanned], reader: &Reader, definitions: &Definitions) 
 /// What a run that has been scanned may still lack.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
-    /// One under the task records that join it.
+    /// An analysis against the task definitions that apply to it.
     Analysis,
-    /// That, and its fingerprint.
+    /// Both that analysis and its fingerprint.
     Fingerprint,
 }
 
-/// Returns whether the run had to be read again.
+/// Analyses a run again if it lacks what is needed. Returns whether it had to be read again.
 pub(super) fn reanalyse(
     summary: &mut Arc<Summary>,
     reader: &Reader,

@@ -1,4 +1,4 @@
-//! What is known of all the runs without a visit to each: where one is, and what they hold.
+//! Indexes over all runs: finding one by id or sketch, and the names that occur among them.
 
 use std::collections::BTreeSet;
 
@@ -34,10 +34,10 @@ fn key_of(id: &str) -> u32 {
     crc32fast::hash(id.as_bytes())
 }
 
-/// The runs by what a label or a ratings file can know of them.
+/// Indexes the runs by the identifiers that a label or a ratings file may use.
 #[derive(Clone, Default)]
 pub(super) struct RunLookup {
-    /// With and without a suffix, and as earlier releases gave it.
+    /// Keyed by id with and without its suffix, and by the ids that earlier releases gave.
     by_id: Index,
     by_sketch: Index,
     renamed_tasks: RenamedTasks,
@@ -67,7 +67,7 @@ pub struct NamesInUse {
     pub notices: BTreeSet<Name>,
     /// The raters that files name.
     pub raters: UstrSet,
-    /// Those of them who have said anything about failure modes.
+    /// The raters who have answered any question about failure modes.
     pub mode_raters: UstrSet,
     pub modes: BTreeSet<Name>,
     /// The users' own questions that a judge has answered with yes or no.
@@ -119,7 +119,7 @@ impl Catalog {
         })
     }
 
-    /// Works out now what a key might otherwise have to wait for.
+    /// Builds the lazy indexes now, so that a key press does not have to wait for them.
     pub fn prepare(&self) {
         self.lookup();
         self.names_in_use();

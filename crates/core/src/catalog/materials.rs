@@ -28,15 +28,15 @@ pub struct Materials {
     pub policies: Vec<Arc<Material<String>>>,
     pub databases: Vec<Arc<Material<Database>>>,
     pub scripts: Vec<Arc<Material<String>>>,
-    /// Why some could not be read.
+    /// A message for each file that could not be read.
     pub faults: Vec<String>,
 }
 
-/// Many tasks share their materials, which are read once for each load.
+/// Materials by their paths. Many tasks share them, so they are read once for each load.
 #[derive(Default)]
 pub(super) struct MaterialCache(Mutex<HashMap<Paths, Arc<OnceLock<Materials>>>>);
 
-/// A folder to look in, and the policy, database and script that the study names in place of its own.
+/// A folder to search, and the policy, database and script that the study names instead of the folder's.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Paths {
     folder: Option<PathBuf>,

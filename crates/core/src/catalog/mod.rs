@@ -47,7 +47,7 @@ pub use self::tasks::TaskEntry;
 pub use self::versions::{Change, TaskVersion};
 pub use self::watch::Watch;
 
-/// A likely id is looked for among so many.
+/// The most ids that are compared when suggesting a correction for a mistyped one.
 const MAX_COMPARED_IDS: usize = 20_000;
 
 /// A run's place in [`Catalog::runs`]. It holds until the files change other than by growing.
@@ -59,7 +59,7 @@ impl RunIndex {
         Self(position as u32)
     }
 
-    /// For tables that have a place for every run.
+    /// The index as a `usize`, for vectors with an entry for every run.
     pub fn position(self) -> usize {
         self.0 as usize
     }
@@ -83,7 +83,7 @@ impl RunRef {
     }
 }
 
-/// A copy shares all but what is then changed in it.
+/// A persistent vector, so that clones share whatever is unchanged.
 type Runs = imbl::Vector<Arc<Summary>>;
 
 impl std::ops::Index<RunIndex> for Runs {
@@ -104,7 +104,7 @@ impl std::ops::IndexMut<RunIndex> for Runs {
 #[derive(Clone)]
 pub struct Catalog {
     pub runs: Runs,
-    /// By task and id. Empty until the runs are linked.
+    /// The runs sorted by task and id. Empty until the runs are linked.
     order: Arc<[RunIndex]>,
     lookup: Arc<OnceLock<RunLookup>>,
     names_in_use: Arc<OnceLock<NamesInUse>>,
@@ -212,7 +212,7 @@ impl Catalog {
         self.reader.place(&self.runs[index])
     }
 
-    /// The path that a run was found under, as far as that tells it from the others given.
+    /// The input path that a run was found under, as it is shown to the user.
     pub fn source(&self, index: RunIndex) -> String {
         let file = &self.reader.files[self.runs[index].locator.file()];
         let given = if file.named { &file.shown } else { &*file.root };

@@ -9,7 +9,7 @@ use runjury_model::{Fields, Name, Rating};
 
 use super::summary::{Analysis, Summary};
 
-/// It is needed only while a load lasts.
+/// Interns the parts of summaries. It is needed only during a load.
 #[derive(Default)]
 pub(super) struct Pool {
     analyses: HashSet<Arc<Analysis>>,
@@ -40,7 +40,7 @@ impl Pool {
     }
 }
 
-/// Puts an equal value from the pool in place of this one. `keep` makes the first of its kind.
+/// Replaces a value with an equal one from the pool. If there is none, `keep` makes the copy that is pooled.
 fn share<T: Clone + Eq + Hash>(pool: &mut HashSet<T>, value: &mut T, keep: impl Fn(&T) -> T) {
     if let Some(known) = pool.get(value) {
         *value = known.clone();
@@ -50,7 +50,7 @@ fn share<T: Clone + Eq + Hash>(pool: &mut HashSet<T>, value: &mut T, keep: impl 
     pool.insert(value.clone());
 }
 
-/// With no room to spare.
+/// A copy with no spare capacity.
 fn fitted<T: Clone>(items: &[T]) -> EcoVec<T> {
     let mut fitted = EcoVec::with_capacity(items.len());
     fitted.extend_from_slice(items);

@@ -15,11 +15,11 @@ use super::pool::Pool;
 use super::records;
 use super::summary::{Locator, Summary, Unit};
 
-/// Well under the usual limit on open files.
+/// The most files that are kept open, well under the usual system limit.
 const OPEN_FILES: usize = 48;
-/// So many row groups of one table stay converted.
+/// How many converted row groups are cached for each table.
 const OPEN_ROW_GROUPS: usize = 16;
-/// Unpacking ahead goes in such steps, so that opening a run meanwhile does not wait for all of it.
+/// The step size for decompressing ahead, so that opening a run meanwhile does not wait for the whole file.
 const WARMING_BYTES: usize = 8 << 20;
 const CHANGED: &str = "the file has changed since it was loaded";
 
@@ -32,7 +32,7 @@ pub struct ReadError {
 }
 
 impl ReadError {
-    /// Says what it cost the run.
+    /// The error as a problem. `cost` states the consequence for the run.
     pub(super) fn problem(&self, run: &Summary, cost: &str) -> Problem {
         Problem::new(
             Severity::Skipped,
@@ -46,7 +46,7 @@ impl ReadError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Identity {
     Sketch,
-    /// Hashing the transcript takes as long as reading it.
+    /// The fingerprint too. Hashing the transcript takes as long as reading it.
     Fingerprint,
 }
 
@@ -55,7 +55,7 @@ pub(super) struct Reader {
     pub files: Vec<InputFile>,
     pub options: Options,
     pub settings: Arc<Settings>,
-    /// With their indexes among the files, the latest first.
+    /// The open files with their indexes, the most recently opened first.
     recent: Mutex<VecDeque<(usize, Arc<OpenFile>)>>,
     pool: Mutex<Pool>,
 }
@@ -64,7 +64,7 @@ struct OpenFile {
     content: Content,
     header: OnceLock<Document<'static>>,
     archive: Mutex<Option<Archive>>,
-    /// The latest first.
+    /// The cached row groups, the most recently converted first.
     rows: Mutex<VecDeque<(Rows, Arc<Content>)>>,
     /// The runs of the last unit that held several, so that going through them parses it once.
     last_unit: Mutex<Option<(Unit, Vec<Run>)>>,
@@ -100,7 +100,7 @@ impl Reader {
         }
     }
 
-    /// For the same files and perhaps more. Those that have not changed stay open.
+    /// A reader for the same files and perhaps more. Unchanged files stay open.
     pub fn with_files(&self, files: Vec<InputFile>) -> Self {
         let mut recent = locked(&self.recent).clone();
         recent.retain(|&(file, _)| files[file].stamp == self.files[file].stamp);
@@ -143,7 +143,7 @@ impl Reader {
         )
     }
 
-    /// Some rows of a table, as JSON Lines. They stay converted for a while.
+    /// Some rows of a table, converted to JSON Lines and cached.
     pub fn rows(&self, file: usize, rows: Rows) -> io::Result<Arc<Content>> {
         let open = self.open(file)?;
         let mut converted = locked(&open.rows);
@@ -195,7 +195,7 @@ impl Reader {
         Ok(self.remember(file, self.content(file)?))
     }
 
-    /// A failure here shows when a run is opened.
+    /// Decompresses files ahead of need. Errors are ignored, since they recur when a run is opened.
     pub fn warm<'a>(&self, runs: impl Iterator<Item = &'a Arc<Summary>>) {
         let mut ends = BTreeMap::new();
         for run in runs {

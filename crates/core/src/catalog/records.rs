@@ -6,7 +6,7 @@ use runjury_import::source::{self, Archive, Content, Layout, RecordSplitter};
 use runjury_model::json::Document;
 use runjury_model::{Cause, Note};
 
-/// So much of a file's start tells its layout.
+/// How many bytes of a file's start are read to detect its layout.
 pub(super) const HEAD_BYTES: usize = 256 << 10;
 
 /// Parses a record that starts on this line, or notes why not.
@@ -30,12 +30,12 @@ pub(super) fn parse<'a>(bytes: &'a [u8], line: u64, notes: &mut Vec<Note>) -> Op
     None
 }
 
-/// A header, which outlives its bytes.
+/// Parses into a document that owns its text, for headers that outlive their bytes.
 pub(super) fn owned(bytes: &[u8]) -> Result<Document<'static>> {
     Ok(Document::parse(source::decode(bytes)?.to_owned())?)
 }
 
-/// `None` for an archive that is no log.
+/// An archive's header, or `None` if the archive is not a log.
 pub(super) fn archive_header(archive: &mut Archive) -> Result<Option<Document<'static>>> {
     let names = archive.names();
     let Some(name) = import::ARCHIVE_HEADERS

@@ -12,11 +12,11 @@ use super::Summary;
 use super::reader::Reader;
 use super::scan::Scan;
 
-/// A longer value is named by its hash.
+/// The longest setting value that appears in an id. A longer one is replaced by its hash.
 const MAX_SETTING_LENGTH: usize = 32;
 
-/// A full reward is a pass, but only on a scale from 0 to 1. One file has one scale, and so have
-/// the files of one run each in a folder. Returns whether any reward is off that scale.
+/// Turns rewards into ratings. A reward of 1 is a pass, but only if all rewards in its file (or folder, for files
+/// of one run each) lie between 0 and 1. Returns whether any reward is off that scale.
 pub(super) fn read_rewards(reader: &Reader, files: &[InputFile], scans: &mut [Scan]) -> bool {
     fn batch_of<'a>(file: &'a InputFile, scan: &Scan) -> &'a Path {
         let folder = if scan.runs.len() == 1 {
@@ -103,12 +103,12 @@ impl Configurations {
         (head.key.suite, head.model, head.variant)
     }
 
-    /// An export of a run has lost its configuration, and is no other system for that.
+    /// Whether a run's configuration is compared. An export has lost its own, which must not make it a new variant.
     fn counts(run: &Summary) -> bool {
         !run.is_native() || !run.head.configuration.is_empty()
     }
 
-    /// Whether this run would change nothing here.
+    /// Whether adding this run would leave the configurations unchanged.
     pub fn knows(&self, run: &Summary) -> bool {
         match self.seen.get(&Self::system(&run.head)) {
             Some(seen) => !Self::counts(run) || seen.contains(&run.head.configuration),

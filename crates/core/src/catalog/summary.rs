@@ -62,10 +62,10 @@ impl Locator {
 pub(super) enum Unit {
     Record(Span),
     Listed(Arc<Envelope>, Span),
-    /// The first so many records of a file, which may have grown since.
+    /// A log read as one unit, with its record count, since the file may have grown since.
     Log(usize),
     Member(Name),
-    /// A table's row, as its place among those rows in JSON Lines.
+    /// A table's row: its row group, and its span in that group's JSON Lines.
     Row(Rows, Span),
 }
 
@@ -79,7 +79,7 @@ impl Unit {
     }
 }
 
-/// What depends on the run's effective task and the settings.
+/// The part of a summary that depends on the run's effective task and the settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Analysis {
     pub task: TaskKey,
@@ -90,7 +90,7 @@ pub struct Analysis {
     pub headline: Name,
     pub fields: Fields,
     pub checkpoints: Box<[Checkpoint]>,
-    /// `None` without a reference.
+    /// How many consequential differences from the plan there are. `None` without a plan.
     pub consequential: Option<usize>,
     pub findings: Box<[findings::Kind]>,
     pub symptom: Option<findings::Symptom>,
@@ -103,7 +103,7 @@ pub(super) fn headline(instruction: &str) -> Name {
 }
 
 impl Analysis {
-    /// A run that embeds no task at all is no other revision of it.
+    /// Whether the task has a plan or checkpoints. If it has neither, it does not count as a separate revision.
     pub(super) fn describes_task(&self) -> bool {
         self.consequential.is_some() || !self.checkpoints.is_empty()
     }
@@ -182,7 +182,7 @@ impl Summary {
                 .any(|rating| rating.based_on().is_some())
     }
 
-    /// Parts the ratings into those in force under the present analysis, and the stale ones.
+    /// Splits the ratings into those in force under the present analysis, and the stale ones.
     pub(super) fn split_stale_ratings(&mut self) {
         let Analysis {
             reference_hash,
@@ -232,7 +232,7 @@ impl Summary {
         self.head.outcome()
     }
 
-    /// Changes any part of the id. The old id goes on finding the run.
+    /// Changes any part of the id. The run can still be found by its old id.
     pub(super) fn rename(&mut self, change: impl FnOnce(&mut RunHead)) {
         if self.analysis.task == self.head.key {
             self.head.rename(change);
@@ -245,7 +245,7 @@ impl Summary {
         self.id = self.head.id().into();
     }
 
-    /// Tells it from its namesakes by its fingerprint, and by which it is of those that have the same.
+    /// Makes the id unique by appending the fingerprint and, if that repeats too, the occurrence number.
     pub(super) fn add_suffix(&mut self, occurrence: usize) {
         let mut suffix = self
             .head
@@ -280,7 +280,7 @@ impl Summary {
     }
 }
 
-/// How many times the model was asked to go on: each batch of calls, and each reply that made none.
+/// The number of agent turns: each batch of calls, and each reply that made none.
 fn agent_turns(run: &Run) -> Option<u64> {
     let own: Vec<&Step> = run
         .steps

@@ -15,7 +15,7 @@ use super::{Catalog, RunIndex};
 #[derive(Clone, Debug, Default)]
 pub struct TaskEntry {
     pub key: TaskKey,
-    /// Of the definition that most of its runs have, before any correction.
+    /// The revision of the definition that most of its runs have, before any correction.
     pub revision: u64,
     reference_hash: u64,
     pub headline: Name,
@@ -24,7 +24,7 @@ pub struct TaskEntry {
     pub ratings: Vec<Rating>,
     /// In the order of their ids.
     pub runs: Vec<RunIndex>,
-    /// Those that share a system and a trial number with another.
+    /// The runs that share a system and a trial number with another.
     repeats: Vec<RunIndex>,
     has_several_revisions: bool,
 }
@@ -38,7 +38,7 @@ impl TaskEntry {
     }
 }
 
-/// Equal names are one pointer, which saves comparing them.
+/// Natural order, with a shortcut for equal names, which are interned.
 pub(super) fn name_order(a: Name, b: Name) -> Ordering {
     if a == b {
         Ordering::Equal
@@ -52,7 +52,7 @@ pub(super) fn task_order(a: TaskKey, b: TaskKey) -> Ordering {
 }
 
 impl Catalog {
-    /// Gives these tasks these runs, and keeps the other tasks as they are.
+    /// Rebuilds the entries of these tasks with these runs, and keeps the other tasks as they are.
     pub(super) fn group(&mut self, groups: Vec<(TaskKey, Vec<RunIndex>)>) {
         let mut tasks: Vec<TaskEntry> = groups
             .into_par_iter()
@@ -182,7 +182,7 @@ impl Catalog {
         ))
     }
 
-    /// A task record whose name is slightly off would leave its runs without their plan, and without a word.
+    /// Warns of a task record whose name is slightly off, which would silently leave runs without their plan.
     fn near_misses(&self) -> Option<Problem> {
         let rough =
             |task: &TaskEntry| keyword(&task.key.id).replace(|c: char| !c.is_alphanumeric(), "");

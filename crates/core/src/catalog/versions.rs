@@ -55,7 +55,7 @@ impl Change {
 }
 
 impl Catalog {
-    /// `None` unless an earlier version was loaded. A reviewer's corrections are no part of it.
+    /// How a task differs from the earlier version, ignoring corrections. `None` if no earlier version is loaded.
     pub fn change(&self, entry: &TaskEntry) -> Result<Option<Change>, ReadError> {
         let Some(earlier) = &self.earlier else {
             return Ok(None);
@@ -127,7 +127,7 @@ impl Catalog {
         ))
     }
 
-    /// The parts of a task that native records give, and then those that I have corrected.
+    /// The parts of a task that native records give, and then those that the reviewer has corrected.
     pub fn amendments(&self, key: TaskKey) -> [Option<&Task>; 2] {
         [self.definitions.of_native(key), self.corrections.get(&key)]
     }
@@ -139,7 +139,7 @@ impl Catalog {
             .or_else(|| Some(self.runs[*entry.runs.first()?].locator.file()))
     }
 
-    /// A task for an editor. Of results, only tau2's hold the records of their tasks.
+    /// A draft of a task for editing. Among result formats, only tau2 holds the original task record.
     pub fn draft(&self, entry: &TaskEntry) -> Result<Draft> {
         let task = self.definition(entry)?;
         let is_recorded = self.definitions.of_benchmark(entry.key).is_some()

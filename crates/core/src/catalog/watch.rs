@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use super::{Catalog, Loader, Update};
 
 const POLL: Duration = Duration::from_millis(400);
-/// Files that have grown are checked in full once they have been quiet for this long,
+/// How long files that have grown must be quiet before they are checked in full.
 const QUIET: Duration = Duration::from_secs(3);
-/// or else at least this often.
+/// The longest time between full checks of files that keep growing.
 const CHECK: Duration = Duration::from_secs(30);
 
-/// It never takes more than a small share of a shared machine.
+/// Polls for changes, pausing in proportion to the work so as to use little of a shared machine.
 pub struct Watch<'a> {
     loader: &'a Loader,
     pause: Duration,

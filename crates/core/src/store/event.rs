@@ -25,7 +25,7 @@ pub struct Payload {
     pub circumstances: Circumstances,
 }
 
-/// What was labelled, in terms that outlast a load.
+/// The run or task that was labelled, identified in a way that is stable across loads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
@@ -86,7 +86,7 @@ pub struct Answer {
     pub author: Option<Name>,
 }
 
-/// What a reader of the study needs to know about how an answer was given.
+/// The conditions under which an answer was given, such as whether the review was blind.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Circumstances {

@@ -15,7 +15,7 @@ use ustr::UstrSet;
 use super::error::Cause;
 use super::{Event, Subject};
 
-/// "rjry"
+/// SQLite's application id for a labels file: "rjry" in ASCII.
 const APPLICATION_ID: i64 = 0x726a_7279;
 const PAYLOAD_VERSION: u32 = 1;
 /// How long a write waits for another terminal's.
@@ -47,7 +47,7 @@ pub(super) struct Contents {
     pub loss: Option<Cause>,
 }
 
-/// Zero for a file with nothing in it yet.
+/// The file's format version, or zero if it is still empty.
 fn version(connection: &Connection) -> Result<usize, Cause> {
     let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) \
                  FROM pragma_user_version, pragma_application_id";
@@ -68,7 +68,7 @@ fn owner(connection: &Connection) -> Result<Name, Cause> {
 }
 
 pub(super) fn append(path: &Path, reviewer: Name, events: &[Event]) -> Result<(), Cause> {
-    // Opened for each write, so that a file which was replaced by a copy is never written through a dead link.
+    // Opened for each write, so that a write never goes to an old file that has since been replaced.
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.pragma_update(None, "synchronous", "EXTRA")?;
@@ -139,12 +139,12 @@ pub(super) fn read_colleagues(path: &Path, known: &UstrSet) -> Result<Contents, 
 pub(super) fn read_past_journal(path: &Path, known: &UstrSet) -> Result<Contents, Cause> {
     match copy_with_journal(path)? {
         Some(scratch) => read_own(&scratch.path().join(COPY_NAME), known),
-        // Its owner has just finished with the journal, or the fault is another and shows again.
+        // Either the owner has just finished with the journal, or the error has another cause and will recur.
         None => read(path, OpenFlags::SQLITE_OPEN_READ_ONLY, known),
     }
 }
 
-/// `None` if the file has no journal.
+/// Copies the file and its journal to a temporary folder. `None` if it has no journal.
 fn copy_with_journal(path: &Path) -> io::Result<Option<TempDir>> {
     // In this order, the journal covers every page that had been changed in the database.
     let database = fs::read(path)?;
@@ -172,7 +172,7 @@ fn read(path: &Path, access: OpenFlags, known: &UstrSet) -> Result<Contents, Cau
     Ok(contents)
 }
 
-/// Adds whatever can be read, even if it then fails.
+/// Adds the readable events to `contents`, even if it then returns an error.
 fn read_events(
     connection: &Connection,
     reviewer: Name,

@@ -29,7 +29,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// A name may hold anything, so what a file name should not is spelled out.
+    /// The reviewer's own file. Characters that are unsafe in a file name are percent-encoded.
     pub fn own_file(&self) -> PathBuf {
         let mut name = String::new();
         for c in self.reviewer.chars() {

@@ -14,7 +14,7 @@ use super::error::Cause;
 use super::{Event, Store, StoreError, StoreWriter, file, list};
 
 const FOLDER_PREFIX: &str = "runjury-unsaved-";
-/// The file in a rescue folder that holds the path of the labels folder. Version 0.1.0 wrote none.
+/// The file in a rescue folder that holds the path of the labels folder. Rescues made by 0.1.0 lack it.
 const DESTINATION: &str = "destination";
 
 /// The places where one reviewer's unsaved labels for one labels folder are put aside.
@@ -141,7 +141,7 @@ impl Rescue {
     }
 
     fn merge(&self, folder: &Path, events: Vec<Event>) -> Result<String, StoreError> {
-        // Unlike a plain append, a keeper refuses a file that cannot be read back.
+        // Unlike a plain append, `StoreWriter` refuses a file that cannot be read back.
         StoreWriter::new(self.store.clone()).keep(events)?;
         let merged = format!(
             "labels that could not be saved earlier were rescued here, and are now saved in {}",
@@ -155,7 +155,7 @@ impl Rescue {
         }
     }
 
-    /// File by file, since somebody may have used the folder for other labels since.
+    /// Removes a rescue folder file by file, since somebody may have put other labels in it.
     fn remove(&self, folder: &Path) -> io::Result<()> {
         fs::remove_file(self.file_in(folder))?;
         fs::remove_file(folder.join(DESTINATION))?;
@@ -171,7 +171,7 @@ impl Rescue {
     }
 }
 
-/// Always a new folder: process ids come round again, and one rescue has one destination.
+/// Always creates a new folder, since process ids are reused and each rescue has one destination.
 fn create_rescue_folder(parent: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(parent)?;
     let name = format!("{FOLDER_PREFIX}{}", std::process::id());
@@ -187,7 +187,7 @@ fn create_rescue_folder(parent: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// The temporary folder is shared, and what another user left there is not this reviewer's work.
+/// Whether this is a rescue folder owned by this user. The temporary folder is shared with others.
 fn is_own_rescue(path: &Path) -> bool {
     let is_rescue = path
         .file_name()
@@ -207,7 +207,7 @@ fn destination_of(folder: &Path) -> io::Result<Option<PathBuf>> {
     }
 }
 
-/// One spelling for a folder, however it was reached and whether or not it exists.
+/// A folder's canonical path, whether or not it exists.
 fn resolve(folder: &Path) -> io::Result<PathBuf> {
     let absolute = std::path::absolute(folder)?;
     for ancestor in absolute.ancestors() {

@@ -14,7 +14,7 @@ use super::{Event, Store, file, list};
 /// Reads everyone's events, and later only those that are new.
 pub struct Watcher {
     store: Store,
-    /// The files that were read whole, as they were then.
+    /// The files that were read in full, with their stamps at that time.
     read: HashMap<PathBuf, Stamp>,
     seen: UstrSet,
     problems: Vec<Problem>,
@@ -98,7 +98,7 @@ fn is_gone(path: &Path) -> bool {
     fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
-/// What cannot even be examined counts as one, so that reading it reports why.
+/// Whether this is a visible `.db` file. One whose metadata is unreadable counts, so that reading it reports why.
 fn is_label_file(path: &Path) -> bool {
     let is_hidden = path
         .file_name()

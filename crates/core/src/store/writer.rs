@@ -1,4 +1,4 @@
-//! Keeping the reviewer's own file whole while they work.
+//! Saves to the reviewer's own file, and restores events that disappear from it.
 
 use std::time::Duration;
 
@@ -62,7 +62,7 @@ impl StoreWriter {
         }
         self.verified = None;
         self.on_disk.clear();
-        // Judged before the reading, since any change during or after it must give a new stamp.
+        // Checked before reading, since any change during or after the read must give a new stamp.
         let settled = stamp.filter(Stamp::is_settled);
         if stamp.is_some() {
             self.read().map_err(|cause| self.store.cannot_save(cause))?;
@@ -85,7 +85,7 @@ impl StoreWriter {
 
     /// Checks the file in full and mends it a last time. Returns the events that are not in it.
     pub fn finish(mut self) -> Vec<Event> {
-        // Someone who has only looked around has nothing that is worth bringing a deleted folder back for.
+        // Reveal events alone are not worth recreating a deleted folder for.
         let is_reveal =
             |event: &Event| matches!(event.payload.slot.question, QuestionId::Reveal(_));
         if self.unsaved.is_empty() {

@@ -66,7 +66,7 @@ struct QuestionEntry {
     max: Option<f64>,
 }
 
-/// The globs of the mappings, and the paths of materials, start in `folder`.
+/// Parses a study file. Mapping globs and material paths are relative to `folder`.
 pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>), TomlError> {
     let mut own = StudyFile::read(text)?;
     let mut mappings = Vec::new();
@@ -178,7 +178,7 @@ impl StudyFile {
     }
 }
 
-/// An entry of the study's own overrides the built-in one of its id.
+/// Combines the built-in modes with the study's own, which override any with the same id.
 fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<FailureMode>, TomlError> {
     let mut modes: Vec<FailureMode> = Vec::new();
     for entries in [base, own] {
@@ -207,7 +207,7 @@ fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<Failur
     Ok(modes)
 }
 
-/// Leaves the modes that no other includes, each with all that it includes at any remove.
+/// Keeps only the modes that no other includes, each listing all that it includes, directly or not.
 fn merged(mut modes: Vec<FailureMode>, text: &str) -> Result<Vec<FailureMode>, TomlError> {
     let mistake = |message: String| TomlError::new(text.find("includes").unwrap_or(0), message);
     let mut included = Vec::new();
@@ -267,7 +267,7 @@ fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, TomlE
 /// An error completes the sentence "question ID …".
 impl QuestionEntry {
     fn question(&self, id: QuestionId) -> Result<Question, &'static str> {
-        // A study may have had a question of this name before it was built in.
+        // A study may define its own question with this id, in place of the built-in one.
         let built_in = if id == QuestionId::Step {
             None
         } else {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-/// Waits until nobody else holds a file. The lock lasts as long as what is returned.
+/// Waits for an exclusive lock on a file. The lock lasts until the returned file is dropped.
 pub fn lock(path: &Path) -> io::Result<File> {
     loop {
         // A network file system locks only a file that is open for writing.
@@ -21,7 +21,7 @@ pub fn lock(path: &Path) -> io::Result<File> {
     }
 }
 
-/// Puts a new file in place at once, so that no reader sees half of it.
+/// Replaces a file atomically, so that no reader sees half of it.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     // Colleagues must be able to read it, which a temporary file's own mode would not allow.
     let mut file = tempfile::Builder::new()

@@ -20,7 +20,7 @@ pub use self::toml_error::TomlError;
 
 pub const FILE_NAME: &str = "runjury.toml";
 
-/// The codebook of a study that finds its own modes.
+/// The name of the codebook with no failure modes, for a study that defines its own.
 const EMPTY_CODEBOOK: &str = "none";
 pub const CODEBOOKS: [(&str, &str); 6] = [
     ("livemcp-101", include_str!("codebooks/livemcp-101.toml")),

@@ -42,7 +42,7 @@ pub enum ModeChange {
 pub struct ModeFile(pub PathBuf);
 
 impl ModeFile {
-    /// Starting a study would move the labels, so without one the modes are kept beside them.
+    /// The study's file or, with no study, a file beside the labels, since starting a study would move them.
     pub fn of(study: &Study, labels: &Path) -> Self {
         Self(match &study.folder {
             Some(folder) => folder.join(FILE_NAME),
@@ -176,7 +176,7 @@ impl Draft {
         }))
     }
 
-    /// The default modes hold only while the file lists none.
+    /// Writes the default modes into the file, since they stop applying once it lists any.
     fn spell_out_defaults(&mut self) -> Result<()> {
         if !self.document.contains_key("codebook") && self.entries()?.is_empty() {
             for mode in self.codebook.failure_modes.clone() {
@@ -207,7 +207,7 @@ impl Draft {
             .context("failure_modes must be a list of tables")
     }
 
-    /// The first entry goes below the file's last comments, which may be settings to put back in the table above.
+    /// Adds an entry. The first goes below the trailing comments, which may be disabled settings of the table above.
     fn append(&mut self, mode: &FailureMode) -> Result<()> {
         let mut entry = entry_of(mode);
         if self.entries()?.is_empty() {
@@ -221,7 +221,7 @@ impl Draft {
         Ok(())
     }
 
-    /// The comments above an entry stay.
+    /// Removes a mode's entry, keeping the comments above it.
     fn remove(&mut self, id: Name) -> Result<()> {
         let above = |entry: &Table| {
             entry
@@ -258,7 +258,7 @@ impl Draft {
         Ok(())
     }
 
-    /// A mode of a built-in codebook gets an entry of its own, which overrides it.
+    /// A mode's entry in the file. One is added, as an override, for a mode of a built-in codebook.
     fn entry(&mut self, id: Name) -> Result<&mut Table> {
         let mode = self.mode(id)?;
         if !self.entries()?.iter().any(|entry| has_id(entry, id)) {
@@ -270,7 +270,7 @@ impl Draft {
             .context("the mode has no entry")
     }
 
-    /// A comment beside the old value stays.
+    /// Sets one key of a mode's entry, keeping any comment beside the old value.
     fn set(&mut self, id: Name, key: &str, text: &str) -> Result<()> {
         let slot = self.entry(id)?.entry(key).or_insert(Item::None);
         let mut new = toml_edit::Value::from(text);

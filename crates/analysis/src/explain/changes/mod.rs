@@ -36,7 +36,7 @@ pub struct Changed {
     pub steps: Vec<StepIndex>,
 }
 
-/// What the calls that succeeded changed, in the order of their first change.
+/// The files, tables and records that successful calls changed, in order of first change.
 pub fn changed(run: &Run, toolbox: &Toolbox<'_>) -> Vec<Changed> {
     let mut found: IndexMap<(Kind, String), Vec<StepIndex>> = IndexMap::new();
     for (at, call) in run.calls().filter(|(_, call)| !call.failed) {
@@ -120,7 +120,7 @@ fn patched_files(patch: &str) -> Vec<String> {
     patch.lines().filter_map(named).collect()
 }
 
-/// The id that a call acts on. An id named after the tool's own noun goes before, say, the user's.
+/// The id of the record that a call acts on. Prefers a key that shares a noun with the tool's name.
 fn record(call: &Call) -> Option<String> {
     let nouns = text::words(split_tool(&call.tool).1);
     let reply = call
@@ -145,7 +145,7 @@ fn record(call: &Call) -> Option<String> {
                     .iter()
                     .any(|noun| noun.trim_end_matches('s') == words[0]);
             let id = value.text();
-            // A bare number says little, so it gets its noun.
+            // A bare number says little, so it is prefixed with the key's first word: `order 12`.
             let is_bare = words.len() > 1 && id.parse::<u32>().is_ok();
             ids.push((
                 is_own,

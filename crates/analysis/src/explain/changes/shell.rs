@@ -91,7 +91,7 @@ fn operands_written(words: &[String]) -> Vec<String> {
             .any(|word| word.starts_with("-i") || word == "--in-place")
     };
     match program.as_str() {
-        // `create` is SWE-agent's.
+        // `create` is a command of SWE-agent's editor.
         "rm" | "touch" | "tee" | "mv" | "mkdir" | "create" => operands.collect(),
         "cp" | "ln" => Vec::from_iter(operands.next_back()),
         "sed" if is_in_place() => Vec::from_iter(operands.next_back()),

@@ -17,10 +17,10 @@ use crate::compare::{Comparison, Toolbox};
 use crate::findings::{Finding, Kind};
 
 const MAX_SUSPECTS: usize = 5;
-/// What a fault weighs beside the one before it.
+/// The weight of each fault relative to the one before it.
 const DECAY: f64 = 0.7;
 
-/// What may be used. A blind review leaves out whatever would give a verdict away.
+/// The inputs for finding suspects. A blind review leaves out whatever would give a verdict away.
 pub struct Evidence<'a> {
     pub run: &'a Run,
     pub toolbox: &'a Toolbox<'a>,
@@ -75,7 +75,7 @@ struct Candidate {
 /// The candidates of one fault, the likeliest first.
 type Candidates = Vec<Candidate>;
 
-/// The likeliest first.
+/// The steps at which the run most likely went wrong, the likeliest first.
 pub fn suspects(evidence: &Evidence<'_>) -> Vec<Suspect> {
     let mut by_fault = untold::by_fault(evidence.run);
     match evidence.comparison {
@@ -104,7 +104,7 @@ fn candidate_of_finding(finding: &Finding) -> Option<Candidate> {
     Some(strength.candidate(finding.at?, &finding.text))
 }
 
-/// A step ranks by its weightiest candidate, and gives that candidate's reason.
+/// Ranks steps by their highest-weighted candidate, which also supplies the reason.
 fn ranked(by_fault: Vec<Candidates>) -> Vec<Suspect> {
     let mut best: BTreeMap<StepIndex, (f64, String)> = BTreeMap::new();
     let mut share = 1.0;

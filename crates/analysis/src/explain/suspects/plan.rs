@@ -9,11 +9,11 @@ use super::{Candidate, Candidates, Evidence};
 use crate::compare::{Change, Comparison, Row, Status};
 use crate::findings;
 
-/// Later differences than these would weigh next to nothing.
+/// The most differences that are traced. Later ones would weigh next to nothing.
 const MAX_DIFFERENCES: usize = 8;
 const MAX_CHANGES_TOLD: usize = 3;
 const VALUE_COLUMNS: usize = 40;
-/// A shorter value turns up in a conversation by chance.
+/// The shortest value to look for in a conversation. Shorter ones occur by chance.
 const MIN_VALUE_LENGTH: usize = 3;
 const MIN_NUMBER_LENGTH: usize = 4;
 
@@ -70,7 +70,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// A call that should not have been made, and the request behind it.
+    /// Candidates for an unwanted call: the call itself, and the request behind it.
     fn unwanted(&self, at: StepIndex, fault: String) -> Candidates {
         let mut candidates = vec![Strong.candidate(at, format!("{fault}."))];
         candidates.extend(self.exchange_before(at, &fault));
@@ -100,13 +100,13 @@ impl<'a> Tracer<'a> {
         candidates
     }
 
-    /// The user's last message that does more than agree. A lone instruction is no suspect.
+    /// The user's last message that does more than agree, not counting the opening instruction.
     fn request_before(&self, at: StepIndex) -> Option<Turn<'a>> {
         let first = turns_of(self.run, Role::User, ..at).next()?;
         turns_of(self.run, Role::User, first.at.next()..at).rfind(|turn| !turn.only_agrees())
     }
 
-    /// A planned call that failed, perhaps because a write that should have followed it came first.
+    /// Candidates for a planned call that failed: an earlier write to the same record, and the call itself.
     fn failed(&self, at: StepIndex, call: &Call) -> Candidates {
         let ids = findings::ids_in(&call.arguments);
         let on_same_record = |other: &Call| {
@@ -144,7 +144,7 @@ impl<'a> Tracer<'a> {
         self.evidence.toolbox.effect(call.tool) == Effect::Write
     }
 
-    /// A call with wrong arguments, and where they came from.
+    /// Candidates for a call with wrong arguments: where they came from, and the call itself.
     fn changed(&self, at: StepIndex, call: &Call, changes: &[Change]) -> Candidates {
         let told = Vec::from_iter(changes.iter().take(MAX_CHANGES_TOLD).map(difference));
         let fault = format!("{} has {}", call.tool, told.join("; "));
@@ -169,7 +169,7 @@ impl<'a> Tracer<'a> {
                 format!("The user's request leaves something out. {then}"),
             ));
         }
-        // While the right value is still on offer, nothing is lost yet.
+        // Only the last mention of a right value, and what follows it, can be to blame.
         let last_offer =
             turns(self.run, ..at).rfind(|turn| right.iter().any(|value| turn.mentions(value)));
         if let Some(offer) = last_offer.filter(|offer| {
@@ -191,7 +191,7 @@ impl<'a> Tracer<'a> {
         })
     }
 
-    /// A step that was never made: where it was tried, refused or given up.
+    /// Candidates for a plan step that was never made: where it was tried, refused or given up.
     fn missing(&self, planned: &PlanStep) -> Candidates {
         let title = planned.title();
         let end = StepIndex::new(self.run.steps.len());
@@ -267,7 +267,7 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// `amount 55, not 5`
+/// Describes a change, as in `amount 55, not 5`.
 fn difference(change: &Change) -> String {
     let short = |value: &Value| text::clean_line(&value.text(), VALUE_COLUMNS);
     let path = if change.path.is_empty() {

@@ -10,7 +10,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 /// Only the start of a longer message or result is searched.
 const MAX_BYTES: usize = 32 * 1024;
-/// A reply of no more words, which begins by agreeing, asks for nothing new.
+/// The most words that an agreeing reply can have and still count as asking for nothing new.
 const BRIEF_REPLY: usize = 25;
 
 static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -55,7 +55,7 @@ impl Turn<'_> {
             && self.text.split_whitespace().count() <= BRIEF_REPLY
     }
 
-    /// How many of these words it has, in any ending.
+    /// How many of these words the message contains, compared by stem.
     pub fn overlap(self, words: &[String]) -> usize {
         let stemmer = Stemmer::create(Algorithm::English);
         let said = text::words(self.text);
@@ -104,7 +104,7 @@ pub fn start_of(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_BYTES)]
 }
 
-/// Whether the text has the value as a whole word, whatever the case and the thousands' commas.
+/// Whether the text has the value as a whole word, ignoring case and thousands separators.
 pub fn mentions(text: &str, value: &str) -> bool {
     let plain = |text: &str| text.to_lowercase().replace(',', "").replace('_', " ");
     let (text, value) = (plain(text), plain(value.trim_start_matches('#')));

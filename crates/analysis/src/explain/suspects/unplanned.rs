@@ -1,4 +1,4 @@
-//! Leads in a run that has no plan to differ from.
+//! Suspect steps in a run that has no plan to compare with.
 
 use runjury_model::{Call, Role, Run, StepIndex, text};
 
@@ -9,7 +9,7 @@ use crate::explain::{changed, is_write};
 use crate::findings::first_failure;
 
 const REASON_COLUMNS: usize = 160;
-/// A shorter word of the check's complaint is too common to point anywhere.
+/// The shortest name to take from the check's failure message. Shorter ones are too common.
 const MIN_NAME_LENGTH: usize = 5;
 
 pub fn by_fault(evidence: &Evidence<'_>) -> Vec<Candidates> {
@@ -18,7 +18,7 @@ pub fn by_fault(evidence: &Evidence<'_>) -> Vec<Candidates> {
     vec![candidates]
 }
 
-/// The writes to whatever the check complains of.
+/// Candidates from the check's failure message: the last writes to what it names, and the agent's last message.
 fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
     let Some(complaint) = evidence.check_output.and_then(first_failure) else {
         return Vec::new();
@@ -68,7 +68,7 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
     candidates
 }
 
-/// A file without its folders, and a table without its schema.
+/// A file name without its folders, or a table name without its schema.
 fn bare_name(name: &str) -> &str {
     let separator = if name.contains('/') { '/' } else { '.' };
     name.rsplit(separator)

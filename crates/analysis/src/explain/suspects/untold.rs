@@ -22,7 +22,7 @@ pub fn by_fault(run: &Run) -> Vec<Candidates> {
         .collect()
 }
 
-/// A short number inside a longer one does not tell it.
+/// Whether a message states the output. A number does not count as part of a longer one.
 fn is_told(turn: Turn<'_>, output: &str) -> bool {
     if Figure::parse(output).is_some() {
         return turn.mentions(output)
@@ -96,9 +96,9 @@ impl<'a> Figure<'a> {
         Some(Self { text, value })
     }
 
-    /// How far off this is, where it could be a try at the wanted figure.
+    /// The relative distance to the wanted number, or `None` if this is not plausibly an attempt at it.
     fn distance_to(self, wanted: Self) -> Option<f64> {
-        /// A whole number of so many digits is an id, and any other of its length is as wrong.
+        /// An integer with at least this many digits is an id, so all others of its length are equally far off.
         const ID_DIGITS: usize = 7;
         if self.text.contains('.') != wanted.text.contains('.') {
             return None;

@@ -13,7 +13,7 @@ use super::{Scan, Scanner};
 use crate::catalog::records as reader;
 use crate::catalog::summary::Unit;
 
-/// Records are looked for so far into a file that starts with other text.
+/// How far to search for records in a file that starts with other text.
 const SEARCHED_BYTES: usize = 16 << 20;
 
 impl Scanner<'_> {
@@ -120,7 +120,7 @@ impl Scanner<'_> {
         )))
     }
 
-    /// A table of runs or of ratings, or one that a mapping could make so.
+    /// Scans delimited text as a table of runs or ratings, or suggests a mapping for it. `None` if neither applies.
     fn delimited(&self, content: &Content, head: &[u8], opening: &str) -> io::Result<Option<Scan>> {
         let may_be_table = self.input().named
             || ["csv", "tsv", "txt", ""].contains(&ending(self.input()).as_str());

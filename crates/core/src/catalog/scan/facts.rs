@@ -42,14 +42,14 @@ impl FileStatus {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scan {
-    /// The cache keeps these apart.
+    /// Skipped by serde, since the cache stores the runs separately.
     #[serde(skip)]
     pub runs: Vec<Arc<Summary>>,
     pub tasks: Vec<TaskRecord>,
     pub ratings: Vec<LooseRating>,
     pub notes: Vec<Note>,
     pub siblings: Vec<Sibling>,
-    /// That of the first record that a format claimed. Empty if none did.
+    /// The format of the first recognised record. Empty if none was recognised.
     pub format: Name,
     /// One of the user's own mappings was used.
     pub is_mapped: bool,
@@ -58,15 +58,15 @@ pub struct Scan {
     pub resumption: Option<ResumePoint>,
 }
 
-/// What it takes to read on in a file that has grown.
+/// The state needed to resume reading a file that has grown.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ResumePoint {
     pub bookmark: Bookmark,
-    /// What its records hinted at, before they were given one suite.
+    /// The suites that the file's records hinted at, before they were given a common one.
     pub(super) suites: Vec<Name>,
 }
 
-/// The records of a file that no format claims, by the first of them.
+/// A file's records that are in no known format, described by the first of them.
 #[derive(Serialize, Deserialize)]
 pub struct UnrecognisedRecords {
     pub(super) line: u64,
@@ -75,7 +75,7 @@ pub struct UnrecognisedRecords {
     pub advice: Option<String>,
     /// How many of them have no note of their own.
     pub uncounted: usize,
-    /// Some would be claimed if the file were read whole, as a log.
+    /// Some of the records would be recognised if the file were read whole, as a log.
     pub(super) has_log_lines: bool,
 }
 
@@ -139,7 +139,7 @@ impl Scan {
         }
         let is_expected = file.named || holds_data(file);
         self.notes.sort_by_key(|note| note.line);
-        // One fault throws the cutting off, so those after it say little.
+        // One fault derails the splitting into records, so only the first is reported.
         if let Some(fault) = self.notes.iter().find(|note| is_fault(note)).cloned()
             && is_expected
         {
@@ -171,7 +171,7 @@ impl Scan {
         }
     }
 
-    /// Among records that were read, the others get one note together.
+    /// Adds one note for all the unrecognised records in an otherwise recognised file.
     fn summarise_unrecognised(&mut self) {
         let Some(unrecognised) = &mut self.unrecognised else {
             return;
@@ -186,7 +186,7 @@ impl Scan {
     }
 }
 
-/// The ending of a file's name, in small letters and before any that says how it is compressed.
+/// A file's extension in lower case, ignoring a compression extension such as `.gz`.
 pub(super) fn ending(file: &InputFile) -> String {
     let name = file
         .shown

@@ -27,7 +27,7 @@ pub(super) struct Scanner<'a> {
     reader: &'a Reader,
     file: usize,
     siblings: Mutex<Vec<Sibling>>,
-    /// Told of the runs in each stretch of the file, and of its length.
+    /// A progress callback, given each batch's runs and its length in bytes.
     report: &'a (dyn Fn(&[Arc<Summary>], u64) + Sync),
 }
 
@@ -51,7 +51,7 @@ impl<'a> Scanner<'a> {
         scanner.finish(scan, suites)
     }
 
-    /// Reads the lines that were added to a file. There are none if the rest must be read again too.
+    /// Scans the lines that were appended to a file. `None` if the whole file must be read again.
     pub fn resume(
         reader: &'a Reader,
         file: usize,

@@ -20,7 +20,7 @@ impl Scanner<'_> {
             if let Some(document) = reader::parse(bytes, span.line, &mut scan.notes) {
                 let unit = unit(span);
                 match document.root().str() {
-                    // A row that cannot be a record is given as the reason why.
+                    // A table row that could not be converted arrives as a string that says why.
                     Some(fault) if matches!(unit, Unit::Row(..)) => {
                         scan.notes.push(Note::skipped(fault).at(span.line))
                     }
@@ -63,7 +63,7 @@ impl Scanner<'_> {
             .fold(Scan::default(), Scan::join)
     }
 
-    /// A small file that is one sound object needs no cutting, which matters when there are thousands.
+    /// A fast path for a small file of one valid object. It skips splitting, which matters with thousands of files.
     pub(super) fn lone_record(&self, bytes: &[u8]) -> Option<Scan> {
         let mut notes = Vec::new();
         let document = reader::parse(bytes, 1, &mut notes)?;

@@ -12,13 +12,13 @@ use runjury_model::json::{Document, Node};
 use super::{Scan, Scanner};
 use crate::catalog::summary::Unit;
 
-/// So many rows tell whether a table holds runs. The first may be one that crashed.
+/// How many rows are sampled to tell whether a table holds runs. The first may be a run that crashed.
 const FIRST_ROWS: usize = 20;
 
 /// What the first rows of a table of text say about it.
 pub(super) enum Sample {
     Runs(Rows),
-    /// With a mapping that might read it.
+    /// Not a table of runs. Holds a suggested mapping, if one might read it.
     Other(Option<String>),
 }
 
