@@ -1,4 +1,4 @@
-//! Why a session does not do what it is asked.
+//! The errors that a session returns.
 
 use crate::labels::Refusal;
 
@@ -12,10 +12,10 @@ pub enum Error {
     /// The rules of labelling forbid it.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// Nobody wants the answer any more.
+    /// The caller cancelled the request.
     #[error("cancelled")]
     Cancelled,
-    /// The files or the labels do not allow it.
+    /// A valid request failed, as when a file cannot be read or the labels that it needs are missing.
     #[error("{0:#}")]
     Failed(anyhow::Error),
 }

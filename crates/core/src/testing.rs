@@ -108,7 +108,7 @@ impl Folder {
         self.save(reviewer, item, edits, Blindness::Open);
     }
 
-    /// Stores edits as they are, past the rules of labelling.
+    /// Stores edits as they are, bypassing the rules of labelling.
     pub fn save(&self, reviewer: &str, item: Item, edits: Vec<Edit>, blindness: Blindness) {
         let events = self
             .ratings(reviewer)

@@ -1,4 +1,4 @@
-//! Failed runs in groups that fail alike.
+//! Failed runs, grouped by symptom.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::catalog::{Catalog, RunIndex, RunRef};
 use crate::labels::Dataset;
 
-/// The reading order is summed up by how many groups it takes to reach this share of the failures.
+/// [`Group::coverage`] reports how many groups it takes to cover this share of the failures.
 const COVERED_SHARE: f64 = 0.8;
 
 /// The failed runs that have one symptom.
@@ -21,7 +21,7 @@ pub struct Group {
     pub description: Name,
     count: usize,
     pub tasks: usize,
-    /// The commonest first.
+    /// Each system's number of runs, the largest first.
     pub by_system: Vec<SystemRuns>,
     /// The run that is quickest to read.
     pub representative: RunRef,
@@ -35,7 +35,7 @@ pub struct SystemRuns {
 }
 
 impl Group {
-    /// The groups of those of these runs that failed, the largest first. Read in this order, their
+    /// Groups the failed runs among `runs`, the largest group first. Read in this order, the groups'
     /// representatives cover the most failures soonest.
     pub fn all(data: &Dataset, runs: &[RunIndex]) -> Vec<Self> {
         let failed = runs
@@ -78,7 +78,7 @@ impl Group {
         })
     }
 
-    /// `These 12 of 31 groups stand for 81% of 116 failures.`
+    /// A sentence such as `The first 12 of 31 groups stand for 81% of 116 failures.`
     pub fn coverage(groups: &[Self]) -> String {
         let failures: usize = groups.iter().map(|group| group.runs.len()).sum();
         let mut covered = 0;

@@ -12,7 +12,7 @@ use crate::labels::{Dataset, DefaultRaters, Item, LabelMethod, Version};
 
 const EXAMPLES: usize = 3;
 
-/// A run that shows a mode.
+/// A run that shows a mode, cited as an example of it.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Example {
     pub run: RunRef,
@@ -20,7 +20,7 @@ pub struct Example {
     pub step: Option<StepIndex>,
 }
 
-/// One mode among the coded failures.
+/// How often one mode occurs among the coded failures.
 #[derive(Clone, Debug)]
 pub struct ModeRow {
     pub mode: FailureMode,
@@ -28,17 +28,17 @@ pub struct ModeRow {
     /// `None` while nothing is coded.
     pub share: Option<f64>,
     pub interval: Option<(f64, f64)>,
-    /// In the order of [`ModeTable::systems`].
+    /// The number of runs of each system, in the order of [`ModeTable::systems`].
     pub by_system: Vec<usize>,
     pub examples: Vec<Example>,
-    /// Coded runs whose readers are split on it.
+    /// The number of coded runs where the mode was ticked, but not by the consensus.
     pub split: usize,
 }
 
 /// Whether reading on is likely to find a mode that is not known yet.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Saturation {
-    /// Runs that were coded after the last one that showed a mode for the first time.
+    /// The number of runs coded since the last one that showed a new mode.
     pub since_new_mode: usize,
     /// Good and Turing's estimate of the chance that the next failure shows a known mode.
     pub coverage: f64,
@@ -47,14 +47,14 @@ pub struct Saturation {
 /// The failure modes of some runs. A failure is coded once it has a mode, or is said to have none.
 #[derive(Clone, Debug)]
 pub struct ModeTable {
-    /// The commonest first.
+    /// A row for each mode, the commonest first.
     pub rows: Vec<ModeRow>,
     pub rater: RaterId,
     pub failures: usize,
     pub coded: usize,
-    /// Each with the number of its coded failures.
+    /// Each system with its number of coded failures.
     pub systems: Vec<(String, usize)>,
-    /// How many coded failures came up in each way that labels record.
+    /// The number of coded failures by how they were picked for labelling.
     pub picked: BTreeMap<Name, usize>,
     pub saturation: Option<Saturation>,
 }
@@ -64,11 +64,11 @@ struct Coded {
     run: RunRef,
     task: TaskKey,
     system: String,
-    /// The ticks of everyone who counts.
+    /// The failure mode ticks of the chosen rater or, for a consensus, of every human.
     ticks: Vec<Rating>,
-    /// Those of their modes that they agree on.
+    /// The modes that the chosen rater or consensus ticked.
     modes: Vec<Name>,
-    /// When it was first coded here, and how it came up. Labels from files record neither.
+    /// When the run was first coded, and how it was picked. `None` for labels from ratings files.
     first: Option<(String, Name)>,
 }
 
@@ -130,7 +130,7 @@ impl Coded {
 }
 
 impl ModeTable {
-    /// With no `rater`, the humans together count or, if they have coded nothing, the only judge that has.
+    /// `rater` defaults to the humans' consensus or, if they have coded nothing, the files' default rater.
     pub fn of(data: &Dataset, runs: &[RunIndex], rater: Option<RaterId>) -> Self {
         let failed: Vec<RunIndex> = runs
             .par_iter()
@@ -230,7 +230,7 @@ impl ModeRow {
     }
 }
 
-/// Runs of one task share their mistakes, so whole tasks are resampled. Where that gives no width, Wilson's interval serves.
+/// The interval of a mode's share, by resampling whole tasks, or Wilson's interval if that has no width.
 fn interval(mode: Name, coded: &[Coded], showing: usize) -> Option<(f64, f64)> {
     let mut tasks: HashMap<TaskKey, Cluster> = HashMap::new();
     for run in coded {
@@ -248,7 +248,7 @@ fn interval(mode: Name, coded: &[Coded], showing: usize) -> Option<(f64, f64)> {
     }
 }
 
-/// Pinned ones first, and each from another task.
+/// A few runs that show the mode, each from a different task, preferring those pinned to a step.
 fn examples(mode: Name, showing: &[&Coded]) -> Vec<Example> {
     let step = |run: &Coded| run.ticks_of(mode).find_map(|tick| tick.step);
     let mut runs = showing.to_vec();
@@ -264,7 +264,7 @@ fn examples(mode: Name, showing: &[&Coded]) -> Vec<Example> {
         .collect()
 }
 
-/// Runs that were labelled in bulk were not read, so they could not have shown anything new.
+/// Estimates saturation. Runs labelled in bulk are left out, since nobody read them.
 fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
     coded.retain(|run| {
         run.ticks
@@ -280,7 +280,7 @@ fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
         for &mode in &run.modes {
             *seen.entry(mode).or_default() += 1;
         }
-        // A failure that no mode fits is as good as a new mode.
+        // A failure that no mode fits counts as a new mode.
         let is_unexplained = run.ticks.iter().all(|tick| tick.question.mode().is_none());
         unexplained += usize::from(is_unexplained);
         since_new_mode = if seen.len() > known || is_unexplained {

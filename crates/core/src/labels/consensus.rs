@@ -1,4 +1,4 @@
-//! What the humans say together: the only `@majority` and `@final`.
+//! The humans' consensus. `@majority` and `@final` are computed only here.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +32,7 @@ impl Answers {
         }
     }
 
-    /// Takes a ruling in place of any earlier one. An adjudicator who abstains settles nothing.
+    /// Replaces any earlier ruling. An abstention is ignored.
     pub fn rule(&mut self, value: Name) {
         if !verdict::is_abstention(&value) {
             self.ruling = Some(value);
@@ -61,7 +61,7 @@ impl Answers {
         }
     }
 
-    /// Whether one of these raters stands for the humans, and has no answer because they are split.
+    /// Whether one of these raters is a consensus that has no answer because the humans' votes are tied.
     pub fn is_tied(&self, compared: &[RaterId]) -> bool {
         let is_silent =
             |&rater: &RaterId| rater.is_consensus() && self.value(rater, compared).is_none();
@@ -94,7 +94,7 @@ impl<'a> ItemRatings<'a> {
         rulings
     }
 
-    /// One rater's latest ratings of an item. Those of a consensus bear its name.
+    /// One rater's latest ratings of an item. A consensus's ratings have `@majority` or `@final` as their rater.
     pub fn given_by(self, rater: RaterId) -> Vec<Rating> {
         if rater.is_jury() {
             return self.data.juries().ratings_of(self.data.row_name(self.item));

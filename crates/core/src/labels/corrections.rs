@@ -34,9 +34,9 @@ pub enum Correction {
         call: Expected,
     },
     ReplacePlan(Plan),
-    /// Replaces the parts that this gives.
+    /// Replaces the parts that are set in this task, and keeps the others.
     Rewrite(Box<Task>),
-    /// Takes over someone's correction.
+    /// Adopts someone's correction as my own.
     Accept(Box<Proposal>),
     /// Goes back to the task as its files give it.
     Revert,
@@ -46,7 +46,7 @@ pub enum Correction {
 #[derive(Clone, Debug)]
 pub struct Proposal {
     pub author: Name,
-    /// Only the parts that it changes.
+    /// The changed parts of the task. The others are unset.
     pub changes: Task,
     pub is_in_force: bool,
     /// The task has changed in its files since, so the correction waits to be accepted again.
@@ -64,7 +64,7 @@ impl Correction {
         if corrected == *current {
             return Ok(None);
         }
-        // Only the parts that differ are stored, so that a later change to the others shows through.
+        // Only the parts that differ are stored, so that later changes to the others in the files still apply.
         let changes = original.corrections_in(&corrected);
         let written = json::to_string(&native::TaskFields::of(&changes))
             .map_err(|error| Refusal::Unstorable(error.to_string()))?;
@@ -132,7 +132,7 @@ fn stored_changes(label: &Label) -> Option<Result<Task>> {
     label.answer().correction.as_deref().map(native::parse_task)
 }
 
-/// As [`stored_changes`]. One that cannot be read is left to [`Dataset::correction_problems`].
+/// As [`stored_changes`], but skips an unreadable correction, which [`Dataset::correction_problems`] reports.
 fn readable_changes(label: &Label) -> Option<Task> {
     stored_changes(label)?.ok()
 }
@@ -193,7 +193,7 @@ fn unreadable(key: TaskKey, error: &impl std::fmt::Display) -> Problem {
     Problem::new(Severity::Skipped, format_args!("task {key}"), message)
 }
 
-/// What the reviewers made of one task.
+/// The reviewers' verdicts on one task, and their corrections to it.
 #[derive(Clone, Copy)]
 pub struct TaskReview<'a> {
     pub(super) data: &'a Dataset,
@@ -231,7 +231,7 @@ impl TaskReview<'_> {
         ))
     }
 
-    /// Accepting a task after correcting it says, to those without that correction, that it needs revising.
+    /// A label's verdict. `accept` becomes `revise` if its reviewer's correction gave another revision than mine.
     fn verdict_on_my_revision(self, label: &Label) -> Option<Name> {
         let value = label.value()?;
         let Some(theirs) = label.event.payload.circumstances.corrected else {

@@ -33,7 +33,7 @@ pub enum Version {
 }
 
 impl Version {
-    /// A rating from a file as this version counts it, if it does.
+    /// The form of an imported rating that counts under this version, or `None` if it does not count.
     pub fn of(self, rating: &Rating) -> Option<Rating> {
         let is_blind = rating.rater.kind != RaterKind::Human || rating.blind == Some(true);
         match (self, rating.blind_value) {
@@ -48,7 +48,7 @@ impl Version {
     }
 }
 
-/// Ratings as they are gathered, with the failure modes that each rater has considered.
+/// The ratings gathered so far, with the failure modes that each rater has considered.
 #[derive(Default)]
 struct Gathered {
     ratings: Vec<Rating>,
@@ -56,7 +56,7 @@ struct Gathered {
 }
 
 impl Gathered {
-    /// A merged mode is ticked where any of its parts is.
+    /// Maps modes to those that they were merged into. A merged mode is ticked if any of its parts is.
     fn merge_modes(&mut self, codebook: &Codebook) {
         if codebook
             .failure_modes
@@ -131,7 +131,7 @@ impl<'a> ItemRatings<'a> {
         gathered.with_unticked_modes()
     }
 
-    /// Judges' verdicts on what an item once was, where they have given none on what it is.
+    /// Judges' verdicts on an earlier version of the item that they have not rated again.
     pub fn outdated(self) -> Vec<&'a Rating> {
         match self.item {
             Item::Run(run) => self.data.catalog.runs[run].outdated_ratings().collect(),
@@ -206,7 +206,7 @@ impl<'a> ItemRatings<'a> {
 
     fn gather_imported(&self, run: RunIndex, version: Version, gathered: &mut Gathered) {
         for imported in &self.data.catalog.runs[run].head.ratings {
-            // An export of a label may lie among the inputs; the store has the last word.
+            // An exported label may be among the inputs too. The stored label takes precedence.
             let is_stored = self.counted_labels().any(|label| {
                 label.reviewer() == imported.rater.name
                     && label.question() == imported.question
@@ -221,7 +221,7 @@ impl<'a> ItemRatings<'a> {
             let Some(rating) = version.of(imported) else {
                 continue;
             };
-            // A harness that passes a run was never asked about failure modes.
+            // Only raters who use failure modes get implied `no`s: a harness that passes a run never considered them.
             if closes_modes(&rating)
                 && self
                     .data

@@ -1,4 +1,4 @@
-//! Whose answers count when nobody says.
+//! Which rater's answers count when the user names none.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,7 +48,7 @@ impl DefaultRaters {
         raters.any(|own| own.name == rater.name())
     }
 
-    /// Each question that has no default rater, with those that could be chosen.
+    /// Each suite and question that has no default rater, with the raters that could be chosen.
     pub fn undecided(&self) -> Vec<(Name, QuestionId, Vec<RaterId>)> {
         let mut undecided = Vec::new();
         for (&(suite, question), raters) in &self.0 {
@@ -69,7 +69,7 @@ impl DefaultRaters {
         undecided
     }
 
-    /// Everyone who could be chosen, by name.
+    /// Every rater that could be chosen, sorted by name.
     pub fn raters(&self) -> Vec<RaterId> {
         let all = || self.0.values().flatten();
         let mut raters = Vec::from_iter(all().map(|rater| RaterId::from(rater.name.as_str())));

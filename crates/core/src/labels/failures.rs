@@ -1,4 +1,4 @@
-//! Whether a run failed, and how that shows.
+//! Whether a run failed, and with what symptom.
 
 use runjury_analysis::findings::Symptom;
 use runjury_model::{QuestionId, RaterId, RaterKind, Rating, verdict};
@@ -7,8 +7,8 @@ use runjury_stats as stats;
 use super::{Dataset, Item, Version};
 use crate::catalog::RunIndex;
 
-/// By the humans' verdict, else the harness's, else most judges'. With no verdict on the whole,
-/// a missed checkpoint, a partial result or a failure mode fails it.
+/// Whether a run failed, by the humans' verdict, else the harness's, else most judges'. If there is no verdict
+/// on the outcome, a missed checkpoint, a partial result or a failure mode counts as failing.
 pub fn has_failed(data: &Dataset, run: RunIndex) -> bool {
     let item = Item::Run(run);
     let settled = data

@@ -8,22 +8,22 @@ use super::{
 };
 use crate::store::{Answer, Part, Slot};
 
-/// One of my answers as it stands.
+/// One of my current answers.
 #[derive(Clone, Debug)]
 pub(super) struct Held {
     pub slot: Slot,
     pub answer: Answer,
-    /// It has a concurrent rival or was given in bulk, which giving the same answer again settles.
+    /// The answer has a concurrent one or was given in bulk, so giving it again must still store an edit.
     pub is_contested: bool,
 }
 
-/// A task as its files give it, and as it stands for me.
+/// A task as its files give it, and with my correction applied.
 pub(super) struct TaskVersions {
     pub original: Task,
     pub current: Task,
 }
 
-/// My answers on one item, which intents fill in. It knows no screen and no disk.
+/// My answers on one item, and the edits that intents make to them. It does no I/O.
 pub(super) struct Form<'a> {
     pub kind: ItemKind,
     pub role: ReviewerRole,
@@ -157,7 +157,7 @@ impl Form<'_> {
         if began_as.as_ref() == Some(&text) {
             return Ok(());
         }
-        // What a reviewer has written is never refused for the question's sake: a judge may have asked it.
+        // A note is accepted even on a question that the codebook lacks, since a judge may have asked it.
         let question = self
             .codebook
             .question(question)
@@ -167,7 +167,7 @@ impl Form<'_> {
         let current = self.current(slot);
         let was_overtaken =
             began_as.is_some_and(|began_as| began_as != current.note) && text != current.note;
-        // A note that is wiped takes its quote with it.
+        // Clearing a note clears its quote too.
         let quote = if text.is_empty() {
             String::new()
         } else {
@@ -256,7 +256,7 @@ impl Form<'_> {
         }
     }
 
-    /// An answer can be taken back although the codebook has since dropped its question.
+    /// As [`Self::check`], but accepts a question that I have answered, even if the codebook has dropped it.
     fn check_unless_held(&self, question: QuestionId, place: Place) -> Result<QuestionId, Refusal> {
         let is_held = self.held.iter().any(|held| held.slot.question == question);
         if is_held && question.is_rating() {
@@ -309,7 +309,7 @@ impl Form<'_> {
         self.edits.push(Edit::new(slot, answer));
     }
 
-    /// Takes back those answers of this capacity whose slots are chosen. Their notes stay.
+    /// Withdraws the answers in the chosen slots that were given in the current role. Their notes stay.
     fn take_back(&mut self, is_chosen: impl Fn(Slot) -> bool) {
         for Held { slot, answer, .. } in self.held.clone() {
             if is_chosen(slot) && slot == self.role.slot(slot.question, slot.part) {
@@ -324,7 +324,7 @@ impl Form<'_> {
         }
     }
 
-    /// Modes that the codebook has dropped are unticked too.
+    /// Unticks every failure mode, including those that the codebook has dropped.
     fn untick_modes(&mut self) {
         let ticked = self.held.iter().filter(|held| is_ticked(&held.answer));
         let slots: Vec<Slot> = ticked.map(|held| held.slot).collect();

@@ -16,7 +16,7 @@ use crate::store::{Answer, Event, Part, Payload, Slot, Subject};
 #[derive(Clone, Debug)]
 pub struct Label {
     pub event: Arc<Event>,
-    /// What was labelled has changed since. The label is shown and counted, and used in no figure.
+    /// What was labelled has changed since. The label is still shown, but is used in no figure.
     pub stale: bool,
     /// Differing answers that were given without knowledge of this one, as from another machine.
     pub concurrent: Vec<Arc<Event>>,
@@ -26,7 +26,7 @@ pub struct Label {
 }
 
 impl Label {
-    /// From one slot's events in order of time. There is none if all of them were replaced.
+    /// Builds a label from one slot's events in order of time. `None` if all of them were replaced.
     fn of(events: &[&Arc<Event>], replaced: &UstrSet, stale: bool) -> Option<Self> {
         let heads: Vec<_> = events
             .iter()
@@ -72,7 +72,7 @@ impl Label {
         &self.event.payload.answer
     }
 
-    /// The step that is rated. Any other answer is at most pinned to its step.
+    /// The step that this label rates. `None` for other questions, even if the answer is pinned to a step.
     pub fn rated_step(&self) -> Option<StepIndex> {
         if self.question() == QuestionId::Step {
             self.answer().step
@@ -105,8 +105,8 @@ impl Label {
     }
 }
 
-/// The events by their subjects, and where each subject lies in one catalog. A copy shares all but what
-/// is then changed in it, so that labelling never waits for a copy.
+/// The stored events by subject, and the catalog item that each subject refers to. Clones share their
+/// structure, so that labelling never waits for a copy.
 #[derive(Clone, Default)]
 pub(super) struct History {
     seen: imbl::HashSet<Name>,
@@ -203,7 +203,7 @@ impl History {
                     .checkpoints
                     .iter()
                     .find(|c| c.id == id);
-                // A checkpoint that only a judge's verdict names has its id for its text.
+                // A checkpoint that the task does not list (only a judge names it) uses its id as its text.
                 has_changed || listed.map_or(id, |checkpoint| checkpoint.recorded_text()) != text
             }
             // A verdict on a corrected task holds for the export of that correction too.

@@ -8,13 +8,13 @@ use crate::store::{Part, Slot};
 /// What a reviewer means to do to an item, whether by a key or by a command.
 #[derive(Clone, Debug)]
 pub enum Intent {
-    /// Gives an answer, in any usual spelling. A failure mode fails a run that has no verdict.
+    /// Gives an answer, in any usual spelling. Ticking a failure mode also fails a run that has no verdict.
     Answer {
         question: QuestionId,
         place: Place,
         value: String,
     },
-    /// Takes an answer back. On the whole of an item, that takes back its pins too.
+    /// Withdraws an answer. On the whole of an item, it also withdraws the same answer at each step.
     Withdraw {
         question: QuestionId,
         place: Place,
@@ -84,7 +84,7 @@ impl Place {
         }
     }
 
-    /// Where a label is.
+    /// The part of its item that a label is about.
     pub fn of(label: &Label) -> Self {
         Self {
             part: label.slot().part,
@@ -115,7 +115,7 @@ pub enum ReviewerRole {
 }
 
 impl ReviewerRole {
-    /// Where an answer that is given in this capacity is kept.
+    /// The slot that holds an answer given in this role.
     pub fn slot(self, question: QuestionId, part: Part) -> Slot {
         use QuestionId::{JudgeError, Note, PrimaryFailure, Wrong};
         let is_remark = matches!(question, JudgeError(_) | Note | PrimaryFailure | Wrong);

@@ -15,7 +15,7 @@ const FOLDS: usize = 5;
 const MIN_LABELS: usize = 50;
 const MAX_CLASSES: usize = 12;
 
-/// Why no jury can sit.
+/// Why a jury cannot be fitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JuryUnavailable {
     #[error("it takes at least two judges")]
@@ -28,15 +28,15 @@ pub enum JuryUnavailable {
     Classes(usize),
 }
 
-/// What can be left unread, going by the labelled items.
+/// How many of the jury's verdicts can be accepted without review, as estimated from the labelled items.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Confidence {
     pub judges: usize,
-    /// The share of its verdicts that are confident enough for the study's accuracy.
+    /// The share of verdicts that are confident enough to reach the study's target accuracy.
     pub sure_share: f64,
-    /// How often those were right.
+    /// How often the confident verdicts were right.
     pub accuracy: Option<Rate>,
-    /// Its other verdicts, where no human has answered.
+    /// The number of unconfident verdicts on items that no human has answered.
     pub unsure: usize,
 }
 
@@ -97,7 +97,7 @@ impl Jury {
         if !(2..=MAX_CLASSES).contains(&classes.len()) {
             return Err(JuryUnavailable::Classes(classes.len()));
         }
-        // One model leaves out each fold, and the last, for tasks with no label, leaves out nothing.
+        // Each fold has a model trained without it. The last model is trained on all, for unlabelled tasks.
         let fold_of =
             |ballot: &Ballot<'_>| folds.get(&ballot.row.cluster).copied().unwrap_or(FOLDS);
         let without = |fold: usize| {
@@ -108,7 +108,7 @@ impl Jury {
                     class: ballot.truth?,
                 })
             }));
-            // Judges largely repeat each other, so each further one calls for more restraint.
+            // Judges are strongly correlated, so the regularisation grows with their number.
             Logistic::fit(
                 &examples,
                 features.len(),
@@ -152,7 +152,7 @@ impl Jury {
     }
 }
 
-/// Deals the labelled tasks out, in an order that the order of the files does not change.
+/// Assigns each labelled task to a fold, independently of the order of the files.
 fn folds(ballots: &[Ballot<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
     let labelled = ballots.iter().filter(|ballot| ballot.truth.is_some());
     let labels = labelled.clone().count();
@@ -223,7 +223,7 @@ impl Juries {
         }
     }
 
-    /// Whether the leading jury is sure of all that it says about an item, if it says anything.
+    /// Whether all of the [leading](Self::leading) jury's verdicts on an item are confident. `None` if it has none.
     pub fn is_sure(&self, item: Name) -> Option<bool> {
         let verdicts = self.leading().ok()?.on(item);
         (!verdicts.is_empty()).then(|| verdicts.iter().all(|verdict| verdict.is_sure))

@@ -47,7 +47,7 @@ use crate::store::Event;
 #[derive(Clone)]
 pub struct Dataset {
     pub catalog: Catalog,
-    /// The reviewer at the keyboard.
+    /// The current reviewer.
     pub me: Name,
     history: History,
     /// The hashes of each task that I have corrected, or why it could not be read.
@@ -87,7 +87,7 @@ impl Dataset {
         items
     }
 
-    /// The events that another load of the same folder has yet to take in.
+    /// The events that are here and missing from another load of the same folder.
     pub fn events_unknown_to(&self, other: &Self) -> Vec<Event> {
         self.history.events_unknown_to(&other.history)
     }
@@ -117,7 +117,7 @@ impl Dataset {
         Reviewer { data: self, name }
     }
 
-    /// The reviewer at the keyboard.
+    /// The current reviewer.
     pub fn own(&self) -> Reviewer<'_> {
         self.reviewer(self.me)
     }
@@ -130,7 +130,7 @@ impl Dataset {
         TaskReview { data: self, key }
     }
 
-    /// Fitted to everything that is loaded, so that no filter changes a verdict.
+    /// The juries, fitted to everything that is loaded so that no filter changes a verdict.
     pub fn juries(&self) -> &Juries {
         self.juries.get_or_init(|| Juries::fit(self))
     }

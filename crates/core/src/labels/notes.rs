@@ -6,7 +6,7 @@ use super::{Dataset, Item, Label};
 use crate::catalog::RunIndex;
 use crate::store::Part;
 
-/// One person's words on a run, or on a step of it.
+/// One person's note on a run, or on a step of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
     pub run: RunIndex,
@@ -34,7 +34,7 @@ impl Note {
         }
     }
 
-    /// Its text, and then what it quotes.
+    /// The note's text, followed by its quote.
     pub fn line(&self) -> String {
         if self.quote.is_empty() {
             return self.text.clone();

@@ -11,7 +11,7 @@ use crate::store::{Answer, Circumstances, Event, Payload, Slot};
 pub struct Edit {
     pub slot: Slot,
     pub answer: Answer,
-    /// It was written without knowledge of the current answer, and so stands beside it.
+    /// The edit was made without knowledge of the current answer, so it does not supersede that answer.
     pub is_concurrent: bool,
     pub method: LabelMethod,
 }
@@ -27,7 +27,7 @@ impl Edit {
     }
 }
 
-/// How an item came up. It is stored with each label, since only a random draw supports an estimate.
+/// How an item was chosen for labelling. Each label stores it, since only a random draw supports an estimate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Picked {

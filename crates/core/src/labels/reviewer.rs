@@ -13,7 +13,7 @@ pub struct Reviewer<'a> {
 }
 
 impl<'a> Reviewer<'a> {
-    /// Without the stale ones.
+    /// The reviewer's labels on an item, except stale ones.
     pub fn labels(self, item: Item) -> impl Iterator<Item = &'a Label> {
         let labels = self.data.labels(item).iter();
         labels.filter(move |label| label.reviewer() == self.name && !label.stale)
@@ -31,7 +31,7 @@ impl<'a> Reviewer<'a> {
             .unwrap_or_default()
     }
 
-    /// The answer about the whole of an item. A ruling is not one.
+    /// The reviewer's own answer about the whole of an item, never their ruling.
     pub fn answer(self, item: Item, question: QuestionId) -> Option<Name> {
         self.label(item, Slot::whole(question))?.value()
     }
@@ -64,7 +64,7 @@ impl<'a> Reviewer<'a> {
             .collect()
     }
 
-    /// On the whole, or else on every checkpoint.
+    /// Whether the reviewer gave a verdict other than `unsure` on the item, or else rated every checkpoint.
     pub fn has_verdict(self, item: Item) -> bool {
         if let Some(value) = self.answer(item, item.kind().verdict()) {
             return value != verdict::UNSURE;
@@ -88,7 +88,7 @@ impl<'a> Reviewer<'a> {
             .find(|&asked| self.answer(item, asked).is_none())
     }
 
-    /// Whether it has a verdict, or else an answer to every question of the study.
+    /// Whether the reviewer gave the item a verdict, or else answered every question of the study.
     pub fn has_labelled(self, item: Item) -> bool {
         let is_asked = self.required_questions(item).next().is_some();
         self.has_verdict(item) || (is_asked && self.open_question(item).is_none())
@@ -98,7 +98,7 @@ impl<'a> Reviewer<'a> {
         self.has_verdict(item) && self.open_question(item).is_none()
     }
 
-    /// Whether it was put off as unsure.
+    /// Whether the reviewer's verdict on the item is `unsure`.
     pub fn is_deferred(self, item: Item) -> bool {
         self.answer(item, item.kind().verdict())
             .is_some_and(|value| value == verdict::UNSURE)

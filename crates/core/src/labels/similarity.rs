@@ -1,11 +1,11 @@
-//! Which short texts say alike things, going by the rarer words that they share.
+//! The similarity of short texts, by TF-IDF, and clusters of similar ones.
 
 use std::collections::{BTreeMap, HashMap};
 
 use runjury_model::text;
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// Texts whose cosine is lower have little but common words in common.
+/// The lowest cosine at which two texts count as similar. Below it they share little but common words.
 pub const ALIKE: f64 = 0.2;
 const FILLERS: [&str; 22] = [
     "the", "an", "a", "of", "to", "and", "in", "on", "it", "is", "was", "for", "that", "this",
@@ -17,7 +17,7 @@ const FILLERS: [&str; 22] = [
 pub struct Terms(BTreeMap<String, f64>);
 
 impl Terms {
-    /// A term weighs less the more of these texts have it.
+    /// The terms of each text. A term weighs less the more of these texts have it.
     pub fn of_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Self> {
         let mut all = Vec::from_iter(texts.into_iter().map(Self::counted));
         let mut spread: HashMap<String, f64> = HashMap::new();
@@ -58,7 +58,7 @@ impl Terms {
             .sum()
     }
 
-    /// The cosine, from 0 to 1.
+    /// The cosine similarity, from 0 to 1.
     pub fn likeness(&self, other: &Self) -> f64 {
         let shared = self.dot(other);
         if shared == 0.0 {

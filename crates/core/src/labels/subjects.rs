@@ -1,4 +1,4 @@
-//! What a stored label is about, and how it finds that again.
+//! Matching the subjects of stored labels to the loaded runs and tasks.
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -8,14 +8,14 @@ use super::{Dataset, Item};
 use crate::catalog::{Catalog, RunIndex, Summary};
 use crate::store::Subject;
 
-/// So few subjects are placed without the thread pool, which a key must not wait for.
+/// The smallest parallel batch. Fewer subjects skip the thread pool, which a key press must not wait for.
 const MIN_SHARED: usize = 256;
 
 /// Where a label's subject is in one catalog.
 #[derive(Clone, Debug)]
 pub(super) enum Placement {
     Same(Item),
-    /// The item has the subject's name, and other content.
+    /// The item has the subject's name, but its content has changed.
     Changed(Item),
     Absent,
     /// A run that may be the subject cannot be read, so its labels are neither current nor stale.
@@ -77,12 +77,12 @@ impl LabelledRun {
             return false;
         }
         match (self.system, stated_system(run)) {
-            // Its variant names its configuration only while other configurations are loaded.
+            // The part after `@` appears only while several configurations are loaded, so it is ignored.
             (Some(then), Some(now)) if !head.configuration.is_empty() => {
                 then.split('@').next() == now.split('@').next()
             }
             (Some(then), now) => Some(then) == now,
-            // Only the content can tell, and all runs in which the agent did nothing look alike.
+            // With no system recorded only the content identifies a run, and empty runs all look alike.
             (None, _) => run.has_steps && head.usage.turns != Some(0),
         }
     }
@@ -118,7 +118,7 @@ impl Locator<'_> {
         }
     }
 
-    /// A label stays under its key while it fits there, and otherwise follows a task that was renamed.
+    /// Places a task by its key or, if that is absent or only the renamed task has this revision, by its new key.
     fn place_task(&self, key: TaskKey, revision: Name) -> Placement {
         let own = self.place_under(key, revision);
         let renamed = self.catalog.renamed_task(key);
@@ -144,8 +144,8 @@ impl Locator<'_> {
         }
     }
 
-    /// While a run has the label's id, the label stays there, stale if need be. Only once that id is
-    /// gone does it follow the content, and only to a single run.
+    /// Places a run by its id, as changed if the content differs. Only if no run has the id is it matched by
+    /// content, and then only if exactly one run matches.
     fn place_run(&self, labelled: &LabelledRun) -> Result<Placement> {
         let runs = &self.catalog.runs;
         let namesakes = Vec::from_iter(self.catalog.namesakes(Summary::plain_id(&labelled.id)));
@@ -196,7 +196,7 @@ impl Dataset {
     }
 }
 
-/// How a label names this item.
+/// The subject that labels on this item are stored under.
 pub fn of(catalog: &Catalog, item: Item) -> Result<Subject> {
     match item {
         Item::Run(index) => {
@@ -219,7 +219,7 @@ pub fn of(catalog: &Catalog, item: Item) -> Result<Subject> {
     }
 }
 
-/// The item that each subject stands for. A run that has changed is not it; a task still is.
+/// The loaded item for each subject. A run that has changed gives `None`; a changed task still matches.
 pub fn items(catalog: &Catalog, subjects: &[Subject]) -> Result<Vec<Option<Item>>> {
     let locator = Locator { catalog };
     let item = |&subject: &Subject| match locator.place(subject)? {

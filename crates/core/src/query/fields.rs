@@ -18,24 +18,24 @@ pub(super) enum Kind {
     /// Prose, matched by any part.
     Text,
     Number,
-    /// True or false, and so able to stand alone as a word.
+    /// True or false. Its name alone in a filter means true.
     Switch,
     /// An answer to this question, in any usual spelling.
     Answer(QuestionId),
     /// One of a closed list, so that any other value is a mistake.
     OneOf(fn(&Dataset) -> Vec<Name>),
-    /// Whether the jury is sure, which takes a jury.
+    /// Whether the jury is sure. Filtering on it is an error if there is no jury.
     Confidence,
     /// A failure mode, or `none` where a rater said that none applies.
     Mode,
 }
 
-/// What a blind review leaves of a field while a run is masked.
+/// How much of a field is visible while a run is masked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Visibility {
-    /// All of it.
+    /// The whole value.
     Shown,
-    /// What is mine or plain from the transcript. The field's reader asks the view.
+    /// Only what is mine or plain from the transcript. The field's getter masks the rest through the view.
     Narrowed,
     /// Nothing.
     Hidden,
@@ -46,7 +46,7 @@ pub(super) const CONFIDENCES: [&str; 2] = ["unsure", "sure"];
 type OfRun = fn(RunView<'_>) -> Vec<String>;
 type OfTask = fn(AuditedTask<'_>) -> Vec<String>;
 
-/// A field that every study has.
+/// A built-in field.
 #[derive(Debug)]
 pub struct Column {
     pub(super) name: &'static str,
@@ -155,7 +155,7 @@ pub(super) static COLUMNS: [Column; 40] = {
                 run.open().map(|_| run.data.catalog.source(run.index)),
             )
         }),
-        // A blind queue is made from it, and it tells nothing of which way the jury leans.
+        // Shown while masked: blind queues filter on it, and it does not reveal the jury's verdict.
         Column::new("jury", Confidence, Shown).run(|run| {
             each(
                 run.data
@@ -214,7 +214,7 @@ pub enum Field {
     Column(&'static Column),
     /// A question of the study: my answer, else the team's, else a judge's yes or no.
     Question(QuestionId),
-    /// A free property from the files. A task's is always shown, and a run's own is hidden with it.
+    /// A free property from the files. A task's is always shown; a run's is hidden while the run is masked.
     Free(Name),
     /// The outcome according to the raters that this pattern matches.
     Rater(Name),
@@ -289,7 +289,7 @@ impl Field {
         let mask = Mask::default();
         let view = RunView::new(data, &mask, run);
         match self {
-            // A table must not depend on who asks for it.
+            // Use the team's answer and not mine, so that every reviewer gets the same table.
             Self::Question(question) => view.team_answer(question).into_iter().collect(),
             _ if matches!(self.kind(), Kind::Mode) => data.ratings(Item::Run(run)).modes(),
             _ => self
@@ -311,12 +311,12 @@ fn each<T: ToString>(values: impl IntoIterator<Item = T>) -> Vec<String> {
     values.into_iter().map(|value| value.to_string()).collect()
 }
 
-/// Data often has a free field of the same name as a built-in one. Both match, and the user's own sorts and groups.
+/// The values of a built-in field and of a free field of the same name. The free one is first, so it sorts and groups.
 fn with_free_field(run: RunView<'_>, name: &str, built_in: Option<impl ToString>) -> Vec<String> {
     [each(run.free_field(name)), each(built_in)].concat()
 }
 
-/// An empty name is one that was not given.
+/// The name as a value, or no value if it is empty.
 fn named(name: &str) -> Vec<String> {
     if name.is_empty() {
         Vec::new()
@@ -325,7 +325,7 @@ fn named(name: &str) -> Vec<String> {
     }
 }
 
-/// Each tool with and without its server.
+/// The tools that a run used, each with and without its server's prefix.
 fn tools(run: RunView<'_>) -> Vec<String> {
     let tools = run.summary().tools.iter().map(Name::as_str);
     each(tools.flat_map(|tool| [tool, split_tool(tool).1]))

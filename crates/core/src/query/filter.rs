@@ -11,10 +11,10 @@ use super::fields::{Field, Kind};
 use super::vocabulary::{NO_MODE, Vocabulary, number};
 use crate::labels::{Dataset, ItemKind};
 
-/// The characters that the sign between a field and its value is made of.
+/// The characters of the operator between a field and its value.
 const SIGNS: [char; 5] = [':', '=', '<', '>', '!'];
 
-/// What was typed as a filter. A condition on runs keeps their tasks, and one on tasks keeps their runs.
+/// A parsed filter. A condition on runs also selects their tasks, and one on tasks selects their runs.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     source: String,
@@ -52,11 +52,11 @@ struct Search {
     is_negated: bool,
 }
 
-/// A stretch of the filter between spaces, without its quotes.
+/// One space-separated token of the filter, without its quotes.
 #[derive(Default)]
 struct Word {
     text: String,
-    /// Where the first quote opened. Nothing from there on is a sign.
+    /// Where the first quote opened. No character from there on is an operator.
     quoted_from: Option<usize>,
 }
 
@@ -95,7 +95,7 @@ impl Word {
         &self.text[..self.quoted_from.unwrap_or(self.text.len())]
     }
 
-    /// The field that it is about, unless it is text to search for.
+    /// The field that this word names, or `None` if it is text to search for.
     fn field(&self, vocabulary: &Vocabulary<'_>) -> Option<Field> {
         if let Some(at) = self.sign_at() {
             return vocabulary.get(&self.text[..at]);
@@ -104,7 +104,7 @@ impl Word {
         (self.quoted_from.is_none() && matches!(field.kind(), Kind::Switch)).then_some(field)
     }
 
-    /// Where the sign starts, if this is a term on a field.
+    /// Where the operator starts, if this is a term on a field.
     fn sign_at(&self) -> Option<usize> {
         let bare = self.unquoted();
         if bare.contains("://") {
@@ -120,7 +120,7 @@ impl Word {
 }
 
 impl Term {
-    /// `rest` is the sign and the value.
+    /// `rest` is the operator and the value.
     fn parse(name: &str, rest: &str, vocabulary: &Vocabulary<'_>) -> Result<Self> {
         ensure!(
             !name.is_empty(),
@@ -175,7 +175,7 @@ impl Term {
 
     fn passes(&self, value: &str) -> bool {
         match &self.test {
-            // "None applies" is no mode, so no wildcard finds it.
+            // `none` is not a failure mode, so wildcards do not match it.
             Test::AnyOf(patterns)
                 if matches!(self.field.kind(), Kind::Mode) && value == NO_MODE =>
             {
@@ -192,7 +192,7 @@ impl Term {
 }
 
 impl Filter {
-    /// A field that runs and tasks both have, and any text to search for, is about the `preferred` kind.
+    /// Parses a filter. Text searches, and fields that both runs and tasks have, apply to the `preferred` kind.
     pub(crate) fn parse(source: &str, preferred: ItemKind, data: &Dataset) -> Result<Self> {
         let mut filter = Self {
             source: source.trim().into(),
@@ -220,17 +220,17 @@ impl Filter {
         Ok(filter)
     }
 
-    /// As it was typed.
+    /// The filter as it was typed.
     pub fn source(&self) -> &str {
         &self.source
     }
 
-    /// Whether it searches the runs' texts, which takes reading them.
+    /// Whether the filter searches the runs' texts, which requires reading the runs.
     pub fn has_text(&self) -> bool {
         self.runs.has_text()
     }
 
-    /// Whether a run is sure to be kept, going by its summary alone. It serves while runs are still loading.
+    /// Whether a run's summary alone shows that it matches. Used while runs are still loading.
     pub fn keeps_summary(&self, run: RunView<'_>) -> bool {
         !self.has_text() && self.tasks.is_empty() && self.runs.accepts(|field| field.of_run(run))
     }

@@ -13,9 +13,9 @@ use crate::labels::{Dataset, Item};
 pub enum Blinding {
     #[default]
     None,
-    /// Colleagues' verdicts on tasks. The runs stay in view, since they are a task's evidence.
+    /// Hides colleagues' verdicts on tasks. The runs stay in view, since they are a task's evidence.
     Tasks,
-    /// Also each run's system, its check's output and everyone else's verdicts on it.
+    /// Also hides each run's system, its check's output and everyone else's verdicts on it.
     Runs,
 }
 
@@ -40,12 +40,12 @@ impl Mask {
         is_covered && !self.disclosed.contains(&item)
     }
 
-    /// Whether a path or a run's id could give a hidden system away.
+    /// Whether any run may be masked, in which case paths and run ids could reveal its system.
     pub fn hides_any_run(&self) -> bool {
         self.blinding == Blinding::Runs || self.disputed.is_some()
     }
 
-    /// An error about a file names it, and a file's name often holds the model's.
+    /// Replaces a read error with a generic one while runs are masked, since file names often name the model.
     pub(crate) fn screen<T>(
         &self,
         result: Result<T, impl Into<anyhow::Error>>,

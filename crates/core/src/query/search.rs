@@ -39,7 +39,7 @@ pub fn shuffled_if_blind(data: &Dataset, mask: &Mask, mut order: Vec<RunIndex>) 
     order
 }
 
-/// Hands over those of `runs` that match, in order and a stretch at a time, until `found` breaks off.
+/// Passes the matching `runs` to `found`, in order and in batches, until it returns `Break`.
 pub fn search(
     data: &Dataset,
     mask: &Mask,
@@ -88,7 +88,7 @@ pub fn search(
 
 fn holds_text(view: RunView<'_>, filter: &Conditions) -> Result<bool> {
     let notes = fields::notes(view.data, view.item());
-    // The run is read at most once, and only if its row does not settle it.
+    // The run is read at most once, and only if its id and notes do not match.
     let mut body = None;
     filter.accepts_text(|pattern| {
         if pattern.is_match(&view.id()) || notes.iter().any(|note| pattern.is_match(note)) {

@@ -26,7 +26,7 @@ impl From<&str> for Sort {
     }
 }
 
-/// Numbers come before other values, and compare as numbers.
+/// A sort key. Numbers come before other values, and compare as numbers.
 enum Key {
     Number(f64),
     Text(String),
@@ -51,7 +51,7 @@ impl Key {
 }
 
 impl Sort {
-    /// Keeps the order of equals, and puts what has no value last either way.
+    /// A stable sort. Items with no value come last in either direction.
     pub(super) fn apply<T: Send>(
         &self,
         items: Vec<T>,

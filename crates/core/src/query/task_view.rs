@@ -9,7 +9,7 @@ use crate::Result;
 use crate::catalog::{RunIndex, TaskEntry};
 use crate::labels::{Dataset, Item, Proposal, Version};
 
-/// One task behind the mask.
+/// One task, seen through the mask.
 #[derive(Clone, Copy)]
 pub struct TaskView<'a> {
     pub(crate) data: &'a Dataset,
@@ -32,7 +32,7 @@ impl<'a> TaskView<'a> {
             .map_or(&[], |entry| &entry.runs)
     }
 
-    /// As its runs show it, which leaves out the name of a hidden model.
+    /// The task's name for display, without the name of a masked model.
     pub fn name(self) -> TaskKey {
         let mut names = self
             .runs()
@@ -50,13 +50,13 @@ impl<'a> TaskView<'a> {
         self.mask.task_verdict(self.data, self.key)
     }
 
-    /// With my correction, if there is one.
+    /// The task with my correction applied, if there is one.
     pub fn definition(self) -> Result<Task> {
         self.mask
             .screen(self.data.catalog.definition(self.entry()?))
     }
 
-    /// The definition, for an editor.
+    /// The task's definition in editable form.
     pub fn draft(self) -> Result<Draft> {
         self.mask.screen(self.data.catalog.draft(self.entry()?))
     }
@@ -72,7 +72,7 @@ impl<'a> TaskView<'a> {
         self.data.task_review(self.key).proposals()
     }
 
-    /// Judges' verdicts, unless it is masked. Each comes with a remark if it is stale.
+    /// Judges' verdicts on the task, unless it is masked, each with a suffix that marks it if it is stale.
     pub fn judged(self) -> Vec<(Rating, &'static str)> {
         let item = Item::Task(self.key);
         if self.mask.hides(item) {

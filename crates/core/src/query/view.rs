@@ -13,7 +13,7 @@ use crate::Result;
 use crate::catalog::{RunIndex, Summary};
 use crate::labels::{Dataset, Item, Label, Note, Version};
 
-/// One run behind the mask. No public method returns what the mask hides.
+/// One run, seen through the mask. No public method returns what the mask hides.
 #[derive(Clone, Copy)]
 pub struct RunView<'a> {
     pub(crate) data: &'a Dataset,
@@ -26,7 +26,7 @@ impl<'a> RunView<'a> {
         Self { data, mask, index }
     }
 
-    /// Unmasked, for the table of fields, which knows what each field may show.
+    /// The unmasked summary. The caller must apply the mask, as the table of fields does.
     pub(crate) fn summary(self) -> &'a Summary {
         &self.data.catalog.runs[self.index]
     }
@@ -57,7 +57,7 @@ impl<'a> RunView<'a> {
         Ok(self.screen(self.mask.screen(self.data.catalog.open(self.index))?))
     }
 
-    /// As [`Self::read`], with the fingerprint, which takes as long again.
+    /// As [`Self::read`], but also computes the fingerprint, which doubles the time.
     pub fn read_identified(self) -> Result<Run> {
         Ok(self.screen(
             self.mask
@@ -65,7 +65,7 @@ impl<'a> RunView<'a> {
         ))
     }
 
-    /// Its calls as a plan for another run. They hold nothing that a mask hides.
+    /// The run's calls as a plan for another run. They hold nothing that a mask hides.
     pub fn as_plan(self) -> Result<Plan> {
         let run = self.read()?;
         Ok(compare::plan_from_run(
@@ -75,7 +75,7 @@ impl<'a> RunView<'a> {
         ))
     }
 
-    /// The key of its task. What a screen shows is [`Self::task`].
+    /// The unmasked key of the run's task. For display, use [`Self::task`].
     pub fn task_key(self) -> TaskKey {
         self.summary().task()
     }
@@ -92,7 +92,7 @@ impl<'a> RunView<'a> {
         run
     }
 
-    /// The id, or an alias for it, since an id names the model.
+    /// The run's id, or an alias while it is masked, since an id names the model.
     pub fn id(self) -> String {
         let id = self.summary().id;
         if !self.is_masked() {
@@ -102,7 +102,7 @@ impl<'a> RunView<'a> {
         format!("run-{:06x}", hash >> 40)
     }
 
-    /// What tells a run from the others of its task.
+    /// The name that distinguishes this run among its task's runs: its system and trial.
     pub fn name_in_task(self) -> String {
         let Some(run) = self.open() else {
             return self.id();
@@ -133,13 +133,13 @@ impl<'a> RunView<'a> {
         self.summary().analysis.headline
     }
 
-    /// The calls and how many of them failed, unless only the outcome was recorded.
+    /// The numbers of calls and of failed calls, or `None` if only the outcome was recorded.
     pub fn calls(self) -> Option<(usize, usize)> {
         let run = self.summary();
         run.has_steps.then_some((run.calls, run.failed_calls))
     }
 
-    /// The consequential rows of the comparison, if there is one to be seen.
+    /// The number of consequential rows in the comparison with the plan, if that is visible.
     pub fn differences(self) -> Option<usize> {
         if self.shows_comparison() {
             self.summary().analysis.consequential
@@ -231,7 +231,7 @@ impl<'a> RunView<'a> {
         modes
     }
 
-    /// The modes that are pinned at the step with this number or, with none, ticked anywhere.
+    /// The modes ticked at this step or on the whole run. With no `step`, all ticked modes.
     pub fn modes_at(self, step: Option<StepIndex>) -> Vec<Name> {
         let ticks = self
             .visible_ratings()
@@ -242,7 +242,7 @@ impl<'a> RunView<'a> {
         here.filter_map(|rating| rating.question.mode()).collect()
     }
 
-    /// Mine, and everyone's unless the run is masked.
+    /// My notes on the run, and everyone's unless it is masked.
     pub fn notes(self) -> Vec<Note> {
         let mut notes = crate::labels::Note::all_on(self.data, self.index);
         notes.retain(|note| note.rater == self.data.me || !self.is_masked());

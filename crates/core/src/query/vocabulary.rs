@@ -1,4 +1,4 @@
-//! The fields that can be named in one place, and the values that each can have.
+//! The fields that a filter, sort or grouping can name, and the values that each can have.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use runjury_import::native;
@@ -10,7 +10,7 @@ use crate::labels::{Dataset, ItemKind};
 /// The value of `failure` where a rater said that no mode applies.
 pub(super) const NO_MODE: &str = "none";
 
-/// What a user may name in a filter, a sort or a grouping. Capitals never count.
+/// The fields that a user may name in a filter, a sort or a grouping. Case is ignored.
 pub struct Vocabulary<'a> {
     data: &'a Dataset,
 
@@ -19,7 +19,7 @@ pub struct Vocabulary<'a> {
 }
 
 impl<'a> Vocabulary<'a> {
-    /// For filtering and sorting runs or tasks.
+    /// The fields for filtering and sorting runs or tasks.
     pub fn of(data: &'a Dataset, kind: ItemKind) -> Self {
         let columns = COLUMNS.iter().filter(|column| column.is_of(kind));
         let own = study_fields(data, kind);
@@ -30,7 +30,7 @@ impl<'a> Vocabulary<'a> {
         }
     }
 
-    /// For breaking figures down and stratifying samples.
+    /// The fields for breaking figures down and stratifying samples.
     pub fn of_groupings(data: &'a Dataset) -> Self {
         let columns = COLUMNS.iter().filter(|column| column.groups);
         let own = study_fields(data, ItemKind::Run);
@@ -65,7 +65,7 @@ impl<'a> Vocabulary<'a> {
         named(&wanted).or_else(|| named(&wanted.replace("labeled", "labelled")))
     }
 
-    /// As [`Self::get`], with advice for a name that is not there.
+    /// As [`Self::get`], but an unknown name is an error that suggests alternatives.
     pub fn find(&self, name: &str) -> Result<Field> {
         if let Some(field) = self.get(name) {
             return Ok(field);
@@ -80,8 +80,8 @@ impl<'a> Vocabulary<'a> {
         }
     }
 
-    /// A pattern for what was typed, as the field spells it. A value that the field can never have
-    /// is a mistake, not an empty result.
+    /// Normalises a typed value into a pattern for this field. A value that the field can never have
+    /// is an error, not an empty result.
     pub(super) fn spelling(&self, field: Field, typed: &str) -> Result<String> {
         if matches!(field, Field::Rater(name) if name.eq_ignore_ascii_case("jury"))
             && !self.data.knows_rater("jury".into())

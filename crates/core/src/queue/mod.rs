@@ -8,7 +8,7 @@ pub use self::sample::{Assignment, Design, FILE_NAME, Sample, SampleFile, Size, 
 use crate::catalog::RunIndex;
 use crate::labels::Dataset;
 
-/// Leaves out reference runs, and those that kept only their outcome unless all did.
+/// The runs worth reviewing: no reference runs, and none without steps unless all lack them.
 pub fn reviewable(data: &Dataset, mut runs: Vec<RunIndex>) -> Vec<RunIndex> {
     let all = &data.catalog.runs;
     let any_has_steps = runs.iter().any(|&run| all[run].has_steps);

@@ -10,7 +10,7 @@ use crate::labels::{Dataset, Item};
 /// A longer gap between two labels is a break, and says nothing about pace.
 const BREAK_SECONDS: f64 = 900.0;
 
-/// One reviewer's way through a list of items.
+/// One reviewer's progress through a list of items.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Progress {
     pub reviewer: Name,
@@ -27,7 +27,7 @@ impl Progress {
         Self::among(data, reviewer, items.iter().copied(), items.len())
     }
 
-    /// Of so many items in all, these must include every one that has a label.
+    /// Progress through a list of `total` items. `items` must include all of those that have a label.
     pub fn among(
         data: &Dataset,
         reviewer: Name,
@@ -52,7 +52,7 @@ impl Progress {
         progress
     }
 
-    /// Everyone's progress: through their assignments, or with no sample through all of these items.
+    /// Each reviewer's progress through their assignments or, if there are none, through `all`.
     pub fn of_team(data: &Dataset, assigned: &[Assignment], all: &[Item]) -> Vec<Self> {
         if assigned.is_empty() {
             let labels = all.iter().flat_map(|&item| data.labels(item));
@@ -82,7 +82,7 @@ impl Progress {
     }
 }
 
-/// In seconds since the epoch.
+/// When the reviewer last rated the item, in seconds since the epoch.
 fn last_labelled(data: &Dataset, reviewer: Name, item: Item) -> Option<f64> {
     let own = data
         .reviewer(reviewer)

@@ -90,7 +90,7 @@ pub fn modes_table(modes: &ModeTable) -> Table {
     table.without_empty_columns()
 }
 
-/// What the shares rest on.
+/// Notes on how the failures were coded and how far the shares can be trusted.
 pub fn mode_notes(modes: &ModeTable) -> Vec<String> {
     let read = format!(
         "{} of {} were coded",
@@ -141,7 +141,7 @@ fn picking(picked: &BTreeMap<Name, usize>) -> String {
     Vec::from_iter(picked.iter().map(way)).join(", ")
 }
 
-/// The difference, and what it rests on.
+/// Sentences on the change in score, its significance, and the tasks left out.
 pub fn contrast_summary(contrast: &Contrast) -> Vec<String> {
     let Contrast {
         only_base,

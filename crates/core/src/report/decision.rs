@@ -8,7 +8,7 @@ use crate::figures::{Agreement, BarVerdict, Bias, Decision, ErrorSlice, Rank, St
 
 const MAX_NAMED: usize = 5;
 
-/// A word or two for a table.
+/// The decision on a judge in a word or two, for a table cell.
 pub fn gist(agreement: &Agreement) -> String {
     let Some(decision) = &agreement.decision else {
         return String::new();
@@ -24,7 +24,7 @@ pub fn gist(agreement: &Agreement) -> String {
     words.join(", ")
 }
 
-/// The most important first. There are none unless a judge is compared with humans.
+/// The decision on a judge in sentences, the most important first. Empty unless it is compared with humans.
 pub fn sentences(agreement: &Agreement) -> Vec<String> {
     let Some(decision) = &agreement.decision else {
         return Vec::new();
@@ -74,7 +74,7 @@ pub fn for_paper(agreement: &Agreement) -> Option<String> {
     Some(format!("For a paper: {sentence}."))
 }
 
-/// A setting as it would be typed, such as 80% or 97.5%.
+/// A percentage without a trailing `.0`, such as 80% or 97.5%.
 fn round_percent(share: f64) -> String {
     percent(share).replace(".0%", "%")
 }
@@ -256,7 +256,7 @@ fn errors(decision: &Decision) -> Vec<String> {
         .collect()
 }
 
-/// Of one question's comparisons, those whose decisions are worth telling: the best judge's and the jury's.
+/// Picks the comparisons on one question whose decisions are reported: the best judge's and the jury's.
 pub fn leading(agreements: &[Agreement]) -> impl Iterator<Item = &Agreement> {
     let decided = || {
         agreements

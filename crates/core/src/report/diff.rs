@@ -1,4 +1,4 @@
-//! A run against its plan.
+//! A run's comparison with its plan, as records and as a table.
 
 use runjury_analysis::compare::{self, Change, Toolbox};
 use runjury_model::text::count;
@@ -34,9 +34,9 @@ struct Row {
     status: &'static str,
     moved: bool,
     consequential: bool,
-    /// Of the plan.
+    /// The step of the plan.
     step: Option<StepIndex>,
-    /// Counting only the agent's calls, from 1.
+    /// The call's number among the agent's calls, from 1.
     call: Option<usize>,
     tool: Option<Name>,
     failed: Option<bool>,
@@ -46,7 +46,7 @@ struct Row {
 }
 
 impl Diff {
-    /// Against this plan, or else its task's.
+    /// Compares a run with `plan`, or else with its task's plan.
     pub fn of(view: RunView<'_>, plan: Option<&Plan>) -> Result<Self> {
         let mut run = view.read()?;
         if let Some(plan) = plan {

@@ -11,7 +11,7 @@ use super::json::Joined;
 use crate::catalog::{ReadError, RunIndex};
 use crate::query::RunView;
 
-/// A run is held against so many passing runs of its task.
+/// The most passing runs of its task that a run is compared with.
 const MAX_PEERS: usize = 3;
 
 #[derive(Default, Serialize)]
@@ -21,7 +21,7 @@ pub struct Explanation {
     pub suspects: Vec<Suspect>,
     pub changed: Vec<Changed>,
     check_failure: Option<String>,
-    /// Why the suspects rest on less than they might.
+    /// A warning that some evidence for the suspects could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
     #[serde(skip)]
@@ -36,7 +36,7 @@ struct Head {
 }
 
 impl Explanation {
-    /// `run` is the view's body, perhaps under another plan. Where the comparison is hidden, only the changes are told.
+    /// `run` is the view's body, perhaps with another plan. If the comparison is hidden, there are no suspects.
     pub fn of(view: RunView<'_>, run: &Run) -> Self {
         let settings = &view.data.catalog.settings;
         let toolbox = Toolbox::new(settings, &run.task);
@@ -116,8 +116,8 @@ impl Explanation {
     }
 }
 
-/// Other runs of the task that passed. Only a failed run with no plan needs them. That they passed is a verdict,
-/// so a blind review has none.
+/// Other runs of the task that passed, for a run that has no plan and did not pass. A blind review gets
+/// none, since that would reveal their verdicts.
 fn passing_peers(view: RunView<'_>, run: &Run) -> Result<Vec<Run>, ReadError> {
     let catalog = &view.data.catalog;
     let passed = |other: RunIndex| catalog.runs[other].outcome().as_deref() == Some(verdict::PASS);

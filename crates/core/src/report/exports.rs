@@ -15,7 +15,7 @@ use crate::labels::{Dataset, Item, Label, Note, Version, subjects};
 use crate::query::TaskView;
 use crate::store::Subject;
 
-/// The columns that only a program needs.
+/// The columns that [`export_table`] leaves out, since only programs need them.
 const FOR_PROGRAMS: [&str; 5] = ["about", "model", "fingerprint", "codebook", "based_on"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,7 +186,7 @@ impl NoteRow {
     }
 }
 
-/// An export's rows for people.
+/// An export's rows as a table for people to read.
 pub fn export_table(rows: &[impl Serialize]) -> serde_json::Result<Table> {
     let flat = flatten(rows)?;
     let mut table = Table::new("", &flat.columns);
@@ -203,7 +203,7 @@ pub fn export_table(rows: &[impl Serialize]) -> serde_json::Result<Table> {
     Ok(table.without_empty_columns())
 }
 
-/// A task's native record, with what the reviewers made of it.
+/// A task's native record, with the reviewers' verdict and reasons.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct ReviewedTask {

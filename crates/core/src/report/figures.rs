@@ -232,7 +232,7 @@ struct PickedCount {
 }
 
 impl ModeTable {
-    /// One for each mode.
+    /// A record for each mode.
     pub fn records(&self) -> impl Iterator<Item = impl Serialize> {
         self.rows.iter().map(|row| {
             let systems = self.systems.iter().zip(&row.by_system);

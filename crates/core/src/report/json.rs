@@ -1,4 +1,4 @@
-//! What the results share in JSON and CSV. The names of fields are released, and figures in them are exact.
+//! Helpers for JSON and CSV output. Field names are a public interface, and figures are not rounded.
 
 use indexmap::IndexSet;
 use runjury_model::json::{self, Value};
@@ -16,12 +16,12 @@ pub struct Joined<A, B> {
     pub second: B,
 }
 
-/// An empty name is null.
+/// Serialises an empty name as null.
 pub fn given<S: Serializer>(name: &Name, serializer: S) -> Result<S::Ok, S::Error> {
     runjury_model::given(*name).serialize(serializer)
 }
 
-/// The fields `suite` and `task`.
+/// Serialises a task's key as the fields `suite` and `task`.
 pub fn task<S: Serializer>(key: &TaskKey, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map([
         ("suite", runjury_model::given(key.suite)),
@@ -29,7 +29,7 @@ pub fn task<S: Serializer>(key: &TaskKey, serializer: S) -> Result<S::Ok, S::Err
     ])
 }
 
-/// The fields `lo` and `hi`.
+/// Serialises an interval as the fields `lo` and `hi`.
 pub fn interval<S: Serializer>(
     ends: &Option<(f64, f64)>,
     serializer: S,
@@ -46,7 +46,7 @@ pub fn flatten(records: impl IntoIterator<Item = impl Serialize>) -> serde_json:
         let mut row = vec![String::new(); columns.len()];
         for (field, value) in json::to_value(&record)?.members() {
             let cells = match value {
-                // Users name the modes, and might name one `model`.
+                // Mode names get a prefix, since a user's mode could clash with a column such as `model`.
                 Value::Object(modes) if field == "failure_modes" => Vec::from_iter(
                     modes
                         .iter()

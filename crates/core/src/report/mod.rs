@@ -1,4 +1,4 @@
-//! Results made readable: as JSON, CSV and tables, in sentences, and as the HTML page.
+//! Rendering results as JSON, CSV, tables, sentences and the HTML page.
 
 pub mod causes;
 pub mod decision;

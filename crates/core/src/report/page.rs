@@ -15,7 +15,7 @@ use crate::figures::{self, Agreement, Leaderboard, ModeTable, Standing};
 use crate::labels::{Dataset, Item};
 use crate::queue::Sample;
 
-/// More than this would not be read.
+/// The most flagged tasks that the page lists.
 const MAX_FLAGGED: usize = 100;
 const QUOTE_COLUMNS: usize = 1500;
 const EXCERPT_STEPS: usize = 4;
@@ -28,7 +28,7 @@ pub struct Contents<'a> {
     pub sample: &'a Sample,
     pub leaderboard: Leaderboard,
     pub modes: ModeTable,
-    /// By question.
+    /// The comparisons, with those on one question together.
     pub agreements: Vec<Agreement>,
     pub audits: Vec<Audit>,
     pub examples: Vec<RunIndex>,
@@ -109,7 +109,7 @@ impl Suite {
     }
 }
 
-/// Lengths run from 0 to 100.
+/// A bar of a chart. `value`, `low` and `high` run from 0 to 100.
 #[derive(Serialize)]
 struct Bar {
     name: String,
@@ -146,7 +146,7 @@ struct Modes {
 }
 
 impl Modes {
-    /// `most` runs fill a bar.
+    /// `most` is the number of runs that fills a bar.
     fn of(standing: &Standing, most: usize, codebook: &Codebook) -> Self {
         let bar = |(&mode, runs): (&Name, &Vec<RunIndex>)| Bar {
             name: codebook
@@ -179,7 +179,7 @@ struct Illustrated {
     excerpts: Vec<Excerpt>,
 }
 
-/// The steps around a pin.
+/// The steps around the one that a failure mode is pinned to.
 #[derive(Serialize)]
 struct Excerpt {
     title: String,
@@ -219,7 +219,7 @@ impl Causes {
 }
 
 impl Excerpt {
-    /// With no pin, the run's last steps.
+    /// Shows the run's last steps if the example is pinned to none.
     fn of(example: &figures::Example, data: &Dataset) -> Result<Self> {
         let run = data.catalog.open(example.run.index)?;
         let last = example
@@ -265,7 +265,7 @@ struct Pair {
 }
 
 impl Question {
-    /// Failure modes are many, so they get no details.
+    /// Failure mode questions get only the table and no details, since there are many.
     fn of(agreements: &[Agreement]) -> Self {
         let mut agreements = agreements.to_vec();
         let folded = remarks::fold_stored(&mut agreements);

@@ -1,4 +1,4 @@
-//! What a reader needs beside the leading figures of agreement, in sentences.
+//! Warnings and extra results that accompany the headline agreement figures.
 
 use std::collections::HashSet;
 
@@ -68,7 +68,7 @@ fn left_out(agreement: &Agreement) -> Option<String> {
     ))
 }
 
-/// Takes out the comparisons with a stored reading, and returns a line that explains them if there were any.
+/// Removes the comparisons with a `:stored` rater, and returns a note that says so if there were any.
 pub fn fold_stored(agreements: &mut Vec<Agreement>) -> Option<String> {
     let before = agreements.len();
     agreements.retain(|agreement| !agreement.has_stored_reading());

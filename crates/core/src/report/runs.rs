@@ -29,7 +29,7 @@ pub fn members_line<'a>(
     columns: usize,
 ) -> String {
     let short = |text: &str| text::clean_line(text, columns);
-    // Each takes at least three columns.
+    // Each member takes at least three columns, so no more than this can fit.
     let fitting = members.take(columns / 3 + 1);
     let pairs = Vec::from_iter(
         fitting.map(|(key, value)| format!("{}={}", short(key), short(&value.text()))),
@@ -65,7 +65,7 @@ pub fn change_line(change: &Change) -> String {
     }
 }
 
-/// What sets a row apart, besides its status and its arguments.
+/// Short remarks on a comparison's row, such as `failed`, `moved` or `optional`.
 pub fn row_remarks(row: &Row, plan: &[PlanStep], run: &Run) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(step) = row.retry_of {
@@ -97,7 +97,7 @@ pub fn row_remarks(row: &Row, plan: &[PlanStep], run: &Run) -> Vec<String> {
     remarks
 }
 
-/// `!` marks the rows that matter.
+/// A run's comparison with its plan as a table. `!` marks the consequential rows.
 pub fn comparison_table(comparison: &Comparison, run: &Run) -> Table {
     let plan = run.task.plan.as_deref().unwrap_or_default();
     let made = |at: StepIndex| Some(format!("{} {}", at, run.steps[at].call()?.tool));
@@ -196,7 +196,7 @@ fn rating_line(rating: &Rating) -> String {
     )
 }
 
-/// The steps that a judge cites, out of so many. A number that names none is marked.
+/// The steps that a judge cites, in a run of `steps` steps. A number out of range is marked.
 pub fn citations(rating: &Rating, steps: usize) -> Option<String> {
     let cited = |&number: &i64| match usize::try_from(number) {
         Ok(step) if (1..=steps).contains(&step) => step.to_string(),

@@ -9,13 +9,13 @@ use runjury_model::{Problem, Severity, TaskKey, TaskPart};
 
 use crate::catalog::{Catalog, TaskEntry};
 
-/// The file's new text, and what could not go into it.
+/// The file's new text, and the corrections that could not be written to it.
 pub struct Corrected {
     pub text: String,
     pub problems: Vec<Problem>,
 }
 
-/// The loaded tasks that are not `kept` are left out.
+/// Rewrites a task file with the corrections, leaving out loaded tasks that are not in `kept`.
 pub fn corrected(
     text: &str,
     path: &Path,
@@ -55,7 +55,7 @@ pub fn corrected(
     Ok(Corrected { text, problems })
 }
 
-/// A native record that names no suite has joined the only one with a task of its id.
+/// The loaded task for a record. A record with no suite matches the only task that has its id.
 fn entry_of(key: TaskKey, catalog: &Catalog) -> Option<&TaskEntry> {
     catalog.task(key).or_else(|| {
         key.suite
@@ -71,7 +71,7 @@ fn amend(record: &mut Record, entry: &TaskEntry, catalog: &Catalog) -> Result<Ve
     let [native, correction] = catalog.amendments(entry.key);
     let mut changes = native.cloned().unwrap_or_default();
     if let Some(correction) = correction {
-        // Writing it would undo whatever the file has changed in that part since.
+        // Skip a correction to a part that the file has changed since, as writing it would undo that change.
         let mut filed = record.task()?;
         filed.overlay(&changes);
         let is_corrected = |part: TaskPart| {

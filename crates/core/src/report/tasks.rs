@@ -71,7 +71,7 @@ fn marked(change: &PartChange) -> String {
         .collect()
 }
 
-/// A row for each flag or, without any, for the score's reason. A task's own cells are filled in its first row only.
+/// A row for each flag, or one for the score's reasons if there is none. Only a task's first row names it.
 pub fn table<'a>(audits: impl IntoIterator<Item = &'a Audit>) -> Table {
     let mut table = Table::new(
         "",
@@ -103,7 +103,7 @@ pub fn table<'a>(audits: impl IntoIterator<Item = &'a Audit>) -> Table {
     table.without_empty_columns()
 }
 
-/// The tasks that are not the same as before. The differences stand below, since a cell would cut them.
+/// A table of the tasks that changed. Their diffs go in the notes, since a cell would truncate them.
 pub fn changes(audits: &[Audit]) -> Table {
     let mut table = Table::new(
         "",

@@ -10,25 +10,25 @@ use crate::Error;
 use crate::figures::{self, Agreement, Breakdown, Pairs};
 use crate::labels::{Selection, Sheet};
 
-/// The comparisons on each question, by question. The default gives the usual ones on all of them.
+/// Asks for agreement figures, grouped by question. The default gives the usual comparisons on every question.
 #[derive(Clone, Debug, Default)]
 pub struct AgreementRequest {
-    /// With `*` as a wildcard.
+    /// A pattern for the questions to include, with `*` as a wildcard.
     pub question: Option<String>,
-    /// The reference first.
+    /// The raters to compare, the reference first.
     pub raters: Vec<String>,
     /// Another judge to test the second rater against.
     pub versus: Option<String>,
-    /// A judge to hold against the humans in the alternative annotator test, in place of `raters`.
+    /// A judge to compare with the humans in the alternative annotator test, in place of `raters`.
     pub alt_test: Option<String>,
     pub pairs: Pairs,
-    /// For a question that the codebook does not declare.
+    /// The scale of a question that the codebook does not declare.
     pub scale: Option<Scale>,
     pub positive: Option<String>,
     pub selection: Selection,
     /// A field to break the figures down by.
     pub by: Option<String>,
-    /// In place of the study's.
+    /// Overrides the study's criteria for judges.
     pub criteria: Option<JudgeCriteria>,
 }
 
@@ -45,7 +45,7 @@ impl Request for AgreementRequest {
         let by = by.transpose().map_err(Error::Invalid)?;
         let chances = scope.sample.chances(data)?;
         let mut agreements = Vec::new();
-        // A question that these raters have not answered matters only if no other is left.
+        // A question that these raters have not answered is an error only if no question gives a result.
         let mut refusal = None;
         for mut sheet in self.sheets(scope)? {
             scope.cancellation.check()?;
@@ -107,7 +107,7 @@ impl AgreementRequest {
 
     fn comparison(&self, sheet: &Sheet, scope: &Scope) -> Result<figures::Request<'static>> {
         let settings = &scope.data.catalog.settings;
-        // Someone who has rated other things has simply no items here, which is a result and not a mistake.
+        // A known rater who has not answered this question gives an empty result, not an error.
         let rater = |name: &String| match sheet.rater(name) {
             Err(_) if self.question.is_some() && scope.data.knows_rater(name.as_str().into()) => {
                 Ok(name.as_str().into())

@@ -7,7 +7,7 @@ use super::{Request, Scope};
 use crate::figures::{Group, ModeTable};
 use crate::labels::{Note, similarity};
 
-/// The groups of failed runs that fail alike, the largest first.
+/// The failed runs grouped by symptom, the largest group first.
 pub struct FailureGroups;
 
 impl Request for FailureGroups {
@@ -30,12 +30,12 @@ impl Request for FailureModes {
     }
 }
 
-/// Groups, notes and modes at once. My own notes on masked runs are among them, and nothing else of those runs.
+/// Groups, notes and modes at once. Masked runs contribute only my own notes.
 pub struct CausesRequest;
 
 pub struct Causes {
     pub groups: Vec<Group>,
-    /// In clusters of alike ones.
+    /// The notes, in clusters of similar ones.
     pub notes: Vec<Vec<Note>>,
     pub modes: ModeTable,
 }

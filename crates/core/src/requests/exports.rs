@@ -11,10 +11,10 @@ use super::{Request, Scope};
 use crate::report::source::{self, Corrected};
 use crate::report::{NoteRow, RatingRow, RatingSet};
 
-/// So many items' ratings are in memory at once.
+/// The number of items whose ratings are in memory at once.
 const ITEMS_AT_ONCE: usize = 256;
 
-/// Hands the rows to `take`, a stretch at a time, until it breaks off. The answer is how many labels were left out
+/// Passes the rows to `take` in batches, until it returns `Break`. The answer is how many labels were left out
 /// for being about runs or tasks that are not loaded.
 pub struct ExportRatings<F> {
     pub set: RatingSet,

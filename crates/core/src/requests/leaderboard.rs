@@ -59,7 +59,7 @@ impl Request for LeaderboardRequest {
     }
 }
 
-/// Two rows of a leaderboard, as they stand now. Only the rows' names are used, so they outlast a reload.
+/// Compares two rows of a leaderboard. They are looked up again by name, so the request survives a reload.
 #[derive(Clone)]
 pub struct CompareStandings {
     pub board: LeaderboardRequest,
@@ -78,7 +78,7 @@ impl Request for CompareStandings {
     }
 }
 
-/// These runs against those of another session, suite by suite. On each side, all systems count as one.
+/// Compares these runs with another session's, suite by suite. On each side, all systems are pooled.
 pub struct CompareLoads {
     pub base: Snapshot,
     pub rater: Option<RaterId>,

@@ -31,7 +31,7 @@ impl Request for ListRuns {
     }
 }
 
-/// As [`ListRuns`], out of `among` or else of all. They go to `found` as they are found, until it breaks off.
+/// As [`ListRuns`], but only in `among` if set. Matches go to `found` in batches, until it returns `Break`.
 pub struct SearchRuns<F> {
     pub among: Option<Vec<RunIndex>>,
     pub sort: Option<Sort>,
@@ -49,7 +49,7 @@ impl<F: FnMut(Hits) -> ControlFlow<()>> Request for SearchRuns<F> {
     }
 }
 
-/// The tasks that the filter keeps, by name.
+/// The tasks that the filter keeps, sorted by name.
 pub struct ListTasks;
 
 impl Request for ListTasks {
@@ -63,7 +63,7 @@ impl Request for ListTasks {
 /// My queue: a task's runs together, or the tasks with the most suspect first.
 pub struct MyQueue {
     pub(crate) kind: ItemKind,
-    /// What it holds already.
+    /// The items that are queued already.
     pub(crate) queued: Option<Arc<Listing>>,
 }
 

@@ -39,7 +39,7 @@ impl Snapshot {
         self.0.mask.screen(request.answer(&self.0))
     }
 
-    /// Stops whatever this snapshot is being asked.
+    /// A handle that cancels this snapshot's requests.
     pub fn cancellation(&self) -> Cancellation {
         self.0.cancellation.clone()
     }

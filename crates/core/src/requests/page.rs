@@ -14,7 +14,7 @@ pub struct ReportPage {
     pub title: String,
     /// Whose verdicts the leaderboard and the audit use.
     pub rater: Option<RaterId>,
-    /// The ids of the runs to show. With none, a few that diverge are, from different tasks.
+    /// The ids of the runs to show. If empty, a few diverging runs from different tasks are shown.
     pub examples: Vec<String>,
 }
 

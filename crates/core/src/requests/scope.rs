@@ -1,4 +1,4 @@
-//! What a request is answered over. The filter chooses what is shown, and never what is known.
+//! The data that a request is answered from. The filter limits which items are reported, not what audits see.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -15,7 +15,7 @@ use crate::query::{self, Field, Filter, Hits, Mask, RunView, Sort, TaskView, Voc
 use crate::queue::{self, Sample};
 use crate::{Cancellation, Error};
 
-/// What takes reading every task, and so is shared by snapshots until the session outdates it.
+/// Results that require reading every task. Snapshots share them until the session invalidates them.
 #[derive(Clone, Default)]
 pub(crate) struct Cache {
     pub audits: Arc<OnceLock<Vec<Audit>>>,
@@ -48,7 +48,7 @@ impl Scope {
         !self.mask.hides(Item::Run(run))
     }
 
-    /// Hands over those of these runs that the filter keeps, a stretch at a time.
+    /// Passes the `runs` that match the filter to `found`, in batches.
     pub(super) fn search(
         &self,
         mut runs: Vec<RunIndex>,
@@ -97,7 +97,7 @@ impl Scope {
         Ok(runs)
     }
 
-    /// The open runs, and the tasks that are kept and not hidden.
+    /// The runs and tasks that the filter keeps and the mask does not hide.
     pub(super) fn open_items(&self) -> Result<Vec<Item>> {
         let runs = self.kept_runs()?;
         let mut tasks = self.tasks_matching_terms()?;
@@ -109,7 +109,7 @@ impl Scope {
         Ok(items.filter(|&item| !self.mask.hides(item)).collect())
     }
 
-    /// In the order of their names.
+    /// The tasks that the filter keeps, sorted by name.
     pub(super) fn kept_tasks(&self) -> Result<Vec<TaskKey>> {
         let mut tasks = self.tasks_matching_terms()?;
         self.keep_tasks_with_runs(&mut tasks, |&key| key)?;
@@ -129,7 +129,7 @@ impl Scope {
         Ok(audits)
     }
 
-    /// What a sample is drawn from.
+    /// The items that a sample is drawn from.
     pub(crate) fn reviewable(&self, kind: ItemKind) -> Result<Vec<Item>> {
         Ok(match kind {
             ItemKind::Run => queue::reviewable(&self.data, self.kept_runs()?)
@@ -182,7 +182,7 @@ impl Scope {
         }
     }
 
-    /// Of every task, from every run that is not masked.
+    /// Audits of every task, using every run that is not masked.
     fn audits(&self, rater: Option<RaterId>) -> Result<Cow<'_, [Audit]>> {
         if let (None, Some(known)) = (rater, self.cache.audits.get()) {
             return Ok(known.into());

@@ -8,7 +8,7 @@ use crate::audit::{Audit, Auditor, Duplicates, TaskDetail};
 use crate::labels::Item;
 use crate::query::{self, Sort};
 
-/// The kept tasks, the most suspect first unless there is a sort, and then those that `--since` has and these lack.
+/// Audits of the kept tasks, the most suspect first unless sorted, then of the tasks removed after `--since`.
 #[derive(Default)]
 pub struct AuditTasks {
     /// Whose verdicts on the runs count, in place of each suite's default rater.
@@ -71,7 +71,7 @@ impl Request for DescribeTask {
     }
 }
 
-/// As [`DescribeTask`], for its policy and records. It is quicker, and its audit knows nothing of the other tasks.
+/// A quicker [`DescribeTask`], for a task's policy and records. Its audit ignores the other tasks.
 pub struct TaskBackground(pub TaskKey);
 
 impl Request for TaskBackground {

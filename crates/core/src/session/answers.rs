@@ -1,4 +1,4 @@
-//! What has been said about one item, as far as it is in view.
+//! The answers on one item that I may see.
 
 use runjury_model::{Name, QuestionId, Rater, RaterKind, Rating, short_hash};
 
@@ -6,14 +6,14 @@ use super::Session;
 use crate::labels::{Intent, Item, ItemKind, Label, Place, ReviewerRole, Version};
 use crate::store::{Answer, Part, Slot};
 
-/// Another rater's rating as it may be shown. In a dispute it bears an alias.
+/// Another rater's rating as it may be shown. In a dispute the rater's name is replaced by an alias.
 pub struct OtherRating {
     pub rating: Rating,
     /// The question that tags this rater's mistake, if the rater is a judge.
     pub error_tag: Option<QuestionId>,
 }
 
-/// What keeps a run that I have begun in my queue.
+/// What is still missing from a queued run that I have begun to label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unfinished {
     Answer(QuestionId),
@@ -27,7 +27,7 @@ pub struct ItemAnswers<'a> {
 }
 
 impl<'a> ItemAnswers<'a> {
-    /// Only the open case of a dispute takes rulings.
+    /// My role on this item: adjudicator if it is the dispute's current case, and otherwise rater.
     pub fn role(self) -> ReviewerRole {
         match self.session.navigation.case_of(self.item) {
             Some(_) => ReviewerRole::Adjudicator,
@@ -91,7 +91,7 @@ impl<'a> ItemAnswers<'a> {
         }
     }
 
-    /// Gives the answers of the last such item again.
+    /// The intent that repeats my answers on the previous item of this kind.
     pub fn repetition(self) -> Option<Intent> {
         self.session
             .navigation
@@ -101,7 +101,7 @@ impl<'a> ItemAnswers<'a> {
             .map(Intent::Repeat)
     }
 
-    /// Those of my answers that could be true of another item too.
+    /// My answers that are not specific to this item, and so can be repeated on another.
     pub(super) fn repeatable(self) -> Vec<(QuestionId, Name)> {
         let mut answers = Vec::new();
         for label in self.session.data.own().labels(self.item) {
@@ -132,7 +132,7 @@ impl<'a> ItemAnswers<'a> {
         })
     }
 
-    /// What the others said about a run. A dispute shows only its parties, me too if I am one.
+    /// Other raters' ratings of a run. In a dispute, only the parties' ratings, including mine if I am a party.
     pub fn others(self) -> Vec<OtherRating> {
         let party = |rating: Rating| {
             let is_judge = rating.rater.kind == RaterKind::Judge;

@@ -1,6 +1,6 @@
 //! Telling whether something that was computed from the session is still true.
 
-/// What a result depends on. Each takes in all those before it.
+/// What a computed result depends on. Each variant includes all those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dependency {
     /// The files, and so every run's index.
@@ -13,7 +13,7 @@ pub enum Dependency {
     AllLabels,
 }
 
-/// Equal to an earlier one of the same basis as long as nothing in that basis has changed.
+/// A version stamp for one [`Dependency`]. It stays equal for as long as that dependency is unchanged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Generation {
     changes: u64,
@@ -21,7 +21,7 @@ pub struct Generation {
 }
 
 impl Generation {
-    /// For what is about one run, which other runs' arrival leaves as it is.
+    /// Ignores newly added runs, for a result that is about a single run.
     pub fn without_arrivals(self) -> Self {
         Self {
             arrivals: 0,
@@ -29,13 +29,13 @@ impl Generation {
         }
     }
 
-    /// Whether what was computed then is still true, if perhaps incomplete.
+    /// Whether only runs or ratings were added since `earlier`, so that its results are at worst incomplete.
     pub fn only_adds_to(self, earlier: Self) -> bool {
         self.changes == earlier.changes
     }
 }
 
-/// The generation of each basis.
+/// The generation of each [`Dependency`].
 #[derive(Default)]
 pub(super) struct Generations([Generation; 4]);
 

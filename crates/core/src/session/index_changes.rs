@@ -30,7 +30,7 @@ impl IndexChanges {
         if let Some(new) = self.now.with_id(&run.id) {
             return Some(new);
         }
-        // An id gains a suffix when a namesake arrives, and then the content tells which is which.
+        // An id gains a suffix when another run with the same id arrives, so match by content.
         let of_task = self.now.task(run.task())?.runs.iter().copied();
         let mut namesakes = of_task
             .filter(|&new| Summary::plain_id(&self.now.runs[new].id) == Summary::plain_id(&run.id));
@@ -44,7 +44,7 @@ impl IndexChanges {
         }
     }
 
-    /// An old run that can no longer be read has been overwritten, and so has changed.
+    /// Whether two runs have the same content. An old run that can no longer be read counts as changed.
     pub fn is_unchanged(&self, old: RunIndex, new: RunIndex) -> bool {
         let fingerprints = (
             self.before.catalog.fingerprint(old),

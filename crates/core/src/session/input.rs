@@ -19,12 +19,12 @@ impl<'a> InputReport<'a> {
         self.0.is_linked
     }
 
-    /// Whatever the filter.
+    /// Every loaded run, ignoring the filter.
     pub fn runs(self) -> impl ExactSizeIterator<Item = RunIndex> + use<> {
         self.0.data.catalog.indexes()
     }
 
-    /// By its id, or by enough of its start.
+    /// Finds a run by its id, or by a unique prefix of it.
     pub fn find_run(self, id: &str) -> Result<RunIndex> {
         Ok(self.0.data.catalog.find(id)?)
     }
@@ -79,7 +79,7 @@ impl<'a> InputReport<'a> {
         problems
     }
 
-    /// Why nothing at all was loaded. With no run to hide, it is never masked.
+    /// Why nothing at all was loaded. It is never masked, since there is no run to hide.
     pub fn fatal_problem(self) -> Option<&'a Problem> {
         let catalog = &self.0.data.catalog;
         let mut problems = catalog.problems.iter();

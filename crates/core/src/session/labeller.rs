@@ -22,18 +22,18 @@ pub struct Change {
     pub method: LabelMethod,
 }
 
-/// What came of an intent.
+/// The result of applying an intent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Applied {
     pub is_change: bool,
-    /// It was all that the item's queue or dispute asks for, so the next item is due.
+    /// Whether the answer completes the item in its queue or dispute, so that the next item should open.
     pub concludes: bool,
 }
 
-/// The only way to label, for keys and for scripts alike.
+/// The only way to label, for the explorer and for scripts alike.
 pub struct Labeller<'a> {
     pub(super) session: &'a mut Session,
-    /// A script states its role. At the keys, it follows from what is open.
+    /// The role that a script states. `None` in the explorer, where it follows from the open item.
     pub(super) script_role: Option<ReviewerRole>,
 }
 
@@ -104,7 +104,7 @@ impl Labeller<'_> {
         Ok(())
     }
 
-    /// Returns how many intents the reversal would take back.
+    /// Pushes an undo entry unless it is empty. Returns how many intents it would take back.
     fn remember(&mut self, reversal: UndoEntry, items: &[Item]) -> usize {
         let changed = reversal.labels.len();
         if changed > 0 || !reversal.modes.is_empty() {
@@ -114,7 +114,7 @@ impl Labeller<'_> {
         changed
     }
 
-    /// Returns the change that reverses this one, unless it was made already.
+    /// Changes the failure modes. Returns the reverse change, or `None` if nothing changed.
     pub(super) fn change_modes(&mut self, change: &ModeChange) -> Result<Option<ModeChange>> {
         let reversal = self.session.setup.modes.change(change)?;
         self.session.reread_modes()?;
@@ -171,7 +171,7 @@ impl Labeller<'_> {
             .screen(Arc::make_mut(&mut self.session.data).recognise(item))
     }
 
-    /// A failure waits for its modes, and a flawed task for its reasons.
+    /// Whether this answer completes the item. A failed run still needs modes, and a flawed task reasons.
     fn concludes(&self, item: Item, question: QuestionId, place: Place) -> bool {
         let Session {
             data, navigation, ..

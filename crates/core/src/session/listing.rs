@@ -1,4 +1,4 @@
-//! Items in order, any of which is found at once.
+//! An ordered list of items, with constant-time lookup of an item's position.
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -10,7 +10,7 @@ use crate::labels::Item;
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     items: Vec<Item>,
-    /// By the run's index. A million runs are too many to hash between two keys.
+    /// Each run's position, by run index. Hashing a million runs would delay a key press.
     run_places: Vec<Option<u32>>,
     task_places: HashMap<TaskKey, usize>,
 }
@@ -41,7 +41,7 @@ impl Listing {
         }
     }
 
-    /// Those that are not listed yet go to the end.
+    /// Appends the items that are not listed yet.
     pub fn extend(&mut self, items: &[Item]) {
         for &item in items {
             if !self.holds(item) {

@@ -17,7 +17,7 @@ use crate::{Result, queue};
 
 /// Network file systems send no notice of changes, so files are polled.
 const POLL: Duration = Duration::from_secs(1);
-/// Finding the runs of more than this would hold up a key.
+/// The most events in one update. Matching more to their runs would delay a key press.
 const EVENTS_AT_ONCE: usize = 100;
 
 /// Something that was read from disk, for [`Session::receive`].
@@ -30,7 +30,7 @@ enum Content {
         runs: Vec<Arc<Summary>>,
         share_done: f64,
     },
-    /// The whole of a load, the first or a later one.
+    /// A complete load, the first or a later one.
     Loaded(Box<Dataset>),
     Labels(Vec<Event>),
     StoreProblems(Vec<Problem>),
@@ -47,7 +47,7 @@ impl Update {
         }
     }
 
-    /// Whether it may give runs other indexes.
+    /// Whether this is a complete load, which may change the runs' indexes.
     pub fn is_whole_load(&self) -> bool {
         matches!(self.0, Content::Loaded(_))
     }
@@ -56,15 +56,15 @@ impl Update {
 /// What a front end must know about an update.
 pub enum Received {
     Nothing,
-    /// Whoever holds a run's index must translate it.
+    /// The runs were reloaded, so any stored run index must be translated.
     Reloaded(Box<IndexChanges>),
     OtherProblems,
     OtherModes,
-    /// Something has changed that is read only when a session opens.
+    /// A setting changed that is read only when a session opens.
     OtherStudy,
 }
 
-/// Where updates go. It breaks when no more are wanted.
+/// Receives updates, and returns `Break` when no more are wanted.
 type Sink<'a> = &'a (dyn Fn(Update) -> ControlFlow<()> + Sync);
 
 impl Setup {
@@ -110,7 +110,7 @@ impl Setup {
         }
     }
 
-    /// The modes are followed live. The other settings decide how runs are read, so a change to them is only told.
+    /// Watches the study. Changed modes apply at once; other changes are only reported, as they need a restart.
     pub fn watch_study(&self, send: Sink<'_>) -> ControlFlow<()> {
         let sample = self
             .study_folder
@@ -142,7 +142,7 @@ impl Setup {
         }
     }
 
-    /// What the three watchers would bring first, all at once. `progress` is told the share that is read.
+    /// Reads the runs and labels once, without watching. `progress` is called with the share read so far.
     pub fn read_once(&self, progress: &(dyn Fn(f64) + Sync)) -> [Update; 2] {
         let catalog = self.loader.load(&|news| {
             if let Progress::Scanned { share_done, .. } = news {

@@ -1,4 +1,4 @@
-//! One reviewer's session: the only way in, for the explorer and for every command.
+//! One reviewer's session: the only entry point, for the explorer and for every command.
 //!
 //! A [`Session`] owns what changes, and hands out a small type for each job. Its views never return what is
 //! masked, a [`Revealer`] records whatever it unmasks, and a [`Labeller`] is the only way to label.
@@ -54,7 +54,7 @@ use crate::{Error, Result};
 pub struct Session {
     setup: Setup,
     data: Arc<Dataset>,
-    /// Until the first load is linked, runs may yet change their order, ids and plans.
+    /// Whether the first load is complete. Until then, runs may change their order, ids and plans.
     is_linked: bool,
     /// What is wrong with the labels folder.
     store_problems: Vec<Problem>,
@@ -127,7 +127,7 @@ impl Session {
         &self.filter
     }
 
-    /// A field that runs and tasks both have is taken as one of the `preferred` kind.
+    /// Sets the filter. A field that both runs and tasks have applies to the `preferred` kind.
     pub fn set_filter(&mut self, source: &str, preferred: ItemKind) -> Result<()> {
         self.filter = Filter::parse(source, preferred, &self.data).map_err(Error::Invalid)?;
         if self.navigation.queue.is_none() {

@@ -16,7 +16,7 @@ use crate::study::ModeChange;
 #[derive(Clone, Debug)]
 pub enum ModeChoice {
     Known(Name),
-    /// A name that was typed.
+    /// A typed name, which creates a mode unless one has that name.
     New(String),
 }
 
@@ -80,7 +80,7 @@ impl<'a> ModeChooser<'a> {
         }))
     }
 
-    /// What the step of a note says. A note on a whole run has the instruction.
+    /// The text of the step that a note is on, or the instruction if the note is on the whole run.
     pub fn noted_text(&self, note: &Note) -> Result<String> {
         let run = self.0.view(note.run).read()?;
         Ok(match note.step_in(&run) {
@@ -89,7 +89,7 @@ impl<'a> ModeChooser<'a> {
         })
     }
 
-    /// The codebook's modes, those first that these notes or the groups of these runs point to, each with why.
+    /// The codebook's modes, the likeliest first by similar notes and by failure group, each with the reason.
     pub fn likely(
         &self,
         runs: &[RunIndex],
@@ -130,7 +130,7 @@ impl<'a> ModeChooser<'a> {
             .collect()
     }
 
-    /// For each mode, the most alike of the notes that stand where it is pinned.
+    /// For each mode, the most similar note at a place where the mode is ticked, with its similarity.
     fn modes_of_alike_notes(
         &self,
         own: &[Note],

@@ -18,7 +18,7 @@ use crate::requests::MyQueue;
 pub struct Dispute {
     pub question: QuestionId,
     pub parties: Vec<RaterId>,
-    /// A run comes once for each of its checkpoints that is in dispute.
+    /// The disputed ratings. A run appears once for each of its checkpoints that is in dispute.
     pub cases: Vec<Rated>,
 }
 
@@ -30,7 +30,7 @@ pub struct Queue {
     pub(crate) items: Arc<Listing>,
 }
 
-/// An item as a list leads to it.
+/// An item to move to, and its case if it is in a dispute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Destination {
     pub item: Item,
@@ -55,29 +55,29 @@ pub enum Position {
     Queued(Progress),
 }
 
-/// An item belongs to the dispute if it is the case in hand, else to my queue, else to the list
-/// that it was opened from. So a look at something else never loses the queue.
+/// An item belongs to the dispute if it is the current case, else to my queue, else to the list
+/// that it was opened from. So opening something else never loses the queue.
 #[derive(Default)]
 pub struct Navigation {
     pub(super) queue: Option<Queue>,
     /// The filter that the review began with, which goes on choosing what joins the queue.
     pub(super) queue_filter: Filter,
     pub(super) progress: Progress,
-    /// The open run or task, and a run whose task is being looked at. These are never disclosed
-    /// unasked, so that an item's failure modes or reasons are as blind as its verdict.
+    /// The open run or task, and a run whose task is being viewed. These are never unmasked automatically,
+    /// so that an item's failure modes or reasons are given as blind as its verdict.
     pub(super) open_items: Vec<Item>,
     pub(super) last_opened: HashMap<ItemKind, Item>,
-    /// The answers on the last run, and the last task, that was left with any.
+    /// My answers on the last run and the last task that I left with answers, for repeating.
     pub(super) last_answers: HashMap<ItemKind, Vec<(QuestionId, Name)>>,
     /// The judge whose figures were last looked at.
     pub judge_under_study: Option<Name>,
     browsed: HashMap<ItemKind, Arc<Listing>>,
-    /// With the case in hand.
+    /// The dispute, and the index of its current case.
     dispute: Option<(Dispute, usize)>,
 }
 
 impl Navigation {
-    /// What my queue holds, if I have one.
+    /// Whether my queue holds runs or tasks, if I have one.
     pub fn queue_kind(&self) -> Option<ItemKind> {
         Some(self.queue.as_ref()?.kind)
     }
@@ -100,7 +100,7 @@ impl Navigation {
         }
     }
 
-    /// Items that were not queued before go to the end.
+    /// Starts the queue, or appends the items that were not queued before.
     pub(super) fn extend_queue(&mut self, newer: Queue) {
         let Some(queue) = &mut self.queue else {
             self.queue = Some(newer);
@@ -117,7 +117,7 @@ impl Navigation {
             .filter(|queue| queue.kind == item.kind() && queue.items.holds(item))
     }
 
-    /// Returns the first case.
+    /// Starts a dispute, and returns its first case.
     pub(super) fn begin_dispute(&mut self, dispute: Dispute) -> Option<Destination> {
         let first = Destination {
             item: dispute.cases.first()?.item,
@@ -131,7 +131,7 @@ impl Navigation {
         self.dispute = None;
     }
 
-    /// The dispute and the case in hand.
+    /// The dispute and its current case.
     pub(super) fn case(&self) -> Option<(&Dispute, Rated)> {
         let (dispute, at) = self.dispute.as_ref()?;
         Some((dispute, *dispute.cases.get(*at)?))
@@ -142,7 +142,7 @@ impl Navigation {
         self.case().filter(|(_, case)| case.item == item)
     }
 
-    /// Opening another item of the disputed kind ends the dispute. A look at a run's task does not.
+    /// Updates the current case. Opening another item of the disputed kind ends the dispute; a run's task does not.
     pub(super) fn arrive(&mut self, stop: Destination) {
         if let (Some(case), Some((_, at))) = (stop.case, &mut self.dispute) {
             *at = case;
@@ -154,7 +154,7 @@ impl Navigation {
         }
     }
 
-    /// The stop for an item, which in a dispute is its case nearest to the one in hand.
+    /// The destination for an item. In a dispute, it is the item's case nearest to the current one.
     pub fn stop(&self, item: Item) -> Destination {
         let case = self.dispute.as_ref().and_then(|(dispute, at)| {
             let own = (0..dispute.cases.len()).filter(|&case| dispute.cases[case].item == item);

@@ -7,15 +7,15 @@ use super::{Dependency, Destination, Dispute, Move, Queue, Session};
 use crate::Result;
 use crate::labels::{Item, ItemKind};
 
-/// A move passes over at most so many runs that cannot be read.
+/// The most destinations offered for one move, which limits how many unreadable runs it can skip.
 const MAX_TRIED: usize = 50;
 
 /// Why an item is opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpenReason {
-    /// A finished item is disclosed.
+    /// To view the item, which is unmasked if I have finished it.
     ToLook,
-    /// Going back to mend a slip must not unmask the item.
+    /// To correct my answer, so the item stays masked.
     ToMend,
 }
 
@@ -33,7 +33,7 @@ impl Navigator<'_> {
         self.0.measure_progress();
     }
 
-    /// Where my queue goes on, the first choice first. It is empty once the queue is done.
+    /// Where to resume my queue, the first choice first. It is empty once the queue is done.
     pub fn resumption(&self) -> Vec<Destination> {
         let items = self
             .0
@@ -49,7 +49,7 @@ impl Navigator<'_> {
         self.0.navigation.browse(items);
     }
 
-    /// Returns the first case.
+    /// Starts a dispute, and returns its first case.
     pub fn adjudicate(&mut self, dispute: Dispute) -> Result<Destination> {
         Ok(self
             .0
@@ -58,7 +58,7 @@ impl Navigator<'_> {
             .context("There is nothing here to rule on.")?)
     }
 
-    /// The stops that a move may lead to, the first choice first. It is empty at the end of a list.
+    /// The destinations that a move may lead to, the first choice first. It is empty at the end of a list.
     pub fn onward(&self, from: Item, way: Move) -> Result<Vec<Destination>> {
         if self.0.navigation.case_of(from).is_some() {
             return Ok(self
@@ -94,7 +94,7 @@ impl Navigator<'_> {
         )
     }
 
-    /// Takes an item in hand, in place of the last one of its kind.
+    /// Opens an item, in place of the open one of its kind.
     pub fn go_to(&mut self, stop: Destination, arrival: OpenReason) -> Result<()> {
         let item = stop.item;
         if arrival == OpenReason::ToLook && stop.case.is_none() {
@@ -110,7 +110,7 @@ impl Navigator<'_> {
         Ok(())
     }
 
-    /// Says which items are open now. A dispute ends when its case is no longer among them.
+    /// Sets which items are open. A dispute ends when its case is no longer among them.
     pub fn hold(&mut self, items: Vec<Item>) {
         self.release(|held| !items.contains(&held));
         if self
@@ -142,7 +142,7 @@ impl Navigator<'_> {
         }
     }
 
-    /// Adjudication is blind like review.
+    /// Masks the run of the current case, since adjudication is blind too.
     fn mask_dispute(&mut self) {
         let disputed = self
             .0

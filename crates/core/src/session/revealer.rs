@@ -1,4 +1,4 @@
-//! When the mask lifts, and the record of what a reviewer has been shown.
+//! Unmasking items, and recording what a reviewer has been shown.
 
 use runjury_model::{QuestionId, Revealed, Run, TaskKey, verdict};
 
@@ -8,7 +8,7 @@ use crate::labels::{Edit, Item, ItemKind, Label};
 use crate::store::{Answer, Slot};
 use crate::{Error, Result};
 
-/// Whatever it shows, it records.
+/// Shows a reviewer runs and verdicts, and records each reveal.
 pub struct Revealer<'a>(pub(super) &'a mut Session);
 
 impl Revealer<'_> {
@@ -27,7 +27,7 @@ impl Revealer<'_> {
         Ok(())
     }
 
-    /// Discloses every run, or every task, that can be.
+    /// Unmasks every run, or every task, that I have finished and left.
     pub fn disclose_all(&mut self, kind: ItemKind) -> Result<()> {
         let masked = self
             .0
@@ -37,7 +37,7 @@ impl Revealer<'_> {
         self.disclose(Vec::from_iter(masked))
     }
 
-    /// Unmasks a run at my own wish. My later labels on it are not blind.
+    /// Unmasks a run at my request. My later labels on it are not blind.
     pub fn reveal(&mut self, run: RunIndex) -> Result<()> {
         self.ensure_blind()?;
         if self.0.is_sealed() {

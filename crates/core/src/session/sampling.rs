@@ -21,7 +21,7 @@ pub enum Amount {
     },
 }
 
-/// A draw on top of any earlier one. What it leaves out stays as it was.
+/// A draw that extends any earlier one. Options that are not given keep their earlier values.
 pub struct DrawRequest {
     pub kind: ItemKind,
     pub amount: Amount,

@@ -26,7 +26,7 @@ pub struct Saver {
     queue: Sender<Vec<Event>>,
     receipts: Receiver<Result<Written, String>>,
     thread: JoinHandle<Vec<Event>>,
-    /// Handed over, and not yet known to be on disk. If the thread is lost, these are rescued.
+    /// Events sent to the thread and not yet known to be on disk. They are rescued if the thread panics.
     unsaved: Vec<Event>,
     failure: Option<String>,
     rescue: Rescue,
@@ -68,7 +68,7 @@ impl Saver {
         }
     }
 
-    /// Takes in what the thread has done. Returns how many vanished events it wrote again.
+    /// Processes the thread's reports. Returns how many events had vanished from the file and were written again.
     pub fn collect(&mut self) -> usize {
         let mut restored = 0;
         for receipt in self.receipts.try_iter() {
@@ -98,7 +98,7 @@ impl Saver {
         self.unsaved.is_empty() || self.failure.is_some()
     }
 
-    /// Makes a last attempt. It fails if labels had to be rescued, and says where they went.
+    /// Makes a last attempt to save. If labels had to go to a rescue file, the error says where.
     pub fn finish(self) -> crate::Result<()> {
         drop(self.queue);
         Ok(rescue(
@@ -133,7 +133,7 @@ fn keep_saving(
 }
 
 fn rescue(unsaved: &[Event], rescue: &Rescue) -> anyhow::Result<()> {
-    // Someone who only looks around in a read-only folder has lost nothing.
+    // Records of reveals are not worth rescuing, as when someone only browses a read-only folder.
     if unsaved
         .iter()
         .all(|event| matches!(event.payload.slot.question, QuestionId::Reveal(_)))

@@ -1,4 +1,4 @@
-//! Labels as a script words them.
+//! Labels given by a script, which names items and questions as text.
 
 use anyhow::{Context, ensure};
 use runjury_model::{Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
@@ -30,7 +30,7 @@ pub struct LabelRequest {
 }
 
 impl Labeller<'_> {
-    /// Returns how many items were meant.
+    /// Applies a script's labels. Returns how many items the request names.
     pub fn apply_request(&mut self, request: &LabelRequest) -> Result<usize> {
         let (items, place) = self.resolve(request)?;
         let method = match request.target {
@@ -52,7 +52,7 @@ impl Labeller<'_> {
         Ok(items.len())
     }
 
-    /// The items that a request names, and the part of them.
+    /// The items that a request names, and the place within them.
     fn resolve(&self, request: &LabelRequest) -> anyhow::Result<(Vec<Item>, Place)> {
         let catalog = &self.session.data.catalog;
         match &request.target {
@@ -142,7 +142,7 @@ impl LabelRequest {
         };
         let answers = self.read_answers(place, codebook);
         ensure_consistent(&answers, codebook)?;
-        // A step pins those answers that can be pinned. If none can, the rules of labelling say so.
+        // With a step, the answers that suit a step are pinned to it. If none does, labelling refuses them.
         let is_pin = matches!(place.part, Part::Step { .. })
             && answers.iter().any(|&(question, _)| place.suits(question));
         let mut intents = Vec::new();
@@ -184,7 +184,7 @@ impl LabelRequest {
         for (asked, value) in &self.answers {
             let asked = QuestionId::from(asked.trim());
             let question = match codebook.question(asked).map_or(asked, |known| known.id) {
-                // Of a checkpoint, "outcome" can only mean that checkpoint's.
+                // With a checkpoint, "outcome" means the verdict on that checkpoint.
                 QuestionId::Outcome if place.part.checkpoint().is_some() => QuestionId::Checkpoint,
                 question => question,
             };
@@ -194,7 +194,7 @@ impl LabelRequest {
     }
 }
 
-/// A failure mode says that the run failed, and that some mode applies.
+/// Refuses a ticked failure mode together with `outcome=pass` or `failure:none=yes`.
 fn ensure_consistent(
     answers: &[(QuestionId, &str)],
     codebook: &Codebook,

@@ -1,4 +1,4 @@
-//! From what a front end was told to a study, a loader and a label store.
+//! Builds the study, the loader and the label store from a front end's options.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,17 +19,17 @@ use crate::study::{ModeFile, Study};
 /// What a session is opened on. The front end has read the arguments and the environment.
 #[derive(Clone, Default)]
 pub struct SessionOptions {
-    /// With none, the current study's folder is read. `-` is standard input.
+    /// The files and folders to read, or the current study's folder if empty. `-` is standard input.
     pub paths: Vec<PathBuf>,
     pub reviewer: String,
-    /// In place of the study's labels folder, or else the one in `data_folder`.
+    /// Overrides the labels folder, which is otherwise in the study or else in `data_folder`.
     pub labels: Option<PathBuf>,
     pub data_folder: Option<PathBuf>,
     pub cache_folder: Option<PathBuf>,
-    /// Where labels may go when the labels folder refuses them, the first choice first.
+    /// Fallback folders for labels that cannot be written to the labels folder, the first choice first.
     pub rescue_folders: Vec<PathBuf>,
     pub import: runjury_import::Options,
-    /// Each as `FIELD=PATH`. Together they come before the study's mappings.
+    /// Field mappings, each as `FIELD=PATH`. They form one mapping, which is tried before the study's.
     pub mapping: Vec<String>,
     pub strictness: Strictness,
     pub task_version: Option<TaskVersion>,

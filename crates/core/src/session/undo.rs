@@ -24,8 +24,8 @@ pub struct Undone {
     pub what: String,
 }
 
-/// What would reverse a change, in the order in which the change was made. It names items as labels do,
-/// so it outlasts a reload.
+/// The edits that reverse a change, in the order in which the change was made. Items are named by subject,
+/// so that the entry survives a reload.
 #[derive(Clone, Default)]
 pub(super) struct UndoEntry {
     pub modes: Vec<ModeChange>,

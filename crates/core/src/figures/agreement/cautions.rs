@@ -38,7 +38,7 @@ pub(super) fn of_dominant_label(agreement: &Agreement) -> Option<String> {
     ))
 }
 
-/// Each of two raters uses a label that the other never does, as with 0 to 4 against 1 to 5.
+/// Warns if each of two raters uses a label that the other never does, as with 0 to 4 against 1 to 5.
 pub(super) fn of_different_labels(first: &[Name], second: &[Name]) -> Option<String> {
     let [first, second] = [first, second].map(|values| {
         let scored = values.iter().filter(|value| !verdict::is_abstention(value));

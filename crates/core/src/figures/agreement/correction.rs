@@ -8,10 +8,10 @@ use super::Chances;
 use super::statistics::{Method, Statistic, Statistics};
 use crate::labels::Item;
 
-/// The judge's verdicts, parted by whether a human's label on them counts.
+/// The judge's verdicts, split by whether the item has a human label that counts.
 #[derive(Default)]
 pub(super) struct Correction<'a> {
-    /// Where a sample exists, the items that it was drawn from, as in a request.
+    /// Each eligible item's chance of being drawn, if there is a sample.
     chances: Option<&'a Chances>,
     labelled: Vec<Labelled>,
     unlabelled: Vec<f64>,
@@ -31,7 +31,7 @@ impl<'a> Correction<'a> {
         }
     }
 
-    /// Each verdict is 1 for the positive label and otherwise 0.
+    /// Adds an item. `human` and `judge` are 1 for the positive label and otherwise 0.
     pub fn add(&mut self, item: Option<Item>, human: Option<f64>, judge: f64) {
         let chance = match self.chances {
             Some(chances) => item.and_then(|item| chances.get(&item).copied()),
@@ -52,7 +52,7 @@ impl<'a> Correction<'a> {
         }
     }
 
-    /// Puts the rate among the statistics, and returns what a reader must know about it.
+    /// Adds the corrected rate to `out`, and returns warnings about it.
     pub fn measure(&self, out: &mut Statistics) -> Vec<String> {
         if self.labelled.is_empty() || self.unlabelled.is_empty() {
             return Vec::new();
@@ -79,7 +79,7 @@ impl<'a> Correction<'a> {
         self.cautions()
     }
 
-    /// The items by the judge's verdict. Where there is a sample, only its labels count.
+    /// The items, stratified by the judge's verdict. Where there is a sample, only its labels count.
     pub fn strata(&self) -> Strata {
         Strata([1.0, 0.0].map(|verdict| {
             let labelled = Vec::from_iter(
@@ -100,10 +100,10 @@ impl<'a> Correction<'a> {
         }))
     }
 
-    /// Where items had unequal chances of being drawn, the plain error rates are off. This adds
-    /// weighted ones, and says so.
+    /// If items had unequal chances of being drawn, the plain TPR and TNR are biased. This adds
+    /// weighted ones, and returns a warning.
     pub fn reweigh(&self, out: &mut Statistics) -> Option<&'static str> {
-        /// Rounding a proportional sample leaves its weights about this far apart.
+        /// Rounding alone can make a proportional sample's weights differ by about this ratio.
         const ROUNDING: f64 = 1.25;
         let weights = self.labelled.iter().map(|item| item.weight);
         if weights.clone().reduce(f64::max)? <= ROUNDING * weights.reduce(f64::min)? {

@@ -13,11 +13,11 @@ use crate::labels::Confidence;
 #[derive(Clone, Debug)]
 pub struct Decision {
     pub criteria: JudgeCriteria,
-    /// What is held against the bar: TPR and TNR, or agreement where the labels are not two.
+    /// The rates compared with the bar: TPR and TNR, or agreement if there is no positive label.
     pub rates: Vec<(Statistic, Option<Rate>)>,
     pub leniency: Option<Leniency>,
     pub budget: Option<Budget>,
-    /// Or how many humans have enough items for it.
+    /// The alternative annotator test or, if it cannot be run, how many humans have enough items for it.
     pub alt_test: Result<AltTest, usize>,
     pub rank: Option<Rank>,
     pub errors: Errors,
@@ -30,7 +30,7 @@ pub struct Decision {
 pub enum BarVerdict {
     /// Every interval lies above the bar.
     Clears,
-    /// One lies below it.
+    /// At least one interval lies wholly below the bar.
     Misses,
     Undecided,
 }
@@ -54,7 +54,7 @@ pub struct Leniency {
 pub enum Bias {
     Lenient,
     Strict,
-    /// The difference may be chance.
+    /// The difference is not significant.
     Even,
 }
 
@@ -72,7 +72,7 @@ pub enum Rank {
         of: usize,
         tied: Vec<RaterId>,
     },
-    /// It cannot be told from this one, the best.
+    /// Not significantly worse than this judge, the best.
     Tied(RaterId),
     Behind(RaterId),
 }
@@ -114,7 +114,7 @@ impl Decision {
 }
 
 impl Leniency {
-    /// From how the judge's rating compares with the humans' on each item, with the item's task
+    /// Each item is the judge's rating compared with the humans', the item's task,
     /// and its weight in the sample.
     pub(super) fn of(items: impl Iterator<Item = (Ordering, Name, f64)>) -> Self {
         let mut leniency = Self {

@@ -12,7 +12,7 @@ use crate::figures::Breakdown;
 use crate::labels::{Dataset, Row, Sheet};
 
 const MAX_LISTED: usize = 3;
-/// Fewer errors than this in one place are no pattern.
+/// The fewest errors with one field value that are reported as a pattern.
 const MIN_ERRORS: usize = 3;
 const GROUP: &str = "group";
 /// Fields that repeat others, or have too many values to show a pattern.
@@ -21,7 +21,7 @@ const IDLE_FIELDS: [&str; 3] = ["task", "trial", "system"];
 /// A field and one of its values.
 type Attribute = (Name, Name);
 
-/// A judge's errors among the items that share a trait.
+/// A judge's errors among the items that have one value in a field.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ErrorSlice {
     pub field: Name,
@@ -32,15 +32,15 @@ pub struct ErrorSlice {
 
 #[derive(Clone, Debug, Default)]
 pub struct Errors {
-    /// Where it errs clearly more often than on the whole.
+    /// The field values where the judge errs significantly more often than overall.
     pub fields: Vec<ErrorSlice>,
-    /// The failure groups that hold most of its errors.
+    /// The failure groups with the most errors.
     pub groups: Vec<ErrorSlice>,
-    /// The commonest first.
+    /// The causes that reviewers tagged, with their counts, the commonest first.
     pub causes: Vec<(Name, usize)>,
 }
 
-/// The traits of each row of a sheet that a human has answered.
+/// The field values of each row of a sheet that a human has answered.
 pub(super) struct Attributes<'a> {
     data: &'a Dataset,
     sheet: &'a Sheet,
@@ -107,7 +107,7 @@ impl<'a> Attributes<'a> {
                 .is_some_and(|(low, _)| low > overall)
         };
         fields.retain(|slice| slice.errors >= MIN_ERRORS && stands_out(slice));
-        // Two fields may part the items in the same way.
+        // Two fields may split the items in the same way.
         fields.dedup_by_key(|slice| (slice.errors, slice.items));
         fields.truncate(MAX_LISTED);
         groups.truncate(MAX_LISTED);

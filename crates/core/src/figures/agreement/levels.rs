@@ -11,10 +11,10 @@ pub(super) const MAX_TABLE_LEVELS: usize = 24;
 /// The labels of a question in order, and the level of each value that was given.
 pub(super) struct Levels {
     pub labels: Vec<Name>,
-    /// What each level is worth, if the levels are ordered.
+    /// Each level's numeric value, if the levels are ordered.
     pub worth: Option<Vec<f64>>,
     pub is_continuous: bool,
-    /// The labels are numbers of steps, or none.
+    /// Whether the labels are step numbers (or "no error"), as for the first error.
     pub are_places: bool,
     places: UstrMap<usize>,
 }

@@ -1,4 +1,4 @@
-//! Which statistics suit a question's scale, and which few to lead with.
+//! Computing the statistics that suit a question's scale, and choosing the headline ones.
 
 use runjury_stats as stats;
 use runjury_stats::{Confusion, Distance, Figure, Moments, Weights};
@@ -15,7 +15,7 @@ pub(super) struct Observations<'a> {
 }
 
 impl Observations<'_> {
-    /// The statistics to lead with, apart from a judge's error rates.
+    /// The headline statistics, apart from a judge's error rates.
     pub fn leading(&self) -> Vec<Statistic> {
         use Statistic::*;
         match (self.raters, self.levels.is_continuous) {
@@ -49,7 +49,7 @@ impl Observations<'_> {
             .map(|item| (item.levels[0], item.levels[1]))
     }
 
-    /// For three or more raters.
+    /// Computes the statistics for three or more raters.
     pub fn measure_group(&self, out: &mut Statistics) {
         out.put(
             Statistic::Agreement,
@@ -83,7 +83,7 @@ impl Observations<'_> {
         out.put_resampled(&[alpha], self.items, size * size, coincidences, compute);
     }
 
-    /// For two raters who each name a step, or none. None is near to no step.
+    /// Computes the statistics for two raters who each name a step. "No error" is never near a step.
     pub fn measure_places(&self, out: &mut Statistics) {
         const REACHES: [(Statistic, usize); 3] = [
             (Statistic::Agreement, 0),
@@ -139,7 +139,7 @@ impl Observations<'_> {
         );
     }
 
-    /// For two raters. Returns their table, if the scale allows one.
+    /// Computes the statistics for two raters. Returns their confusion table, if the scale allows one.
     pub fn measure_pair(&self, out: &mut Statistics) -> Option<Confusion> {
         let matches = self.pairs().filter(|(a, b)| a == b).count();
         out.put_count(Statistic::Agreeing, matches);
@@ -172,7 +172,7 @@ impl Observations<'_> {
         Some(table)
     }
 
-    /// The statistics that hold for any number of raters.
+    /// Computes the statistics that apply to any number of raters.
     fn measure_shared(&self, out: &mut Statistics) {
         let size = self.levels.labels.len();
         let given = self.given();
@@ -269,7 +269,7 @@ fn valued(items: &[Vec<usize>], worth: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
         .collect()
 }
 
-/// A table folded into the positive label and all others.
+/// A confusion table collapsed to the positive label against all others.
 struct Binary {
     true_positives: f64,
     false_negatives: f64,

@@ -33,17 +33,17 @@ type Chances = HashMap<Item, f64>;
 /// What to compare, and on which scale.
 #[derive(Clone, Debug, Default)]
 pub struct Request<'a> {
-    /// The first is the reference. With none, a table has the usual comparisons.
+    /// The raters to compare, the reference first. If empty, [`Agreement::table`] makes the usual comparisons.
     pub raters: Vec<RaterId>,
     /// Another judge to test the second rater against.
     pub versus: Option<RaterId>,
-    /// For a question that the codebook does not declare.
+    /// The scale of a question that the codebook does not declare.
     pub scale: Option<Scale>,
     pub positive: Option<Name>,
     pub chances: Option<&'a Chances>,
     pub pairs: Pairs,
     pub criteria: JudgeCriteria,
-    /// Reports the alternative annotator test of the second rater, whoever that is, even where it is undefined.
+    /// Whether to report the alternative annotator test even if it is undefined or the second rater is no judge.
     pub wants_alt_test: bool,
 }
 
@@ -70,7 +70,7 @@ pub struct Agreement {
     pub raters: Vec<RaterId>,
     /// The value of the field that the table is broken down by.
     pub group: Option<Name>,
-    /// The items that at least two of the raters rated.
+    /// The number of items that at least two of the raters rated.
     pub n: usize,
     pub stats: Statistics,
     pub headlines: Vec<HeadlineFigure>,
@@ -78,15 +78,15 @@ pub struct Agreement {
     pub positive: Option<Name>,
     pub confusion: Option<Confusion>,
     pub warnings: Vec<String>,
-    /// Where a judge is compared with humans.
+    /// Set only if a judge is compared with humans.
     pub decision: Option<Decision>,
     /// Where a rival judge was named, the runs on which only one of the two is right.
     pub right_only_in: Vec<(RaterId, RunRef, Rated)>,
-    /// The second rater is a judge that speaks for itself: no script, jury or stored reading.
+    /// Whether the second rater is an individual judge, not a script, the jury or a `:stored` rater.
     pub is_of_judge: bool,
-    /// In the order of the rows.
+    /// The rows that both raters rated, in the sheet's order. Empty unless there are exactly two raters.
     scored: Vec<Scored>,
-    /// It compares a judge or a script with a reference.
+    /// Whether this compares a judge or a script with a reference.
     tests_judge: bool,
     /// The counted items that are loaded, each with the level that each rater gave it.
     items: Vec<(Rated, Vec<usize>)>,
@@ -130,7 +130,7 @@ impl Agreement {
         agreement
     }
 
-    /// Adds what only a judge's comparison with humans can tell.
+    /// Adds the results that need a human reference: the corrected rate, the alt-test and the [`Decision`].
     fn decide(&mut self, reading: &Reading<'_>, positive: Option<usize>, request: &Request<'_>) {
         let criteria = request.criteria;
         let mut budget = None;
@@ -160,11 +160,11 @@ impl Agreement {
                 test.map(|test| test.advantage_probability),
             );
         }
-        // No bar on matches suits a score that is seldom matched exactly.
+        // Continuous scores seldom match exactly, so the bar on agreement does not apply.
         if self.n == 0 || reading.levels.is_continuous {
             return;
         }
-        // Labels under one of the judge's verdicts alone say nothing about its rates.
+        // If only items with one of the judge's verdicts were labelled, its rates are unknown.
         let rates = Decision::rates_in(&self.stats)
             .into_iter()
             .map(|(statistic, rate)| (statistic, if is_one_sided { None } else { rate }));
@@ -283,7 +283,7 @@ impl Agreement {
         !self.items.is_empty()
     }
 
-    /// Whether one of its raters is a judge as a benchmark's script read it.
+    /// Whether one of the two raters is `:stored`: a judge's verdict as a benchmark's script parsed it.
     pub fn has_stored_reading(&self) -> bool {
         self.raters.len() == 2
             && self

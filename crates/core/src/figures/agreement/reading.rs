@@ -1,4 +1,4 @@
-//! A sheet as one request reads it.
+//! The answers in a sheet of the raters that one request compares.
 
 use std::cmp::Ordering;
 
@@ -18,7 +18,7 @@ pub(super) struct Reading<'a> {
     pub raters: &'a [RaterId],
     /// The raters and the rival judge, none of whom votes in a consensus.
     involved: Vec<RaterId>,
-    /// For each of those, their answer in each row.
+    /// For each rater in `involved`, their answer in each row.
     answers: Vec<Vec<Option<Name>>>,
     pub levels: Levels,
     declared: Option<&'a Scale>,
@@ -55,7 +55,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// `rater` is a place among the raters, after whom comes the rival.
+    /// The level that a rater gave a row. `rater` is an index into `involved`.
     fn level(&self, row: usize, rater: usize) -> Option<usize> {
         self.levels.of(self.answers[rater][row]?)
     }
@@ -136,7 +136,7 @@ impl<'a> Reading<'a> {
         correction
     }
 
-    /// There is none where no label is better than another.
+    /// Whether the judge rates higher or lower than the reference. `None` if no label is better than another.
     pub fn leniency(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leniency> {
         let is_graded =
             self.levels.worth.is_some() && self.sheet.question != QuestionId::FirstError;
@@ -168,7 +168,7 @@ impl<'a> Reading<'a> {
         ))
     }
 
-    /// Holds the second rater against each human in turn.
+    /// Runs the alternative annotator test, which compares the second rater with each human in turn.
     pub fn alt_test(&self, epsilon: f64) -> Result<AltTest, usize> {
         let judge = self.raters[1];
         let humans = Vec::from_iter(self.sheet.humans().filter(|&human| human != judge));

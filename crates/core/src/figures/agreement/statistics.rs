@@ -89,12 +89,12 @@ pub enum Statistic {
 }
 
 impl Statistic {
-    /// As JSON output spells it.
+    /// The name in JSON output.
     pub fn name(self) -> &'static str {
         self.into()
     }
 
-    /// As tables and sentences call it.
+    /// The name in tables and sentences.
     pub fn title(self) -> &'static str {
         match self {
             Self::Kappa => "kappa",
@@ -192,8 +192,8 @@ impl Statistics {
         self.value(statistic).map_or(0, |count| count as usize)
     }
 
-    /// The outer ends of all its intervals. Resampling is too sure of few items, and Wilson's
-    /// interval of items that share their mistakes.
+    /// The widest bounds over all of a statistic's intervals. The bootstrap is too narrow on few items, and
+    /// Wilson's interval is too narrow on items whose errors are correlated.
     fn outer_ends(&self, statistic: Statistic) -> Option<(f64, f64)> {
         let ends = |end: fn(Method) -> Aspect| {
             Method::ALL
@@ -205,12 +205,12 @@ impl Statistics {
             .zip(ends(Aspect::High).reduce(f64::max))
     }
 
-    /// The interval that people are shown. One with no width would claim too much.
+    /// The interval that people are shown. `None` if it has no width, which would overstate the certainty.
     pub fn interval(&self, statistic: Statistic) -> Option<(f64, f64)> {
         self.outer_ends(statistic).filter(|(low, high)| low < high)
     }
 
-    /// Adds, for each statistic that has only the parts of an interval, the interval that people are shown.
+    /// Adds the displayed interval for each statistic that has only bootstrap or Wilson bounds.
     pub(super) fn put_shown_intervals(&mut self) {
         for (Key(statistic, aspect), _) in self.0.clone() {
             if aspect == Aspect::Value
@@ -319,7 +319,7 @@ impl Statistics {
     }
 }
 
-/// A headline figure.
+/// A statistic that a comparison is summarised by, with its interval.
 #[derive(Clone, Debug)]
 pub struct HeadlineFigure {
     statistic: Statistic,
@@ -340,7 +340,7 @@ impl HeadlineFigure {
         }
     }
 
-    /// The value, for a column that holds several kinds of statistic.
+    /// The value after its statistic's symbol, for a column that holds several kinds of statistic.
     pub fn with_symbol(&self) -> String {
         let symbol = match self.statistic {
             Statistic::Kappa => "κ ",

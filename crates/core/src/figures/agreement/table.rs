@@ -14,7 +14,7 @@ use crate::catalog::RunRef;
 use crate::figures::Breakdown;
 use crate::labels::{Dataset, Sheet};
 
-/// With more humans than this, their pairs would bury everything else.
+/// With more humans than this, they are not compared in pairs, which would take too many rows.
 const MAX_PAIRED_HUMANS: usize = 5;
 const MAX_PAIRED_OTHERS: usize = 12;
 
@@ -180,8 +180,8 @@ impl Agreement {
             .unwrap_or(f64::MIN)
     }
 
-    /// The two-sided p-value of its being right more often than another, on the items that both
-    /// rated. It is 1 where it is right less often.
+    /// The two-sided p-value that this judge is right more often than `other`, on the items that both
+    /// rated. It is 1 if this judge is not ahead.
     fn p_of_lead(&self, other: &Self) -> f64 {
         let mut by_task: UstrMap<f64> = UstrMap::default();
         for own in &self.scored {
@@ -209,7 +209,7 @@ impl Agreement {
     }
 }
 
-/// Tells each judge whether it can be told from the first.
+/// Sets each judge's rank: the first is the best, and each other is tied with it or significantly behind.
 fn rank(rivals: &mut [Agreement]) {
     let is_candidate = |rival: &&mut Agreement| rival.decision.is_some() && rival.is_of_judge;
     let mut candidates = Vec::from_iter(rivals.iter_mut().filter(is_candidate));
@@ -219,7 +219,7 @@ fn rank(rivals: &mut [Agreement]) {
     let mut tied = Vec::new();
     let tests = others.len();
     for other in others {
-        // Bonferroni's correction, since the best of many leads some by luck.
+        // Bonferroni's correction, since the best of many judges is ahead of some by chance.
         let is_behind = best.p_of_lead(other) * (tests as f64) < 0.05;
         tied.extend((!is_behind).then_some(other.raters[1]));
         other.set_rank(if is_behind {
@@ -242,7 +242,7 @@ pub struct JudgeComparison {
     pub fixed: Vec<Rated>,
     /// Only the other is right on these.
     pub broken: Vec<Rated>,
-    /// Of McNemar's exact test.
+    /// The p-value of McNemar's exact test.
     pub p: f64,
 }
 

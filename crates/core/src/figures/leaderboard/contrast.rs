@@ -11,7 +11,7 @@ use super::{Measure, Standing, SystemComparison};
 use crate::catalog::RunIndex;
 use crate::labels::Dataset;
 
-/// One of the two sets. They may come from different loads.
+/// One of the two sets of runs being compared. Each may come from its own load.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub standing: &'a Standing,
@@ -39,18 +39,18 @@ pub struct Contrast {
     pub tasks: usize,
     pub only_base: usize,
     pub only_new: usize,
-    /// New less base.
+    /// The new score minus the base score, averaged over the shared tasks.
     pub difference: Option<f64>,
     pub interval: Option<Interval>,
-    /// Of the exact sign test over tasks.
+    /// The p-value of the exact sign test over tasks.
     pub p: f64,
-    /// The largest falls first.
+    /// The tasks whose score fell, the largest fall first.
     pub regressed: Vec<ScoreChange>,
     pub fixed: Vec<ScoreChange>,
 }
 
 impl Contrast {
-    /// A suite that one side lacks has no difference, and all its tasks count for the other.
+    /// Compares two sides. If one lacks the suite, there is no difference and all tasks count as the other's only.
     pub fn of(suite: Name, base: Option<Side<'_>>, new: Option<Side<'_>>) -> Self {
         let scored = |side: Option<Side<'_>>| side.map_or(0, |side| side.standing.by_task.len());
         let measure = |side: Option<Side<'_>>| Some(side?.standing.lead()?.measure);
@@ -116,7 +116,7 @@ impl Contrast {
         }
     }
 
-    /// Regressions first.
+    /// The tasks whose score changed, regressions first.
     pub fn shifts(&self) -> impl Iterator<Item = &ScoreChange> {
         self.regressed.iter().chain(&self.fixed)
     }
@@ -150,13 +150,13 @@ impl<'a> Trials<'a> {
 /// Two loads compared, suite by suite.
 pub struct Regression {
     pub contrasts: Vec<Contrast>,
-    /// How many systems count as one in the base, and on the new side.
+    /// The number of systems pooled on the base side and on the new side.
     pub systems: [usize; 2],
 }
 
 impl Regression {
-    /// Whether any suite's score fell by more than this. A suite that has gone missing is an error, so that it
-    /// cannot pass for one that held its score.
+    /// Whether any suite's score fell by more than `allowed`. A suite missing from the new side is an error,
+    /// so that it is not mistaken for one that kept its score.
     pub fn falls_by_more_than(&self, allowed: f64) -> crate::Result<bool> {
         // Rounding must not make a fall of exactly the allowed size fail.
         let mut differences = self

@@ -6,7 +6,7 @@ use runjury_model::RaterId;
 use runjury_model::text::{percent, short_number};
 use runjury_stats::Interval;
 
-/// Whether a metric uses what a judge said, or what its benchmark's script read.
+/// Whether a metric uses a judge's own verdict, or that verdict as its benchmark's script parsed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
     Said,
@@ -16,11 +16,11 @@ pub enum Reading {
 /// What a metric measures. `docs/statistics.md` defines each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::SerializeDisplay)]
 pub enum Measure {
-    /// pass@k: any of so many trials passes.
+    /// pass@k: at least one of k trials passes.
     PassAny(usize),
-    /// pass^k: all of so many trials pass.
+    /// pass^k: all of k trials pass.
     PassAll(usize),
-    /// The deviation of pass@1 across trials.
+    /// The standard deviation of pass@1 across trials.
     PassDeviation,
     StoredPass,
     Accuracy(Reading),
@@ -58,7 +58,7 @@ impl Measure {
         )
     }
 
-    /// For a narrow table.
+    /// The heading in a narrow table.
     pub fn short_name(self) -> String {
         match self {
             Self::ValidToolNames => "valid tools".into(),
@@ -78,7 +78,7 @@ impl Measure {
     }
 }
 
-/// As JSON output spells it.
+/// The name in JSON output.
 impl fmt::Display for Measure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, reading) = match *self {
@@ -114,9 +114,9 @@ pub struct Metric {
     pub measure: Measure,
     pub value: f64,
     pub interval: Option<Interval>,
-    /// Whose verdicts it rests on, if on any.
+    /// The rater whose verdicts the metric uses, if it uses any.
     pub rater: Option<RaterId>,
-    /// The runs that it rests on. The rest were left out.
+    /// The number of runs that count towards the metric.
     pub runs: usize,
 }
 
@@ -125,7 +125,7 @@ impl Metric {
         self.measure.show(self.value)
     }
 
-    /// With a space before it, or empty if the interval has no width.
+    /// The interval with a leading space, or nothing if it has no width.
     pub fn interval_text(&self) -> String {
         match self.interval {
             Some(Interval { low, high, .. }) if low < high => {

@@ -29,7 +29,7 @@ pub enum Systems {
     Pooled,
 }
 
-/// What a leaderboard rests on, and how it is broken down.
+/// Which verdicts and tasks a leaderboard uses, and how it is broken down.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LeaderboardOptions {
     /// Whose verdicts count, in place of each question's default rater.
@@ -49,7 +49,7 @@ pub struct Standing {
     pub system: String,
     pub runs: Vec<RunIndex>,
     pub tasks: usize,
-    /// How many of them are under the reviewer's corrections.
+    /// How many of the tasks have my correction applied.
     pub corrected_tasks: usize,
     pub metrics: Vec<Metric>,
     /// The metrics before the rejected tasks were left out, if they were.
@@ -101,7 +101,7 @@ impl Standing {
         }
     }
 
-    /// The metric to rank by. There is none without verdicts.
+    /// The metric to rank by. `None` if the runs have no verdicts.
     pub fn lead(&self) -> Option<&Metric> {
         self.metrics.first().filter(|metric| metric.rater.is_some())
     }
@@ -129,13 +129,13 @@ fn runs_by_mode(runs: &[&Scored<'_>], rater: RaterId) -> BTreeMap<Name, Vec<RunI
 /// Every system's standing.
 #[derive(Clone, Debug, Default)]
 pub struct Leaderboard {
-    /// By suite and group, and within those the best first.
+    /// Sorted by suite and group, and within those the best first.
     pub standings: Vec<Standing>,
     /// The standings before the rejected tasks were left out, if they were.
     pub with_rejected: Vec<Standing>,
     /// Questions that gave no figure because several raters could have been meant.
     pub notes: Vec<String>,
-    /// Whose verdicts could be used.
+    /// The raters whose verdicts could be used.
     pub raters: Vec<RaterId>,
 }
 
@@ -318,11 +318,11 @@ pub struct TaskScores {
 /// Two systems on the tasks that both were scored on.
 pub struct SystemComparison {
     pub systems: [String; 2],
-    /// The largest gaps first.
+    /// The tasks' scores, the largest gap first.
     pub tasks: Vec<TaskScores>,
     pub wins: usize,
     pub losses: usize,
-    /// Of the exact sign test.
+    /// The p-value of the exact sign test.
     pub p: f64,
 }
 

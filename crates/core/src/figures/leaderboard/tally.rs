@@ -12,17 +12,17 @@ use crate::catalog::{RunIndex, Summary};
 
 /// MCP-Bench's groups, each the mean of two dimensions.
 const GROUPS: [&str; 3] = ["task_completion", "tool_selection", "planning"];
-/// A run succeeds strictly above this, so four checkpoints of five do not count.
+/// A run succeeds if its checkpoint accuracy is strictly above 0.8, so four of five is not enough.
 const SUCCESS_ACCURACY: f64 = 0.8 + 1e-9;
 
-/// MCP-Persona scores these two sorts of checkpoint apart.
+/// The two kinds of checkpoint that MCP-Persona scores separately.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
     Content,
     Execution,
 }
 
-/// A run with all that was said about it.
+/// A run with all its ratings.
 pub(super) struct Scored<'a> {
     pub index: RunIndex,
     pub summary: &'a Summary,
@@ -61,8 +61,8 @@ impl Scored<'_> {
         })
     }
 
-    /// MCP-Persona leaves out an execution checkpoint that could not be judged; any other that is
-    /// unrated leaves the whole run out.
+    /// A rater's mean score on one kind of checkpoint. As in MCP-Persona, an execution checkpoint that could not
+    /// be judged is skipped; any other unrated checkpoint gives `None`, which leaves the whole run out.
     fn checkpoint_mean(&self, rater: RaterId, sort: Sort) -> Option<f64> {
         let is_of_sort = |rating: &&Rating| {
             rating.question == QuestionId::Checkpoint
@@ -340,9 +340,9 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// The deviation of the pass rate from trial to trial, given each task's numbered outcomes.
+/// The standard deviation of the pass rate across trials, given each task's numbered outcomes.
 fn deviation_across(tasks: &[Vec<(Option<i64>, f64)>]) -> Option<f64> {
-    // Some forks number trials by task, and then a trial's place among its task's runs stands in.
+    // Some harnesses number trials differently for each task. A run's position in its task is then used instead.
     let numbers: BTreeSet<_> = tasks.iter().flatten().map(|&(trial, _)| trial).collect();
     let is_numbered = Some(numbers.len()) == tasks.iter().map(Vec::len).max();
     let mut rounds: BTreeMap<_, Vec<f64>> = BTreeMap::new();

@@ -9,7 +9,7 @@ use super::Row;
 /// What one rater's step ratings say of one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FirstError {
-    /// The earliest step rated wrong, which outranks the others.
+    /// The earliest step rated wrong. It takes precedence over the other variants.
     Wrong(StepIndex),
     /// The step of the primary failure mode.
     Pinned(StepIndex),

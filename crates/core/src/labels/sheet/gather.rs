@@ -23,7 +23,7 @@ impl Sheet {
         if data.catalog.runs.is_empty() {
             builder.add_loose(&data.catalog.unmatched);
         }
-        // A study may have had a question of this name before it was built in.
+        // A study's own question of this name takes precedence over the built-in one.
         if data
             .catalog
             .settings
@@ -63,7 +63,7 @@ impl Row {
 #[derive(Default)]
 struct Draft {
     sheet: Sheet,
-    /// By the item's name, its checkpoint and its step.
+    /// Each row's index, by item name, checkpoint and step.
     rows: HashMap<(Name, Option<Name>, Option<StepIndex>), usize>,
 }
 
@@ -90,7 +90,7 @@ impl Draft {
         &mut rows[at].answers
     }
 
-    /// Capitals in a rater's name do not count.
+    /// Adds a rater to the sheet, or returns the known one whose name matches ignoring case.
     fn enrol(&mut self, rater: Rater) -> Rater {
         let raters = &mut self.sheet.raters;
         let same = raters.iter().find(|known| known.name == rater.name);
@@ -131,7 +131,7 @@ impl Draft {
 #[derive(Default)]
 struct Builder {
     selection: Selection,
-    /// By the question in lower case, so that `Q1` and `q1` are one.
+    /// Keyed by the question in lower case, so that `Q1` and `q1` share a sheet.
     drafts: BTreeMap<Name, Draft>,
     lowered: HashMap<QuestionId, Name>,
     first_errors: FirstErrors,
@@ -207,7 +207,7 @@ impl Builder {
         }
     }
 
-    /// Of a rater with no primary mode, the earliest pin counts.
+    /// Records a pinned mode's step as a first error: the rater's primary mode's, or else the earliest.
     fn add_pin(&mut self, whole: &Row, rating: &Rating, primary: impl Fn() -> Option<QuestionId>) {
         if let Some(step) = rating.step
             && rating.question.mode().is_some()
@@ -219,7 +219,7 @@ impl Builder {
         }
     }
 
-    /// Ratings of items that are only names.
+    /// Adds ratings that were loaded without their runs.
     fn add_loose(&mut self, rows: &[LooseRating]) {
         let version = self.selection.version;
         let counted = || {
@@ -248,7 +248,7 @@ impl Builder {
         }
     }
 
-    /// A first error that a ratings file states comes before one that is derived.
+    /// Derives first errors from step ratings and pins, unless a ratings file states them.
     fn derive_first_errors(&mut self) {
         let mut errors = std::mem::take(&mut self.first_errors);
         if let Some(steps) = self

@@ -1,4 +1,4 @@
-//! One question's ratings as items by raters.
+//! One question's ratings as a table of items by raters.
 
 mod first_error;
 mod gather;
@@ -31,7 +31,7 @@ pub struct Sheet {
     pub bulk: usize,
     /// Rows of a ratings file that a later row by the same rater replaced with another value.
     pub overwritten: usize,
-    /// Where a jury was called: what its confidence buys, or why it could not sit.
+    /// The jury's confidence, or why it could not be fitted. `None` if no jury was tried.
     pub jury: Option<Result<Confidence, JuryUnavailable>>,
 }
 
@@ -43,13 +43,13 @@ pub struct Row {
     pub item: Option<Item>,
     pub checkpoint: Option<Name>,
     pub step: Option<StepIndex>,
-    /// The task, which is what gets resampled.
+    /// The task that the row belongs to. The bootstrap resamples whole tasks.
     pub cluster: Name,
     pub answers: Answers,
 }
 
 impl Sheet {
-    /// Adds the jury as a rater, where there are judges enough. The first call fits every jury.
+    /// Adds the jury as a rater, if there are two or more judges. The first call fits every jury.
     pub fn add_jury(&mut self, data: &Dataset) {
         if self.judges().nth(1).is_none() {
             return;
@@ -71,7 +71,7 @@ impl Sheet {
         }
     }
 
-    /// A rater as a user typed them.
+    /// Finds the rater with the name that a user typed, ignoring case.
     pub fn rater(&self, name: &str) -> Result<RaterId> {
         let known = || {
             self.raters
@@ -99,7 +99,7 @@ impl Sheet {
         )
     }
 
-    /// A consensus is human.
+    /// A rater's kind. A consensus counts as human.
     pub fn kind(&self, id: RaterId) -> RaterKind {
         let known = self.raters.iter().find(|rater| rater.id() == id);
         known.map_or(RaterKind::Human, |rater| rater.kind)
@@ -112,7 +112,7 @@ impl Sheet {
             .map(|rater| rater.id())
     }
 
-    /// The judges that speak for themselves: neither the jury nor a stored reading.
+    /// The individual judges, without the jury and the `:stored` raters.
     pub fn judges(&self) -> impl Iterator<Item = RaterId> {
         let is_own = |rater: &&Rater| {
             rater.kind == RaterKind::Judge && !rater.is_stored() && !rater.id().is_jury()
@@ -120,7 +120,7 @@ impl Sheet {
         self.raters.iter().filter(is_own).map(|rater| rater.id())
     }
 
-    /// Who stands for the humans, if any has answered.
+    /// The rater that represents the humans, if any human has answered.
     pub fn reference(&self) -> Option<RaterId> {
         match Vec::from_iter(self.humans())[..] {
             [] => None,

@@ -13,7 +13,7 @@ use crate::query::{Field, Vocabulary};
 #[derive(Clone, Copy, Debug)]
 pub enum Size {
     Total(usize),
-    /// Until so many of the runs that a judge passes, and of those that it fails, await a label.
+    /// Enough that `passes` runs which the judge passed, and `fails` which it failed, await a label.
     ByVerdict {
         judge: RaterId,
         passes: usize,
@@ -22,7 +22,7 @@ pub enum Size {
 }
 
 impl Sample {
-    /// Draws more of the population, or as many as are left. Returns how many.
+    /// Draws more items from the population, or as many as are left. Returns the number drawn.
     pub fn draw(
         &mut self,
         data: &Dataset,
@@ -62,7 +62,7 @@ impl Sample {
 }
 
 impl Draw {
-    /// Items that are new to this draw become a cohort.
+    /// Records the items that no earlier draw could have picked as a new cohort.
     fn enrol(&mut self, data: &Dataset, population: &[Item]) {
         let cohorts = self.cohorts();
         let marks = population.iter().map(|&item| self.design.mark(data, item));
@@ -72,8 +72,8 @@ impl Draw {
         }
     }
 
-    /// Within a cohort the earlier draws were even, so it can be parted. The parts last, whatever
-    /// the judge says later.
+    /// Splits each cohort by the judge's verdict, which is sound since earlier draws ignored it. The split is
+    /// stored, so later changes to the verdicts do not affect it.
     fn part_by_verdict(&mut self, data: &Dataset, population: &[Item], judge: RaterId) {
         let verdict = |&item: &Item| {
             (
@@ -176,12 +176,12 @@ impl Draw {
             }
             fresh.extend(items[had..quota].iter().map(|&item| (item, chance)));
         }
-        // The other half of the lot mixes the strata, so that the shared items come from all of them.
+        // Sorting by the other half of the hash mixes the strata, so that the shared items come from all of them.
         fresh.sort_by_cached_key(|&(item, _)| self.design.lot(data, item).rotate_left(32));
         Ok(fresh)
     }
 
-    /// Each item goes to those who have the fewest.
+    /// Assigns each new item to the reviewers who have the fewest items.
     fn assign(&mut self, data: &Dataset, fresh: &[(Item, f64)]) -> Result<()> {
         let Team {
             reviewers,
@@ -214,8 +214,8 @@ impl Draw {
     }
 }
 
-/// Every stratum gets at least one, or its runs would have no chance. A run that turns out to be
-/// labelled already joins the sample, and does not count.
+/// Quotas that leave the wanted number of unlabelled runs under each verdict. Every stratum gets at least one,
+/// or its runs would have no chance. A drawn run that is already labelled does not count towards the number.
 fn allot_by_verdict(
     data: &Dataset,
     strata: &[Vec<Item>],

@@ -14,7 +14,7 @@ pub const FILE_NAME: &str = "sample.toml";
 const HEADING: &str =
     "# Written by `runjury sample`. Assignees may be edited; the rest keeps the sample fair.";
 
-/// The right to change a study's sample. One command holds it at a time, so that no draw is lost.
+/// An exclusive lock on a study's sample, so that concurrent commands lose no draw.
 pub struct SampleFile {
     study: PathBuf,
     _lock: File,
@@ -23,7 +23,7 @@ pub struct SampleFile {
 impl SampleFile {
     /// Waits for any other command that is drawing.
     pub fn lock(study: &Path) -> Result<Self> {
-        // The sample's own file is replaced on each write, so the lock is on one that stays.
+        // The sample's file is replaced on each write, so the study's settings file is locked instead.
         let path = study.join(study::FILE_NAME);
         let file = study::lock(&path).with_context(|| {
             format!(
@@ -45,7 +45,7 @@ impl SampleFile {
 }
 
 impl Sample {
-    /// A study that has drawn nothing has an empty sample.
+    /// Reads a study's sample, which is empty if nothing has been drawn.
     pub fn read(study: &Path) -> Result<Self> {
         let path = study.join(FILE_NAME);
         let text = match read_text(&path) {

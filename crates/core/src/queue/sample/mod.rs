@@ -27,7 +27,7 @@ pub struct Design {
 }
 
 impl Design {
-    /// A hash of the seed and the id orders the items, so that the draw outlives any random generator.
+    /// An item's sort key in a draw: a hash of the seed and its id, so that no random generator affects it.
     fn lot(&self, data: &Dataset, item: Item) -> u64 {
         let name = match item {
             Item::Run(run) => data.catalog.runs[run].id.to_string(),
@@ -36,7 +36,7 @@ impl Design {
         short_hash(|hasher| _ = hasher.update(format!("{}:{name}", self.seed).as_bytes()))
     }
 
-    /// What stands for an item in a cohort.
+    /// The short hash that identifies an item in a cohort.
     fn mark(&self, data: &Dataset, item: Item) -> String {
         format!("{:0MARK_DIGITS$x}", self.lot(data, item) as u32)
     }
@@ -51,7 +51,7 @@ pub struct Team {
 }
 
 impl Team {
-    /// The team of a first draw that names nobody.
+    /// The default team of a first draw: one reviewer.
     pub fn alone(reviewer: Name) -> Self {
         Self {
             reviewers: vec![reviewer],
@@ -66,10 +66,10 @@ impl Team {
 pub struct Draw {
     pub design: Design,
     pub team: Team,
-    /// Those by whose verdicts the cohorts have been parted.
+    /// The judges by whose verdicts the cohorts have been split.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub judges: BTreeSet<Name>,
-    /// For each draw, the marks of the items that were new to it. Items that arrive later have
+    /// Each cohort as the concatenated short hashes of its items. Items that arrive later have
     /// missed the earlier draws, so each cohort is a stratum of its own.
     cohorts: Vec<String>,
     #[serde(default)]
@@ -77,7 +77,7 @@ pub struct Draw {
 }
 
 impl Draw {
-    /// The cohort of each mark.
+    /// The index of each item's cohort, by the item's short hash.
     fn cohorts(&self) -> HashMap<String, usize> {
         let mut cohorts = HashMap::new();
         for (cohort, marks) in self.cohorts.iter().enumerate() {
@@ -88,7 +88,7 @@ impl Draw {
         cohorts
     }
 
-    /// For each drawn item, the loaded one that it is.
+    /// The loaded item for each drawn one, or `None` if it is not loaded.
     fn locate(&self, data: &Dataset) -> Result<Vec<Option<Item>>> {
         crate::labels::subjects::items(
             &data.catalog,
@@ -108,7 +108,7 @@ struct Drawn {
 /// A drawn item that is loaded.
 pub struct Assignment {
     pub item: Item,
-    /// Of being drawn.
+    /// The probability that the item had of being drawn.
     pub chance: f64,
     pub assignees: Vec<Name>,
 }

@@ -13,7 +13,7 @@ const MARKUP_COLUMNS: usize = 4000;
 
 /// In print, a table with a longer cell than this is wrapped.
 const LATEX_PROSE: usize = 30;
-/// About so many characters fit on a printed line.
+/// The approximate number of characters on a printed line.
 const LATEX_COLUMNS: usize = 110;
 /// The share of a printed line that lies between two wrapped columns.
 const LATEX_GAP: f64 = 0.02;
@@ -39,7 +39,7 @@ pub enum Overflow {
     Continue,
 }
 
-/// Numbers stand at the right of their column.
+/// A column's alignment. Columns of numbers are aligned right.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Alignment {
     Left,
@@ -99,7 +99,7 @@ impl Table {
         (0..self.columns.len()).map(of_column).collect()
     }
 
-    /// What each column takes if nothing is wrapped.
+    /// Each column's width if nothing is wrapped.
     fn widths(&self) -> Vec<usize> {
         let widest = |column: usize| {
             self.header_and_rows()
@@ -218,7 +218,7 @@ impl Table {
     }
 }
 
-/// Tabs and line breaks are part of a note; other controls would act on a terminal.
+/// Escapes a CSV cell. Tabs and line breaks stay; other control characters would act on a terminal.
 fn csv_cell(cell: &str) -> String {
     let has_control = cell.contains(|c: char| c.is_control() && !"\t\r\n".contains(c));
     let cell = if has_control {

@@ -5,7 +5,7 @@ use runjury_model::text;
 use super::{Alignment, Overflow, Table};
 
 const GAP: &str = "  ";
-/// Starts a cell that stands under its row.
+/// The indent of a cell that is printed below its row.
 const INDENT: &str = "    ";
 /// Prose is wrapped down to this width before any word is broken.
 const NARROWEST_PROSE: usize = 24;
@@ -13,7 +13,7 @@ const NARROWEST: usize = 8;
 const MAX_CELL_LINES: usize = 6;
 
 impl Table {
-    /// With its title and notes, in lines of at `most` so many columns.
+    /// The table with its title and notes, in lines no wider than `most` columns.
     pub fn plain(&self, most: usize) -> String {
         let mut lines = Vec::new();
         if !self.title.is_empty() {
@@ -55,8 +55,8 @@ impl Table {
         rows.concat()
     }
 
-    /// Long text goes under each row, the longest first, until the rest fits with its words whole. The first
-    /// column of text names the row, and stays.
+    /// Chooses the columns that are printed below each row: long text, the longest first, until the rest fits
+    /// with its words whole. The first column of text names the row, and stays.
     fn columns_beside_and_below(&self, most: usize) -> (Vec<usize>, Vec<usize>) {
         let widths = self.widths();
         let needed = self.widths_down_to(NARROWEST_PROSE);
@@ -85,7 +85,7 @@ impl Table {
             .collect()
     }
 
-    /// The widest columns give way until a line fits, those of prose first.
+    /// Column widths that fit in `most`. The widest columns are narrowed, those of prose first.
     fn fitted_widths(&self, most: usize) -> Vec<usize> {
         let mut widths = self.widths();
         let room = most.saturating_sub(GAP.len() * widths.len().saturating_sub(1));
@@ -102,7 +102,7 @@ impl Table {
         widths
     }
 
-    /// What each column takes if it is wrapped to `narrowest`, with its words whole.
+    /// Each column's width if it is wrapped to `narrowest`, with its words whole.
     fn widths_down_to(&self, narrowest: usize) -> Vec<usize> {
         let least =
             |(column, width): (usize, usize)| width.min(self.widest_word(column).max(narrowest));
@@ -116,7 +116,7 @@ impl Table {
         words.map(text::width).max().unwrap_or(0)
     }
 
-    /// The columns of each part. Those before the first number name the row, and start every part.
+    /// Splits the columns into sets that each fit. Columns before the first numeric one are repeated in each set.
     fn parts(&self, most: usize) -> Vec<Vec<usize>> {
         let mut widths = self.widths();
         let first_number = self
@@ -124,7 +124,7 @@ impl Table {
             .iter()
             .position(|&alignment| alignment == Alignment::Right);
         let naming = Vec::from_iter(0..first_number.unwrap_or(0));
-        // A longer name is wrapped.
+        // The columns that name the row get at most half the line, and wrap.
         for &column in &naming {
             widths[column] = widths[column].min(most / 2 / naming.len());
         }
@@ -152,7 +152,7 @@ impl Table {
     }
 }
 
-/// A name that starts the row and is too long for its column gets a line of its own, so that it can be copied.
+/// A row's lines. A one-word first cell too long for its column gets a line of its own, so that it can be copied.
 fn row_lines(row: &[String], columns: &[(usize, Alignment)], most: usize) -> Vec<String> {
     let mut cells = Vec::from_iter(
         row.iter()
@@ -192,7 +192,7 @@ fn wrapped(text: &str, width: usize) -> Vec<String> {
     lines.map(|line| text[line].to_owned()).collect()
 }
 
-/// The last line takes what is left, cut short.
+/// Wraps a cell to at most [`MAX_CELL_LINES`] lines, truncating the last.
 fn cell_lines(cell: &str, width: usize) -> Vec<String> {
     let mut lines = wrapped(&text::clean_line(cell, width), width);
     if lines.len() > MAX_CELL_LINES {

@@ -25,7 +25,7 @@ pub fn system_name(standing: &Standing) -> String {
     }
 }
 
-/// With its group, where the figures are broken down.
+/// The system's name, followed by its group if the figures are broken down.
 pub fn row_name(standing: &Standing) -> String {
     match standing.group {
         Some(group) => format!("{} ({group})", system_name(standing)),
@@ -114,7 +114,7 @@ fn measures(standings: &[Standing], detail: Detail) -> Vec<Measure> {
         };
         measures.retain(|&measure| standings.iter().any(|standing| is_sound(standing, measure)));
     }
-    // A narrow screen drops the last columns, and these are the least missed.
+    // Tool rates matter least, so they go last, where a narrow screen drops columns.
     measures.sort_by_key(|measure| measure.is_tool_rate());
     measures
 }
@@ -173,7 +173,7 @@ fn legend(standings: &[Standing]) -> String {
     format!("{source} Brackets are 95% intervals, resampled by task{spread}.")
 }
 
-/// Metrics that leave out equally many runs get one note.
+/// Notes on the runs that metrics leave out. Metrics that leave out equally many share one note.
 fn omissions(standing: &Standing, shown: &[Measure]) -> Vec<String> {
     let group = standing
         .group
