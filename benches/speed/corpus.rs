@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 pub const TRIALS: usize = 10;
-/// Every task id starts with 777, which tells a row from anything else on the screen.
+/// Every task id starts with 777, so that a run's row is easy to recognise on the screen.
 const FIRST_TASK: usize = 7_770_000;
 const WORDS: &str = "the order was sent to a depot and then back since nobody signed for it \
     so please check each parcel refund today";
@@ -61,7 +61,7 @@ pub fn run(number: usize) -> Value {
     json!({"task_id": id, "trial": trial, "reward": f64::from(passed), "info": info, "traj": messages})
 }
 
-/// A line of about 220 bytes. Each of 10,000 tasks gets its turn.
+/// A run as a JSON line of about 220 bytes. Successive numbers cycle through 10,000 tasks.
 pub fn small_run(number: usize) -> String {
     let (task, round) = (FIRST_TASK + number % 10_000, number / 10_000);
     let passed = !number.is_multiple_of(3);
@@ -71,7 +71,7 @@ pub fn small_run(number: usize) -> String {
     format!("{run}\n")
 }
 
-/// Twenty judges and a human on each item, in the wide layout.
+/// CSV lines in the wide layout, with verdicts from twenty judges and a human on each item.
 pub fn panel(items: usize) -> impl Iterator<Item = String> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let heading = format!(
@@ -86,7 +86,7 @@ pub fn panel(items: usize) -> impl Iterator<Item = String> {
     [heading].into_iter().chain(rows)
 }
 
-/// The file is dated back, since one written just now is never cached.
+/// Writes a file and backdates it, since a file written just now is never cached.
 pub fn write(path: &Path, pieces: impl IntoIterator<Item = String>) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let mut out = BufWriter::new(File::create(path).unwrap());
@@ -129,7 +129,7 @@ pub fn large_result(bytes: usize) -> String {
     json!({"task": "large", "plan": [], "steps": [call]}).to_string()
 }
 
-/// Three humans and two judges on items that come five to a task.
+/// CSV lines of ratings by three humans and two judges, with five items for each task.
 pub fn ratings(count: usize) -> impl Iterator<Item = String> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let rows = (0..count).map(move |n| {

@@ -22,7 +22,7 @@ use self::terminal::Terminal;
 const BASELINE: &str =
     "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)";
 const RUNS: &str = "../20k/m-retail.jsonl";
-/// A frame is over once nothing has come for this long.
+/// A frame counts as complete once no output has arrived for this long.
 const QUIET: Duration = Duration::from_millis(15);
 
 fn main() {
@@ -64,7 +64,7 @@ fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
 }
 
 fn median_of_five(measure: impl FnMut() -> f64) -> f64 {
-    // Otherwise the corpus is still being written to disk, on the cores under test.
+    // Flush the corpus to disk first, so that writing it does not compete with the measurement.
     assert!(Command::new("sync").status().unwrap().success());
     percentile(std::iter::repeat_with(measure).take(5).collect(), 0.5)
 }
@@ -88,7 +88,7 @@ fn timed(sandbox: &Sandbox, arguments: &str) -> (f64, u64) {
     (median_of_five(|| seconds(&mut run)), peak)
 }
 
-/// `None` once the process has ended.
+/// A process's peak memory in kB, or `None` once it has ended.
 fn peak_memory(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     status

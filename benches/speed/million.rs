@@ -55,7 +55,7 @@ fn watch(sandbox: &Sandbox, runs: usize) {
         terminal.receive(Duration::from_secs(60)).unwrap();
     }
     let show = |number: usize| {
-        // So that the appends fall at different moments between two polls.
+        // Vary the delay, so that the appends fall at different moments between two polls.
         thread::sleep(Duration::from_millis(170 * (number % 10) as u64));
         append(&sandbox.path(RUNS), number);
         seconds(|| _ = terminal.wait_for(&format!("{} runs", number + 1)))
@@ -69,7 +69,7 @@ fn watch(sandbox: &Sandbox, runs: usize) {
     );
 }
 
-/// The colleague's labels are made beforehand, so that making them takes no core from the explorer.
+/// Measures key latency while runs and labels arrive. The labels are made beforehand, to leave the cores free.
 fn review(sandbox: &Sandbox) {
     let batches = Vec::from_iter((0..3).map(|batch| format!("r{}.db", batch + 2)));
     for batch in 0..batches.len() {

@@ -142,8 +142,8 @@ impl Agree {
             .notes
             .extend(folded.map(|note| format!("{note} --stored shows them.")));
         summary.notes.extend(remarks::on_all(&agreements));
-        // Failure modes and groups are many, so their decisions are told only when one is asked for.
-        // In LaTeX they would end up in the caption.
+        // There are many failure modes and groups, so their decisions are printed only with --question.
+        // LaTeX omits all decisions, since they would end up in the caption.
         let is_wanted = self.question.is_some()
             || agreements
                 .iter()

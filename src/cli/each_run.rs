@@ -18,7 +18,7 @@ pub fn chosen(session: &Session, id: Option<&str>) -> Result<Vec<RunIndex>> {
     })
 }
 
-/// CSV takes a result's `flat_rows`. A run that cannot be read is reported and skipped.
+/// Writes a result for each run, using `flat_rows` for CSV. A run that cannot be read is reported and skipped.
 pub fn write<T: Serialize, Rows: Iterator<Item: Serialize>>(
     output: &Output,
     runs: &[RunIndex],

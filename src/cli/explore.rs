@@ -83,7 +83,7 @@ fn keymap_text(path: &Path) -> Result<String> {
     })
 }
 
-/// The first of these that is set to something.
+/// The value of the first of these environment variables that is set and not empty.
 fn variable(names: &[&str]) -> Option<String> {
     names
         .iter()

@@ -18,7 +18,7 @@ use super::output::{Format, Output, write_lines};
 use super::source::{Source, report};
 use super::{Status, tell, usage};
 
-/// So many runs or tasks are in memory at once.
+/// How many runs or tasks are held in memory at once.
 const AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

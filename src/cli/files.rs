@@ -1,4 +1,4 @@
-//! `files`: what became of each file.
+//! `files`: how each input file was read, or why it was not.
 
 use anyhow::Result;
 use clap::Args;
@@ -18,7 +18,7 @@ pub struct Files {
 
 impl Files {
     pub fn run(self) -> Result<Status> {
-        // The rows are most wanted when something is wrong, so they come before any refusal.
+        // The table matters most when loading has problems, so it is printed before they fail the command.
         let session = self.source.read()?;
         let files = session.input().files();
         self.output.write(files, || vec![files_table(files)])?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
-/// What a folder holds.
+/// A per-user folder, by what it holds.
 #[derive(Clone, Copy)]
 pub enum Folder {
     Config,
@@ -13,7 +13,7 @@ pub enum Folder {
 }
 
 impl Folder {
-    /// There is none without a home folder.
+    /// The folder's path, or `None` if the user has no home folder.
     pub fn path(self) -> Option<PathBuf> {
         let base = etcetera::choose_base_strategy().ok()?;
         let parent = match self {

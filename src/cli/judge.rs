@@ -196,7 +196,7 @@ impl Judge {
         })
     }
 
-    /// Only the user says where runs are sent: never a study or a run file, which may come from anyone.
+    /// Builds the API client. The endpoint never comes from a study or a run file, since those are untrusted.
     fn client(&self) -> Result<Client> {
         let url = match &self.endpoint {
             Some(url) => Some(url.clone()),

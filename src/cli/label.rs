@@ -78,7 +78,7 @@ impl Label {
                 ReviewerRole::Rater
             },
         };
-        // Nothing is stored unless every answer is taken.
+        // Nothing is saved unless every answer is valid.
         let items = session
             .labeller()
             .apply_request(&request)
@@ -94,7 +94,7 @@ impl Label {
     }
 }
 
-/// Names the flag that would mend a refusal.
+/// Adds to a refusal the flag that would fix it.
 fn with_advice(error: Error) -> anyhow::Error {
     let advice = match error {
         Error::Refused(Refusal::OtherKind(_, ItemKind::Run)) => "pass --run",

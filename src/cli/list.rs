@@ -9,7 +9,7 @@ use super::Status;
 use super::output::{Format, Output, write_lines};
 use super::source::Source;
 
-/// So many records are made at once.
+/// How many JSON records are built in one batch.
 const AT_ONCE: usize = 2048;
 
 #[derive(Args)]

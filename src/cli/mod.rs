@@ -174,7 +174,7 @@ where
     })
 }
 
-/// Whether the reader of our output has had enough, as `head` does. The explorer's failures never count as that.
+/// Whether the reader of standard output has closed the pipe, as `head` does. Never true of an explorer error.
 fn is_output_closed(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<io::Error>()
@@ -193,7 +193,7 @@ fn share(typed: &str) -> Result<f64, &'static str> {
         .ok_or("give a share from 0 to 1, such as 0.05 or 5%")
 }
 
-/// How a command that did its work ends.
+/// The exit status of a command that ran to its end.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Complete,
@@ -201,7 +201,7 @@ enum Status {
     Regressed,
 }
 
-/// Writes to standard error, which may be gone.
+/// Writes a line to standard error, ignoring write errors.
 fn tell(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", text::clean(&message.to_string()));
 }

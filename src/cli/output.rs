@@ -39,7 +39,7 @@ pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(style.progress_chars("=> "))
 }
 
-/// JSON Lines, made in parallel so many `at_once`, which bounds the memory.
+/// Writes JSON Lines, built in parallel in batches of `at_once` to bound the memory.
 pub fn write_lines<T: Sync, R: Serialize>(
     items: &[T],
     at_once: usize,
@@ -67,12 +67,12 @@ impl Output {
         }
     }
 
-    /// Whether no other format was asked for.
+    /// Whether the format is JSON Lines or was left unspecified.
     pub fn allows_json(&self) -> bool {
         matches!(self.format, None | Some(Format::Jsonl))
     }
 
-    /// Only the form that was asked for is computed.
+    /// Writes `records` or `tables`, depending on the format. Only the one that is needed is computed.
     pub fn write(
         &self,
         records: impl IntoIterator<Item = impl Serialize>,
@@ -100,7 +100,7 @@ impl Output {
     }
 }
 
-/// Only a terminal limits a line.
+/// The terminal's width, or no limit if standard output is not a terminal.
 fn columns() -> usize {
     match crossterm::terminal::size() {
         Ok((columns, _)) if io::stdout().is_terminal() => columns.into(),

@@ -17,9 +17,9 @@ use super::folders::Folder;
 use super::output::progress_bar;
 use super::{Status, choice, tell};
 
-/// Login nodes have a hundred cores and as many users.
+/// The cap on the default thread count, since machines with many cores are often shared.
 const MAX_THREADS: usize = 8;
-/// A quicker load shows no progress.
+/// Progress is shown only once loading has taken this long.
 const PROGRESS_DELAY: Duration = Duration::from_millis(200);
 const BAR_STEPS: u64 = 1000;
 
@@ -86,7 +86,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads the study, and no runs yet.
+    /// Opens a session with the study's settings, without loading any runs.
     pub fn open(&self, blinding: Blinding) -> Result<Session> {
         self.start_threads();
         let logins = ["USER", "LOGNAME"]
@@ -191,7 +191,7 @@ impl Source {
     }
 }
 
-/// Tells each problem, and fails if any is an error.
+/// Prints each problem, and fails if any is an error.
 pub fn report(problems: &[Problem]) -> Result<Status> {
     let mut worst = Severity::Warning;
     for problem in problems {

@@ -1,4 +1,4 @@
-//! `tasks`: the audit.
+//! `tasks`: the tasks with their audit flags.
 
 use anyhow::Result;
 use clap::Args;

@@ -43,7 +43,7 @@ macro_rules! actions {
         impl Action {
             pub const ALL: &'static [Self] = &[$(Self::$variant),+];
 
-            /// As keymap files spell it.
+            /// The action's name in keymap files.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)+ }
             }
@@ -52,7 +52,7 @@ macro_rules! actions {
                 match self { $(Self::$variant => $description,)+ }
             }
 
-            /// The screens that it works on; none means all.
+            /// The screens that the action works on. Empty means all of them.
             pub fn screens(self) -> &'static [Tab] {
                 match self { $(Self::$variant => &[$(Tab::$screen),*],)+ }
             }

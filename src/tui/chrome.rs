@@ -16,7 +16,7 @@ pub enum Status {
     Warning(String),
 }
 
-/// What the header and the footer leave.
+/// The area between the header and the footer.
 pub fn body(area: Rect) -> Rect {
     let (_, below) = split_top(area, 1);
     split_top(below, area.height.saturating_sub(2)).0
@@ -30,7 +30,7 @@ pub fn tab_at(point: Point) -> Option<Tab> {
     })
 }
 
-/// The screen, or why it has nothing to show.
+/// Draws the screen, or a message that says why it is not ready.
 pub fn draw_body(
     screen: &dyn Screen,
     readiness: Readiness,
@@ -56,7 +56,7 @@ fn filter_badge(room: usize, cx: &Context) -> Row {
     Row::of(text::fit(&format!(" filter: {filter}"), room), Tone::Warn)
 }
 
-/// The first line.
+/// The top line: the tabs, the open item or the filter, and the progress.
 pub struct Header<'a> {
     pub screen: &'a dyn Screen,
     pub position: Option<Position>,
@@ -76,7 +76,7 @@ impl Header<'_> {
         let width = usize::from(area.width);
         let place = self.place(width);
         let room = width.saturating_sub(tabs.width() + text::width(&place) + 3);
-        // An open item's name needs this room, and the footer then has the filter.
+        // An open item's name takes this space, and the filter then moves to the footer.
         let about = match self.screen.item() {
             Some(_) => Row::of(self.screen.title(room, cx), Tone::Plain),
             None => filter_badge(room, cx),
@@ -105,7 +105,7 @@ impl Header<'_> {
     }
 }
 
-/// The last line. A long message may take up to three.
+/// The bottom line: hints or a message, and the save state. A long message may take up to three lines.
 pub struct Footer<'a> {
     pub screen: &'a dyn Screen,
     pub status: Option<&'a Status>,
@@ -165,7 +165,7 @@ impl Footer<'_> {
         rows
     }
 
-    /// As many as fit, and always the one for help.
+    /// As many key hints as fit, always ending with the one for help.
     fn hints(&self, room: usize, cx: &Context) -> Row {
         let help = hint(&cx.key(Action::Help), "help");
         let mut row = Row::default();

@@ -12,7 +12,7 @@ use super::screen::Context;
 /// Terminals drop longer clipboard requests, or choke on them.
 pub const MAX_BYTES: usize = 70_000;
 
-/// The terminal never answers, so this cannot say "copied".
+/// The message shown after a copy. It says "sent", since the terminal never confirms a copy.
 pub fn receipt(sent: &str, cx: &Context) -> String {
     format!(
         "Sent {} to the clipboard. If it did not arrive, {} writes a file.",

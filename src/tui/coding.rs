@@ -7,7 +7,7 @@ use runjury_model::text::count;
 use super::overlay::{Choice, Overlay};
 use super::screen::{Context, Reply};
 
-/// The modes that these runs and notes point to come first. A name that is typed makes a new mode.
+/// Opens a picker of failure modes, the likeliest for these runs and notes first. A new name creates a mode.
 pub fn ask_mode(
     title: &str,
     runs: &[RunIndex],
@@ -28,7 +28,7 @@ pub fn ask_mode(
     Reply::Ask(picker.or_new(move |name| create(ModeChoice::New(name.into()))))
 }
 
-/// For runs that are not read one by one.
+/// Asks for one failure mode to give to all of these runs, recorded as a bulk label.
 pub fn ask_mode_in_bulk(runs: &[RunIndex], cx: &Context) -> Reply {
     let places = Vec::from_iter(runs.iter().map(|&run| (run, Place::WHOLE)));
     let title = format!("Give {} a mode, in bulk", count(runs.len(), "run"));

@@ -11,7 +11,7 @@ use runjury_import::editing::Draft;
 use runjury_import::source::read_text;
 use runjury_model::TaskKey;
 
-/// A draft stays in its file until it has been accepted, so a mistake or a hang-up loses nothing.
+/// The open drafts. Each stays in its file until it is accepted, so a mistake or a hang-up loses nothing.
 #[derive(Default)]
 pub struct Drafts(HashMap<TaskKey, (PathBuf, Draft)>);
 

@@ -7,7 +7,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent};
 
 /// How long an Esc is held back in case the rest of a sequence follows.
 pub const ESC_WAIT: Duration = Duration::from_millis(40);
-/// How long after an Esc the rest of a sequence is still known for what it is.
+/// How long after an Esc the rest of a sequence is still recognised.
 const LATE_WAIT: Duration = Duration::from_secs(3);
 /// How long an `O` that follows an Esc is held back. It may be a key of its own, or begin an arrow.
 const O_WAIT: Duration = Duration::from_millis(500);
@@ -20,13 +20,13 @@ enum State {
     HeldEsc(Instant),
     /// An Esc has been passed on, and nothing has come since.
     AfterEsc(Instant),
-    /// Esc and `[` have come, and these parameters.
+    /// Esc and `[` have arrived, followed by these parameters.
     Csi { began: Instant, parameters: String },
     /// Esc and `O` have come.
     Ss3 { began: Instant, holds_esc: bool },
 }
 
-/// Turns the pieces of a split key into that key, or into nothing.
+/// Reassembles split escape sequences into key events, and drops unknown sequences.
 #[derive(Default)]
 pub struct EscapeParser {
     state: State,
@@ -38,7 +38,7 @@ impl EscapeParser {
         matches!(self.state, State::HeldEsc(_) | State::Ss3 { .. })
     }
 
-    /// The keys that have been held back long enough.
+    /// Handles a read timeout, and returns the keys that have been held back long enough.
     pub fn wait(&mut self, now: Instant) -> Vec<Event> {
         match self.state {
             State::HeldEsc(since) => {
@@ -100,7 +100,7 @@ impl EscapeParser {
         Vec::new()
     }
 
-    /// What was held back, as the keys that it turned out to be.
+    /// Resets the parser, and returns any held-back Esc or `O` as ordinary keys.
     fn release(&mut self) -> Vec<Event> {
         match std::mem::take(&mut self.state) {
             State::HeldEsc(_) => vec![press(KeyCode::Esc)],
@@ -114,7 +114,7 @@ impl EscapeParser {
         }
     }
 
-    /// Only keys that move are put together; any other sequence is dropped.
+    /// Ends a sequence. Arrow and page keys are decoded, and any other sequence is dropped.
     fn finish(&mut self, sequence: &str) -> Vec<Event> {
         self.state = State::Ground;
         let code = match sequence {

@@ -6,7 +6,7 @@ use runjury_core::{Cancellation, Generation, Setup, Update};
 use super::job::{Job, Waker};
 use super::screen::Readiness;
 
-/// They run for as long as the explorer does.
+/// The file watchers, which run until the explorer exits.
 #[derive(Default)]
 pub struct Feeds(Vec<Job<Update>>);
 

@@ -13,7 +13,7 @@ use signal_hook::iterator::Signals;
 use super::Message;
 use super::escape::{ESC_WAIT, EscapeParser};
 
-/// How long a read waits, which is how soon the terminal can be lent out.
+/// The timeout of a poll for keys, which bounds the delay before another program can have the terminal.
 const IDLE_WAIT: Duration = Duration::from_millis(120);
 
 /// Stops the reading of keys while another program has the terminal.
@@ -37,7 +37,7 @@ impl InputPause {
     }
 }
 
-/// Neither thread is waited for at exit: after a hang-up the first may never return.
+/// Starts the key and signal threads. Neither is joined at exit, since reading may block after a hang-up.
 pub fn listen(messages: &Sender<Message>) -> io::Result<InputPause> {
     let gate = InputPause::default();
     let signals = Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
@@ -56,7 +56,7 @@ pub fn listen(messages: &Sender<Message>) -> io::Result<InputPause> {
 fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &InputPause) {
     for signal in &mut signals {
         let message = match signal {
-            // A Ctrl-C typed in the editor is the editor's.
+            // A Ctrl-C typed in the editor must not end the explorer.
             SIGINT if gate.is_closed() => continue,
             SIGCONT => Message::Continued,
             _ => Message::End,
@@ -67,7 +67,7 @@ fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &InputPaus
     }
 }
 
-/// Returns once the main loop has ended.
+/// Sends terminal events to the main loop until it ends.
 fn read_keys(sender: &Sender<Message>, gate: &InputPause) -> io::Result<()> {
     let mut parser = EscapeParser::default();
     loop {

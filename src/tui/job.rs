@@ -21,14 +21,14 @@ impl Waker {
         Self(Arc::new(messages))
     }
 
-    /// Each job that is under way holds one.
+    /// The number of clones of this waker. Each running job holds one.
     #[cfg(test)]
     pub(super) fn holders(&self) -> usize {
         Arc::strong_count(&self.0)
     }
 
     pub fn wake(&self) {
-        // Nobody is left to wake once the explorer has ended.
+        // Sending fails only once the explorer has ended.
         _ = self.0.send(Message::Wake);
     }
 }
@@ -46,7 +46,7 @@ pub struct Reporter<T> {
 }
 
 impl<T> Reporter<T> {
-    /// Breaks once the job has been replaced or stopped.
+    /// Sends a partial result. Returns `Break` once the job has been replaced or stopped.
     pub fn report(&self, part: T) -> ControlFlow<()> {
         self.send(Report::Part(part))
     }
@@ -81,13 +81,13 @@ enum State<T> {
     Failed(String),
 }
 
-/// One kind of background work. The newest request wins, a change of generation outdates it, and
-/// a panic becomes a message.
+/// A slot for one kind of background work. A new request cancels the previous one, a change of generation
+/// makes the result stale, and a panic becomes an error message.
 pub struct Job<T> {
     state: State<T>,
-    /// What it was asked for under. `None` when it must be asked for again.
+    /// The generation of the last request. `None` when the job must be run again.
     generation: Option<Generation>,
-    /// The last result is still true, and the work under way only adds what has arrived.
+    /// Whether the last result is still valid, and the running work only adds newly loaded data.
     is_refreshing: bool,
 }
 
@@ -102,29 +102,29 @@ impl<T> Default for Job<T> {
 }
 
 impl<T: Send + 'static> Job<T> {
-    /// Arrivals wait for the work under way, or a steady stream of them would never let it end.
+    /// Whether the job must be started. New runs alone do not restart it, or a steady stream would starve it.
     pub fn is_due(&self, now: Generation) -> bool {
         self.generation
             .is_none_or(|then| then != now && !(self.is_running() && now.only_adds_to(then)))
     }
 
-    /// Whether the last result can stay in view while it is worked out again.
+    /// Whether the last result is still valid, and so can stay in view while it is recomputed.
     pub fn is_still_true(&self, now: Generation) -> bool {
         matches!(self.state, State::Finished)
             && self.generation.is_some_and(|then| now.only_adds_to(then))
     }
 
-    /// Drops the work under way, and makes the job due.
+    /// Cancels any running work, and marks the job as needing to run again.
     pub fn outdate(&mut self) {
         *self = Self::default();
     }
 
-    /// Drops the work under way, and leaves it at that.
+    /// Cancels any running work, and marks the job as finished.
     pub fn stop(&mut self) {
         self.state = State::Finished;
     }
 
-    /// Starts on the answer to one request.
+    /// Starts computing the answer to one request.
     pub fn ask(
         &mut self,
         now: Generation,

@@ -103,7 +103,7 @@ impl Target {
     }
 }
 
-/// The keys that move along a list. They work also where an item cannot be shown.
+/// Handles the actions that move along a list. They work even when the item cannot be shown.
 pub fn moving(action: Action) -> Reply {
     match action {
         Action::NextItem => Reply::Move(Move::Next),
@@ -113,7 +113,7 @@ pub fn moving(action: Action) -> Reply {
     }
 }
 
-/// Asks those that have no answer yet or, once all have one, all of them again.
+/// Asks the study's unanswered questions about an item, or all of them again if none is unanswered.
 fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
     let session = &cx.session;
     let mut questions = session
@@ -134,7 +134,7 @@ fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
     if questions.iter().any(is_open) {
         questions.retain(is_open);
     }
-    // A ruling may move on to another item, which the next question would not be about.
+    // A ruling may advance to another item, so an adjudicator is asked only one question.
     if session.answers(item).role() == ReviewerRole::Adjudicator {
         let disputed = session
             .navigation()

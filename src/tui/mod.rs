@@ -1,4 +1,4 @@
-//! The explorer. A key becomes an action, a screen answers it, and drawing only reads.
+//! The interactive explorer. Keys map to actions, screens handle them, and drawing never changes state.
 
 mod action;
 mod app;
@@ -50,7 +50,7 @@ enum Message {
     Input(crossterm::event::Event),
     /// Background work has something to collect.
     Wake,
-    /// The process was stopped, and runs again.
+    /// The process has resumed after being stopped (SIGCONT).
     Continued,
     /// A signal to end.
     End,
@@ -83,7 +83,7 @@ fn drive(app: &mut App, sender: &Sender<Message>, messages: Receiver<Message>) -
         messages,
     };
     match panic::catch_unwind(AssertUnwindSafe(|| main_loop.run())) {
-        // The cause becomes text, so that a broken pipe here is not taken for a reader who has had enough.
+        // Convert the error to text, so that `is_output_closed` does not treat a broken pipe here as success.
         Ok(result) => result.map_err(|error| anyhow!("cannot use the terminal: {error}")),
         Err(_) => bail!("the explorer stopped on a bug; please report the message above"),
     }
@@ -96,7 +96,7 @@ enum Flow {
     Last,
 }
 
-/// The only place that has the terminal.
+/// The event loop, which owns the terminal.
 struct MainLoop<'a> {
     app: &'a mut App,
     terminal: Terminal,
@@ -126,7 +126,7 @@ impl MainLoop<'_> {
         }
     }
 
-    /// Waits for a message, and takes all that follow closely, so that one frame answers them.
+    /// Waits for a message, and also handles those that follow closely, so that one frame covers them all.
     fn take_messages(&mut self) -> io::Result<Flow> {
         let mut next = self.messages.recv().ok();
         let began = Instant::now();
@@ -150,7 +150,7 @@ impl MainLoop<'_> {
             {
                 break;
             }
-            // Most work is over so soon that showing the wait would only flicker.
+            // Wait briefly for background work, since a progress message for quick work would only flicker.
             let timeout = if is_urgent && !self.app.is_waiting() {
                 Duration::ZERO
             } else {
@@ -184,7 +184,7 @@ impl MainLoop<'_> {
 }
 
 fn edit(editor: &str, path: &Path) -> Result<()> {
-    // The editor's command may have arguments, and the path is passed apart from it.
+    // The shell splits the editor's arguments. The path is passed as `$1`, so that it needs no quoting.
     let script = format!("{editor} \"$1\" </dev/tty");
     let status = Command::new("sh")
         .args(["-c", &script, "sh"])

@@ -21,13 +21,13 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether runs can be listed as they are scanned. Anything else needs them linked first.
+    /// Whether runs can be listed while they load. A filter or any other start needs them linked first.
     pub(super) fn lists_at_once(&self) -> bool {
         self.start == Start::Browse && self.filter.is_empty()
     }
 }
 
-/// Who gets the clicks and the wheel.
+/// Whether the explorer or the terminal handles clicks and the wheel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mouse {
     Captured,
@@ -50,7 +50,7 @@ pub enum Start {
 }
 
 impl Start {
-    /// Tasks where they were asked for, or are all that there is.
+    /// The kind of item to start on: tasks if they were asked for or the input has nothing else, otherwise runs.
     pub(super) fn kind(&self, session: &Session) -> ItemKind {
         match self {
             _ if session.input().has_only_tasks() => ItemKind::Task,

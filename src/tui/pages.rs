@@ -22,16 +22,16 @@ const FILTERS: &str = "\
 model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"
 Every term must hold. -term negates, field:a,b means either, and other words are searched for.";
 
-/// More would not be read.
+/// The most files or ratings listed in one section of the Problems page.
 const MAX_LISTED: usize = 1000;
 
-/// The actions that work here and have a line of their own.
+/// The actions that work on the current tab and have a description.
 fn described_actions(cx: &Context) -> impl Iterator<Item = Action> {
     let all = Action::ALL.iter().copied();
     all.filter(|action| action.works_on(cx.tab) && !action.description().is_empty())
 }
 
-/// It begins with the marks, and with the keys that the screen in view hints at.
+/// The help page. It starts with the symbols, and the keys that the current screen hints at.
 pub fn help(hints: &[Hint], cx: &Context) -> Overlay {
     let (everywhere, here): (Vec<_>, Vec<_>) =
         described_actions(cx).partition(|action| action.screens().is_empty());

@@ -5,7 +5,7 @@ use runjury_core::{IndexChanges, Item};
 use super::action::Tab;
 use super::screen::{AfterReload, Screen};
 
-/// Where a screen stands. There is at most one screen on each route.
+/// A screen's place in the navigation. There is at most one screen on each route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     /// A tab's own screen, which keeps its state when it is left.
@@ -21,18 +21,18 @@ impl Route {
     }
 }
 
-/// A screen on its route.
+/// A screen together with its route.
 pub struct Routed {
     pub route: Route,
     pub screen: Box<dyn Screen>,
 }
 
-/// A stack of routes whose top is never missing.
+/// The stack of open screens, which is never empty.
 pub struct Routes {
     pub top: Routed,
-    /// Where Back leads, the nearest last.
+    /// The screens that Back returns to, the most recent last.
     trail: Vec<Routed>,
-    /// The tabs' screens that are not on the trail.
+    /// The tabs' screens that are neither in view nor in the back history.
     parked: Vec<Routed>,
 }
 
@@ -71,7 +71,7 @@ impl Routes {
         self.trail.retain(|left| left.route != Route::Within(tab));
     }
 
-    /// Returns false if there is nowhere to go.
+    /// Returns to the previous screen, or returns false if there is none.
     pub fn back(&mut self) -> bool {
         let Some(earlier) = self.trail.pop() else {
             return false;
@@ -83,7 +83,7 @@ impl Routes {
         true
     }
 
-    /// Makes the screen in view the first, with no way back.
+    /// Clears the back history, keeping the state of its screens.
     pub fn forget_trail(&mut self) {
         self.parked.append(&mut self.trail);
     }
@@ -94,7 +94,7 @@ impl Routes {
         from_top.map_while(|routed| routed.screen.item()).collect()
     }
 
-    /// Closes the screens whose item is gone, and returns the fate of the one in view.
+    /// Remaps every screen after a reload, and closes those whose item is gone. Returns the top screen's result.
     pub fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         for screens in [&mut self.trail, &mut self.parked] {
             screens.retain_mut(|routed| routed.screen.follow(moves) == AfterReload::Stays);

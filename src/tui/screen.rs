@@ -28,20 +28,20 @@ pub trait Screen {
 
     fn readiness(&self) -> Readiness;
 
-    /// What to say while it is working.
+    /// The message to show while the screen is `Working`.
     fn progress(&self, _cx: &Context) -> String {
         "Working…".into()
     }
 
-    /// Translates or drops every run index that it holds, in view or not.
+    /// Remaps or drops the run indexes that the screen holds after a reload. Called on hidden screens too.
     fn follow(&mut self, moves: &IndexChanges) -> AfterReload;
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply>;
 
-    /// Takes what was chosen or typed in an overlay that it asked for.
+    /// Applies the value chosen or typed in an overlay that this screen opened.
     fn set(&mut self, setting: Setting, cx: &mut Context) -> Result<Reply>;
 
-    /// Gives the keys to the pane under the mouse.
+    /// Focuses the pane under the mouse.
     fn point_at(&mut self, _point: Position) {}
 
     fn click(&mut self, point: Position) -> Click;
@@ -54,7 +54,7 @@ pub trait Screen {
     /// The keys that matter here, the most useful first.
     fn hints(&self, cx: &Context) -> Vec<Hint>;
 
-    /// What stands beside the tabs, within so many columns.
+    /// The title beside the tabs, within the given number of columns.
     fn title(&self, _room: usize, _cx: &Context) -> String {
         String::new()
     }
@@ -64,14 +64,14 @@ pub trait Screen {
         None
     }
 
-    /// What a copy takes.
+    /// The text that Copy and SaveText use.
     fn focused_text(&self, cx: &Context) -> String;
 }
 
 /// An action with a word for the footer.
 pub type Hint = (Action, &'static str);
 
-/// What screens work with.
+/// The shared state that is passed to every screen.
 pub struct Context {
     pub session: Session,
     pub keymap: Keymap,
@@ -104,14 +104,14 @@ impl Context {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Readiness {
     Ready,
-    /// It needs all of the runs, which are still loading.
+    /// The screen needs all of the runs, which are still loading.
     Loading,
-    /// What a key would act on is being worked out, so keys are held.
+    /// The content is being computed, and keys are buffered meanwhile.
     Working,
     Failed(String),
 }
 
-/// Whether what a screen shows has outlasted a reload.
+/// Whether a screen's content still exists after a reload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AfterReload {
     Stays,
@@ -132,7 +132,7 @@ pub enum Reply {
         of: ItemKind,
     },
     Label(Item, Intent),
-    /// Makes a change that one undo reverses, and says that it is done.
+    /// Applies a change as one undo step, and shows `done` in the footer.
     Change {
         change: Change,
         done: String,
@@ -145,7 +145,7 @@ pub enum Reply {
     },
     Go(Routed),
     Open(Item),
-    /// Opens an item, with these to move among.
+    /// Opens `from`, with `items` as the list for next and previous.
     Browse {
         items: Vec<Item>,
         from: Item,
@@ -160,17 +160,17 @@ pub enum Reply {
     Edit(TaskKey),
     SideBySide([RunIndex; 2]),
     Copy(String),
-    /// Sends text to the clipboard and to a temporary file with this ending.
+    /// Sends text to the clipboard and to a temporary file with this suffix.
     Export {
         text: String,
         ending: &'static str,
     },
-    /// Each in turn, as far as the first that fails.
+    /// Applies the replies in order, stopping at the first that fails.
     Several(Vec<Reply>),
 }
 
 impl Reply {
-    /// For a widget that says whether it took an action.
+    /// `Done` if a widget handled the action, otherwise `Unhandled`.
     pub fn handled(is_handled: bool) -> Self {
         if is_handled {
             Self::Done

@@ -16,7 +16,7 @@ use ratatui::backend::CrosstermBackend;
 
 use super::options::Mouse;
 
-/// Clicks and the wheel only. crossterm's own command also reports every movement, which a slow link feels.
+/// Enables clicks and the wheel only. crossterm's own command also reports movement, which burdens a slow link.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 /// Enough for a whole frame to go out in one write.
@@ -26,7 +26,7 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// The terminal while the explorer has it.
 pub struct Terminal {
-    /// Dropping it would print to a terminal that may be gone.
+    /// Never dropped, since dropping it would write to a terminal that may be gone.
     frames: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     mouse: Mouse,
 }
@@ -52,15 +52,15 @@ impl Terminal {
         Ok(Self { frames, mouse })
     }
 
-    /// A frame is marked as one update, so that half of it never shows beside half of the last.
+    /// Draws a frame as one synchronized update, so that a half-drawn frame never shows.
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
         queue!(self.frames.backend_mut(), BeginSynchronizedUpdate)?;
         self.frames.draw(paint)?;
         execute!(self.frames.backend_mut(), EndSynchronizedUpdate)
     }
 
-    /// Makes the next frame a whole one. `clear` would ask for the cursor's position, and can wait
-    /// two seconds for the answer.
+    /// Forces a full redraw on the next frame. `clear` is avoided because it asks for the cursor's position,
+    /// and can wait two seconds for the answer.
     pub fn repaint(&mut self) -> io::Result<()> {
         let size = self.frames.size()?;
         self.frames.resize(size.into())
@@ -98,7 +98,7 @@ fn take(mouse: Mouse) -> io::Result<()> {
     Ok(())
 }
 
-/// Errors are ignored: the terminal may be gone.
+/// Restores the terminal. Errors are ignored, since it may be gone.
 pub fn release() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         _ = execute!(

@@ -44,7 +44,7 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// For an answer that is neither good nor bad, such as a score.
+    /// The mark for an answer that is neither good nor bad, such as a score.
     pub const OTHER: Self = Self {
         glyph: "•",
         tone: Tone::Accent,
@@ -87,7 +87,7 @@ impl Theme {
     }
 }
 
-/// Redraws a finished frame for a terminal that does not speak UTF-8.
+/// Replaces a finished frame's non-ASCII characters, for a terminal without UTF-8.
 pub fn to_ascii(buffer: &mut Buffer) {
     const GLYPHS: &str = "─│┌┐└┘├▶▸▾≠−✓✗½·•…█±→⚑κα▌◆✎";
     const PLAIN: &str = "-|+++++>>v#-+x~.*~#~>!ka|?*";

@@ -1,4 +1,4 @@
-//! How the explorer takes in what was loaded, from its first screen to each later arrival.
+//! Applies updates from background loading, and opens the first screen once the input is ready.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ const MAX_UPDATE_TIME: Duration = Duration::from_millis(4);
 
 impl App {
     pub(super) fn update(&mut self) {
-        // More can arrive than a frame has time for, and each piece wakes the explorer again.
+        // Updates left over when the time is up are not lost: each one wakes the main loop again.
         let began = Instant::now();
         while began.elapsed() < MAX_UPDATE_TIME
             && let Some(update) = self.feeds.take()
@@ -91,7 +91,7 @@ impl App {
             self.give_up(error);
         }
         if fate == AfterReload::Gone {
-            // Keys that were meant for it must not reach whatever shows next.
+            // Keys typed for the closed screen must not reach the next one.
             self.held.clear();
             self.say("What was open is gone from its file.");
             self.arrive()?;
@@ -151,7 +151,7 @@ impl App {
         Ok(())
     }
 
-    /// Builds my queue, and after each reload adds what has arrived.
+    /// Builds the reviewer's queue, and extends it with new items after each reload.
     fn update_queue(&mut self) {
         if !matches!(self.options.start, Start::Queue { .. })
             || !self.cx.session.input().is_linked()

@@ -31,7 +31,7 @@ use super::theme::{self, Glyphs};
 use super::widgets::{Canvas, Click};
 use super::{clipboard, pages, screens};
 
-/// What only the main loop can do, since it has the terminal.
+/// A side effect that needs the terminal, and so is carried out by the main loop.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Quit,
@@ -49,7 +49,7 @@ enum Phase {
     Open,
 }
 
-/// The session, a stack of routes, an overlay, the background work and the status line. It holds no rule.
+/// The explorer's state: session, screens, overlay, background work and status line. It has no domain logic.
 pub struct App {
     options: Options,
     cx: Context,
@@ -63,15 +63,15 @@ pub struct App {
     queueing: Job<Queue>,
     saver: Saver,
     drafts: Drafts,
-    /// A newer load, kept back while an overlay refers to this one.
+    /// A completed reload, deferred while an open overlay refers to the current data.
     reloaded: Option<Update>,
     problems: Vec<Problem>,
 
-    /// The start of a key sequence.
+    /// The keys typed so far of an unfinished key sequence.
     pending_keys: Vec<Key>,
-    /// Typed ahead of a screen that is not ready, and so not yet safe to apply.
+    /// Events typed ahead, buffered until the screen is ready for them.
     held: VecDeque<Event>,
-    /// The last key went on to the next item by itself.
+    /// Whether the last action gave a label that advanced to the next item automatically.
     has_moved_on: bool,
 
     effects: Vec<Effect>,
@@ -143,7 +143,7 @@ impl App {
         matches!(self.phase, Phase::Loading { .. }) && self.cx.session.input().runs().len() > 0
     }
 
-    /// Saves all that is unsaved, a note that is being typed too. Returns the problems in the input.
+    /// Saves everything, including a note that is being typed. Returns the problems in the input.
     pub fn close(mut self) -> Result<Vec<Problem>> {
         if let Some(overlay) = self.overlay.take() {
             self.attempt(|app| app.apply_reply(overlay.dismiss()));
@@ -170,7 +170,7 @@ impl App {
         self.catch_up();
     }
 
-    /// Takes in what background work has done, and applies what was typed as far as that is safe yet.
+    /// Applies background updates, then handles buffered events until one has to wait.
     pub fn catch_up(&mut self) {
         loop {
             self.update();
@@ -180,7 +180,7 @@ impl App {
             let Some(event) = self.held.pop_front() else {
                 return;
             };
-            // Movement and clicks depend on the layout, which a burst of keys may have changed undrawn.
+            // Movement and clicks depend on the layout, which earlier keys may have changed since the last frame.
             self.lay_out(self.area);
             match (self.overlay.take(), event) {
                 (Some(overlay), event) => self.answer(overlay, &event),
@@ -194,14 +194,14 @@ impl App {
         }
     }
 
-    /// Whether what a key would act on is still being worked out.
+    /// Whether input must be buffered, because the screen's content is still being computed.
     pub fn is_waiting(&self) -> bool {
         let is_starting = self.phase != Phase::Open && !self.options.lists_at_once();
         self.overlay.is_none()
             && (is_starting || self.routes.top.screen.readiness() == Readiness::Working)
     }
 
-    /// Keys that get away from a wait are never held back by it.
+    /// Whether a key is Quit or Back during a wait, and so is handled at once and not buffered.
     fn escapes_wait(&self, key: KeyEvent) -> bool {
         let lookup = self.cx.keymap.lookup(self.cx.tab, &[key.into()]);
         let escapes = match lookup {
@@ -266,7 +266,7 @@ impl App {
     // Actions and replies
 
     fn perform(&mut self, action: Action) -> Result<()> {
-        // Someone who ends every item with this key would otherwise skip one unseen.
+        // After an automatic advance, pressing Finish out of habit would skip an unseen item.
         if std::mem::take(&mut self.has_moved_on) && action == Action::Finish {
             self.say(format!(
                 "This is already the next one. {} again skips it.",
@@ -405,7 +405,7 @@ impl App {
 
     fn undo_or_redo(&mut self, direction: Direction) -> Result<()> {
         let Undone { item, what } = self.cx.session.labeller().undo_or_redo(direction)?;
-        // A correction that was made from a run shows in that run.
+        // A correction made from a run is visible in that run, so there is no need to open its task.
         let own_task = self
             .item()
             .and_then(Item::run)
@@ -424,7 +424,7 @@ impl App {
         Ok(())
     }
 
-    /// Takes back a draft from the editor, which `edited` says how it went with.
+    /// Applies a draft after the editor has exited. `edited` says whether the editor succeeded.
     pub fn finish_edit(&mut self, key: TaskKey, draft: &Path, edited: Result<()>) {
         let intent = edited.and_then(|()| self.drafts.read(key));
         let taken = intent.and_then(|intent| self.label(Item::Task(key), intent));
@@ -434,14 +434,14 @@ impl App {
         }
     }
 
-    // Going places
+    // Navigation
 
     /// The run or task that is open.
     pub fn item(&self) -> Option<Item> {
         self.routes.top.screen.item()
     }
 
-    /// The tab after the one in view, in this order and round again. Review counts once a run is open.
+    /// The next tab in this order, wrapping round. Review is skipped until a run has been opened.
     fn neighbour(&self, tabs: impl Iterator<Item = Tab> + Clone) -> Tab {
         let onward = tabs
             .clone()
@@ -459,7 +459,7 @@ impl App {
             self.routes.show(tab);
             return self.arrive();
         }
-        // No run has been opened yet, so Review takes the one that Runs is on.
+        // No run has been opened yet, so open the one that is focused on the Runs screen.
         self.show(Tab::Runs)?;
         self.perform(Action::Open)
     }
@@ -469,7 +469,7 @@ impl App {
         self.arrive()
     }
 
-    /// Tells the session and the screen that the screen in view is another.
+    /// Updates the tab and the session after a change of screen, and calls the new screen's `enter`.
     fn arrive(&mut self) -> Result<()> {
         self.cx.tab = self.routes.top.route.tab();
         self.cx.session.navigator().hold(self.routes.open_items());
@@ -497,7 +497,7 @@ impl App {
         self.arrive()
     }
 
-    /// A run that cannot be opened must not block the way.
+    /// Opens the first destination that can be opened, and warns about those that were skipped.
     fn open_first_of(&mut self, stops: Vec<Destination>) -> Result<()> {
         let mut errors = Vec::new();
         for stop in stops {

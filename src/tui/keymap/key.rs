@@ -23,7 +23,7 @@ const NAMES: [(&str, KeyCode); 16] = [
     ("pagedown", KeyCode::PageDown),
 ];
 
-/// Shift is part of the character, so that `G` and `g` differ in the same way on every terminal.
+/// A key press. Shift is part of the character, so that `G` and `g` differ in the same way on every terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     pub code: KeyCode,
@@ -33,7 +33,7 @@ pub struct Key {
 impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
         let modifiers = event.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT);
-        // With Ctrl, terminals send each of these pairs as one byte.
+        // With Ctrl, terminals cannot tell `7` and `/` from `_`, or upper case from lower.
         let code = match event.code {
             code if !modifiers.contains(KeyModifiers::CONTROL) => code,
             KeyCode::Char('7' | '/') => KeyCode::Char('_'),

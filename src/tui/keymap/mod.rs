@@ -21,7 +21,7 @@ pub const BUILT_IN: [(&str, &str); 3] = [
     ),
 ];
 
-/// A sequence of keys where it is in force.
+/// A key sequence, and the screen that it applies on.
 #[derive(Clone, Debug)]
 struct Binding {
     /// `None` for every screen.
@@ -30,12 +30,12 @@ struct Binding {
 }
 
 impl Binding {
-    /// A global key also replaces a screen's own, or it would do nothing there.
+    /// Whether this binding overrides `old`. A global binding also overrides a screen's, which would shadow it.
     fn replaces(&self, old: &Self) -> bool {
         self.keys == old.keys && (self.screen.is_none() || self.screen == old.screen)
     }
 
-    /// A screen's key may shadow the same global one, and may not begin it.
+    /// Whether one sequence is a prefix of the other on some screen. A screen may shadow an identical global one.
     fn clashes_with(&self, other: &Self) -> bool {
         let overlaps = self.keys.starts_with(&other.keys) || other.keys.starts_with(&self.keys);
         let one_is_global = self.screen.is_none() || other.screen.is_none();
@@ -50,7 +50,7 @@ pub struct Keymap {
     bindings: Vec<(Binding, Action)>,
 }
 
-/// What some keys lead to.
+/// The result of looking up the keys typed so far.
 #[derive(Debug, PartialEq)]
 pub enum Lookup {
     Action(Action),
@@ -64,7 +64,7 @@ impl Keymap {
         Self::default().with(BUILT_IN[0].1, Path::new("default.toml"))
     }
 
-    /// Lays a file over these keys. Each of its lines replaces whatever it would clash with.
+    /// Applies a keymap file on top of this keymap. Its bindings replace any that they clash with.
     pub fn with(self, text: &str, path: &Path) -> Result<Self> {
         file::read(text)
             .and_then(|lines| self.overlaid(lines))
@@ -125,7 +125,7 @@ impl Keymap {
         }
     }
 
-    /// What a single key does whatever the screen.
+    /// The action that a single key is bound to globally.
     pub fn global(&self, key: Key) -> Option<Action> {
         let binding = self
             .bindings
@@ -148,7 +148,7 @@ impl Keymap {
         keys
     }
 
-    /// The first key for an action, or its name for the palette.
+    /// The first key bound to an action, or `:name` for the palette if there is none.
     pub fn key(&self, screen: Tab, action: Action) -> String {
         self.keys(screen, action)
             .into_iter()

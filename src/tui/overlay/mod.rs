@@ -19,7 +19,7 @@ use super::widgets::{Canvas, Focus, Outline, Reader, split_top};
 
 const NOTE_HEIGHT: u16 = 8;
 
-/// Something that a screen asks or shows. What comes of it is a [`Reply`], as if the screen had given it.
+/// A prompt, note, picker or page over a screen. Its result is a [`Reply`], handled like a screen's own.
 pub struct Overlay {
     title: String,
     kind: Kind,
@@ -33,7 +33,7 @@ enum Kind {
     Page(Box<Reader>),
 }
 
-/// What an overlay makes of an event.
+/// The result of passing an event to an overlay.
 pub enum OverlayOutcome {
     StaysOpen,
     Dismissed,
@@ -76,7 +76,7 @@ impl<'a> Input<'a> {
         input
     }
 
-    /// A character that is bound to Back is still text.
+    /// Whether this input closes the overlay. A character never does, even if it is bound to Back.
     fn dismisses(&self) -> bool {
         match self.code {
             Some(KeyCode::Esc) => true,
@@ -159,7 +159,7 @@ impl Overlay {
         }
     }
 
-    /// The overlay again after its reply has failed, if it can take another try.
+    /// Returns the overlay with the error shown, if it is a prompt and so can be tried again.
     pub fn retry(mut self, error: &anyhow::Error) -> Option<Self> {
         let Kind::Prompt(prompt) = &mut self.kind else {
             return None;
@@ -177,7 +177,7 @@ impl Overlay {
                 picker.lay_out(self.frame.inner(Margin::new(2, 1)));
             }
             Kind::Page(reader) => {
-                // Its height is known only once it has been wrapped.
+                // The page's height is known only once its text has been wrapped.
                 reader.fit(inside(centred(screen, u16::MAX)));
                 self.frame = centred(screen, reader.height().min(500) as u16 + 2);
                 reader.fit(inside(self.frame));

@@ -13,12 +13,12 @@ use crate::tui::widgets::{Canvas, Cursor, Focus, Row, split_top};
 const MAX_NUMBERED: usize = 9;
 const MAX_ROWS: usize = 40;
 const MAX_PASTED_COLUMNS: usize = 200;
-/// A new name comes after the choices whose label fits it, and before those whose detail does.
+/// The rank of the "new name" row: after matches in a label, and before matches in a detail.
 const NEW_NAME_RANK: u8 = 3;
 /// The lines below the list, for a detail that its row cuts short.
 const DETAIL_LINES: u16 = 2;
 
-/// Something to pick, with its words.
+/// A value to pick, with its label and detail.
 pub struct Choice<T> {
     wording: Wording,
     value: T,
@@ -40,7 +40,7 @@ struct Wording {
 }
 
 impl Wording {
-    /// How well this fits what was typed, the best lowest. It must hold every typed word.
+    /// How well this matches the typed text, lowest best. `None` unless it contains every typed word.
     fn rank(&self, typed: &str) -> Option<u8> {
         let label = plain(&self.label);
         let holds_all = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
@@ -56,7 +56,7 @@ impl Wording {
     }
 }
 
-/// So that `semantic_error` finds "Semantic error".
+/// Normalises text for matching, so that `semantic_error` finds "Semantic error".
 fn plain(text: &str) -> String {
     text.to_lowercase().replace('_', " ")
 }

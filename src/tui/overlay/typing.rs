@@ -41,7 +41,7 @@ impl Prompt {
                     .input
                     .insert_str(text::clean_line(pasted, MAX_PASTED_COLUMNS))
             }
-            // As in a shell, and not undo as the text area has it.
+            // Ctrl-U clears the line, as in a shell. The text area would treat it as undo.
             Event::Key(key)
                 if key.code == KeyCode::Char('u') && key.modifiers == KeyModifiers::CONTROL =>
             {

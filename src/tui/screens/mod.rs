@@ -26,7 +26,7 @@ fn routed(route: Route, screen: impl Screen + 'static) -> Routed {
     }
 }
 
-/// The screens that the explorer starts with, on Runs.
+/// The initial screens, with Runs in view.
 pub fn tabs() -> Routes {
     let others = vec![
         routed(Route::Tab(Tab::Causes), causes::CausesScreen::default()),
@@ -68,7 +68,7 @@ pub fn runs_behind(title: String, runs: Vec<RunIndex>, cx: &Context) -> Result<R
     ))
 }
 
-// What several screens ask in the same way.
+// Prompts and pickers that several screens share
 
 fn ask_filter(of: ItemKind, cx: &Context) -> Reply {
     let submit = move |source: &str| Reply::Filter {
@@ -117,7 +117,7 @@ fn ask_setting(title: &str, choices: Vec<Choice<Setting>>) -> Reply {
     }))
 }
 
-/// Each choice's value is a title, and the runs to list under it.
+/// Opens a picker whose choices each lead to a titled list of runs.
 fn ask_runs(title: &str, choices: Vec<Choice<(String, Vec<RunIndex>)>>) -> Reply {
     Reply::Ask(Overlay::picker(title, choices, |(title, runs)| {
         Reply::ShowRuns {
@@ -127,7 +127,7 @@ fn ask_runs(title: &str, choices: Vec<Choice<(String, Vec<RunIndex>)>>) -> Reply
     }))
 }
 
-/// CSV is made from the records, which hold the exact figures.
+/// Asks for an export format. CSV is made from the records, which hold the exact figures.
 fn ask_export(table: &Table, records: impl IntoIterator<Item = impl Serialize>) -> Result<Reply> {
     let choice = |name, ending, text| {
         Choice::new(
@@ -148,7 +148,7 @@ fn ask_export(table: &Table, records: impl IntoIterator<Item = impl Serialize>) 
     Ok(Reply::Ask(Overlay::picker("Export as", choices, export)))
 }
 
-/// For the title of a screen of figures: which runs a blind review lets them rest on.
+/// A title suffix that says which runs the figures cover during a blind review.
 fn blind_caption(cx: &Context) -> &'static str {
     match cx.session.blinding() {
         Blinding::Runs if cx.session.is_sealed() => " · sealed until your queue is done",

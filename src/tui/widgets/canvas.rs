@@ -8,7 +8,7 @@ use runjury_model::text;
 use super::{Cursor, Row};
 use crate::tui::theme::{Theme, Tone};
 
-/// Whether a list takes the keys, and so shows its cursor.
+/// Whether a list has the keyboard focus, and so shows its cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Focus {
     Here,
@@ -60,7 +60,7 @@ impl Canvas<'_> {
         self.rows(area, rows.map(|row| Row::of(margin, tone).join(row)));
     }
 
-    /// The rows in view, with the cursor's reversed if the list has the focus.
+    /// Draws the visible rows of a list, with the cursor's row in reverse video if the list has the focus.
     pub fn list(&mut self, cursor: &Cursor, focus: Focus, row: impl Fn(usize) -> Row) {
         for (line, index) in cursor.visible().enumerate() {
             let is_current = focus == Focus::Here && index == cursor.at;

@@ -11,7 +11,7 @@ use crate::tui::action::Action;
 pub enum Click {
     Missed,
     Moved,
-    /// It was on the row that the cursor was already on.
+    /// The click was on the row that the cursor was already on.
     Again,
 }
 
@@ -25,7 +25,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    /// Follows a movement. Returns false for any other action.
+    /// Applies a movement action. Returns false for any other action.
     pub fn follow(&mut self, action: Action, length: usize) -> bool {
         let page = usize::from(self.area.height).saturating_sub(1).max(1);
         match action {
@@ -47,8 +47,8 @@ impl Cursor {
         true
     }
 
-    /// Brings the cursor into view. It jumps half a page and does not creep, since over a slow link
-    /// scrolling by one line costs a whole screen.
+    /// Brings the cursor into view by centring it. Scrolling line by line would redraw the whole screen
+    /// on every key, which is slow over a remote link.
     pub fn fit(&mut self, area: Rect, length: usize) {
         let height = usize::from(area.height);
         self.area = area;

@@ -22,7 +22,7 @@ pub use self::scroll::Scroll;
 pub use self::styled::{Grid, Rendering, Styled};
 pub use self::table::{Cell, Column, Table};
 
-/// The first so many lines of an area, and the rest.
+/// Splits an area into its first `lines` lines and the rest.
 pub fn split_top(area: Rect, lines: u16) -> (Rect, Rect) {
     let lines = lines.min(area.height);
     (
@@ -38,7 +38,7 @@ pub fn split_top(area: Rect, lines: u16) -> (Rect, Rect) {
     )
 }
 
-/// The first so many columns of an area, and the rest.
+/// Splits an area into its first `columns` columns and the rest.
 pub fn split_left(area: Rect, columns: u16) -> (Rect, Rect) {
     let columns = columns.min(area.width);
     (

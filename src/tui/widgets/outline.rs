@@ -1,4 +1,4 @@
-//! What a reader shows. A tree is a flat list of entries, each knowing where its descendants end.
+//! The content of a `Reader`: a tree stored as a flat list, where each entry records where its descendants end.
 
 use std::borrow::Cow;
 
@@ -12,13 +12,13 @@ use crate::tui::theme::Tone;
 /// Data inside a string is unpacked to this depth, and up to this size.
 const MAX_UNPACKED_DEPTH: usize = 40;
 const MAX_UNPACKED_BYTES: usize = 256 << 10;
-/// A larger value is shown as text, which can be read in parts.
+/// A value with more nodes than this is shown as text, which can be paged.
 const MAX_NODES: usize = 10_000;
 /// A container with more children than this starts folded.
 const FOLD_ABOVE: usize = 25;
 /// A longer text is shown one part at a time, so that no key waits for all of it.
 const PART_BYTES: usize = 64 << 10;
-/// Up to this size an image is left out whole, and its size is given.
+/// Up to this size, a text's binary data is replaced by a note of its size before the text is paged.
 const MAX_ELIDED_BYTES: usize = 8 << 20;
 
 /// Whether an entry's descendants are in view.
@@ -41,7 +41,7 @@ pub(super) struct Entry {
     pub tag: Option<usize>,
 }
 
-/// Which part of its long texts an outline takes, and what it learns of the others.
+/// Which part of each long text an outline holds, plus the last part's number and the next match.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Paging {
     pub part: usize,
@@ -71,7 +71,7 @@ impl Paging {
     }
 }
 
-/// A part starts after a space or a line's end where there is one near, so that no word is split.
+/// The byte offset where a part starts: after a nearby newline or space if there is one, so no word is split.
 fn start_of_part(text: &str, part: usize) -> usize {
     const REACH: usize = 1024;
     let rough = text.floor_char_boundary(part.saturating_mul(PART_BYTES));
@@ -90,17 +90,17 @@ fn start_of_part(text: &str, part: usize) -> usize {
 pub struct Outline {
     pub(super) entries: Vec<Entry>,
     depth: usize,
-    /// Without it, every text is taken whole.
+    /// The paging of long texts. With `None`, every text is included whole.
     pub(super) paging: Option<Paging>,
     pub rendering: Rendering,
-    /// What tables are fitted to. Without it there are none.
+    /// The width that tables are fitted to. At zero, no tables are made.
     pub width: usize,
-    /// Given to the lines that follow, to tell later what the cursor is on.
+    /// The tag given to the lines added next, to identify later what the cursor is on.
     pub tag: Option<usize>,
 }
 
 impl Outline {
-    /// One that takes only the first part of a long text.
+    /// An outline that holds only the first part of each long text.
     pub fn brief(rendering: Rendering, width: usize) -> Self {
         Self {
             paging: Some(Paging::default()),
@@ -120,7 +120,7 @@ impl Outline {
         });
     }
 
-    /// What there is to read of a text here.
+    /// The current part of a text, with binary data elided.
     fn readable<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         let Some(paging) = &mut self.paging else {
             return text::elide_binary(text);
@@ -142,7 +142,7 @@ impl Outline {
         self.field("", tone, text, tone);
     }
 
-    /// Something that was said, which may be Markdown.
+    /// Adds a message, rendered as Markdown unless the rendering is raw.
     pub fn prose(&mut self, text: &str) {
         match self.rendering {
             Rendering::Raw => self.line(text, Tone::Plain),
@@ -187,14 +187,14 @@ impl Outline {
         self.nest(fold, fill);
     }
 
-    /// A titled text, if there is one.
+    /// Adds a section with this title and text, if there is a text.
     pub fn passage(&mut self, title: &str, text: Option<&str>) {
         if let Some(text) = text {
             self.section(title, Fold::Open, |outline| outline.line(text, Tone::Plain));
         }
     }
 
-    /// A value as a tree, with its members at the top.
+    /// Adds a value as a tree, with its members at the current depth.
     pub fn value(&mut self, value: &Value) {
         self.labelled_value("", value);
     }
@@ -281,13 +281,13 @@ impl Outline {
     }
 }
 
-/// A scalar, or a short list of short ones.
+/// Whether a value is a scalar, or a short list of short scalars.
 fn fits_one_line(value: &Value) -> bool {
     let is_short = |item: &Value| !item.is_container() && item.text().len() < 40;
     value.members().is_empty() && value.items().len() <= 12 && value.items().iter().all(is_short)
 }
 
-/// What is left of a budget after a value's nodes, if they are within it.
+/// The budget minus the number of nodes in a value, or `None` if they exceed it.
 fn nodes_left(value: &Value, budget: usize) -> Option<usize> {
     let mut children = value
         .items()

@@ -19,12 +19,12 @@ enum ScrollTarget {
 pub struct Pager {
     pub reader: Reader,
     paging: Paging,
-    /// Set while the reader is out of date.
+    /// Where to scroll after the next rebuild. `Some` means that the reader is out of date.
     landing: Option<ScrollTarget>,
 }
 
 impl Pager {
-    /// The content is another, and is read from its first match or its top.
+    /// Starts over with new content, to be shown from its first match or else its top.
     pub fn restart(&mut self, sought: Option<Regex>) {
         self.paging = Paging {
             sought,
@@ -43,7 +43,7 @@ impl Pager {
         self.reader.highlight = None;
     }
 
-    /// Has `describe` write the content, if the reader is out of date.
+    /// Fits the reader to the area, first rebuilding its content with `describe` if it is out of date.
     pub fn fit(&mut self, area: Rect, rendering: Rendering, describe: impl Fn(&mut Outline)) {
         while let Some(landing) = self.landing.take() {
             let mut outline = Outline::brief(rendering, area.width.into());
@@ -91,7 +91,7 @@ impl Pager {
         self.reader.has_match()
     }
 
-    /// Moves on from one part to the next. Returns false for an action that means nothing here.
+    /// Moves, folds and unfolds, turning to another part at either end. Returns false for any other action.
     pub fn follow(&mut self, action: Action) -> bool {
         let Paging {
             part, last_part, ..
@@ -113,7 +113,7 @@ impl Pager {
         true
     }
 
-    /// `12/340, part 2 of 9`, as far as there is more than is in view.
+    /// The position, as in `12/340, part 2 of 9`. Empty if everything is in view.
     pub fn position(&self) -> String {
         match self.paging {
             Paging { last_part: 0, .. } => self.reader.position(),

@@ -33,7 +33,7 @@ struct Line {
     range: Range<usize>,
 }
 
-/// A place in the text that outlasts wrapping and folding.
+/// A position in the text that stays valid across wrapping and folding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Spot {
     entry: usize,
@@ -61,7 +61,7 @@ impl Entry {
         self.body.text()
     }
 
-    /// What tells it from the others in a newer version of the same content.
+    /// A key that identifies this entry in a newer version of the same content.
     fn identity(&self) -> (Option<usize>, String) {
         (self.tag, [self.label.text(), self.text()].concat())
     }
@@ -74,7 +74,7 @@ impl Entry {
         (2 + 2 * self.depth).min(width / 3)
     }
 
-    /// Later lines hang under the first, unless the label leaves too little room for that.
+    /// The hanging indent that aligns the text after the label, or `None` if the label leaves too little room.
     fn hang(&self, width: usize) -> Option<usize> {
         let hang = self.indent(width) + text::width(self.label.text());
         let is_one_line = hang + self.text().len() <= width && !self.text().contains('\n');
@@ -97,7 +97,7 @@ impl From<Outline> for Reader {
 }
 
 impl Reader {
-    /// The first so many rows of an outline, all unfolded, for showing among other things.
+    /// Renders up to `most` rows of an outline, fully unfolded and with no cursor.
     pub fn still(outline: Outline, width: usize, most: usize, sought: Option<&Regex>) -> Vec<Row> {
         let mut rows = Vec::new();
         for Entry {
@@ -318,7 +318,7 @@ impl Reader {
         self.lines.len()
     }
 
-    /// `12/340`, when not all of it is in view.
+    /// The position, as in `12/340`. Empty if everything is in view.
     pub fn position(&self) -> String {
         if self.lines.len() <= usize::from(self.cursor.area.height) {
             return String::new();

@@ -23,7 +23,7 @@ impl Row {
             .collect()
     }
 
-    /// A wrapped text after a label, under whose end its later lines hang.
+    /// Wraps a text after a label, indenting its later lines by the label's width.
     pub fn hanging(label: Self, text: &str, width: usize, tone: Tone) -> Vec<Self> {
         let hang = Self::of(" ".repeat(label.width()), tone);
         let lines = Self::wrapped(text, width.saturating_sub(label.width()), tone);
@@ -40,7 +40,7 @@ impl Row {
         self
     }
 
-    /// A column of exactly this width, and a space.
+    /// Appends a cell of exactly this width, and a space.
     pub fn cell(self, text: impl AsRef<str>, width: usize, tone: Tone) -> Self {
         if width == 0 {
             return self;
@@ -51,7 +51,7 @@ impl Row {
         )
     }
 
-    /// A cell for a name, which keeps both of its ends.
+    /// Appends a cell for a name, which is shortened in the middle if it is too long.
     pub fn name(self, name: impl AsRef<str>, width: usize, tone: Tone) -> Self {
         self.cell(
             text::fit_name(&text::clean_line(name.as_ref(), 200), width),
@@ -69,7 +69,7 @@ impl Row {
         self.0.iter().map(|(text, _)| text::width(text)).sum()
     }
 
-    /// Cut, with an ellipsis, or filled to exactly this width.
+    /// Truncates the row with an ellipsis, or pads it, to exactly this width.
     pub fn sized(mut self, width: usize) -> Self {
         let mut left = width;
         for (text, _) in &mut self.0 {
@@ -85,7 +85,7 @@ impl Row {
         self.put(" ".repeat(left), Tone::Plain)
     }
 
-    /// With `right` at the end of the line. The start gives way.
+    /// Puts `right` at the end of a line of this width, truncating or padding this row to fit.
     pub fn spread(self, right: Self, width: usize) -> Self {
         self.sized(width.saturating_sub(right.width())).join(right)
     }

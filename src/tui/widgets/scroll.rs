@@ -10,7 +10,7 @@ use super::{Canvas, Click, Focus, Row};
 use crate::tui::action::Action;
 use crate::tui::theme::Tone;
 
-/// More blocks than this are not kept.
+/// The cache of rendered blocks is cleared when it grows past this size.
 const MAX_KEPT: usize = 500;
 
 /// One row of one block.
@@ -27,7 +27,7 @@ enum Pending {
     /// Bring the cursor's block into view, if it is not.
     #[default]
     Reveal,
-    /// Move the view by so many rows. The cursor stays within it.
+    /// Scroll by this many rows, keeping the cursor in view.
     ScoreChange(isize),
 }
 
@@ -52,12 +52,12 @@ impl Scroll {
         self.pending = Pending::Reveal;
     }
 
-    /// The blocks look different now.
+    /// Clears the cache of rendered blocks, after their appearance has changed.
     pub fn outdate(&mut self) {
         self.blocks.clear();
     }
 
-    /// A block that reaches out of view is scrolled through before the cursor leaves it.
+    /// Applies a movement action. A partly visible block is scrolled through before the cursor leaves it.
     pub fn follow(&mut self, action: Action, length: usize) -> bool {
         let page = self.area.height.saturating_sub(2).max(1) as isize;
         let last = length.saturating_sub(1);
@@ -82,7 +82,7 @@ impl Scroll {
         true
     }
 
-    /// The first column is the cursor's, so `paint` has one less than the area.
+    /// Lays out the visible blocks. The cursor takes the first column, so `paint` must leave one column free.
     pub fn fit(&mut self, area: Rect, length: usize, paint: impl Fn(usize) -> Vec<Row>) {
         if area.width != self.area.width || self.blocks.len() > MAX_KEPT {
             self.outdate();
@@ -120,7 +120,7 @@ impl Scroll {
         };
     }
 
-    /// The cursor reverses so many columns of its block's first row, and runs down its side.
+    /// Draws the blocks. The focused one has a bar beside it, and its first `head_columns` columns reversed.
     pub fn draw(&self, canvas: &mut Canvas<'_>, focus: Focus, head_columns: usize) {
         for (line, (spot, row)) in self.visible.iter().enumerate() {
             let is_head = spot.block == self.at && (spot.row == 0 || line == 0);
@@ -229,7 +229,7 @@ impl Blocks<'_> {
         self.shifted(top, -(blank as isize))
     }
 
-    /// The view jumps and does not creep, since over a slow link any scrolling costs a whole screen.
+    /// The top that shows a block, centring it if it is not fully in view. Jumps save redraws over a slow link.
     fn top_showing(&mut self, block: usize, top: Spot, height: usize) -> Spot {
         let start = Spot { block, row: 0 };
         let rows = self.rows(block).len();

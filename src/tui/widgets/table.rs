@@ -1,4 +1,4 @@
-//! Columns that share a line, and give way in a known order when it is too short.
+//! A table whose columns shrink or are dropped, in a fixed order, when the line is too narrow.
 
 use runjury_model::text;
 
@@ -10,24 +10,24 @@ const MIN_NAME_COLUMNS: usize = 6;
 /// With less room than this, the last column is not worth showing.
 const MIN_REST_COLUMNS: usize = 12;
 
-/// How a column gives way.
+/// How a column shrinks when the line is too narrow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flexibility {
-    /// It never does, since a cut figure would mislead.
+    /// Never shrinks, since a truncated figure would mislead.
     Never,
-    /// It goes whole, before any name is shortened. The lowest rank goes first, and of equals the last.
+    /// Dropped entirely, before any name is shortened: the lowest rank first, and the rightmost among equals.
     Whole { rank: u8 },
-    /// The widest name is shortened first.
+    /// Shortened to fit, the widest such column first.
     Shortened,
-    /// It takes what is left over, and claims at least this much of the line.
+    /// Takes the leftover width, and at least `claim` columns.
     Rest { claim: usize },
 }
 
-/// A column's title and its claim on the line.
+/// A column's title, its width and how it shrinks.
 #[derive(Clone, Debug)]
 pub struct Column {
     title: String,
-    /// Zero once it has been dropped.
+    /// The width, which is zero once the column has been dropped.
     width: usize,
     give: Flexibility,
 }
@@ -46,7 +46,7 @@ impl Column {
         }
     }
 
-    /// A width of zero leaves a column out.
+    /// A column that never shrinks. A width of zero hides it.
     pub fn fixed(title: &str, width: usize) -> Self {
         Self::new(title, width, Flexibility::Never)
     }
@@ -79,9 +79,9 @@ impl Column {
 
 /// What a row has in one column.
 pub enum Cell {
-    /// If it is too long, it keeps both of its ends.
+    /// A name, which is shortened in the middle if it is too long.
     Name(String, Tone),
-    /// If it is too long, it loses its end.
+    /// Text, which is cut at the end if it is too long.
     Text(Row),
 }
 
@@ -127,7 +127,7 @@ impl Table {
         table
     }
 
-    /// Each column is followed by a space.
+    /// The total width, including the space after each visible column.
     fn width(&self) -> usize {
         self.0
             .iter()
@@ -163,7 +163,7 @@ impl Table {
         }))
     }
 
-    /// One cell for each column, dropped or not.
+    /// Builds a row from one cell for each column, including the dropped columns.
     pub fn row(&self, cells: impl IntoIterator<Item = Cell>) -> Row {
         let mut row = Row::default();
         for (cell, column) in cells

@@ -20,7 +20,7 @@ pub struct ConfusionCell {
 }
 
 impl ConfusionCell {
-    /// Follows an arrow in a table with so many levels. Returns false for any other action.
+    /// Moves by an arrow key in a square table of `levels` rows. Returns false for any other action.
     pub fn follow(&mut self, action: Action, levels: usize) -> bool {
         let last = levels.saturating_sub(1);
         match action {

@@ -22,18 +22,18 @@ use crate::tui::widgets::{Canvas, Cell, Click, Column, Cursor, Focus, Row, Table
 /// The columns are sized to this many rows.
 const MEASURED_ROWS: usize = 300;
 
-/// The usual comparisons on every question.
+/// The Agreement screen: the default pairs of raters, compared on every question.
 #[derive(Default)]
 pub struct AgreementScreen {
     computing: Job<Vec<Agreement>>,
     rows: Vec<Agreement>,
     cursor: Cursor,
-    /// The focused cell of the confusion table, when that has the keys.
+    /// The focused cell of the confusion table, while that table has the focus.
     focused_cell: Option<ConfusionCell>,
     selection: Selection,
     by: Option<String>,
     shows_stored: bool,
-    /// Says which rows are folded away.
+    /// A note on the `:stored` rows that are hidden, if there are any.
     folded: Option<String>,
     /// The filter that `rows` were computed under.
     filter: String,
@@ -46,14 +46,14 @@ impl AgreementScreen {
             .context("There are no figures yet.")
     }
 
-    /// Figures that only newer labels have outdated stay in view meanwhile. These do not.
+    /// Clears the figures and recomputes them. After a mere change of labels they stay in view instead.
     fn discard(&mut self) {
         self.computing.outdate();
         self.rows.clear();
         self.focused_cell = None;
     }
 
-    /// Keeps the cursor on its comparison.
+    /// Replaces the rows, keeping the cursor on the same comparison.
     fn replace_rows(&mut self, mut rows: Vec<Agreement>) {
         self.folded = if self.shows_stored {
             None
@@ -95,7 +95,7 @@ impl AgreementScreen {
         })
     }
 
-    /// Returns false for an action that moves nothing.
+    /// Moves the cursor or the focus. Returns false for any other action.
     fn navigate(&mut self, action: Action) -> bool {
         let table = self
             .rows
@@ -165,7 +165,7 @@ impl AgreementScreen {
         Ok(super::ask_runs("Open the runs that", choices))
     }
 
-    /// The intervals go before a name is shortened, since the focused row's are repeated below.
+    /// The table's columns. Intervals are dropped before names are cut, since the focused row's show below.
     fn columns(&self) -> Vec<Column> {
         let rows: Vec<[String; 8]> = self.rows.iter().take(MEASURED_ROWS).map(texts).collect();
         let widest = |column: usize| Column::widest(rows.iter().map(|row| &row[column]));
@@ -390,7 +390,7 @@ impl Screen for AgreementScreen {
     }
 }
 
-/// A row's question, raters and count, and its first two figures, each with its interval.
+/// A row's cells: question, raters, count, the first two figures with their intervals, and the decision.
 fn texts(agreement: &Agreement) -> [String; 8] {
     let question = match agreement.question.mode() {
         Some(mode) => mode.to_string(),

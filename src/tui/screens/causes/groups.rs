@@ -1,4 +1,4 @@
-//! The groups of runs that fail alike, in the order that covers the most failures soonest.
+//! The groups of runs that fail alike, ordered so that the first ones cover the most failures.
 
 use std::collections::HashSet;
 

@@ -26,9 +26,9 @@ trait Section {
     /// The line above the rows or, if there are none, how to get some.
     fn heading(&self, cx: &Context) -> String;
     fn row(&self, at: usize, width: usize, cx: &Context) -> Row;
-    /// What the row has no room for.
+    /// The full text of a row, for the pane below the list.
     fn detail(&self, at: usize, cx: &Context) -> String;
-    /// `at` may be past the end of an empty list.
+    /// Handles an action on row `at`, which is out of range if the list is empty.
     fn act(&mut self, action: Action, at: usize, cx: &Context) -> Result<Reply>;
     fn hints(&self) -> Vec<Hint>;
 }
@@ -39,10 +39,10 @@ pub struct CausesScreen {
     groups: Groups,
     notes: Notes,
     modes: Modes,
-    /// Which of those three is in view.
+    /// The section in view: 0 for groups, 1 for notes, 2 for modes.
     shown: usize,
     cursors: [Cursor; 3],
-    /// The focused row's detail, which may take a file to be read, and the list and row that it is of.
+    /// The focused row's detail, keyed by section and row. It is cached because it may read a file.
     detail: Option<((usize, usize), String)>,
 }
 
@@ -69,7 +69,7 @@ impl CausesScreen {
     }
 }
 
-/// How far the coding has got, and whether more would find anything new.
+/// How many failures have a mode, and how likely further coding is to find a new mode.
 fn progress(table: &ModeTable) -> String {
     let coded = format!(
         "{} of {} coded",
@@ -109,7 +109,7 @@ impl Screen for CausesScreen {
             modes,
         }) = self.computing.take()
         {
-            // The modes change places as they are counted, and the cursor stays with its own.
+            // New counts can reorder the modes, so keep the cursor on the same mode.
             let focused = self.modes.id_at(self.cursors[2].at);
             self.groups = Groups::of(groups, &modes);
             self.notes.replace(notes);

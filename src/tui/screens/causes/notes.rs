@@ -1,4 +1,4 @@
-//! Everyone's notes, alike ones together, to be named as modes.
+//! Everyone's notes, clustered by similarity, from which failure modes are named.
 
 use anyhow::{Context as _, Result};
 use runjury_core::{IndexChanges, Item, Note};
@@ -17,7 +17,7 @@ const PASSAGE_COLUMNS: usize = 1200;
 
 #[derive(Default)]
 pub struct Notes {
-    /// Each with the number of its cluster.
+    /// The notes, each with the number of its cluster.
     rows: Vec<(usize, Note)>,
     selected: Vec<Note>,
 }
@@ -47,7 +47,7 @@ impl Notes {
             .collect();
     }
 
-    /// Selects these notes or, if they all are selected, lets them go.
+    /// Selects these notes, or deselects them if all are already selected.
     fn toggle(&mut self, notes: Vec<Note>) {
         let before = self.selected.len();
         self.selected.retain(|note| !notes.contains(note));
@@ -70,7 +70,7 @@ impl Notes {
         }
     }
 
-    /// The notes were written on reading, so these labels are not given in bulk.
+    /// Asks for a mode for these notes. Each run was read to write its note, so the labels do not count as bulk.
     fn ask_mode(notes: &[Note], cx: &Context) -> Result<Reply> {
         let mut places = Vec::new();
         for note in notes {

@@ -14,20 +14,20 @@ use crate::tui::screens::review::StepPainter;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Focus, Fold, Row, Scroll, split_top};
 
-/// The title, the keys and the note.
+/// The lines above the transcript: the title, the keys and the note.
 const HEAD_LINES: u16 = 3;
 
 pub struct SplitScreen {
     mode: FailureMode,
     pins: Vec<(RunIndex, Place)>,
-    /// Past the last pin once all have been seen.
+    /// The index of the current pin, or `pins.len()` once all have been seen.
     at: usize,
     /// The pins that were moved, so that an undo can lead back to them.
     moved: Vec<usize>,
     /// The modes that the digits stand for.
     targets: Vec<Name>,
     run: Run,
-    /// The pin that `run` was read for, and under what.
+    /// The pin and the generation that `run` was read for.
     read_for: Option<(usize, Generation)>,
     scroll: Scroll,
 }

@@ -7,7 +7,7 @@ use runjury_model::text;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::Row;
 
-/// What a plot leaves for its axis and its margin.
+/// The columns reserved for a plot's axis and margin.
 const AXIS_COLUMNS: usize = 10;
 
 /// The character that stands for a row of the leaderboard.
@@ -58,7 +58,7 @@ struct Point<'a> {
     success: &'a Metric,
 }
 
-/// One system alone makes no plot.
+/// Whether at least two systems have the figures that the plot needs.
 pub fn has_points(standings: &[Standing]) -> bool {
     let is_point = |standing: &&Standing| {
         standing.lead().is_some() && standing.metric(Measure::MeanTokens).is_some()

@@ -12,7 +12,7 @@ use crate::tui::screens::ask_export;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Column, Cursor, Focus, Row, split_top};
 
-/// The title, and the summary below it.
+/// The lines above the list: the title and the summary.
 const HEAD_LINES: u16 = 4;
 
 pub struct ContrastScreen {

@@ -24,7 +24,7 @@ use crate::tui::widgets::{
     Canvas, Cell, Click, Column, Cursor, Focus, Row, Table, split_left, split_top,
 };
 
-/// So many columns stay however narrow the window: the system, its counts and its first figures.
+/// How many columns are never dropped in a narrow window: the system, its counts and its first figures.
 const KEPT_COLUMNS: usize = 5;
 const MAX_NOTE_LINES: usize = 8;
 const MAX_PLOT_LINES: usize = 16;
@@ -46,7 +46,7 @@ impl MetricsScreen {
             .context("There are no figures yet.")
     }
 
-    /// Where the focused suite's standings are among all.
+    /// The range of the focused suite's rows within all standings.
     fn suite_range(&self) -> Range<usize> {
         let all = &self.board.standings;
         let Some(suite) = all.get(self.cursor.at).map(|standing| standing.suite) else {
@@ -72,7 +72,7 @@ impl MetricsScreen {
         Ok(super::ask_runs("Open the runs with", choices.collect()))
     }
 
-    /// The focused row is the new one. The base is another system in its group, or its own system in another.
+    /// Asks for a base to compare the focused row with: another system in its group, or its system in another group.
     fn ask_base(&self) -> Result<Reply> {
         let new = self.focused()?.clone();
         let rivals = self
@@ -136,7 +136,7 @@ impl MetricsScreen {
         let figures = right_aligned(figures.clone());
         let mut columns = Vec::new();
         for (at, title) in figures.columns.iter().enumerate() {
-            // A column's last space sets it off from the next.
+            // The extra space separates this column from the next.
             let width = Column::widest(figures.rows.iter().map(|row| &row[at]).chain([title])) + 1;
             columns.push(match title.as_str() {
                 "group" | "system" => Column::name(title, width),
@@ -160,7 +160,7 @@ impl MetricsScreen {
         });
     }
 
-    /// Returns the area below them.
+    /// Draws the notes under the table, and returns the area below them.
     fn draw_notes(&self, figures: &report::Table, canvas: &mut Canvas<'_>, area: Rect) -> Rect {
         let width = usize::from(area.width);
         let mut notes: Vec<String> = figures

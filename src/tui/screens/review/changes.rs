@@ -13,15 +13,15 @@ use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Outline, Styled};
 
 const DIFF_TIME_LIMIT: Duration = Duration::from_millis(10);
-/// The two sides take turns after so many lines, which keeps both in view.
+/// The plan's and the run's lines alternate in chunks of this size, which keeps both in view.
 const LINES_IN_TURN: usize = 3;
-/// The characters kept on each side of a change, out of a longer stretch without one.
+/// The characters of context kept at each end of a long unchanged stretch.
 const CONTEXT: usize = 40;
 const MAX_CHANGES: usize = 500;
 const MAX_COMPARED_BYTES: usize = 200_000;
 const ABSENT: &str = "(absent)";
 
-/// Short values stand in columns. Long ones go below each other, with the words that differ marked.
+/// Describes changed arguments: short values in columns, and long ones stacked with a word diff.
 pub fn describe_changes(outline: &mut Outline, changes: &[Change], width: usize) {
     let path_width = Column::widest(changes.iter().map(|change| &change.path)).min(width / 2);
     let column = (width.saturating_sub(path_width + 8) / 2).clamp(6, 40);
@@ -78,7 +78,7 @@ fn describe_lines(outline: &mut Outline, planned: &str, sent: &str) {
         .ops()
     {
         let (old, new) = (&planned[stretch.old_range()], &sent[stretch.new_range()]);
-        // Equal texts are here when the values differ in type.
+        // The texts are equal when only the values' types differ. They are then shown in full.
         if stretch.tag() == DiffTag::Equal && planned != sent {
             outline.line(
                 &format!("… {} alike", text::count(old.len(), "line")),

@@ -1,4 +1,4 @@
-//! A call's arguments and result, each shown as what it is.
+//! A call's arguments and result, rendered as code, diffs or data.
 
 use runjury_model::json::Value;
 use runjury_model::{Call, Effect, Language, Program};

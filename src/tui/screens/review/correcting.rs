@@ -7,7 +7,7 @@ use runjury_model::{Expected, PlanStep, StepIndex};
 use super::reading::Reading;
 use super::timeline::Timeline;
 
-/// Names a step of the plan in view by its content.
+/// Identifies a step of the displayed plan by its content hash.
 fn plan_part(reading: &Reading, step: StepIndex) -> Part {
     Place::step(reading.plan().iter().map(PlanStep::content_hash), step).part
 }
@@ -20,7 +20,7 @@ pub fn toggle_optional(reading: &Reading, timeline: &Timeline) -> Result<Correct
     })
 }
 
-/// The focused call takes the place of its step or, if it has none, becomes one where it was made.
+/// A correction that replaces the matching plan step with the focused call, or else inserts the call there.
 pub fn adopt_call(reading: &Reading, timeline: &Timeline) -> Result<Correction> {
     let line = timeline.line();
     let made = reading

@@ -15,7 +15,7 @@ use crate::tui::widgets::{Fold, Outline};
 
 const MAX_GROUPED_CALLS: usize = 200;
 
-/// Which side of a call the detail pane shows.
+/// Which part of a call the detail pane shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DetailTab {
     Arguments,

@@ -102,7 +102,7 @@ impl ReviewScreen {
         }
     }
 
-    /// The last line takes all that is left, so that it ends in an ellipsis.
+    /// Draws the instruction. The last line gets all remaining text, so that it is cut with an ellipsis.
     pub(super) fn draw_instruction(&self, canvas: &mut Canvas<'_>) {
         let area = self.panes.instruction;
         let width = usize::from(area.width);
@@ -122,7 +122,7 @@ impl ReviewScreen {
         }
     }
 
-    /// While the verdicts' pane is out of view, its gist stands at the end of the rule.
+    /// Draws the timeline. While the verdicts pane is hidden, the title line ends with a summary of it.
     pub(super) fn draw_timeline(&self, canvas: &mut Canvas<'_>, cx: &Context) {
         let width = usize::from(self.panes.timeline.width);
         let focus = self.panes.focus_of(Pane::Timeline);
@@ -150,7 +150,7 @@ impl ReviewScreen {
         self.timeline.scroll.draw(canvas, focus, self.head_columns);
     }
 
-    /// The system and the trial, as far as they may be known.
+    /// The run's system and trial, or "blind" while they are hidden.
     fn name(&self, room: usize, cx: &Context) -> String {
         let Some(run) = cx.session.view(self.index).open() else {
             return "blind".into();
@@ -166,7 +166,7 @@ impl ReviewScreen {
         text::fit_name(&system, room.saturating_sub(trial.len())) + &trial
     }
 
-    /// Where the cursor is, and what is unusual about the view.
+    /// The cursor's step, followed by "writes only" and "raw" where those are on.
     fn place(&self, cx: &Context) -> String {
         let steps = self.reading.run.steps.len();
         let mut place = match self.timeline.line().step() {

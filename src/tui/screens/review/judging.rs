@@ -11,16 +11,16 @@ use crate::tui::labelling::{Target, ask_in_turn};
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::{Context, Reply, Setting};
 
-/// What a failure mode's key is about.
+/// What a failure mode's key applies to.
 #[derive(Clone, Copy)]
 pub enum PinScope {
-    /// It ticks or unticks the mode at this step.
+    /// The key toggles the mode at this step only.
     Step(Place),
-    /// It unticks the mode wherever it is ticked, and otherwise ticks it at this step.
+    /// The key removes the mode from the whole run if it is set anywhere, and otherwise sets it at this step.
     Run(Place),
 }
 
-/// The labelling keys, given where the cursors are.
+/// Handles the labelling keys for the focused entry and step.
 pub struct Keys<'a> {
     pub run: RunIndex,
     pub entry: Entry,
@@ -82,7 +82,7 @@ impl Keys<'_> {
             Action::Primary => self.ask_primary()?,
             Action::JudgeError => self.ask_judge_error()?,
             Action::Clear => self.focused().withdraw(),
-            // Being unsure of a mode, or writing about it, is about the run, unless the mode is what is ruled on.
+            // On a mode's row, Unsure and Note apply to the run's outcome, except during adjudication.
             _ if self.entry.mode.is_some() && !self.is_ruling() => {
                 self.whole(QuestionId::Outcome).act(action, self.cx)?
             }
@@ -172,7 +172,7 @@ impl Keys<'_> {
         Ok(self.focused().answer(&value))
     }
 
-    /// Where a mode is pinned. A ruling is on the whole run.
+    /// The place to pin a mode to: the focused step, or the whole run during adjudication.
     fn place(&self) -> Place {
         let (PinScope::Step(place) | PinScope::Run(place)) = self.aim;
         if self.is_ruling() {
@@ -242,7 +242,7 @@ impl Keys<'_> {
 
         let mut choices = Vec::new();
         for party in &judges {
-            // With one judge in a dispute, its alias would only tell which party is the judge.
+            // If a dispute has only one judge, showing its alias would reveal which party is the judge.
             let who = match judges.len() {
                 1 if self.is_ruling() => String::new(),
                 _ => format!(

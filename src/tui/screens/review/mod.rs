@@ -47,23 +47,23 @@ use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, S
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Focus, Pager, Row};
 
-/// The screen that reviewers spend their days in.
+/// The Review screen, where one run is read and labelled.
 pub struct ReviewScreen {
     index: RunIndex,
     reading: Reading,
-    /// What `reading` was read under.
+    /// The generation that `reading` was read at.
     generation: Generation,
     /// The run has been rewritten in its file, and the reviewer has yet to be told.
     has_changed: bool,
-    /// Why the run could not be read again. What was read before is then not shown.
+    /// Why rereading the run failed. While this is set, the old content is hidden.
     failure: Option<String>,
     reference: Option<Reference>,
     timeline: Timeline,
-    /// How much of the focused line's start the cursor covers.
+    /// How many columns at the start of the focused line the cursor highlights.
     head_columns: usize,
     suspect_order: SuspectOrder,
     remarks: Remarks,
-    /// The labels that `remarks` was made from.
+    /// The label generation that `remarks` was built at.
     labels: Generation,
     verdicts: Verdicts,
     pin: Option<Pin>,
@@ -86,7 +86,7 @@ enum Described {
 }
 
 impl ReviewScreen {
-    /// Opens on the filter's first match, or else on my first pin, or else on the first suspect.
+    /// Opens a run on the filter's first match, or else on its first critical remark, or else on the first suspect.
     pub fn open(index: RunIndex, cx: &mut Context) -> Result<Self> {
         let reading = Reading::of(index, None, &mut cx.session)?;
         let session = &cx.session;
@@ -134,7 +134,7 @@ impl ReviewScreen {
         Ok(screen)
     }
 
-    /// After the run, its plan or its mask has changed. The reader keeps their place.
+    /// Rereads the run after it, its plan or its blinding has changed, keeping the cursor's place.
     fn read_again(&mut self, cx: &mut Context) -> Result<()> {
         self.reading = Reading::of(self.index, self.reference.as_ref(), &mut cx.session)?;
         let timeline = Timeline::of(&self.reading, cx.session.settings());
@@ -155,7 +155,7 @@ impl ReviewScreen {
         Ok(())
     }
 
-    /// After a change in how runs are shown.
+    /// Invalidates the panes after a change of view or rendering.
     fn show_again(&mut self) {
         self.timeline.scroll.outdate();
         self.timeline.jump(self.timeline.index());
@@ -186,7 +186,7 @@ impl ReviewScreen {
         Ok(super::ask_setting("Compare with", choices))
     }
 
-    /// A command that opens this run at this step.
+    /// Copies a command that opens this run at this step.
     fn link(&self, cx: &Context) -> Result<Reply> {
         let run = cx.session.view(self.index).open();
         let id = run
@@ -237,7 +237,7 @@ impl ReviewScreen {
         keys.act(action)
     }
 
-    /// Giving a step the rating that it has takes that back.
+    /// Rates the focused step and moves to the agent's next. Giving the same rating again withdraws it.
     fn rate_step(&mut self, value: &str, cx: &Context) -> Result<Reply> {
         let line = self.timeline.line();
         let at = line.step().context("Move to a step first.")?;
@@ -423,7 +423,7 @@ impl Screen for ReviewScreen {
             Pane::Timeline => self.timeline.scroll.click(point),
             Pane::Pinned => self.pinned.reader.cursor.click(point),
             Pane::Detail => self.detail.reader.cursor.click(point),
-            // A click never gives a label.
+            // Never return `Again` here: it would trigger Open, which can give a label.
             Pane::Verdicts => {
                 self.verdicts.cursor.click(point);
                 Click::Moved

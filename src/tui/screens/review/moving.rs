@@ -15,7 +15,7 @@ use crate::tui::screen::{Context, Reply, Setting};
 use crate::tui::screens::ask_setting;
 
 impl ReviewScreen {
-    /// Returns false for an action that moves nothing.
+    /// Handles movement and pane focus. Returns false for any other action.
     pub(super) fn navigate(&mut self, action: Action, cx: &Context) -> bool {
         let needs = self.needs(cx);
         let panes = &mut self.panes;
@@ -78,7 +78,7 @@ impl ReviewScreen {
         Ok(())
     }
 
-    /// Goes round the steps that the judge under study cites or, if it cites none, that any judge does.
+    /// Goes to the next step cited by the judge under study or, if that judge cites none, by any judge.
     pub(super) fn go_to_citation(&mut self, cx: &Context) -> Result<Reply> {
         let mut ratings = Vec::from_iter(
             cx.session
@@ -118,7 +118,7 @@ impl ReviewScreen {
         )))
     }
 
-    /// While a search is on, the next match; else the next stop of the tour.
+    /// Goes to the next search match or, without a search, to the next suspect or difference.
     pub(super) fn go_onward(&mut self, direction: SearchDirection, cx: &Context) -> Result<Reply> {
         if self.panes.focused == Pane::Pinned
             && let Some(sought) = self.pinned.sought().cloned()
@@ -142,7 +142,7 @@ impl ReviewScreen {
         self.go_to_match(direction, cx)
     }
 
-    /// The pinned pane is searched on its own.
+    /// Searches the run, or only the pinned pane if that has the focus. Empty text ends the search.
     pub(super) fn search_for(&mut self, typed: &str, cx: &Context) -> Result<Reply> {
         let is_in_pin = self.panes.focused == Pane::Pinned;
         if typed.is_empty() {
@@ -186,7 +186,7 @@ impl ReviewScreen {
         self.detail.end_search();
     }
 
-    /// In folded steps and folded values too.
+    /// The next line that matches the search, including folded steps and values.
     pub(super) fn matching_line(&self, direction: SearchDirection) -> Option<usize> {
         self.timeline
             .onward(direction)

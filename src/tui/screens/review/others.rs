@@ -25,7 +25,7 @@ pub fn any_passed(index: RunIndex, session: &Session) -> bool {
     others(index, session).any(has_passed)
 }
 
-/// The runs to set beside this one, those that passed first.
+/// The task's other runs as choices for a side-by-side view, passing runs first.
 pub fn choices(index: RunIndex, session: &mut Session) -> Result<Vec<Choice<Setting>>> {
     let items: Vec<Item> = others(index, session).map(RunView::item).collect();
     ensure!(

@@ -15,13 +15,13 @@ use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, S
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Click, Focus, Fold, Row, Scroll, split_top};
 
-/// The mark between the two sides, with a space on each side of it.
+/// The width of the mark between the two sides, including a space on each side.
 const MARK_COLUMNS: usize = 3;
 
 pub struct PairScreen {
     indexes: [RunIndex; 2],
     runs: [Run; 2],
-    /// What the runs were read under.
+    /// The generation that the runs were read at.
     generation: Generation,
     pairs: Vec<StepPair>,
     unfolded: HashSet<usize>,
@@ -77,7 +77,7 @@ fn side_width(body: Rect) -> usize {
     usize::from(body.width).saturating_sub(1 + MARK_COLUMNS) / 2
 }
 
-/// How the calls of a pair compare. Messages are only parted by a line.
+/// The symbol between a pair of steps: how their calls compare, or a plain divider for messages.
 fn mark(runs: &[Run; 2], pair: StepPair) -> (&'static str, Tone) {
     let call = |side: usize| -> Option<&Call> { runs[side].steps[pair[side]?].call() };
     match (call(0), call(1)) {

@@ -1,4 +1,4 @@
-//! Where the Review screen's panes go, and which has the keys.
+//! The layout of the Review screen's panes, and which has the focus.
 
 use ratatui::layout::{Position, Rect};
 
@@ -6,13 +6,13 @@ use super::preferences::View;
 use super::timeline::SearchDirection;
 use crate::tui::widgets::{Focus, split_left, split_top};
 
-/// In a narrower window the verdicts show only while they have the keys.
+/// Below this width, the verdicts pane shows only while it has the focus.
 const WIDTH_FOR_VERDICTS: u16 = 120;
 /// From this width on, the detail and the pinned pane stand beside the conversation.
 const WIDTH_FOR_SIDE: u16 = 170;
 const HEIGHT_FOR_TWO_LINES: u16 = 30;
 
-/// A part of the screen that can take the keys.
+/// A part of the screen that can have the focus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pane {
     #[default]
@@ -22,17 +22,17 @@ pub enum Pane {
     Detail,
 }
 
-/// What the panes have to hold.
+/// The facts about the content that the layout depends on.
 #[derive(Clone, Copy)]
 pub struct Needs {
     pub view: View,
     pub timeline_lines: usize,
     pub has_pin: bool,
-    /// A match may be deep in a result, where only the detail shows it.
+    /// A search needs the detail pane, since a match may be deep inside a result.
     pub is_searching: bool,
 }
 
-/// The area of each part. One that is out of view has an empty area.
+/// The focus, and the area of each pane. A hidden pane has an empty area.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Panes {
     pub focused: Pane,
@@ -55,7 +55,7 @@ impl Panes {
         self.focused = order[direction.round(here, order.len()).next().unwrap_or(0)];
     }
 
-    /// A pane that is not in use gives up its room.
+    /// Divides the body among the panes. Unused panes get no space.
     pub fn lay_out(&mut self, body: Rect, needs: Needs) {
         *self = Self {
             focused: self.focused,

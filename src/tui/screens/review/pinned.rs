@@ -15,7 +15,7 @@ use crate::tui::widgets::{Fold, Outline};
 pub enum Pin {
     Policy,
     Instruction,
-    /// Of a call, the result is shown.
+    /// A step's text or, for a call, its result.
     Step(StepIndex),
     Reasons,
 }
@@ -30,7 +30,7 @@ impl Pin {
         }
     }
 
-    /// What there is to pin in a run, with the cursor on this step.
+    /// The choices of what to pin, given the focused step and the current pin.
     pub fn choices(
         run: &Run,
         step: Option<StepIndex>,
@@ -94,7 +94,7 @@ fn describe_policy(outline: &mut Outline, run: &Run) {
     }
 }
 
-/// The judge under study comes first, and then the other judges.
+/// Describes the other raters' verdicts and reasons: the judge under study first, then other judges, then the rest.
 fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: &Session) {
     let mut ratings: Vec<Rating> = session
         .answers(Item::Run(index))

@@ -1,4 +1,4 @@
-//! How the reviewer likes to read, which holds from one run to the next.
+//! Display preferences that carry over from one run to the next.
 
 use super::pinned::Pin;
 use crate::tui::widgets::Rendering;
@@ -8,7 +8,7 @@ pub enum View {
     /// Messages wrap in place.
     #[default]
     Conversation,
-    /// A line for each step, above the focused one in full.
+    /// One line for each step, with the focused step in full below.
     Compact,
 }
 
@@ -16,7 +16,7 @@ pub enum View {
 pub struct Preferences {
     pub view: View,
     pub rendering: Rendering,
-    /// A pinned step belongs to its run, and is never kept here.
+    /// What is pinned. Never a step, since a step belongs to one run.
     pub pin: Option<Pin>,
 }
 

@@ -8,11 +8,11 @@ use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::Reply;
 
-/// A result has no sentences, so it is offered in pieces of this width.
+/// The widest passage offered. Longer sentences, and results that have none, are split to this width.
 const PASSAGE_COLUMNS: usize = 220;
 const MAX_PASSAGES: usize = 2000;
 
-/// Offers the sentences of the step with this index, and then the policy's. The note opens next.
+/// Asks for a sentence of this step or of the policy to quote, and then opens the note.
 pub fn ask_passage(item: Item, run: &Run, at: StepIndex, place: Place) -> Reply {
     let mut choices = Vec::new();
     for passage in run.steps[at]

@@ -29,14 +29,14 @@ impl Reference {
     }
 }
 
-/// It holds only what the mask allows, and never changes; a change of the mask reads the run again.
+/// A run with its analysis, limited to what blinding allows. It is rebuilt when the blinding changes.
 pub struct Reading {
     pub run: Run,
     pub comparison: Option<Comparison>,
-    /// In the order of their steps.
+    /// The findings, sorted by step.
     findings: Vec<Finding>,
     pub suspects: Vec<Suspect>,
-    /// Why the suspects rest on less than they might.
+    /// A warning that the suspects are based on limited evidence.
     pub caveat: Option<String>,
     summary: OnceCell<Summary>,
     hashes: OnceCell<Vec<u64>>,
@@ -100,7 +100,7 @@ impl Reading {
         self.row(line)?.step?.get(self.plan())
     }
 
-    /// A finding about no one step shows with the task.
+    /// The findings on a line. Those that have no step belong to the task's line.
     pub fn findings_at(&self, line: Line) -> impl Iterator<Item = &Finding> {
         let at = line.step();
         let first = self.findings.partition_point(|finding| finding.at < at);
@@ -118,7 +118,7 @@ impl Reading {
         Some((rank + 1, &self.suspects[rank].reason))
     }
 
-    /// Whether a line is a consequential difference, is suspect, has a finding or, with no plan, failed.
+    /// Whether a line has a consequential difference, a suspect, a finding or, without a plan, a failed call.
     pub fn matters(&self, line: Line) -> bool {
         let failed_unplanned =
             self.rows().is_empty() && self.call(line).is_some_and(|call| call.failed);

@@ -1,4 +1,4 @@
-//! What the reviewer has said about a run, by the step that it is at.
+//! The failure modes, step ratings and notes on a run, by step.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +10,14 @@ use crate::tui::theme::Tone;
 
 const MAX_NAMED: usize = 2;
 
-/// A line that stands under a step.
+/// A line shown under a step.
 pub struct Remark {
     pub glyph: &'static str,
     pub text: String,
     pub tone: Tone,
 }
 
-/// Each with the index of its step, or none where it is about the whole run.
+/// A run's remarks, each with its step, or `None` if it is about the whole run.
 #[derive(Default)]
 pub struct Remarks(Vec<(Option<StepIndex>, Remark)>);
 
@@ -36,7 +36,7 @@ impl Remarks {
             }
         }
         remarks.extend(step_ratings(index, reading, session));
-        // Notes on checkpoints and on other answers show with those.
+        // Notes on checkpoints and on other questions are shown with their answers instead.
         for note in session.view(index).notes() {
             if matches!(
                 note.question,
@@ -67,7 +67,7 @@ impl Remarks {
             .map(|(_, remark)| remark)
     }
 
-    /// The first step that something is said against.
+    /// The first step that has a failure mode, a note or a rating of wrong.
     pub fn first_step(&self) -> Option<StepIndex> {
         self.0
             .iter()

@@ -14,13 +14,13 @@ use super::timeline::{GroupKind, Layout, Line};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Row};
 
-/// The rule and the two marks between the plan and the run.
+/// The width of the divider and the two marks between the plan and the run.
 const MARK_COLUMNS: usize = 4;
 const MAX_CHANGES: usize = 4;
 const VALUE_COLUMNS: usize = 60;
-/// The rows of a line that is no step.
+/// The most rows for a line that is not a step, such as the answer.
 const MAX_ROWS: usize = 6;
-/// Under a longer message a remark would be out of view, so there it comes first.
+/// A message with more rows than this has its remarks above it, so that they stay in view.
 const LONG_MESSAGE: usize = 8;
 
 /// The width of the plan's column, which is zero with no plan.
@@ -40,11 +40,11 @@ pub struct Painter<'a> {
     pub remarks: &'a Remarks,
     pub settings: &'a Settings,
     pub plan_width: usize,
-    /// Its width is that of the run's side.
+    /// The painter for steps, whose width is that of the run's column.
     pub steps: StepPainter<'a>,
 }
 
-/// The columns that stand before the run's side.
+/// The columns to the left of the run's column.
 pub fn margin(plan_width: usize) -> usize {
     if plan_width == 0 {
         0
@@ -180,7 +180,7 @@ impl Painter<'_> {
         Row::hanging(Row::of(label, Tone::Accent), &words, self.room(), tone)
     }
 
-    /// What sets a call apart from its step in the plan. The conversation gives changes their own rows.
+    /// A short note on how a call differs from its plan step. It omits what other rows already show.
     fn difference(&self, line: Line) -> Row {
         let Some(row) = self.reading.row(line) else {
             return Row::default();
@@ -197,7 +197,7 @@ impl Painter<'_> {
         Row::of(format!(" {}", remarks.join(", ")), self.tone(line))
     }
 
-    /// The plan's column may have cut the step's name, so it is given again.
+    /// The row for a plan step that was never called. It repeats the name, which the plan's column may have cut.
     fn missing(&self, line: Line) -> Vec<Row> {
         let (Some(row), Some(step)) = (self.reading.row(line), self.reading.planned(line)) else {
             return Vec::new();
@@ -237,7 +237,7 @@ impl Painter<'_> {
         parts.join(", ")
     }
 
-    /// The check's first reason for failing, or else the first notice, or else its last words.
+    /// The check's first reason for failing, or else the first notice, or else the last line of its output.
     fn check_summary(&self) -> String {
         let run = &self.reading.run;
         let notice = || Some(run.head.notices.first()?.text.clone());
@@ -331,7 +331,7 @@ impl Painter<'_> {
         rows
     }
 
-    /// The remarks' marks alone.
+    /// The symbols of a line's remarks, for the compact view.
     fn glyphs(&self, line: Line) -> Row {
         let mut row = Row::default();
         if let Some((rank, _)) = self.reading.suspect(line) {
@@ -367,7 +367,7 @@ fn change_text(change: &Change) -> String {
     }
 }
 
-/// A single tool goes without its server.
+/// A plan step's title, without the server prefix if it names a single tool.
 fn short_title(step: &PlanStep) -> String {
     match step.choices.as_slice() {
         [only] => split_tool(&only.tool).1.into(),

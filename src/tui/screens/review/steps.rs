@@ -14,9 +14,9 @@ use crate::tui::widgets::{Fold, Outline, Reader, Rendering, Row};
 const MAX_INDENTS: usize = 4;
 /// A step's time and tokens show only in a column wider than this.
 const ROOM_FOR_COSTS: usize = 70;
-/// Longer lines are hard to follow.
+/// The widest that messages are wrapped to, since longer lines are hard to read.
 const WIDEST_PROSE: usize = 110;
-/// The speaker's name and the space after it.
+/// The width of the speaker's name and the space after it.
 pub const SPEAKER_COLUMNS: usize = 6;
 /// How many rows of each thing show while it is folded, and once it is unfolded.
 const MESSAGE_ROWS: usize = 40;
@@ -24,24 +24,24 @@ const REASONING_ROWS: usize = 2;
 const SOURCE_ROWS: usize = 8;
 const ERROR_ROWS: usize = 2;
 const UNFOLDED_ROWS: usize = 300;
-/// No row needs more of a text than this.
+/// An upper bound on the bytes of text that one row can need.
 const BYTES_PER_ROW: usize = 400;
 /// The lines of a larger result are not counted.
 const MAX_COUNTED_BYTES: usize = 1 << 20;
 
-/// A step's rows, with room between them for what others say about it.
+/// A step's rows, split into head and tail so that remarks can go between them.
 #[derive(Default)]
 pub struct Painted {
     /// The step's number, which stands before its first row.
     pub number: Row,
-    /// What the step is: a whole message, or a call with its source text.
+    /// The whole message, or the call with its source text.
     pub head: Vec<Row>,
-    /// What came of it.
+    /// The call's result or error.
     pub tail: Vec<Row>,
 }
 
 impl Painted {
-    /// With nothing said between them.
+    /// All of the rows, with no remarks between head and tail.
     pub fn rows(self) -> Vec<Row> {
         let hang = Row::of(" ".repeat(self.number.width()), Tone::Plain);
         let starts = std::iter::once(self.number).chain(std::iter::repeat(hang));
@@ -68,7 +68,7 @@ impl StepPainter<'_> {
         self.run.steps.len().to_string().len().max(2) + 1
     }
 
-    /// `remark` follows a call's name.
+    /// Renders one step. For a call, `remark` is shown after the tool's name.
     pub fn paint(&self, at: StepIndex, fold: Fold, remark: Row) -> Painted {
         let steps = &self.run.steps;
         let step = &steps[at];
@@ -202,7 +202,7 @@ impl StepPainter<'_> {
         })
     }
 
-    /// At most so many rows, and then one that says that there are more.
+    /// Renders an outline, cutting a long one to `most` rows and a hint that there is more.
     fn rows(&self, width: usize, most: usize, describe: impl FnOnce(&mut Outline)) -> Vec<Row> {
         let mut outline = Outline::brief(self.rendering, width + 2);
         describe(&mut outline);
@@ -220,12 +220,12 @@ impl StepPainter<'_> {
     }
 }
 
-/// Enough of a text to fill more than so many rows.
+/// A prefix of `text` that is long enough to fill more than `rows` rows.
 fn start_of(text: &str, rows: usize) -> &str {
     &text[..text.floor_char_boundary((rows + 2) * BYTES_PER_ROW)]
 }
 
-/// The start of a text that is seldom read, run together.
+/// A dim preview of a text in at most `rows` rows, with its line breaks removed.
 fn glimpse(said: &str, rows: usize, width: usize) -> Vec<Row> {
     let line = text::clean_line(said, width * (rows + 1));
     let mut wrapped = Row::wrapped(&line, width, Tone::Dim);
@@ -255,7 +255,7 @@ fn error_rows(call: &Call, width: usize) -> Vec<Row> {
     rows
 }
 
-/// A lone argument goes without its name, where that saves room for its value.
+/// The arguments on one line. A lone string argument is shown without its name.
 fn plain_line(arguments: &[(&str, &Value)], room: usize) -> String {
     match arguments {
         [(_, Value::String(only))] => text::clean_line(only, room),
@@ -263,7 +263,7 @@ fn plain_line(arguments: &[(&str, &Value)], room: usize) -> String {
     }
 }
 
-/// A short result in full, and else its size.
+/// The suffix of a call's row: a short result in full, or the size of a longer one.
 fn result_note(call: &Call, fold: Fold) -> String {
     const SHORT: usize = 12;
     match (&call.result, fold) {

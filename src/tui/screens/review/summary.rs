@@ -66,7 +66,7 @@ impl Summary {
         parts.join(" · ")
     }
 
-    /// Each entry is tagged with the index of its step.
+    /// Writes the full summary, tagging each entry with the index of its step.
     pub fn describe(&self, outline: &mut Outline, reading: &Reading) {
         outline.line(&self.line(reading), Tone::Plain);
         if let Some(caveat) = &reading.caveat {

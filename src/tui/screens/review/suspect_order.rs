@@ -1,13 +1,13 @@
-//! The order in which one key walks through what is worth a look.
+//! The order in which next-difference visits the lines of a run.
 
 use runjury_analysis::compare::Status;
 
 use super::reading::Reading;
 use super::timeline::{Line, SearchDirection, Timeline};
 
-/// The suspects by rank, and then the other lines that matter. With none, any lines that differ.
+/// The suspects by rank, then the other lines that matter. If there are none, the lines that differ from the plan.
 pub struct SuspectOrder {
-    /// The indexes of lines.
+    /// The indexes of the timeline's lines, in visiting order.
     stops: Vec<usize>,
     /// The stop that was last visited.
     visited: Option<usize>,
@@ -39,7 +39,7 @@ impl SuspectOrder {
         Self { stops, visited }
     }
 
-    /// The next stop. Reading around one does not lose the place.
+    /// Moves to the next stop. If the cursor is not on a stop, continues from the last one visited.
     pub fn go_on(&mut self, from_line: usize, direction: SearchDirection) -> Option<usize> {
         let here = self
             .stops

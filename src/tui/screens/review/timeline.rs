@@ -11,7 +11,7 @@ use super::reading::Reading;
 use crate::tui::action::Action;
 use crate::tui::widgets::{Fold, Scroll};
 
-/// Fewer harmless reads than this take no more room than their fold would.
+/// The fewest consecutive harmless reads that are folded into a group.
 const FOLDED_READS: usize = 3;
 
 /// What one line stands for.
@@ -28,7 +28,7 @@ pub enum Line {
     Missing {
         row: usize,
     },
-    /// Stands for the lines of the group with this index, which follow it.
+    /// The header of the group with this index. The group's lines follow it.
     Group(usize),
     Answer,
     Verifier,
@@ -55,7 +55,7 @@ impl Line {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupKind {
     SubAgent,
-    /// Reads outside the plan that nothing went wrong with, and the reasoning among them.
+    /// Successful reads outside the plan, and the reasoning between them.
     Reads,
 }
 
@@ -83,7 +83,7 @@ impl SearchDirection {
     }
 }
 
-/// The lines of one run, and which of them are in view. The summary's line always is.
+/// The lines of one run, and which of them are visible. The summary line is never hidden.
 #[derive(Default)]
 pub struct Layout {
     pub lines: Vec<Line>,
@@ -173,7 +173,7 @@ impl Timeline {
         timeline
     }
 
-    /// The first suspect, or else what the check said against the run.
+    /// The line to open on: the first suspect, or else the verifier's output if its check failed.
     fn opening(&self, reading: &Reading) -> Option<usize> {
         match reading.suspects.first() {
             Some(suspect) => self.line_of_step(suspect.at),
@@ -308,7 +308,7 @@ impl Timeline {
     }
 }
 
-/// A missing step stands before the next call that was made, or else before the agent's last words.
+/// The run's lines in order. A missing step goes before the next call, or else before the agent's closing message.
 fn in_order(run: &Run, rows: &[Row]) -> Vec<Line> {
     let mut lines = vec![Line::Summary, Line::Task];
     let mut rows = rows.iter().enumerate().peekable();

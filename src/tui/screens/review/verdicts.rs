@@ -1,4 +1,4 @@
-//! The verdicts pane: what can be said about a run, what I said, and what the others did.
+//! The verdicts pane: the questions about a run, with the reviewer's answers and the other raters'.
 
 use ratatui::layout::Rect;
 use runjury_core::report::runs::citations;
@@ -10,10 +10,10 @@ use crate::tui::screen::Context;
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Cursor, Focus, Outline, Row, split_left, split_top};
 
-/// So many of the others' answers stand beside mine.
+/// The most answers by other raters shown beside the reviewer's.
 const MAX_BESIDE: usize = 5;
 
-/// One thing that can be said about a run.
+/// A row of the pane: the outcome, a checkpoint, a question or a failure mode.
 #[derive(Clone)]
 pub struct Entry {
     pub question: QuestionId,
@@ -44,7 +44,7 @@ impl Entry {
         }
     }
 
-    /// For something that a rater has answered and this study does not ask.
+    /// An entry for a question that a rater has answered but this study does not ask.
     fn unasked(question: QuestionId, checkpoint: Option<Name>, session: &Session) -> Self {
         let title = checkpoint.map_or(question.to_string(), |id| id.to_string());
         let known = session.settings().codebook.question(question);
@@ -76,13 +76,13 @@ impl Entry {
 pub struct Verdicts {
     pub run: RunIndex,
     entries: Vec<Entry>,
-    /// How many the run has.
+    /// The number of steps in the run.
     steps: usize,
     pub cursor: Cursor,
 }
 
 impl Verdicts {
-    /// In a dispute the cursor starts on what is disputed.
+    /// Lists the entries of a run. In a dispute the cursor starts on the disputed one.
     pub fn of(run: RunIndex, reading: &Reading, session: &Session) -> Self {
         let mut entries = vec![Entry::whole(
             QuestionId::Outcome,
@@ -176,7 +176,7 @@ impl Verdicts {
             .unwrap_or(0);
     }
 
-    /// So that a list of checkpoints takes one key each.
+    /// Moves down if the next entry is a checkpoint, so that each checkpoint takes one key.
     pub fn go_to_next_checkpoint(&mut self) {
         if self
             .entries
@@ -187,7 +187,7 @@ impl Verdicts {
         }
     }
 
-    /// The first line is the title's, and the first column the border's.
+    /// Fits the list to the area, leaving the first line for the title and the first column for the border.
     pub fn fit(&mut self, area: Rect) {
         let (_, below) = split_top(area, 1);
         self.cursor.fit(split_left(below, 1).1, self.entries.len());
@@ -266,7 +266,7 @@ impl Verdicts {
         );
     }
 
-    /// My verdict and the others', for when the pane is out of view.
+    /// A one-line summary of the reviewer's verdict and the others', shown while the pane is hidden.
     pub fn gist(&self, session: &Session) -> Row {
         let outcome = self.outcome();
         let mine = session
@@ -306,7 +306,7 @@ impl Verdicts {
         gist.put(" ─", Tone::Dim)
     }
 
-    /// The start of a row, and what stands at its end.
+    /// The left and right parts of a question's row.
     fn question_row(&self, entry: &Entry, session: &Session) -> (Row, Row) {
         let answer = session
             .answers(self.item())
@@ -356,7 +356,7 @@ impl Verdicts {
         let entry = self.focused();
         outline.line(&entry.text, Tone::Strong);
 
-        // In a dispute my own rating stands unsigned among the parties'.
+        // In a dispute the reviewer's own rating is listed anonymously among the parties', so it is not shown here.
         let is_rater = session.answers(self.item()).role() == ReviewerRole::Rater;
         for label in session.answers(self.item()).labels() {
             let is_shown = label.slot().ruling || (is_rater && label.reviewer() == session.me());
@@ -385,7 +385,7 @@ impl Verdicts {
     }
 }
 
-/// The others' answers, a glyph each. Of a failure mode, only the ticks.
+/// The other raters' answers, one glyph each. For a failure mode, only the "yes" answers are shown.
 fn beside(entry: &Entry, others: &[Rating]) -> Row {
     let theirs = others
         .iter()

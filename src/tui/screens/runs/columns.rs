@@ -20,7 +20,7 @@ pub fn measure(rows: &[RunIndex], session: &Session) -> Vec<Column> {
         views.windows(2).any(|pair| cell(pair[0]) != cell(pair[1]))
     };
     let suite = |view: RunView<'_>| view.task().suite.to_string();
-    // A column that says the same in every row goes before any name is cut, and an empty one at once.
+    // A constant column is dropped before any name is cut. An empty column is never shown.
     let fact = |title: &str, width: usize, cell: &dyn Fn(RunView<'_>) -> String| match widest(cell)
     {
         0 => Column::fixed(title, 0),
@@ -83,7 +83,7 @@ pub fn cells(view: RunView<'_>, session: &Session) -> [Cell; 10] {
     ]
 }
 
-/// They stand before the instruction.
+/// A run's failure modes and notes, shown before its instruction.
 fn causes(view: RunView<'_>, session: &Session) -> Row {
     let mut row = Row::default();
     for mode in view.modes() {
@@ -106,7 +106,7 @@ fn trial(view: RunView<'_>) -> String {
     trial.map_or(String::new(), |trial| trial.to_string())
 }
 
-/// A masked run has its alias here.
+/// The run's system, or its alias while the run is blinded.
 fn system(view: RunView<'_>) -> String {
     view.open()
         .map_or_else(|| view.id(), |run| run.head.system())

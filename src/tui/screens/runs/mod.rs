@@ -26,16 +26,16 @@ pub struct RunsScreen {
     cursor: Cursor,
     columns: Vec<Column>,
     table: Table,
-    /// The labels that the columns were measured under.
+    /// The label generation that the columns were measured at.
     labels: Generation,
     selection: Selection,
     sort: Option<Sort>,
     subset: Option<Subset>,
     listing: Job<Hits>,
     share_searched: f64,
-    /// The list as it will be with the runs that have arrived, while `rows` stays in view.
+    /// The new list being built after more runs have arrived, while `rows` stays in view.
     refreshed: Option<Vec<RunIndex>>,
-    /// Until the runs are linked they are listed as they arrive: so many, under this filter.
+    /// Before linking: how many runs have been considered for the list, and at which generation.
     arrivals: Option<(usize, Generation)>,
     /// The run to put the cursor on once it is listed.
     wanted: Option<RunIndex>,
@@ -70,7 +70,7 @@ impl RunsScreen {
         self.rows.get(self.cursor.at).copied()
     }
 
-    /// Empties the list, to return to the focused run unless that was simply the first.
+    /// Empties the list, remembering the focused run for later unless it is the first.
     fn clear(&mut self) {
         if self.cursor.at > 0 {
             self.wanted = self.wanted.or(self.focused());
@@ -92,7 +92,7 @@ impl RunsScreen {
         }
     }
 
-    /// Text is searched only once the runs are linked.
+    /// Lists newly loaded runs before linking. A filter with text to search for lists nothing until then.
     fn list_arrivals(&mut self, session: &Session) {
         let now = session.generation(Dependency::View);
         let listed = match self.arrivals {

@@ -1,4 +1,4 @@
-//! Runs that are picked out, to be labelled at once.
+//! The runs selected for bulk labelling.
 
 use std::collections::HashSet;
 
@@ -27,7 +27,7 @@ impl Selection {
         self.0.clear();
     }
 
-    /// Selects these runs or, if they all are selected, lets them go.
+    /// Selects these runs, or deselects them if all are already selected.
     pub fn toggle(&mut self, runs: &[RunIndex]) {
         if runs.iter().all(|&run| self.contains(run)) {
             for run in runs {
@@ -42,7 +42,7 @@ impl Selection {
         self.0 = self.0.iter().filter_map(|&run| moves.run(run)).collect();
     }
 
-    /// A selected run that the filter has since hidden is left alone.
+    /// Labels the selected runs in bulk, skipping any that the filter now hides.
     pub fn label(&self, action: Action, listed: &[RunIndex], cx: &Context) -> Result<Reply> {
         let runs = Vec::from_iter(listed.iter().copied().filter(|&run| self.contains(run)));
         ensure!(

@@ -1,4 +1,4 @@
-//! The parts of a task's page that stand around its definition: versions, records, runs and the policy.
+//! The supporting sections of a task's page: versions, records, runs and the policy.
 
 use runjury_core::{FoundIn, TaskChange};
 use runjury_model::text::count;
@@ -44,7 +44,7 @@ impl Page<'_> {
         }
     }
 
-    /// Where a value's record is from, to follow the value.
+    /// A phrase that says where a value's record was found.
     pub(super) fn record_place(&self, value: &str) -> Option<String> {
         Some(match &self.detail.records.get(value)?.place {
             FoundIn::Database(name) => format!("record in {name}"),
@@ -71,7 +71,7 @@ impl Page<'_> {
         }
     }
 
-    /// Their lines are tagged from `first_tag` on.
+    /// Lists the task's runs, tagging their lines from `first_tag` on.
     pub(super) fn describe_runs(&self, outline: &mut Outline, first_tag: usize) {
         let runs = &self.detail.audit.runs;
         if runs.is_empty() {

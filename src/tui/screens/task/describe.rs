@@ -1,4 +1,4 @@
-//! A task in words, with what its runs did at each step.
+//! The text of a task's page, with what its runs did at each step.
 
 use std::ops::Range;
 
@@ -16,10 +16,10 @@ use crate::tui::widgets::{Fold, Outline};
 
 /// From this width on, the fuzzy and the precise instruction stand side by side.
 const SIDE_BY_SIDE: usize = 120;
-/// So many of the things that runs did in place of a step are listed.
+/// The most deviations listed under one plan step.
 const MAX_CHOICES: usize = 4;
 
-/// The parts of a task that read the same in Review.
+/// Describes a task's references, context and tools. The Review screen shares this.
 pub fn describe_materials(outline: &mut Outline, task: &Task) {
     outline.passage("Reference in prose", task.plan_text.as_deref());
     outline.passage("Reference answer", task.expected_answer.as_deref());
@@ -51,7 +51,7 @@ pub fn describe_materials(outline: &mut Outline, task: &Task) {
     );
 }
 
-/// Lines are tagged with the index of their plan step and, after those, of their checkpoint.
+/// The plan step or checkpoint that a line's tag stands for. Tags number the steps first, then the checkpoints.
 pub fn tagged_place(task: &Task, tag: usize) -> Option<Place> {
     let plan = task.plan.as_deref().unwrap_or_default();
     match tag.checked_sub(plan.len()) {
@@ -63,7 +63,7 @@ pub fn tagged_place(task: &Task, tag: usize) -> Option<Place> {
     }
 }
 
-/// The runs' tags follow the checkpoints'.
+/// The tag of the first run, which follows the tags of the plan steps and checkpoints.
 pub fn first_run_tag(task: &Task) -> usize {
     task.plan.as_ref().map_or(0, Vec::len) + task.checkpoints().len()
 }

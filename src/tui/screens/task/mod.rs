@@ -26,9 +26,9 @@ use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, S
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Click, Focus, Reader, Row, Start, split_top};
 
-/// The title, and two lines for my verdict and reasons.
+/// The heading's height: the title, and two lines for the reviewer's verdict and reasons.
 const HEADING_LINES: u16 = 3;
-/// If the evidence takes longer, the definition is shown ahead of it.
+/// If gathering the evidence takes longer than this, the task's definition is shown first.
 const EVIDENCE_DELAY: Duration = Duration::from_millis(250);
 
 /// A task with its evidence, its flags and what has been said about it.
@@ -36,10 +36,10 @@ pub struct TaskScreen {
     key: TaskKey,
     gathering: Job<TaskDetail>,
     detail: TaskDetail,
-    /// The job under way has yet to report anything.
+    /// Whether the running job has yet to report anything.
     is_blank: bool,
     labels: Vec<Label>,
-    /// What `labels` were read under.
+    /// The generation that `labels` were read at.
     labels_of: Option<Generation>,
     reader: Reader,
     /// The width that `reader` was written for. `None` when it must be written again.
@@ -68,7 +68,7 @@ impl TaskScreen {
         tagged_place(&self.detail.evidence.task, self.reader.tag()?)
     }
 
-    /// The run that the cursor is on, with the task's others to move among.
+    /// Opens the run under the cursor, with the task's runs as the list to move through.
     fn open_run(&self) -> Option<Reply> {
         let items = Vec::from_iter(
             self.detail
@@ -105,7 +105,7 @@ impl TaskScreen {
         Row::of(name, Tone::Strong).put(format!(" · {counts}{}", self.reader.position()), Tone::Dim)
     }
 
-    /// My verdict, and the reasons with their keys, on as many lines as they need.
+    /// The reviewer's verdict, and the reasons with their keys, on as many lines as they need.
     fn verdict_rows(&self, width: usize, cx: &Context) -> Vec<Row> {
         let (session, item) = (&cx.session, Item::Task(self.key));
         let verdict = session
@@ -131,7 +131,7 @@ impl TaskScreen {
             };
             let next =
                 Row::of(cx.choice_key(at), Tone::Accent).put(format!("{mark}{reason}  "), tone);
-            // The spaces after the last reason on a line may hang over.
+            // The two spaces after a line's last reason need not fit.
             if row.width() + next.width() > width + 2 {
                 rows.push(std::mem::replace(&mut row, Row::of("  ", Tone::Plain)));
             }

@@ -11,10 +11,10 @@ use crate::tui::widgets::{Cell, Column, Row, Table};
 
 /// The names' column is sized to this many rows.
 const MEASURED_ROWS: usize = 500;
-/// A system's column is wide enough for so many trials, and narrow enough for so many systems to fit.
+/// A system's column fits at least `MIN_TRIALS` glyphs, and otherwise narrows to fit `SYSTEMS_TO_FIT` systems.
 const MIN_TRIALS: usize = 6;
 const SYSTEMS_TO_FIT: usize = 6;
-/// The columns before the systems': the task, its score and its passes.
+/// The number of columns before the systems': the task, its score and its passes.
 const LEADING: usize = 3;
 
 fn system_of(trial: &Trial, session: &Session) -> Option<String> {
@@ -100,7 +100,7 @@ impl<'a> Grid<'a> {
         grid
     }
 
-    /// A system's cell has a place on each side for the brackets that mark it as focused.
+    /// The grid's columns. Each system's is two wider, for the brackets that mark the focused cell.
     fn columns(&self, name_width: usize, width: usize) -> Vec<Column> {
         let mut columns = vec![
             Column::name("task", name_width),
@@ -194,7 +194,7 @@ impl<'a> Grid<'a> {
         self.table.row(cells)
     }
 
-    /// A glyph for each, or a count where those would not fit.
+    /// A glyph for each trial, or a count of passes if the glyphs would not fit.
     fn trials(&self, trials: &[Trial]) -> Row {
         if trials.len() > self.cell_width {
             let passed = trials

@@ -18,7 +18,7 @@ use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Click, Cursor, Focus, Row, split_top};
 
 const EVIDENCE_LINES: u16 = 6;
-/// The order that an audit comes in.
+/// The default order of audits: the highest score first.
 const BY_SCORE: &str = "-score";
 
 /// The audited tasks that the filter keeps.
@@ -43,7 +43,7 @@ impl TasksScreen {
         self.rows.get(self.cursor.at)
     }
 
-    /// Suites have systems of their own, so the grid shows those of the focused task's.
+    /// The systems of the focused task's suite, which are the grid's columns.
     fn systems(&self) -> &[String] {
         self.focused()
             .and_then(|audit| self.systems.get(&audit.key.suite))
@@ -54,7 +54,7 @@ impl TasksScreen {
         self.systems().get(self.column?)
     }
 
-    /// Empties the list, to return to the focused task unless that was simply the first.
+    /// Empties the list, remembering the focused task for later unless it is the first.
     fn clear(&mut self) {
         if self.cursor.at > 0 {
             self.wanted = self.wanted.or(self.focused().map(|audit| audit.key));

@@ -1,7 +1,7 @@
 //! Highlighted code and diffs.
 //!
-//! Four kinds of token are all that a terminal's few colours can tell apart, so a pattern for each
-//! language does it. A grammar library would add megabytes to the binary, and a pause to its start.
+//! A terminal's few colours can distinguish only four kinds of token, so one regex for each language is
+//! enough. A grammar library would add megabytes to the binary and slow its start.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -57,7 +57,7 @@ static BRACES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     lexer(r"//.*|/\*(?s:.*?)\*/", r#""(?:[^"\\\n]|\\.)*""#, keywords)
 });
 
-/// A shell's keywords are the programs that it starts. From a here-document on, nothing is marked.
+/// The shell lexer, which marks program names as keywords. Nothing is marked after a here-document starts.
 static SHELL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let program = r"(?m:^|[;|(]|&&) *(?<keyword>[A-Za-z./][A-Za-z0-9_./-]*)";
     let string = r#"(?<string>"(?:[^"\\]|\\(?s:.))*"|'[^']*')"#;

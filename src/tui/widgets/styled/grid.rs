@@ -11,12 +11,12 @@ const GAP: &str = "  ";
 const NARROWEST: usize = 12;
 const WIDEST: usize = 200;
 
-/// The first row is the header.
+/// A table of text cells, whose first row is the header.
 #[derive(Debug, Default)]
 pub struct Grid(pub Vec<Vec<String>>);
 
 impl Grid {
-    /// A list of flat records that all have the same keys.
+    /// The grid for a list of flat records that all have the same keys, or `None` for any other value.
     pub fn of(value: &Value) -> Option<Self> {
         let header = Vec::from_iter(
             value
@@ -43,7 +43,7 @@ impl Grid {
         Some(Self(rows))
     }
 
-    /// Nothing if it would have to lose too much to fit. A cell that is too long goes on below.
+    /// Renders the table within `width`, wrapping long cells. `None` if the columns would be too narrow.
     pub fn fitted(&self, width: usize) -> Option<Styled> {
         let widths = self.widths(width)?;
         let mut styled = Styled::default();
@@ -76,7 +76,7 @@ impl Grid {
         Some(styled)
     }
 
-    /// The widest column gives way first.
+    /// Column widths that fit in `room`, found by narrowing the widest column first.
     fn widths(&self, room: usize) -> Option<Vec<usize>> {
         let mut widths = vec![1; self.0.first()?.len()];
         for row in &self.0 {
@@ -95,7 +95,7 @@ impl Grid {
     }
 }
 
-/// A null must not pass for an empty string.
+/// A cell's text. Anything but a string is shown as JSON, so that a null differs from an empty string.
 fn cell_text(cell: &Value) -> String {
     cell.as_str().map_or_else(|| cell.to_string(), String::from)
 }

@@ -1,4 +1,4 @@
-//! Markdown as a terminal can show it. A message keeps its lines, and whatever may not be markup.
+//! Renders Markdown for a terminal, keeping line breaks and any characters that may not be markup.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::{Grid, Styled};
 use crate::tui::theme::Tone;
 
 impl Styled {
-    /// Tables are fitted to the width.
+    /// Renders Markdown, fitting its tables to `width`.
     pub fn markdown(source: &str, width: usize) -> Self {
         let mut writer = Writer {
             source,
@@ -34,7 +34,7 @@ struct Writer<'a> {
     source: &'a str,
     width: usize,
     out: Styled,
-    /// Of the spans that are open, the innermost last.
+    /// The tones of the open spans, the innermost last.
     tones: Vec<Tone>,
     /// The width of the marker of each list item that is open.
     indents: Vec<usize>,
@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A backslash stays, since in a path or a pattern it is no escape.
+    /// Extends a range to include an escaping backslash, which in a path or a pattern is literal text.
     fn with_escape(&self, range: Range<usize>) -> Range<usize> {
         let is_escaped = self.source[..range.start].ends_with('\\')
             && self.source[range.clone()].starts_with(|first: char| first.is_ascii_punctuation());
@@ -123,7 +123,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The marks of `__init__` and `2*3*4`, which are part of the text.
+    /// The emphasis marks to keep as literal text, as in `__init__` and `2*3*4`.
     fn literal_marks(&self, tag: &TagEnd, range: Range<usize>) -> Option<&'a str> {
         let length = if *tag == TagEnd::Strong { 2 } else { 1 };
         let marks = self.source.get(range.start..range.start + length)?;
@@ -181,7 +181,7 @@ impl<'a> Writer<'a> {
         self.is_after_marker = true;
     }
 
-    /// Outside a list, a blank line in the source stays.
+    /// Starts a block on a new line. Outside a list, a blank line before it in the source is kept.
     fn begin_block(&mut self, start: usize) {
         if self.is_after_marker {
             return;

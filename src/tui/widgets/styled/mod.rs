@@ -13,7 +13,7 @@ pub use self::grid::Grid;
 use super::Row;
 use crate::tui::theme::Tone;
 
-/// Whether content is shown as what it is, or as it was recorded.
+/// Whether content is rendered as Markdown, code and tables, or shown as it was recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rendering {
     #[default]
@@ -21,7 +21,7 @@ pub enum Rendering {
     Raw,
 }
 
-/// The text is cleaned as it is added.
+/// Text with a tone for each span. Control characters are cleaned as text is added.
 #[derive(Clone, Debug, Default)]
 pub struct Styled {
     text: String,
@@ -63,7 +63,7 @@ impl Styled {
         &self.text
     }
 
-    /// A stretch of one line. Matches of a search stand out from it.
+    /// The row for a byte range within one line, with search matches highlighted.
     pub fn row(&self, range: Range<usize>, sought: Option<&Regex>) -> Row {
         let mut row = Row::default();
         let mut done = range.start;
@@ -92,7 +92,7 @@ impl Styled {
         row
     }
 
-    /// Wrapped. An indented line or a list's item hangs under its own start.
+    /// Wraps the text into rows. Indented lines and list items get a hanging indent.
     pub fn rows<'a>(
         &'a self,
         width: usize,
