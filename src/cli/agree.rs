@@ -8,7 +8,7 @@ use runjury_model::{JudgeCriteria, Scale};
 
 use super::output::{Format, Output};
 use super::source::Source;
-use super::{Status, choice, share, tell};
+use super::{Status, choice, print_stderr, share};
 
 #[derive(Args)]
 pub struct Agree {
@@ -105,7 +105,7 @@ impl Agree {
             }),
         })?;
         if agreements.is_empty() {
-            tell(
+            print_stderr(
                 "No two raters have answered the same question yet. Label some runs, or add a ratings file.",
             );
         }
@@ -135,7 +135,7 @@ impl Agree {
         let folded = if self.stored || has_named_raters {
             None
         } else {
-            remarks::fold_stored(&mut agreements)
+            remarks::remove_stored_raters(&mut agreements)
         };
         let mut summary = tables::agreement(&agreements);
         summary

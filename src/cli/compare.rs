@@ -10,7 +10,7 @@ use runjury_model::RaterId;
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, tell, usage};
+use super::{Status, print_stderr, usage};
 
 #[derive(Args)]
 #[command(override_usage = "runjury compare <BASE> <NEW> [OPTIONS]")]
@@ -42,7 +42,7 @@ impl Compare {
         })?;
         for (path, systems) in self.source.paths.iter().zip(regression.systems) {
             if systems > 1 {
-                tell(format_args!(
+                print_stderr(format_args!(
                     "{}: its {systems} systems count as one; --filter can choose among them.",
                     path.display()
                 ));
@@ -55,7 +55,7 @@ impl Compare {
         if let Some(allowed) = self.max_drop
             && regression.falls_by_more_than(allowed)?
         {
-            tell(format_args!(
+            print_stderr(format_args!(
                 "The score fell by more than --max-drop {allowed}."
             ));
             return Ok(Status::Regressed);

@@ -11,7 +11,7 @@ use runjury_core::Blinding;
 use super::explore::Appearance;
 use super::folders::Folder;
 use super::source::Source;
-use super::{Status, tell};
+use super::{Status, print_stderr};
 use crate::tui::Start;
 
 static SAMPLE_DATA: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-runs/data");
@@ -40,7 +40,7 @@ impl Demo {
         if let Some(folder) = &self.unpack {
             ensure!(!folder.exists(), "that folder exists; name a new one");
             unpack(folder)?;
-            tell(format_args!(
+            print_stderr(format_args!(
                 "Wrote the sample study to {}.",
                 folder.display()
             ));

@@ -6,7 +6,7 @@ use runjury_core::{ItemKind, report};
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, each_run, tell};
+use super::{Status, each_run, print_stderr};
 
 #[derive(Args)]
 pub struct Diff {
@@ -26,7 +26,7 @@ impl Diff {
     pub fn run(self) -> Result<Status> {
         let (session, status) = self.source.load(ItemKind::Run)?;
         if session.input().has_only_tasks() {
-            tell(
+            print_stderr(
                 "These files hold tasks and no runs. `runjury tasks NEW --since OLD` compares two versions of tasks.",
             );
         }

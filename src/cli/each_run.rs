@@ -8,7 +8,7 @@ use runjury_core::{ListRuns, RunIndex, Session};
 use serde::Serialize;
 
 use super::output::{Format, Output};
-use super::{Status, tell};
+use super::{Status, print_stderr};
 
 /// The run that `--run` names, or else all that the filter keeps.
 pub fn chosen(session: &Session, id: Option<&str>) -> Result<Vec<RunIndex>> {
@@ -30,7 +30,7 @@ pub fn write<T: Serialize, Rows: Iterator<Item: Serialize>>(
     let read = |&run: &RunIndex| match result(run) {
         Ok(result) => Some(result),
         Err(error) => {
-            tell(error);
+            print_stderr(error);
             status.set(Status::SomeSkipped);
             None
         }

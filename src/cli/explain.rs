@@ -7,7 +7,7 @@ use runjury_core::report::Explanation;
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, each_run, tell};
+use super::{Status, each_run, print_stderr};
 
 #[derive(Args)]
 pub struct Explain {
@@ -28,7 +28,7 @@ impl Explain {
             let view = session.view(run);
             let explanation = Explanation::of(view, &view.read()?);
             if let Some(caveat) = &explanation.caveat {
-                tell(format_args!("{}: {caveat}", view.id()));
+                print_stderr(format_args!("{}: {caveat}", view.id()));
             }
             Ok(explanation)
         };

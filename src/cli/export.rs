@@ -16,13 +16,13 @@ use runjury_model::text::count;
 
 use super::output::{Format, Output, write_lines};
 use super::source::{Source, report};
-use super::{Status, tell, usage};
+use super::{Status, print_stderr, usage};
 
 /// How many runs or tasks are held in memory at once.
-const AT_ONCE: usize = 64;
+const BATCH_SIZE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum What {
+enum ExportKind {
     /// The reviewers' labels, stale ones included
     Labels,
     /// Every rater's ratings, and the failure modes that count as "no"
@@ -37,7 +37,7 @@ enum What {
 
 #[derive(Args)]
 pub struct Export {
-    what: What,
+    what: ExportKind,
     #[command(flatten)]
     source: Source,
     /// With tasks: print this file of the benchmark's own, with the corrections in it and every other byte kept
@@ -49,16 +49,16 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
-        let is_native = matches!(self.what, What::Runs | What::Tasks);
+        let is_native = matches!(self.what, ExportKind::Runs | ExportKind::Tasks);
         ensure!(
             !is_native || self.output.allows_json(),
             usage("runs and tasks export only as JSON Lines")
         );
         ensure!(
-            self.task_file.is_none() || self.what == What::Tasks,
+            self.task_file.is_none() || self.what == ExportKind::Tasks,
             usage("--source goes with `export tasks`")
         );
-        let kind = if self.what == What::Tasks {
+        let kind = if self.what == ExportKind::Tasks {
             ItemKind::Task
         } else {
             ItemKind::Run
@@ -69,17 +69,19 @@ impl Export {
         }
         let snapshot = session.snapshot();
         match self.what {
-            What::Labels => self.write_ratings(&session, RatingSet::Labels)?,
-            What::Ratings => self.write_ratings(&session, RatingSet::All)?,
-            What::Notes => {
+            ExportKind::Labels => self.write_ratings(&session, RatingSet::Labels)?,
+            ExportKind::Ratings => self.write_ratings(&session, RatingSet::All)?,
+            ExportKind::Notes => {
                 let notes = snapshot.ask(ExportNotes)?;
                 let table = export_table(&notes)?;
                 self.output.write(&notes, || vec![table])?;
             }
-            What::Runs => write_lines(&snapshot.ask(ListRuns::default())?, AT_ONCE, |&run| {
-                Ok(WrittenRun::of(snapshot.view(run).read_identified()?)?)
-            })?,
-            What::Tasks => write_lines(&snapshot.ask(ListTasks)?, AT_ONCE, |&key| {
+            ExportKind::Runs => {
+                write_lines(&snapshot.ask(ListRuns::default())?, BATCH_SIZE, |&run| {
+                    Ok(WrittenRun::of(snapshot.view(run).read_identified()?)?)
+                })?
+            }
+            ExportKind::Tasks => write_lines(&snapshot.ask(ListTasks)?, BATCH_SIZE, |&key| {
                 Ok(ReviewedTask::of(snapshot.task(key))?)
             })?,
         }
@@ -121,7 +123,7 @@ impl Export {
             self.output.write(&table_rows, || vec![table])?;
         }
         if left_out > 0 {
-            tell(format_args!(
+            print_stderr(format_args!(
                 "Left out {} in {}, on runs or tasks that are not loaded. Name their files too to export them.",
                 count(left_out, "label"),
                 session.setup().labels_folder().display()

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use runjury_core::{CODEBOOKS, init_study};
 
-use super::{Status, tell};
+use super::{Status, print_stderr};
 
 #[derive(Args)]
 pub struct Init {
@@ -21,7 +21,7 @@ pub struct Init {
 impl Init {
     pub fn run(self) -> Result<Status> {
         let path = init_study(&self.folder, &self.codebook)?;
-        tell(format_args!(
+        print_stderr(format_args!(
             "Wrote {}. Labels will go to labels/ beside it.",
             path.display()
         ));

@@ -18,7 +18,7 @@ use runjury_model::{Codebook, Name, Question};
 use super::folders::Folder;
 use super::output::{progress_bar, stdout};
 use super::source::Source;
-use super::{Status, choice, tell, usage};
+use super::{Status, choice, print_stderr, usage};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -125,7 +125,7 @@ impl Judge {
             &self.output.clone().unwrap_or_else(in_study),
         )?;
         if let Some(asked) = &cases.rubric.question {
-            tell(format_args!(
+            print_stderr(format_args!(
                 "Filter by the answers as in --filter {}:{}",
                 asked.id,
                 asked.scale.labels().last().map_or("1", Name::as_str)
@@ -150,9 +150,9 @@ impl Judge {
         bar.finish_and_clear();
         let noun = items.first().map_or("run", |item| item.kind().noun());
         for (item, why) in &totals.failed {
-            tell(format_args!("{noun} {item}: skipped: {why}"));
+            print_stderr(format_args!("{noun} {item}: skipped: {why}"));
         }
-        tell(format_args!(
+        print_stderr(format_args!(
             "{rater}: {} Verdicts are in {}.",
             summary(&totals),
             path.display()
@@ -176,8 +176,9 @@ impl Judge {
             read_text(path).with_context(|| format!("cannot read {}", path.display()))
         };
         let template = self.prompt.as_ref().map(read).transpose()?;
-        let question = Question::of_user(self.question.as_deref(), self.ask.as_deref(), codebook)
-            .map_err(usage)?;
+        let question =
+            Question::from_user_input(self.question.as_deref(), self.ask.as_deref(), codebook)
+                .map_err(usage)?;
         let kind = self.rubric.unwrap_or(if question.is_some() {
             RubricKind::Question
         } else {
@@ -280,7 +281,7 @@ fn dry_run(cases: &CaseBuilder<'_>, items: &[Item], rater: &str) -> Result<()> {
         }
     }
     out.flush()?;
-    tell(format_args!(
+    print_stderr(format_args!(
         "{} would make {} of about {} prompt tokens in all, at four bytes a token.",
         rater,
         count(requests, "request"),

@@ -6,7 +6,7 @@ use runjury_core::{Error, ItemKind, LabelRequest, LabelTarget, Refusal, Reviewer
 use runjury_model::{StepIndex, text};
 
 use super::source::Source;
-use super::{Status, tell, usage};
+use super::{Status, print_stderr, usage};
 
 #[derive(Args)]
 #[command(
@@ -85,7 +85,7 @@ impl Label {
             .map_err(with_advice)?;
         session.save()?;
         if matches!(request.target, LabelTarget::Filtered) {
-            tell(format_args!(
+            print_stderr(format_args!(
                 "Labelled {} in bulk. Agreement leaves such labels out.",
                 text::count(items, "run")
             ));
@@ -97,8 +97,8 @@ impl Label {
 /// Adds to a refusal the flag that would fix it.
 fn with_advice(error: Error) -> anyhow::Error {
     let advice = match error {
-        Error::Refused(Refusal::OtherKind(_, ItemKind::Run)) => "pass --run",
-        Error::Refused(Refusal::OtherKind(_, ItemKind::Task)) => "pass --task",
+        Error::Refused(Refusal::WrongItemKind(_, ItemKind::Run)) => "pass --run",
+        Error::Refused(Refusal::WrongItemKind(_, ItemKind::Task)) => "pass --task",
         Error::Refused(Refusal::NeedsCheckpoint) => "pass --checkpoint",
         Error::Refused(Refusal::NotOfStep(_)) => "leave out --step",
         _ => return error.into(),

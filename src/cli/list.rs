@@ -10,7 +10,7 @@ use super::output::{Format, Output, write_lines};
 use super::source::Source;
 
 /// How many JSON records are built in one batch.
-const AT_ONCE: usize = 2048;
+const BATCH_SIZE: usize = 2048;
 
 #[derive(Args)]
 pub struct List {
@@ -30,7 +30,7 @@ impl List {
         let snapshot = session.snapshot();
         let row = |&run: &RunIndex| RunRow::of(snapshot.view(run));
         match self.output.format() {
-            Format::Jsonl => write_lines(&runs, AT_ONCE, |run| Ok(row(run)))?,
+            Format::Jsonl => write_lines(&runs, BATCH_SIZE, |run| Ok(row(run)))?,
             _ => self.output.write(runs.iter().map(row), || {
                 vec![RunRow::table(runs.iter().map(row))]
             })?,

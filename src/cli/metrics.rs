@@ -9,7 +9,7 @@ use runjury_model::RaterId;
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, tell, usage};
+use super::{Status, print_stderr, usage};
 
 #[derive(Args)]
 pub struct Metrics {
@@ -43,7 +43,7 @@ impl Metrics {
             without_rejected: self.without_rejected,
         })?;
         for note in &board.notes {
-            tell(format_args!("{note} Pass it as --rater."));
+            print_stderr(format_args!("{note} Pass it as --rater."));
         }
 
         match &self.compare[..] {
@@ -73,7 +73,7 @@ impl Metrics {
         let mut all = Vec::new();
         for suite in board.standings.chunk_by(|a, b| a.suite == b.suite) {
             all.push(tables::leaderboard(suite, detail));
-            all.extend(tables::movement(suite, &board.with_rejected));
+            all.extend(tables::rank_changes(suite, &board.with_rejected));
             all.extend(tables::failure_modes(suite));
         }
         all

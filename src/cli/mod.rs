@@ -202,7 +202,7 @@ enum Status {
 }
 
 /// Writes a line to standard error, ignoring write errors.
-fn tell(message: impl std::fmt::Display) {
+fn print_stderr(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", text::clean(&message.to_string()));
 }
 
@@ -249,7 +249,7 @@ pub fn main() -> ExitCode {
         Ok(Status::Regressed) => ExitCode::from(4),
         Err(error) if is_output_closed(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            tell(format_args!("runjury: {error:#}"));
+            print_stderr(format_args!("runjury: {error:#}"));
             ExitCode::from(
                 if matches!(
                     error.downcast_ref(),

@@ -42,11 +42,11 @@ pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
 /// Writes JSON Lines, built in parallel in batches of `at_once` to bound the memory.
 pub fn write_lines<T: Sync, R: Serialize>(
     items: &[T],
-    at_once: usize,
+    batch_size: usize,
     record: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<()> {
     let mut out = stdout();
-    for stretch in items.chunks(at_once) {
+    for stretch in items.chunks(batch_size) {
         let lines: Vec<String> = stretch
             .par_iter()
             .map(|item| Ok(json::to_string(&record(item)?)? + "\n"))

@@ -9,7 +9,7 @@ use runjury_core::{ItemKind, ReportPage};
 use runjury_model::RaterId;
 
 use super::source::Source;
-use super::{Status, tell};
+use super::{Status, print_stderr};
 
 #[derive(Args)]
 pub struct Report {
@@ -48,7 +48,7 @@ impl Report {
             examples: self.example,
         })?;
         fs::write(&self.output, page).with_context(|| format!("cannot write {path}"))?;
-        tell(format_args!("Wrote {path}."));
+        print_stderr(format_args!("Wrote {path}."));
         Ok(status)
     }
 }

@@ -8,7 +8,7 @@ use runjury_model::text::count;
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, share, tell, usage};
+use super::{Status, print_stderr, share, usage};
 
 #[derive(Args)]
 pub struct Draw {
@@ -82,7 +82,7 @@ impl Draw {
                 overlap: self.overlap,
                 per_item: self.per_item,
             })?;
-            tell(format_args!(
+            print_stderr(format_args!(
                 "Drew {drawn} of {} into sample.toml.",
                 count(population, kind.noun())
             ));

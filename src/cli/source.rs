@@ -15,7 +15,7 @@ use runjury_model::{Problem, Severity, text};
 
 use super::folders::Folder;
 use super::output::progress_bar;
-use super::{Status, choice, tell};
+use super::{Status, choice, print_stderr};
 
 /// The cap on the default thread count, since machines with many cores are often shared.
 const MAX_THREADS: usize = 8;
@@ -195,7 +195,7 @@ impl Source {
 pub fn report(problems: &[Problem]) -> Result<Status> {
     let mut worst = Severity::Warning;
     for problem in problems {
-        tell(problem);
+        print_stderr(problem);
         worst = worst.max(problem.severity);
     }
     match worst {

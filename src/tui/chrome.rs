@@ -82,7 +82,7 @@ impl Header<'_> {
             None => filter_badge(room, cx),
         };
         let right = about.put(format!("  {place}"), Tone::Accent);
-        canvas.row(area, 0, tabs.spread(right, width));
+        canvas.row(area, 0, tabs.with_right_aligned(right, width));
     }
 
     fn place(&self, width: usize) -> String {
@@ -124,7 +124,7 @@ impl Footer<'_> {
         }
         let mut rows = self.rows(width.saturating_sub(state.width()), cx);
         if let Some(last) = rows.pop() {
-            rows.push(last.spread(state, width));
+            rows.push(last.with_right_aligned(state, width));
         }
         let (_, bottom) = split_top(area, area.height.saturating_sub(rows.len() as u16));
         canvas.rows(bottom, rows);

@@ -13,7 +13,7 @@ use super::screen::Context;
 pub const MAX_BYTES: usize = 70_000;
 
 /// The message shown after a copy. It says "sent", since the terminal never confirms a copy.
-pub fn receipt(sent: &str, cx: &Context) -> String {
+pub fn sent_message(sent: &str, cx: &Context) -> String {
     format!(
         "Sent {} to the clipboard. If it did not arrive, {} writes a file.",
         text::count(sent.chars().count(), "character"),

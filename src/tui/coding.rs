@@ -32,7 +32,7 @@ pub fn ask_mode(
 pub fn ask_mode_in_bulk(runs: &[RunIndex], cx: &Context) -> Reply {
     let places = Vec::from_iter(runs.iter().map(|&run| (run, Place::WHOLE)));
     let title = format!("Give {} a mode, in bulk", count(runs.len(), "run"));
-    ask_mode(&title, runs, &[], cx, move |choice| Reply::Tick {
+    ask_mode(&title, runs, &[], cx, move |choice| Reply::AssignMode {
         choice,
         places: places.clone(),
         method: LabelMethod::InBulk,

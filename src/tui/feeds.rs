@@ -8,9 +8,9 @@ use super::screen::Readiness;
 
 /// The file watchers, which run until the explorer exits.
 #[derive(Default)]
-pub struct Feeds(Vec<Job<Update>>);
+pub struct Watchers(Vec<Job<Update>>);
 
-impl Feeds {
+impl Watchers {
     pub fn start(setup: &Setup, waker: &Waker) -> Self {
         let mut jobs = Vec::new();
         for watch in [Setup::watch_runs, Setup::watch_labels, Setup::watch_study] {

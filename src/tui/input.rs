@@ -19,45 +19,45 @@ const IDLE_WAIT: Duration = Duration::from_millis(120);
 /// Stops the reading of keys while another program has the terminal.
 #[derive(Clone, Default)]
 pub struct InputPause {
-    closed: Arc<AtomicBool>,
+    paused: Arc<AtomicBool>,
     reading: Arc<Mutex<()>>,
 }
 
 impl InputPause {
     pub fn without_input<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.closed.store(true, Ordering::SeqCst);
+        self.paused.store(true, Ordering::SeqCst);
         let _not_reading = self.reading.lock();
         let result = work();
-        self.closed.store(false, Ordering::SeqCst);
+        self.paused.store(false, Ordering::SeqCst);
         result
     }
 
-    fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::SeqCst)
+    fn is_paused(&self) -> bool {
+        self.paused.load(Ordering::SeqCst)
     }
 }
 
 /// Starts the key and signal threads. Neither is joined at exit, since reading may block after a hang-up.
 pub fn listen(messages: &Sender<Message>) -> io::Result<InputPause> {
-    let gate = InputPause::default();
+    let input_pause = InputPause::default();
     let signals = Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
 
-    let (sender, own) = (messages.clone(), gate.clone());
+    let (sender, own) = (messages.clone(), input_pause.clone());
     thread::spawn(move || {
         if let Err(error) = read_keys(&sender, &own) {
             _ = sender.send(Message::InputFailed(error));
         }
     });
-    let (sender, own) = (messages.clone(), gate.clone());
+    let (sender, own) = (messages.clone(), input_pause.clone());
     thread::spawn(move || read_signals(signals, &sender, &own));
-    Ok(gate)
+    Ok(input_pause)
 }
 
-fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &InputPause) {
+fn read_signals(mut signals: Signals, sender: &Sender<Message>, input_pause: &InputPause) {
     for signal in &mut signals {
         let message = match signal {
             // A Ctrl-C typed in the editor must not end the explorer.
-            SIGINT if gate.is_closed() => continue,
+            SIGINT if input_pause.is_paused() => continue,
             SIGCONT => Message::Continued,
             _ => Message::End,
         };
@@ -68,14 +68,14 @@ fn read_signals(mut signals: Signals, sender: &Sender<Message>, gate: &InputPaus
 }
 
 /// Sends terminal events to the main loop until it ends.
-fn read_keys(sender: &Sender<Message>, gate: &InputPause) -> io::Result<()> {
+fn read_keys(sender: &Sender<Message>, input_pause: &InputPause) -> io::Result<()> {
     let mut parser = EscapeParser::default();
     loop {
-        if gate.is_closed() {
+        if input_pause.is_paused() {
             thread::sleep(ESC_WAIT);
             continue;
         }
-        let _reading = gate.reading.lock();
+        let _reading = input_pause.reading.lock();
         let timeout = if parser.holds_key() {
             ESC_WAIT
         } else {

@@ -75,7 +75,7 @@ impl<T> Drop for Running<T> {
 #[derive(Default)]
 enum State<T> {
     #[default]
-    Unasked,
+    NotStarted,
     Running(Running<T>),
     Finished,
     Failed(String),
@@ -94,7 +94,7 @@ pub struct Job<T> {
 impl<T> Default for Job<T> {
     fn default() -> Self {
         Self {
-            state: State::Unasked,
+            state: State::NotStarted,
             generation: None,
             is_refreshing: false,
         }
@@ -103,19 +103,19 @@ impl<T> Default for Job<T> {
 
 impl<T: Send + 'static> Job<T> {
     /// Whether the job must be started. New runs alone do not restart it, or a steady stream would starve it.
-    pub fn is_due(&self, now: Generation) -> bool {
+    pub fn needs_run(&self, now: Generation) -> bool {
         self.generation
             .is_none_or(|then| then != now && !(self.is_running() && now.only_adds_to(then)))
     }
 
     /// Whether the last result is still valid, and so can stay in view while it is recomputed.
-    pub fn is_still_true(&self, now: Generation) -> bool {
+    pub fn is_result_valid(&self, now: Generation) -> bool {
         matches!(self.state, State::Finished)
             && self.generation.is_some_and(|then| now.only_adds_to(then))
     }
 
     /// Cancels any running work, and marks the job as needing to run again.
-    pub fn outdate(&mut self) {
+    pub fn invalidate(&mut self) {
         *self = Self::default();
     }
 
@@ -147,7 +147,7 @@ impl<T: Send + 'static> Job<T> {
         work: impl FnOnce(&Reporter<T>) -> Result<()> + Send + 'static,
     ) {
         let (reports, received) = mpsc::channel();
-        self.is_refreshing = self.is_still_true(now);
+        self.is_refreshing = self.is_result_valid(now);
         self.state = State::Running(Running {
             reports: received,
             cancellation,
@@ -184,7 +184,7 @@ impl<T: Send + 'static> Job<T> {
 
     pub fn readiness(&self) -> Readiness {
         match &self.state {
-            State::Unasked => Readiness::Loading,
+            State::NotStarted => Readiness::Loading,
             State::Running(_) if self.is_refreshing => Readiness::Ready,
             State::Running(_) => Readiness::Working,
             State::Finished => Readiness::Ready,
@@ -232,7 +232,7 @@ mod tests {
         start(&mut job, Cancellation::default(), &waker, || 2);
         assert!(first.is_cancelled());
         assert_eq!(finish(&mut job, &wakes), [2]);
-        assert!(!job.is_due(Generation::default()));
+        assert!(!job.needs_run(Generation::default()));
     }
 
     #[test]

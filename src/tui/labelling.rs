@@ -66,7 +66,7 @@ impl Target {
             Action::Note => Reply::Ask(self.note(cx)),
             Action::Answer => ask_open_questions(self.item, cx)?,
             Action::Repeat => {
-                let again = cx.session.answers(self.item).repetition();
+                let again = cx.session.answers(self.item).repeat_intent();
                 Reply::Label(
                     self.item,
                     again.context("There are no labels to repeat yet.")?,
@@ -88,7 +88,7 @@ impl Target {
             (None, None) => question.to_string(),
         };
         let note = cx.session.answers(item).mine(question, place.part).note;
-        let began_as = Some(note.clone());
+        let original_text = Some(note.clone());
         Overlay::note(&about, &note, move |text| {
             Reply::Label(
                 item,
@@ -96,7 +96,7 @@ impl Target {
                     question,
                     place,
                     text,
-                    began_as,
+                    original_text,
                 },
             )
         })

@@ -35,7 +35,7 @@ use runjury_core::Session;
 use runjury_model::Problem;
 
 use self::app::{App, Effect};
-use self::feeds::Feeds;
+use self::feeds::Watchers;
 use self::input::InputPause;
 use self::job::Waker;
 pub use self::options::{Mouse, Options, Start};
@@ -63,7 +63,7 @@ pub fn run(session: Session, options: Options) -> Result<Vec<Problem>> {
     let (sender, messages) = mpsc::channel();
     let waker = Waker::new(sender.clone());
 
-    let feeds = Feeds::start(session.setup(), &waker);
+    let feeds = Watchers::start(session.setup(), &waker);
     let mut app = App::new(session, options, feeds, waker);
 
     let driven = drive(&mut app, &sender, messages);
@@ -75,11 +75,11 @@ pub fn run(session: Session, options: Options) -> Result<Vec<Problem>> {
 
 fn drive(app: &mut App, sender: &Sender<Message>, messages: Receiver<Message>) -> Result<()> {
     let terminal = Terminal::open(app.options().mouse).context("cannot take over the terminal")?;
-    let gate = input::listen(sender).context("cannot listen for signals")?;
+    let input_pause = input::listen(sender).context("cannot listen for signals")?;
     let mut main_loop = MainLoop {
         app,
         terminal,
-        gate,
+        input_pause,
         messages,
     };
     match panic::catch_unwind(AssertUnwindSafe(|| main_loop.run())) {
@@ -100,7 +100,7 @@ enum Flow {
 struct MainLoop<'a> {
     app: &'a mut App,
     terminal: Terminal,
-    gate: InputPause,
+    input_pause: InputPause,
     messages: Receiver<Message>,
 }
 
@@ -133,7 +133,7 @@ impl MainLoop<'_> {
         let mut is_urgent = false;
         let mut has_input = false;
         while let Some(message) = next {
-            let is_late_news = has_input && matches!(message, Message::Wake);
+            let is_wake_after_input = has_input && matches!(message, Message::Wake);
             has_input |= matches!(message, Message::Input(_));
             is_urgent |= !matches!(message, Message::Wake) || !self.app.is_streaming();
             match message {
@@ -146,7 +146,7 @@ impl MainLoop<'_> {
             let time_left = FRAME.saturating_sub(began.elapsed());
             if self.app.has_effects()
                 || time_left.is_zero()
-                || (is_late_news && !self.app.is_waiting())
+                || (is_wake_after_input && !self.app.is_waiting())
             {
                 break;
             }
@@ -166,20 +166,20 @@ impl MainLoop<'_> {
             Effect::Quit => return Ok(Flow::Last),
             Effect::Copy(text) => self.terminal.copy(text)?,
             Effect::Redraw => self.terminal.repaint()?,
-            Effect::Suspend => {
-                self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??
-            }
+            Effect::Suspend => self
+                .while_released(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??,
             Effect::Edit(task, draft) => {
                 let editor = self.app.options().editor.clone();
-                let edited = self.lend(|| edit(&editor, &draft))?;
+                let edited = self.while_released(|| edit(&editor, &draft))?;
                 self.app.finish_edit(task, &draft, edited);
             }
         }
         Ok(Flow::Next)
     }
 
-    fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
-        self.gate.without_input(|| self.terminal.lend(work))
+    fn while_released<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        self.input_pause
+            .without_input(|| self.terminal.while_released(work))
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Options {
 
 impl Options {
     /// Whether runs can be listed while they load. A filter or any other start needs them linked first.
-    pub(super) fn lists_at_once(&self) -> bool {
+    pub(super) fn lists_while_loading(&self) -> bool {
         self.start == Start::Browse && self.filter.is_empty()
     }
 }

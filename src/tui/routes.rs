@@ -22,40 +22,44 @@ impl Route {
 }
 
 /// A screen together with its route.
-pub struct Routed {
+pub struct RoutedScreen {
     pub route: Route,
     pub screen: Box<dyn Screen>,
 }
 
 /// The stack of open screens, which is never empty.
 pub struct Routes {
-    pub top: Routed,
+    pub top: RoutedScreen,
     /// The screens that Back returns to, the most recent last.
-    trail: Vec<Routed>,
+    history: Vec<RoutedScreen>,
     /// The tabs' screens that are neither in view nor in the back history.
-    parked: Vec<Routed>,
+    inactive_tabs: Vec<RoutedScreen>,
 }
 
 impl Routes {
-    pub fn new(top: Routed, parked: Vec<Routed>) -> Self {
+    pub fn new(top: RoutedScreen, inactive_tabs: Vec<RoutedScreen>) -> Self {
         Self {
             top,
-            trail: Vec::new(),
-            parked,
+            history: Vec::new(),
+            inactive_tabs,
         }
     }
 
     pub fn has(&self, route: Route) -> bool {
-        let mut all = self.trail.iter().chain(&self.parked).chain([&self.top]);
+        let mut all = self
+            .history
+            .iter()
+            .chain(&self.inactive_tabs)
+            .chain([&self.top]);
         all.any(|routed| routed.route == route)
     }
 
     /// Puts a new screen on top, in place of any other on its route.
-    pub fn open(&mut self, routed: Routed) {
+    pub fn open(&mut self, routed: RoutedScreen) {
         self.remove(routed.route);
         let left = std::mem::replace(&mut self.top, routed);
         if left.route != self.top.route {
-            self.trail.push(left);
+            self.history.push(left);
         }
     }
 
@@ -68,51 +72,51 @@ impl Routes {
             return;
         };
         self.open(routed);
-        self.trail.retain(|left| left.route != Route::Within(tab));
+        self.history.retain(|left| left.route != Route::Within(tab));
     }
 
     /// Returns to the previous screen, or returns false if there is none.
     pub fn back(&mut self) -> bool {
-        let Some(earlier) = self.trail.pop() else {
+        let Some(earlier) = self.history.pop() else {
             return false;
         };
         let left = std::mem::replace(&mut self.top, earlier);
         if matches!(left.route, Route::Tab(_)) {
-            self.parked.push(left);
+            self.inactive_tabs.push(left);
         }
         true
     }
 
     /// Clears the back history, keeping the state of its screens.
-    pub fn forget_trail(&mut self) {
-        self.parked.append(&mut self.trail);
+    pub fn clear_history(&mut self) {
+        self.inactive_tabs.append(&mut self.history);
     }
 
     /// The item in view, and the one that it was opened from, if any.
     pub fn open_items(&self) -> Vec<Item> {
-        let from_top = std::iter::once(&self.top).chain(self.trail.iter().rev());
+        let from_top = std::iter::once(&self.top).chain(self.history.iter().rev());
         from_top.map_while(|routed| routed.screen.item()).collect()
     }
 
     /// Remaps every screen after a reload, and closes those whose item is gone. Returns the top screen's result.
     pub fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
-        for screens in [&mut self.trail, &mut self.parked] {
+        for screens in [&mut self.history, &mut self.inactive_tabs] {
             screens.retain_mut(|routed| routed.screen.follow(moves) == AfterReload::Stays);
         }
-        let fate = self.top.screen.follow(moves);
-        if fate == AfterReload::Gone
+        let after_reload = self.top.screen.follow(moves);
+        if after_reload == AfterReload::Gone
             && let Some(other) = self
-                .trail
+                .history
                 .pop()
                 .or_else(|| self.remove(Route::Tab(Tab::Runs)))
         {
             self.top = other;
         }
-        fate
+        after_reload
     }
 
-    fn remove(&mut self, route: Route) -> Option<Routed> {
-        for screens in [&mut self.trail, &mut self.parked] {
+    fn remove(&mut self, route: Route) -> Option<RoutedScreen> {
+        for screens in [&mut self.history, &mut self.inactive_tabs] {
             if let Some(at) = screens.iter().position(|routed| routed.route == route) {
                 return Some(screens.remove(at));
             }

@@ -12,7 +12,7 @@ use super::action::{Action, Tab};
 use super::job::Waker;
 use super::keymap::Keymap;
 use super::overlay::Overlay;
-use super::routes::Routed;
+use super::routes::RoutedScreen;
 use super::screens::{Pin, Preferences};
 use super::widgets::{Canvas, Click};
 
@@ -42,7 +42,7 @@ pub trait Screen {
     fn set(&mut self, setting: Setting, cx: &mut Context) -> Result<Reply>;
 
     /// Focuses the pane under the mouse.
-    fn point_at(&mut self, _point: Position) {}
+    fn focus_pane_at(&mut self, _point: Position) {}
 
     fn click(&mut self, point: Position) -> Click;
 
@@ -138,12 +138,12 @@ pub enum Reply {
         done: String,
     },
     /// Gives these places a failure mode.
-    Tick {
+    AssignMode {
         choice: ModeChoice,
         places: Vec<(RunIndex, Place)>,
         method: LabelMethod,
     },
-    Go(Routed),
+    Go(RoutedScreen),
     Open(Item),
     /// Opens `from`, with `items` as the list for next and previous.
     Browse {

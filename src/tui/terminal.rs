@@ -74,7 +74,7 @@ impl Terminal {
     }
 
     /// Gives the terminal to the shell or an editor for as long as `work` takes.
-    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+    pub fn while_released<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
         release();
         let result = work();
         take(self.mouse)?;
@@ -84,7 +84,7 @@ impl Terminal {
 
     /// Sets the terminal up again, since a shell resets it while this process is stopped.
     pub fn retake(&mut self) -> io::Result<()> {
-        self.lend(|| {})
+        self.while_released(|| {})
     }
 }
 

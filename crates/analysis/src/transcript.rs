@@ -31,11 +31,11 @@ pub fn transcript(run: &Run) -> Vec<Section> {
 
 /// JSON inside a string is shown as JSON, with its escapes read.
 fn decoded_result(call: &Call) -> String {
-    const MAX_PACKINGS: usize = 4;
+    const MAX_DECODE_DEPTH: usize = 4;
     match call
         .result
         .clone()
-        .map(|result| result.unpacked(MAX_PACKINGS))
+        .map(|result| result.unpacked(MAX_DECODE_DEPTH))
     {
         Some(data) if data.is_container() => format!("{data:#}"),
         Some(other) => other.text().into_owned(),

@@ -91,7 +91,7 @@ impl Folder {
             question: item.kind().verdict(),
             place: Place::WHOLE,
             text: text.into(),
-            began_as: None,
+            original_text: None,
         };
         self.intend(reviewer, item, note);
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use runjury_model::json::{self, Document, Node};
-use runjury_model::{Fingerprint, Former, Note, Run, RunHead, TaskKey, short_hash, text};
+use runjury_model::{Fingerprint, Note, Run, RunAlias, RunHead, TaskKey, short_hash, text};
 
 use super::messages::{Dialect, Message, total_tokens};
 use super::usual::OtherFields;
@@ -92,8 +92,8 @@ pub(super) fn read_run(source: Node<'_>, origin: &Origin<'_>, out: &mut Imported
             .push(Note::unfamiliar("a record's messages yield no step"));
     }
     run.task.tools = exchange.tools();
-    name_as_released(&mut run, record, dialect, origin);
-    let released = run.head.as_former();
+    set_stable_identity(&mut run, record, dialect, origin);
+    let released = run.head.as_alias();
     describe(&mut run, record, exchange, origin, out);
     if run.head.id() != released.id.as_str() {
         run.head.former.push(released);
@@ -107,7 +107,7 @@ fn is_named_natively(record: Node<'_>) -> bool {
 }
 
 /// Gives a run the id and fingerprint that stored labels refer to.
-fn name_as_released(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Origin<'_>) {
+fn set_stable_identity(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Origin<'_>) {
     if is_named_natively(record) {
         run.head.key = TaskKey::new(
             record.get("suite").text().trim(),
@@ -147,25 +147,25 @@ fn name_as_released(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Ori
             key,
             ..run.head.clone()
         };
-        run.head.former.push(then.as_former());
+        run.head.former.push(then.as_alias());
     }
     let mut parts = vec![named, trial, exchange.sent, exchange.received];
-    if exchange.further_reply().is_some() {
+    if exchange.extra_replies().is_some() {
         let fingerprint = Some(Fingerprint::of(&parts));
-        run.head.former.push(Former {
+        run.head.former.push(RunAlias {
             fingerprint,
-            ..run.head.as_former()
+            ..run.head.as_alias()
         });
-        parts.push(exchange.further_reply());
+        parts.push(exchange.extra_replies());
     }
     origin.identify(run, &parts);
     run.head
         .former
-        .extend(swe_agent::once_taken_for_own(record, origin));
+        .extend(swe_agent::swe_agent_alias(record, origin));
 }
 
 /// Keeps a mapped run's unmapped identity, so that labels made without the mapping still attach to it.
-pub(super) fn keep_unmapped_name(run: &mut Run, source: Node<'_>, origin: &Origin<'_>) {
+pub(super) fn keep_unmapped_identity(run: &mut Run, source: Node<'_>, origin: &Origin<'_>) {
     let mut ignored = Imported::default();
     if holds_conversation(source)
         && let Ok(unmapped) = read_run(source, origin, &mut ignored)
@@ -176,7 +176,7 @@ pub(super) fn keep_unmapped_name(run: &mut Run, source: Node<'_>, origin: &Origi
             ..
         } = unmapped.head;
         (run.head.sketch, run.head.fingerprint) = (sketch, fingerprint);
-        run.head.former.push(unmapped.head.as_former());
+        run.head.former.push(unmapped.head.as_alias());
         run.head.former.extend(unmapped.head.former);
     }
 }
@@ -245,7 +245,7 @@ fn describe(
     {
         run.head.key.id = task.into();
     }
-    other_fields.give_to(run, origin.codebook, out);
+    other_fields.apply_to(run, origin.codebook, out);
     if run.head.model.is_empty() {
         let named = exchange
             .entries()

@@ -48,11 +48,11 @@ impl Editor {
             .filter(|part| part.text(changes).is_some())
         {
             let mut held = self.read_value(record)?;
-            if !says_the_same(part, &held, changes) {
+            if !parts_match(part, &held, changes) {
                 let mut attempt = record.clone();
                 let written = (self.write)(&mut attempt, part, &held, changes)
                     .and_then(|()| self.read_value(&attempt).ok());
-                let Some(written) = written.filter(|written| says_the_same(part, written, changes))
+                let Some(written) = written.filter(|written| parts_match(part, written, changes))
                 else {
                     unwritten.push(Unwritten::Part(part));
                     continue;
@@ -76,11 +76,11 @@ impl Editor {
 }
 
 /// Whether two tasks agree on a part. Checkpoints compare by text, since formats number and order them.
-fn says_the_same(part: TaskPart, held: &Task, wanted: &Task) -> bool {
+fn parts_match(part: TaskPart, held: &Task, wanted: &Task) -> bool {
     match part {
         TaskPart::Plan => {
-            let [held, wanted] =
-                [held, wanted].map(|task| Vec::from_iter(task.plan.iter().flatten().map(bare)));
+            let [held, wanted] = [held, wanted]
+                .map(|task| Vec::from_iter(task.plan.iter().flatten().map(without_derived_fields)));
             held == wanted
         }
         TaskPart::Checkpoints => {
@@ -96,7 +96,7 @@ fn says_the_same(part: TaskPart, held: &Task, wanted: &Task) -> bool {
 }
 
 /// A step without the fields that its importer derives.
-pub(super) fn bare(step: &PlanStep) -> PlanStep {
+pub(super) fn without_derived_fields(step: &PlanStep) -> PlanStep {
     PlanStep {
         optional: false,
         wrapped: None,
@@ -114,7 +114,7 @@ fn optional_steps(task: &Task) -> Vec<bool> {
 
 /// The records for an edited list. Unchanged items keep their records. `write` makes the others, and is given
 /// the record of the item being replaced, if any.
-pub(super) fn carried<T: PartialEq, R: Clone>(
+pub(super) fn reuse_records<T: PartialEq, R: Clone>(
     records: &[R],
     old: &[T],
     new: &[T],

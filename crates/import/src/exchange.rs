@@ -82,7 +82,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Replies outside `received`: a response's own `messages`, or Gemini's first candidate.
-    pub fn further_reply(self) -> Node<'a> {
+    pub fn extra_replies(self) -> Node<'a> {
         let whole = self.response.get("messages");
         if whole.first().is_some()
             && whole.raw().as_ptr() != self.sent.raw().as_ptr()
@@ -95,7 +95,7 @@ impl<'a> Exchange<'a> {
 
     /// Every message, once.
     pub fn entries(self) -> impl Iterator<Item = Node<'a>> {
-        let further = self.further_reply();
+        let further = self.extra_replies();
         // Some frameworks answer with the whole conversation.
         let is_repeat = |(sent, again): &(Node<'_>, Node<'_>)| sent.to_value() == again.to_value();
         let repeated = self

@@ -37,7 +37,7 @@ pub use mcp_log::prefixed_lines;
 pub use origin::{Options, Origin, Sibling};
 use runjury_model::json::{self, Node};
 use runjury_model::{
-    LooseRating, Name, Note, Run, Task, TaskKey, short_hash, without_zero_fraction,
+    Name, Note, Run, Task, TaskKey, UnjoinedRating, short_hash, without_zero_fraction,
 };
 use serde::{Deserialize, Serialize};
 
@@ -135,7 +135,7 @@ impl Format {
     }
 
     /// Whether the format would claim a record if the user had not forced it.
-    pub fn claims_alone(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
+    pub fn detects_unforced(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
         (self.claims)(record, origin) || record.items().any(self.claims_line)
     }
 
@@ -152,7 +152,7 @@ impl Format {
             }
             if records
                 .iter()
-                .any(|&record| format.claims_firmly(record, origin))
+                .any(|&record| format.detects_strictly(record, origin))
             {
                 return false;
             }
@@ -163,11 +163,11 @@ impl Format {
     /// Whether a table with this row holds runs or tasks. Rows of ratings name tasks too.
     pub fn is_row_of_runs(row: Node<'_>, origin: &Origin<'_>) -> bool {
         Self::detect(row, origin).is_some_and(|(_, format)| {
-            format.name != ratings_file::FORMAT.name && format.claims_firmly(row, origin)
+            format.name != ratings_file::FORMAT.name && format.detects_strictly(row, origin)
         })
     }
 
-    fn claims_firmly(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
+    fn detects_strictly(&self, record: Node<'_>, origin: &Origin<'_>) -> bool {
         (self.claims)(record, origin)
             && (self.name != native::FORMAT.name || native::has_body(record))
     }
@@ -222,7 +222,7 @@ pub struct Imported {
     pub format: Option<&'static str>,
     pub runs: Vec<Run>,
     pub tasks: Vec<TaskRecord>,
-    pub ratings: Vec<LooseRating>,
+    pub ratings: Vec<UnjoinedRating>,
     pub notes: Vec<Note>,
 }
 

@@ -44,7 +44,7 @@ struct Session {
     /// Calls answered provisionally with a task id or a request for input, keyed by that id or request state.
     deferred: HashMap<String, usize>,
     /// Follow-up requests by id, each with the deferred call that its response answers.
-    sequels: HashMap<String, usize>,
+    follow_ups: HashMap<String, usize>,
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
@@ -97,7 +97,7 @@ impl Session {
         let id = format!("{scope}/{}", message.get("id").some()?.raw());
         let result = message.get("result");
         if let Some(call) = self.continued_by(message) {
-            self.sequels.insert(id, call);
+            self.follow_ups.insert(id, call);
             return None;
         }
         if message.get("method").is("tools/call") {
@@ -133,7 +133,7 @@ impl Session {
             return None;
         }
         let call = self
-            .sequels
+            .follow_ups
             .remove(&id)
             .or_else(|| self.transcript.waiting_for(&id))?;
         self.transcript.next_turn();

@@ -197,7 +197,7 @@ impl Origin<'_> {
     }
 
     /// As [`Self::document`], but `None` for invalid JSON, which is reported when that file is scanned.
-    pub(super) fn sound_document(&self, path: &Path) -> Result<Option<Document<'static>>> {
+    pub(super) fn document_if_valid(&self, path: &Path) -> Result<Option<Document<'static>>> {
         Ok(self.text(path)?.and_then(|text| Document::parse(text).ok()))
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use runjury_model::json::{Document, Node, Value};
-use runjury_model::{Call, Fingerprint, Former, Role, Run};
+use runjury_model::{Call, Fingerprint, Role, Run, RunAlias};
 
 use super::messages::{self, Transcript, content_text, total_tokens};
 use super::{Format, Imported, Input, Origin};
@@ -67,13 +67,13 @@ fn has_own_steps(record: Node<'_>) -> bool {
 }
 
 /// The identity that a chat log with SWE-agent's keys would have as a SWE-agent run. Stored labels may use it.
-pub(super) fn once_taken_for_own(record: Node<'_>, origin: &Origin<'_>) -> Option<Former> {
-    has_own_keys(record).then(|| Former {
+pub(super) fn swe_agent_alias(record: Node<'_>, origin: &Origin<'_>) -> Option<RunAlias> {
+    has_own_keys(record).then(|| RunAlias {
         fingerprint: Some(Fingerprint::of(&[
             record.get("trajectory"),
             record.get("history"),
         ])),
-        ..Run::new(FORMAT.name, &origin.stem()).head.as_former()
+        ..Run::new(FORMAT.name, &origin.stem()).head.as_alias()
     })
 }
 
@@ -193,7 +193,7 @@ fn fenced(reply: &str) -> Option<(String, &str)> {
         .then(|| (format!("{before}{after}"), command))
 }
 
-fn exited_badly(message: Node<'_>, output: &str) -> bool {
+fn has_failed_exit(message: Node<'_>, output: &str) -> bool {
     let stated = || {
         let (_, rest) = output
             .split_once("<returncode>")
@@ -243,7 +243,7 @@ fn read_mini(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             transcript.next_turn();
             transcript.call(String::new(), command("bash", line));
         } else if is_result && transcript.waiting_for(&id).is_some() {
-            let failed = exited_badly(message, &text);
+            let failed = has_failed_exit(message, &text);
             transcript.answer(&id, (Value::from(text), failed));
         } else if message.get("output").is_array() && !is_output {
             transcript.next_turn();

@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
 };
 
 /// Tools of tau-bench and tau2 that change nothing, though their names do not all say so.
-const HARMLESS: [&str; 5] = [
+const READ_ONLY_TOOLS: [&str; 5] = [
     "think",
     "calculate",
     "transfer_to_human_agents",
@@ -27,7 +27,7 @@ const HARMLESS: [&str; 5] = [
     "run_speed_test",
 ];
 static EFFECTS: LazyLock<[(Name, Effect); 5]> =
-    LazyLock::new(|| HARMLESS.map(|tool| (tool.into(), Effect::Read)));
+    LazyLock::new(|| READ_ONLY_TOOLS.map(|tool| (tool.into(), Effect::Read)));
 static SCORING: LazyLock<Name> = LazyLock::new(|| {
     "The final database must equal the one that the plan leaves, and each required output must be said.".into()
 });
@@ -153,7 +153,7 @@ fn task(task: Node<'_>) -> Task {
         .get("outputs")
         .items()
         .zip(1..)
-        .map(|(output, number)| says(number, &output.text()));
+        .map(|(output, number)| output_checkpoint(number, &output.text()));
     Task {
         instruction: task.get("instruction").filled(),
         checkpoints: task.some().map(|_| checkpoints.collect()),
@@ -162,15 +162,16 @@ fn task(task: Node<'_>) -> Task {
     }
 }
 
-pub(super) fn says(number: usize, text: &str) -> Checkpoint {
-    Checkpoint::telling(&format!("say{number}"), text)
+pub(super) fn output_checkpoint(number: usize, text: &str) -> Checkpoint {
+    Checkpoint::requiring_output(&format!("say{number}"), text)
 }
 
 /// A task scored only on its final state, so the read-only steps of its plan are optional.
 pub(super) fn scored_on_final_state(mut plan: Option<Plan>) -> Task {
     for step in plan.iter_mut().flatten() {
-        let reads =
-            |tool: Name| HARMLESS.contains(&tool.as_str()) || Effect::of_name(tool) == Effect::Read;
+        let reads = |tool: Name| {
+            READ_ONLY_TOOLS.contains(&tool.as_str()) || Effect::of_name(tool) == Effect::Read
+        };
         step.optional = step.choices.iter().all(|choice| reads(choice.tool));
     }
     Task {

@@ -126,7 +126,7 @@ impl<'a> OtherFields<'a> {
     }
 
     /// Fills in what the run lacks, and keeps the rest as its free fields.
-    pub fn give_to(mut self, run: &mut Run, codebook: &Codebook, out: &mut Imported) {
+    pub fn apply_to(mut self, run: &mut Run, codebook: &Codebook, out: &mut Imported) {
         if self.is_empty() {
             return;
         }
@@ -154,7 +154,7 @@ impl<'a> OtherFields<'a> {
             run.notice("agent_error", text::fit(&error, 400));
         }
         if run.head.outcome().is_none() {
-            self.give_outcome(run, codebook, out);
+            self.apply_outcome(run, codebook, out);
         }
         if let Some(effort) = self.take(&["reasoning_effort"], Node::filled) {
             run.head.configuration.set("reasoning_effort", &effort);
@@ -166,7 +166,7 @@ impl<'a> OtherFields<'a> {
         }
     }
 
-    fn give_outcome(&mut self, run: &mut Run, codebook: &Codebook, out: &mut Imported) {
+    fn apply_outcome(&mut self, run: &mut Run, codebook: &Codebook, out: &mut Imported) {
         let mut decided_by = None;
         for name in OUTCOME {
             let read = |value: Node<'_>| codebook.read(QuestionId::Outcome, &value.text()).ok();

@@ -22,7 +22,7 @@ pub(super) struct Case {
     pub fingerprint: Option<Fingerprint>,
     /// Identifies the reference that the verdicts rest on.
     pub reference_hash: u64,
-    pub asks: Vec<JudgeQuestion>,
+    pub questions: Vec<JudgeQuestion>,
     pub instruction: String,
     pub reference: Option<String>,
     /// A run's steps, or a task's policy and records.
@@ -62,7 +62,7 @@ impl<'a> CaseBuilder<'a> {
     pub fn prompts(&self, item: Item) -> Result<Vec<String>> {
         let case = self.case(item)?;
         let mut prompts = Vec::new();
-        if case.asks.is_empty() {
+        if case.questions.is_empty() {
             return Ok(prompts);
         }
         let parts = self.rubric.parts(&case)?;
@@ -83,8 +83,10 @@ impl<'a> CaseBuilder<'a> {
 
     fn of_run(&self, index: RunIndex) -> Result<Case> {
         let run = self.snapshot.view(index).read_identified()?;
-        let asks = self.rubric.asks(&run, &self.snapshot.settings().codebook);
-        Ok(Case::of_run(self.name(Item::Run(index)), &run, asks))
+        let questions = self
+            .rubric
+            .questions(&run, &self.snapshot.settings().codebook);
+        Ok(Case::of_run(self.name(Item::Run(index)), &run, questions))
     }
 
     fn of_task(&self, key: TaskKey) -> Result<Case> {
@@ -105,7 +107,7 @@ impl<'a> CaseBuilder<'a> {
             system: String::new(),
             fingerprint: None,
             reference_hash: task.hashes().whole(),
-            asks: vec![Rubric::task_ask()],
+            questions: vec![Rubric::task_question()],
             instruction: instruction(task.instruction.as_deref().unwrap_or_default(), task),
             reference: (!scored.is_empty()).then(|| scored.join("\n")),
             sections: background(&detail),
@@ -115,13 +117,13 @@ impl<'a> CaseBuilder<'a> {
 }
 
 impl Case {
-    pub fn of_run(name: Name, run: &Run, asks: Vec<JudgeQuestion>) -> Self {
+    pub fn of_run(name: Name, run: &Run, questions: Vec<JudgeQuestion>) -> Self {
         Self {
             name,
             system: run.head.system(),
             fingerprint: run.head.fingerprint,
             reference_hash: run.task.hashes().reference,
-            asks,
+            questions,
             instruction: instruction(run.instruction(), &run.task),
             reference: reference(&run.task),
             sections: transcript(run),

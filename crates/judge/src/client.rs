@@ -59,7 +59,7 @@ impl Tokens {
 pub(super) struct Reply {
     pub text: String,
     /// The server ended it before the model did.
-    pub is_cut: bool,
+    pub is_truncated: bool,
     pub tokens: Tokens,
 }
 
@@ -229,7 +229,7 @@ impl Client {
         let said = text::fit(&text::clean_line(&said, MESSAGE_COLUMNS), MESSAGE_COLUMNS);
         let cause = if error.is_some() { error.raw() } else { &said };
         Err(RequestError {
-            failure: refusal(
+            failure: classify_failure(
                 status,
                 &cause.to_lowercase(),
                 &format!("the endpoint answered {status}: {said}"),
@@ -260,14 +260,14 @@ impl Client {
         {
             text = self.redacted(&text);
         }
-        let is_cut = ["length", "max_tokens", "content_filter"]
+        let is_truncated = ["length", "max_tokens", "content_filter"]
             .iter()
             .any(|reason| choice.get("finish_reason").is(reason));
         let [prompt, completion] =
             ["prompt_tokens", "completion_tokens"].map(|key| usage.get(key).u64().unwrap_or(0));
         Reply {
             text,
-            is_cut,
+            is_truncated,
             tokens: Tokens { prompt, completion },
         }
     }
@@ -300,7 +300,7 @@ impl Client {
     }
 }
 
-fn refusal(status: u16, cause: &str, why: &str) -> Failure {
+fn classify_failure(status: u16, cause: &str, why: &str) -> Failure {
     let mentions = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
     let is_outage = matches!(status, 200 | 408 | 409 | 429 | 500 | 502..);
     match status {

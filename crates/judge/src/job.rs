@@ -96,10 +96,10 @@ impl Job<'_> {
             .cases
             .case(item)
             .map_err(|error| Failure::new(ErrorScope::Item, format!("{error:#}")))?;
-        if case.asks.is_empty() {
+        if case.questions.is_empty() {
             return Ok(Outcome::NothingToAsk);
         }
-        let earlier = Vec::from_iter(case.asks.iter().map(|ask| known.verdict(&case, ask)));
+        let earlier = Vec::from_iter(case.questions.iter().map(|ask| known.verdict(&case, ask)));
         if earlier.iter().all(Option::is_some) {
             let is_unreadable = earlier.contains(&Some(verdict::UNREADABLE.into()));
             return Ok(if is_unreadable {
@@ -108,8 +108,8 @@ impl Job<'_> {
                 Outcome::AlreadyDone
             });
         }
-        let asks = std::mem::take(&mut case.asks).into_iter().zip(earlier);
-        case.asks = asks
+        let questions = std::mem::take(&mut case.questions).into_iter().zip(earlier);
+        case.questions = questions
             .filter(|(_, earlier)| earlier.is_none())
             .map(|(ask, _)| ask)
             .collect();

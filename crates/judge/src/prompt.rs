@@ -14,7 +14,7 @@ const TAKE_NOTES: &str = "Do not answer yet. In plain text, note what this part 
     with the numbers of the steps. You will read the later parts with only your notes.";
 const EARLIER_NOTES: &str = "Your notes on the earlier parts:";
 /// The wording that is added to any template.
-pub(super) const FIXED: [&str; 3] = [REPLY, TAKE_NOTES, EARLIER_NOTES];
+pub(super) const FIXED_WORDING: [&str; 3] = [REPLY, TAKE_NOTES, EARLIER_NOTES];
 
 const MAX_PARTS: usize = 200;
 const MIN_NOTE_LENGTH: usize = 300;
@@ -26,7 +26,7 @@ pub(super) struct Part {
     pub of: usize,
     text: String,
     /// The questions that are answered in this part. If there are none, the judge only takes notes.
-    pub asks: Vec<JudgeQuestion>,
+    pub questions: Vec<JudgeQuestion>,
 }
 
 impl Rubric {
@@ -68,8 +68,8 @@ impl Rubric {
         );
         let part_of = |ask: &JudgeQuestion| ask.step.map_or(of, |step| part_of_step[step]);
         let part = |(text, number): (String, usize)| {
-            let asks = case
-                .asks
+            let questions = case
+                .questions
                 .iter()
                 .filter(|ask| part_of(ask) == number)
                 .cloned()
@@ -78,11 +78,11 @@ impl Rubric {
                 number,
                 of,
                 text,
-                asks,
+                questions,
             }
         };
         let mut parts = Vec::from_iter(texts.into_iter().zip(1..).map(part));
-        while parts.last().is_some_and(|part| part.asks.is_empty()) {
+        while parts.last().is_some_and(|part| part.questions.is_empty()) {
             parts.pop();
         }
         Ok(parts)
@@ -144,10 +144,10 @@ impl Rubric {
         if !notes.is_empty() {
             prompt += &format!(" {EARLIER_NOTES}\n{}", fence.enclose(notes));
         }
-        let mut order = Vec::from_iter(if part.asks.is_empty() {
-            &case.asks
+        let mut order = Vec::from_iter(if part.questions.is_empty() {
+            &case.questions
         } else {
-            &part.asks
+            &part.questions
         });
         if self.kind == RubricKind::Dimensions {
             order.sort_by_key(|ask| {
@@ -160,7 +160,7 @@ impl Rubric {
                 .iter()
                 .map(|ask| format!("- {}: {}\n", ask.id, ask.text)),
         );
-        if part.asks.is_empty() {
+        if part.questions.is_empty() {
             return Ok(format!(
                 "{prompt}\n{TAKE_NOTES} Keep within {} characters.",
                 self.note_length(part)
@@ -195,7 +195,7 @@ impl Part {
     /// The JSON Schema of the reply, for servers that can enforce one.
     pub fn schema(&self) -> Option<Value> {
         let mut answers = Map::new();
-        for ask in &self.asks {
+        for ask in &self.questions {
             let value = match &ask.scale {
                 Scale::Number { .. } => json!({ "type": "number" }),
                 scale => json!({ "type": "string", "enum": scale.labels() }),
@@ -283,7 +283,11 @@ mod tests {
             steps,
             ..Run::default()
         };
-        let case = Case::of_run("r".into(), &run, rubric.asks(&run, &Codebook::default()));
+        let case = Case::of_run(
+            "r".into(),
+            &run,
+            rubric.questions(&run, &Codebook::default()),
+        );
         (rubric, case)
     }
 
@@ -292,7 +296,7 @@ mod tests {
         let (rubric, case) = long_case(RubricKind::Outcome);
         let parts = rubric.parts(&case).unwrap();
         assert_eq!(
-            Vec::from_iter(parts.iter().map(|part| part.asks.len())),
+            Vec::from_iter(parts.iter().map(|part| part.questions.len())),
             [0, 0, 0, 1]
         );
         assert_eq!(
@@ -316,7 +320,12 @@ mod tests {
     fn a_step_is_rated_in_the_part_where_it_ends() {
         let (rubric, case) = long_case(RubricKind::Steps);
         let rated = rubric.parts(&case).unwrap().into_iter().map(|part| {
-            Vec::from_iter(part.asks.iter().filter_map(|ask| ask.step).map(usize::from))
+            Vec::from_iter(
+                part.questions
+                    .iter()
+                    .filter_map(|ask| ask.step)
+                    .map(usize::from),
+            )
         });
         assert_eq!(Vec::from_iter(rated), [vec![1], vec![], vec![], vec![2, 3]]);
     }

@@ -6,7 +6,7 @@ use runjury_model::verdict;
 use super::rubric::{JudgeQuestion, Judgement};
 
 /// The opening and closing marks around a model's reasoning.
-const THOUGHTS: [(&str, &str); 6] = [
+const REASONING_MARKS: [(&str, &str); 6] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
@@ -16,12 +16,12 @@ const THOUGHTS: [(&str, &str); 6] = [
 ];
 
 /// A value and a reason for every question, or nothing.
-pub fn read(reply: &str, asks: &[JudgeQuestion]) -> Option<Vec<Judgement>> {
+pub fn read(reply: &str, questions: &[JudgeQuestion]) -> Option<Vec<Judgement>> {
     let objects = final_objects(reply)?;
     let judge = |ask: &JudgeQuestion| {
         let entries = objects
             .iter()
-            .flat_map(|object| entries(object.root(), ask, asks));
+            .flat_map(|object| entries(object.root(), ask, questions));
         let mut judgements = entries
             .map(|entry| judgement(entry, ask))
             .collect::<Option<Vec<_>>>()?;
@@ -31,12 +31,12 @@ pub fn read(reply: &str, asks: &[JudgeQuestion]) -> Option<Vec<Judgement>> {
             .all(|other| other.value == last.value)
             .then_some(last)
     };
-    asks.iter().map(judge).collect()
+    questions.iter().map(judge).collect()
 }
 
 /// What follows the model's thoughts.
 pub fn conclusion(reply: &str) -> &str {
-    let after = THOUGHTS
+    let after = REASONING_MARKS
         .iter()
         .filter_map(|(_, end)| Some(reply.rsplit_once(end)?.1));
     after.min_by_key(|rest| rest.len()).unwrap_or(reply)
@@ -48,9 +48,15 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
     let mut rest = reply;
     while let Some(at) = rest.find(['{', '<', '[']) {
         rest = &rest[at..];
-        if let Some((_, end)) = THOUGHTS.iter().find(|(start, _)| rest.starts_with(start)) {
+        if let Some((_, end)) = REASONING_MARKS
+            .iter()
+            .find(|(start, _)| rest.starts_with(start))
+        {
             rest = rest.split_once(end)?.1;
-        } else if let Some(after) = THOUGHTS.iter().find_map(|(_, end)| rest.strip_prefix(end)) {
+        } else if let Some(after) = REASONING_MARKS
+            .iter()
+            .find_map(|(_, end)| rest.strip_prefix(end))
+        {
             // The server's chat template opened this reasoning block, so everything so far was a draft.
             objects.clear();
             rest = after;
@@ -61,7 +67,7 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
             objects.push(object);
         } else {
             // A broken object is skipped only if it is inside a reasoning block that closes later.
-            rest = &rest[THOUGHTS
+            rest = &rest[REASONING_MARKS
                 .iter()
                 .filter_map(|(_, end)| rest.find(end))
                 .min()?..];
@@ -72,12 +78,16 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
 
 /// What an object says in answer to one question: under its id, inside a wrapper, or bare if
 /// nothing else was asked.
-fn entries<'a>(object: Node<'a>, ask: &JudgeQuestion, asks: &[JudgeQuestion]) -> Vec<Node<'a>> {
+fn entries<'a>(
+    object: Node<'a>,
+    ask: &JudgeQuestion,
+    questions: &[JudgeQuestion],
+) -> Vec<Node<'a>> {
     let own = named(object, &ask.id);
     if !own.is_empty() {
         return own;
     }
-    if asks.len() == 1 && object.has("value") && object.has("reason") {
+    if questions.len() == 1 && object.has("value") && object.has("reason") {
         return vec![object];
     }
     match Vec::from_iter(object.members())[..] {
@@ -139,7 +149,11 @@ mod tests {
             passes: 1,
             max_chars: 1000,
         };
-        read(reply, &rubric.asks(&Run::default(), &Codebook::default()))?.pop()
+        read(
+            reply,
+            &rubric.questions(&Run::default(), &Codebook::default()),
+        )?
+        .pop()
     }
 
     #[test]

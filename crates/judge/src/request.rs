@@ -44,8 +44,8 @@ impl<'a> JudgeRequest<'a> {
             .rubric
             .parts(case)
             .map_err(|error| Failure::new(ErrorScope::Item, error))?;
-        let asks = Vec::from_iter(parts.iter().flat_map(|part| &part.asks));
-        let mut answers = vec![Vec::new(); asks.len()];
+        let questions = Vec::from_iter(parts.iter().flat_map(|part| &part.questions));
+        let mut answers = vec![Vec::new(); questions.len()];
         for pass in 0..self.rubric.passes {
             for (own, judgement) in answers.iter_mut().zip(self.one_pass(case, &parts, pass)?) {
                 own.push(judgement);
@@ -61,7 +61,7 @@ impl<'a> JudgeRequest<'a> {
             judgement: ask.combine(&passes).unwrap_or_else(unreadable),
             unreadable_passes: self.rubric.passes - passes.len(),
         };
-        Ok(asks.into_iter().zip(answers).map(answer).collect())
+        Ok(questions.into_iter().zip(answers).map(answer).collect())
     }
 
     /// One pass's answers in order, as far as its replies could be read.
@@ -99,11 +99,11 @@ impl<'a> JudgeRequest<'a> {
                 .client
                 .complete(&format!("{prompt}{reminder}"), part.schema())?;
             self.spent.add(said.tokens);
-            let answers = match part.asks[..] {
+            let answers = match part.questions[..] {
                 // Notes that were cut off still serve.
                 [] => (!reply::conclusion(&said.text).trim().is_empty()).then(Vec::new),
-                _ if said.is_cut => None,
-                _ => reply::read(&said.text, &part.asks),
+                _ if said.is_truncated => None,
+                _ => reply::read(&said.text, &part.questions),
             };
             match answers {
                 Some(answers) => return Ok(Some((said.text, answers))),

@@ -189,14 +189,14 @@ impl Rubric {
         example.task.checkpoints = Some(vec![Checkpoint::new("", "", "")]);
         example.steps.push(Body::Call(Call::default()).into());
         let asked = Vec::from_iter(
-            self.asks(&example, codebook)
+            self.questions(&example, codebook)
                 .into_iter()
                 .map(|ask| ask.text),
         );
         let all = format!(
             "{}{}{asked:?}{}/{}",
             self.template(),
-            prompt::FIXED.concat(),
+            prompt::FIXED_WORDING.concat(),
             self.passes,
             self.max_chars
         );
@@ -215,7 +215,7 @@ impl Rubric {
         }
     }
 
-    pub(super) fn asks(&self, run: &Run, codebook: &Codebook) -> Vec<JudgeQuestion> {
+    pub(super) fn questions(&self, run: &Run, codebook: &Codebook) -> Vec<JudgeQuestion> {
         match self.kind {
             RubricKind::Outcome => vec![JudgeQuestion::whole(QuestionId::Outcome, OUTCOME)],
             RubricKind::Checkpoints => run
@@ -243,7 +243,7 @@ impl Rubric {
                 .map(JudgeQuestion::of_mode)
                 .collect(),
             RubricKind::Steps => {
-                let own = StepIndex::enumerate(&run.steps).filter(|(_, step)| step.is_the_agents());
+                let own = StepIndex::enumerate(&run.steps).filter(|(_, step)| step.is_by_agent());
                 own.map(|(number, _)| JudgeQuestion::of_step(number))
                     .collect()
             }
@@ -252,11 +252,11 @@ impl Rubric {
                 .iter()
                 .map(JudgeQuestion::of_question)
                 .collect(),
-            RubricKind::Task => vec![Self::task_ask()],
+            RubricKind::Task => vec![Self::task_question()],
         }
     }
 
-    pub(super) fn task_ask() -> JudgeQuestion {
+    pub(super) fn task_question() -> JudgeQuestion {
         JudgeQuestion::whole(QuestionId::Task, TASK)
     }
 }

@@ -71,7 +71,7 @@ impl Verdicts {
         file.try_lock().context("another job is writing to it")?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        let whole = whole_rows(&bytes);
+        let whole = without_partial_row(&bytes);
         let mut known = EarlierVerdicts::default();
         for line in str::from_utf8(whole)
             .ok()
@@ -81,7 +81,7 @@ impl Verdicts {
         {
             let document = Document::parse(line)
                 .ok()
-                .filter(|document| is_own(document.root()))
+                .filter(|document| is_judge_row(document.root()))
                 .context(NOT_OWN_FILE)?;
             let row = document.root();
             let is_final =
@@ -138,7 +138,7 @@ impl Verdicts {
             lines += &(json::to_string(&row)? + "\n");
         }
         ensure!(
-            self.is_in_place(),
+            self.is_file_unchanged(),
             "{} was replaced, changed or removed while the job ran",
             self.path.display()
         );
@@ -147,7 +147,7 @@ impl Verdicts {
         Ok(self.file.sync_data()?)
     }
 
-    fn is_in_place(&self) -> bool {
+    fn is_file_unchanged(&self) -> bool {
         let (Ok(open), Ok(named)) = (self.file.metadata(), fs::metadata(&self.path)) else {
             return false;
         };
@@ -158,7 +158,7 @@ impl Verdicts {
 impl Drop for Verdicts {
     /// Removes a file that this job created and left empty, since every later load would warn about it.
     fn drop(&mut self) {
-        if self.was_created && self.length == 0 && self.is_in_place() {
+        if self.was_created && self.length == 0 && self.is_file_unchanged() {
             _ = fs::remove_file(&self.path);
         }
     }
@@ -219,11 +219,11 @@ impl Address {
 }
 
 /// Leaves out the half row that an interrupted job may have left, which can end inside a character.
-fn whole_rows(bytes: &[u8]) -> &[u8] {
+fn without_partial_row(bytes: &[u8]) -> &[u8] {
     let (whole, tail) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
     let begins_like_a_row =
         tail.starts_with(ROW_START) || (!whole.is_empty() && ROW_START.starts_with(tail));
-    if begins_like_a_row && json::skim(tail).is_none() {
+    if begins_like_a_row && json::value_length(tail).is_none() {
         whole
     } else {
         bytes
@@ -231,7 +231,7 @@ fn whole_rows(bytes: &[u8]) -> &[u8] {
 }
 
 /// Whether `runjury judge` wrote this row. An export has the same fields, but also `about`.
-fn is_own(row: Node<'_>) -> bool {
+fn is_judge_row(row: Node<'_>) -> bool {
     let has_fields = ["item", "rater", "question", "value"]
         .iter()
         .all(|field| row.has(field));

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-thread_local!(static CONTAINED: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
 
 /// Whether a panic on this thread would be caught, and so must print nothing.
 pub fn is_being_caught() -> bool {
-    CONTAINED.get()
+    IS_CATCHING.get()
 }
 
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
@@ -21,9 +21,9 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
             }
         }));
     });
-    let outer = CONTAINED.replace(true);
+    let outer = IS_CATCHING.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
-    CONTAINED.set(outer);
+    IS_CATCHING.set(outer);
     result.map_err(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload

@@ -158,7 +158,7 @@ impl Scale {
         if labels.contains(&value) {
             return Ok(value);
         }
-        let meanings = meanings_of(&value);
+        let meanings = verdicts_for_spelling(&value);
         if let Some(&label) = labels
             .iter()
             .find(|label| meanings.contains(&label.as_str()))
@@ -177,7 +177,7 @@ impl Scale {
 }
 
 /// The verdicts that a common spelling, such as `y` or `1`, may stand for.
-fn meanings_of(spelling: &str) -> &'static [&'static str] {
+fn verdicts_for_spelling(spelling: &str) -> &'static [&'static str] {
     match spelling {
         "1" | "true" | "t" | "y" | "yes" | "pass" | "passed" | "met" | "success" | "correct"
         | "ok" | "✓" | "是" | "通过" => &[verdict::PASS, verdict::YES],
@@ -248,7 +248,7 @@ impl Question {
             QuestionId::Task => (
                 About::Task,
                 "Should the task stay in the benchmark?",
-                Scale::categories(&verdict::OF_TASKS),
+                Scale::categories(&verdict::TASK_VERDICTS),
             ),
             QuestionId::Reason(_) => (About::Task, "Does the task have this flaw?", yes_no()),
             QuestionId::Wrong => (About::Task, "Is this part of the task wrong?", yes_no()),
@@ -270,7 +270,7 @@ impl Question {
     }
 
     /// The user's question about runs: one of the study's, found by name, or a new yes/no one with this wording.
-    pub fn of_user(
+    pub fn from_user_input(
         name: Option<&str>,
         wording: Option<&str>,
         codebook: &Codebook,

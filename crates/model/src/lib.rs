@@ -26,8 +26,8 @@ pub use problem::{Cause, Note, Problem, Severity};
 pub use program::{Language, Program, is_patch};
 pub use question::{QuestionId, Revealed};
 pub use rater::{Rater, RaterId, RaterKind};
-pub use rating::{Address, JudgeBasis, LabelMethod, LooseRating, Rating, verdict};
-pub use run::{Actor, Body, Call, Former, Notice, Role, Run, RunHead, Step, ToolRates, Usage};
+pub use rating::{Address, JudgeBasis, LabelMethod, Rating, UnjoinedRating, verdict};
+pub use run::{Actor, Body, Call, Notice, Role, Run, RunAlias, RunHead, Step, ToolRates, Usage};
 pub use settings::{
     ArgumentRules, JudgeCriteria, MaterialPaths, ReviewRules, Settings, Split, ToolRules,
 };

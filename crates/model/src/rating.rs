@@ -25,7 +25,7 @@ pub mod verdict {
     pub const ACCEPT: &str = "accept";
     pub const REVISE: &str = "revise";
     pub const REJECT: &str = "reject";
-    pub const OF_TASKS: [&str; 3] = [ACCEPT, REVISE, REJECT];
+    pub const TASK_VERDICTS: [&str; 3] = [ACCEPT, REVISE, REJECT];
 
     pub fn of(passed: bool) -> &'static str {
         if passed { PASS } else { FAIL }
@@ -60,7 +60,7 @@ impl LabelMethod {
     /// How stored labels and exports say that an item was labelled in bulk.
     pub const BULK: &'static str = "bulk";
 
-    pub fn of_picking(picked: &str) -> Self {
+    pub fn from_picked_column(picked: &str) -> Self {
         if picked == Self::BULK {
             Self::InBulk
         } else {
@@ -131,7 +131,7 @@ impl Rating {
     }
 
     /// Whether it is a judge's yes or no to a user's own question.
-    pub fn is_a_judges_own_answer(&self) -> bool {
+    pub fn is_custom_judge_answer(&self) -> bool {
         self.rater.kind == RaterKind::Judge
             && matches!(self.question, QuestionId::Named(_))
             && matches!(self.value.as_str(), verdict::YES | verdict::NO)
@@ -194,7 +194,7 @@ impl Address {
 
 /// A rating that has yet to be joined to its run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LooseRating {
+pub struct UnjoinedRating {
     pub address: Address,
     pub rating: Rating,
     pub line: u64,

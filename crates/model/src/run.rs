@@ -13,7 +13,7 @@ use crate::StepIndex;
 use crate::json::{self, Value};
 
 /// How many levels of JSON nested in strings a search decodes.
-const MAX_PACKING: usize = 4;
+const MAX_JSON_NESTING: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -54,12 +54,12 @@ pub struct RunHead {
     pub reward: Option<f64>,
     /// Settings that tell systems apart when one model ran under several configurations.
     pub configuration: Fields,
-    pub former: EcoVec<Former>,
+    pub former: EcoVec<RunAlias>,
 }
 
 /// An alternative identity of a run. Labels stored under it still attach to the run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Former {
+pub struct RunAlias {
     pub id: Name,
     pub task: TaskKey,
     /// The fingerprint under that identity, if it covers different fields.
@@ -145,7 +145,7 @@ pub struct Step {
     /// The user went back to an earlier point, and the run went on without this step.
     pub abandoned: bool,
     /// Alternative content hashes of this step. Pins stored under them still attach to it.
-    pub formerly: Vec<u64>,
+    pub alias_hashes: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -175,7 +175,7 @@ impl From<Body> for Step {
             seconds: None,
             tokens: None,
             abandoned: false,
-            formerly: Vec::new(),
+            alias_hashes: Vec::new(),
         }
     }
 }
@@ -197,7 +197,7 @@ impl Step {
     }
 
     /// Whether the tested agent said or did it.
-    pub fn is_the_agents(&self) -> bool {
+    pub fn is_by_agent(&self) -> bool {
         self.said_by(Role::Assistant).is_some()
             || self.call().is_some_and(|call| call.actor == Actor::Agent)
     }
@@ -214,7 +214,9 @@ impl Step {
                 let decoded =
                     values.map(
                         |text| match text.contains("\\u").then(|| Value::unpack(&text)) {
-                            Some(Some(inner)) => inner.unpacked(MAX_PACKING).to_string().into(),
+                            Some(Some(inner)) => {
+                                inner.unpacked(MAX_JSON_NESTING).to_string().into()
+                            }
                             _ => text,
                         },
                     );
@@ -248,8 +250,8 @@ impl Call {
 }
 
 impl RunHead {
-    pub fn as_former(&self) -> Former {
-        Former {
+    pub fn as_alias(&self) -> RunAlias {
+        RunAlias {
             id: self.id().into(),
             task: self.key,
             fingerprint: None,
@@ -270,7 +272,7 @@ impl RunHead {
                 trial,
                 ..Self::default()
             };
-            self.former.push(old.as_former());
+            self.former.push(old.as_alias());
         }
     }
 

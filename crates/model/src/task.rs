@@ -109,16 +109,22 @@ impl Checkpoint {
     /// The id prefix of execution checkpoints, which identifies them when their task is not loaded.
     pub const EXECUTION_PREFIX: &'static str = "exec";
 
-    const TELLS: &'static str = "Tells the user: ";
+    const REQUIRED_OUTPUT_PREFIX: &'static str = "Tells the user: ";
 
     /// A checkpoint that requires the agent to say `output`.
-    pub fn telling(id: &str, output: &str) -> Self {
-        Self::new(id, &format!("{}{output}", Self::TELLS), "communication")
+    pub fn requiring_output(id: &str, output: &str) -> Self {
+        Self::new(
+            id,
+            &format!("{}{output}", Self::REQUIRED_OUTPUT_PREFIX),
+            "communication",
+        )
     }
 
     /// The text that the agent must say, if the checkpoint requires only that.
     pub fn required_output(&self) -> Option<&'static str> {
-        self.text.as_str().strip_prefix(Self::TELLS)
+        self.text
+            .as_str()
+            .strip_prefix(Self::REQUIRED_OUTPUT_PREFIX)
     }
 
     pub fn new(id: &str, text: &str, kind: &str) -> Self {

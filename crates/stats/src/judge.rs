@@ -9,7 +9,7 @@ pub fn mcnemar_exact(only_a: u64, only_b: u64) -> f64 {
 
 /// The two-sided p-value of McNemar's test for clustered items. Each difference between the judges is
 /// summed over one task.
-pub fn paired_by_cluster(differences: impl Iterator<Item = f64>) -> f64 {
+pub fn mcnemar_clustered(differences: impl Iterator<Item = f64>) -> f64 {
     let differences = Vec::from_iter(differences.filter(|&difference| difference != 0.0));
     let Some(smallest) = differences
         .iter()

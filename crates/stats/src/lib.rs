@@ -17,7 +17,7 @@ pub use correlation::{Moments, icc2, kendall_tau_b, ranks};
 pub use group::{
     Distance, alpha, alpha_from_coincidences, fleiss_kappa, gwet_ac1, pairwise_agreement,
 };
-pub use judge::{Labelled, mcnemar_exact, paired_by_cluster, prediction_powered};
+pub use judge::{Labelled, mcnemar_clustered, mcnemar_exact, prediction_powered};
 pub use logistic::{Example, Logistic, confidence_threshold};
 pub use rates::{Budget, Rate, Strata, Stratum};
 pub use trials::{pass_all, pass_any};

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::{Rate, wilson};
 
 /// How far below the target accuracy the low end of its interval may be.
-const MAX_DOUBT: f64 = 0.05;
+const MAX_SHORTFALL: f64 = 0.05;
 const MAX_ITERATIONS: usize = 200;
-const REMEMBERED_STEPS: usize = 8;
+const HISTORY_SIZE: usize = 8;
 /// The fit ends once a step improves the loss by less than this share.
 const TOLERANCE: f64 = 1e-5;
 
@@ -35,7 +35,7 @@ impl Logistic {
                 softmax(weights, features, &mut chances);
                 loss -= chances[*class].ln();
                 chances[*class] -= 1.0;
-                for start in starts(features, classes) {
+                for start in weight_offsets(features, classes) {
                     add(&mut gradient[start..], 1.0, &chances);
                 }
             }
@@ -60,13 +60,13 @@ impl Logistic {
 }
 
 /// The offsets, in the weights, of the intercepts and of each given feature.
-fn starts(features: &[usize], classes: usize) -> impl Iterator<Item = usize> {
+fn weight_offsets(features: &[usize], classes: usize) -> impl Iterator<Item = usize> {
     std::iter::once(0).chain(features.iter().map(move |feature| (feature + 1) * classes))
 }
 
 fn softmax(weights: &[f64], features: &[usize], chances: &mut [f64]) {
     chances.fill(0.0);
-    for start in starts(features, chances.len()) {
+    for start in weight_offsets(features, chances.len()) {
         add(chances, 1.0, &weights[start..]);
     }
     let highest = chances.iter().copied().fold(f64::MIN, f64::max);
@@ -91,8 +91,8 @@ fn add(sums: &mut [f64], factor: f64, terms: &[f64]) {
 
 /// A step that was taken, and how the gradient changed over it.
 struct Step {
-    moved: Vec<f64>,
-    bent: Vec<f64>,
+    displacement: Vec<f64>,
+    gradient_change: Vec<f64>,
 }
 
 /// L-BFGS, halving each step until the loss falls.
@@ -102,27 +102,32 @@ fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) 
     for _ in 0..MAX_ITERATIONS {
         let uphill = newton_direction(&gradient, &history);
         let try_step = |halvings: i32| {
-            let moved = Vec::from_iter(uphill.iter().map(|part| -part * 0.5_f64.powi(halvings)));
+            let displacement =
+                Vec::from_iter(uphill.iter().map(|part| -part * 0.5_f64.powi(halvings)));
             let mut next = point.clone();
-            add(&mut next, 1.0, &moved);
+            add(&mut next, 1.0, &displacement);
             let (next_loss, next_gradient) = objective(&next);
-            (next_loss < loss + 1e-4 * dot(&gradient, &moved)).then_some((
-                moved,
+            (next_loss < loss + 1e-4 * dot(&gradient, &displacement)).then_some((
+                displacement,
                 next,
                 next_loss,
                 next_gradient,
             ))
         };
-        let Some((moved, next, next_loss, next_gradient)) = (0..30).find_map(try_step) else {
+        let Some((displacement, next, next_loss, next_gradient)) = (0..30).find_map(try_step)
+        else {
             break;
         };
         if loss - next_loss < TOLERANCE * loss {
             return next;
         }
-        let mut bent = next_gradient.clone();
-        add(&mut bent, -1.0, &gradient);
-        history.truncate(REMEMBERED_STEPS - 1);
-        history.push_front(Step { moved, bent });
+        let mut gradient_change = next_gradient.clone();
+        add(&mut gradient_change, -1.0, &gradient);
+        history.truncate(HISTORY_SIZE - 1);
+        history.push_front(Step {
+            displacement,
+            gradient_change,
+        });
         (point, loss, gradient) = (next, next_loss, next_gradient);
     }
     point
@@ -132,21 +137,36 @@ fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) 
 fn newton_direction(gradient: &[f64], history: &VecDeque<Step>) -> Vec<f64> {
     let mut direction = gradient.to_vec();
     let mut shares = Vec::new();
-    for Step { moved, bent } in history {
-        let share = dot(moved, &direction) / dot(moved, bent);
-        add(&mut direction, -share, bent);
+    for Step {
+        displacement,
+        gradient_change,
+    } in history
+    {
+        let share = dot(displacement, &direction) / dot(displacement, gradient_change);
+        add(&mut direction, -share, gradient_change);
         shares.push(share);
     }
     let scale = match history.front() {
-        Some(Step { moved, bent }) => dot(moved, bent) / dot(bent, bent),
+        Some(Step {
+            displacement,
+            gradient_change,
+        }) => dot(displacement, gradient_change) / dot(gradient_change, gradient_change),
         None => 1.0 / dot(gradient, gradient).sqrt().max(1.0),
     };
     for part in &mut direction {
         *part *= scale;
     }
-    for (Step { moved, bent }, share) in history.iter().zip(shares).rev() {
-        let correction = share - dot(bent, &direction) / dot(moved, bent);
-        add(&mut direction, correction, moved);
+    for (
+        Step {
+            displacement,
+            gradient_change,
+        },
+        share,
+    ) in history.iter().zip(shares).rev()
+    {
+        let correction =
+            share - dot(gradient_change, &direction) / dot(displacement, gradient_change);
+        add(&mut direction, correction, displacement);
     }
     direction
 }
@@ -165,7 +185,7 @@ pub fn confidence_threshold(
         right += alike.iter().filter(|(_, is_right)| *is_right).count() as f64;
         all += alike.len() as f64;
         let (low, high) = wilson(right, all)?;
-        if right >= accuracy * all && low >= accuracy - MAX_DOUBT {
+        if right >= accuracy * all && low >= accuracy - MAX_SHORTFALL {
             found = Some((
                 alike[0].0,
                 Rate {

@@ -125,7 +125,7 @@ fn the_budget_buys_about_the_precision_asked_for() {
 fn equal_judges_are_seldom_told_apart_although_items_share_their_mistakes() {
     let told_apart = |lead: f64| {
         how_often(400, |random| {
-            paired_by_cluster((0..40).map(|_| if random.random_bool(lead) { 5.0 } else { -5.0 }))
+            mcnemar_clustered((0..40).map(|_| if random.random_bool(lead) { 5.0 } else { -5.0 }))
                 < 0.05
         })
     };

@@ -22,17 +22,17 @@ impl App {
             && let Some(update) = self.feeds.take()
         {
             match update {
-                Ok(update) => self.take_in(update),
-                Err(error) => self.give_up(error),
+                Ok(update) => self.apply_update(update),
+                Err(error) => self.quit_with_error(error),
             }
         }
         if self.overlay.is_none()
-            && let Some(update) = self.reloaded.take()
+            && let Some(update) = self.deferred_reload.take()
         {
             self.attempt(|app| app.receive(update));
         }
         self.update_queue();
-        if self.phase == Phase::Open || self.options.lists_at_once() {
+        if self.phase == Phase::Open || self.options.lists_while_loading() {
             self.attempt(|app| {
                 let reply = app.routes.top.screen.update(&mut app.cx)?;
                 app.apply_reply(reply)
@@ -47,15 +47,15 @@ impl App {
         }
     }
 
-    pub fn take_in(&mut self, update: Update) {
+    pub fn apply_update(&mut self, update: Update) {
         if let Some(share_done) = update.share_loaded() {
             self.phase = Phase::Loading { share_done };
-            if !self.options.lists_at_once() {
+            if !self.options.lists_while_loading() {
                 return;
             }
         }
         if update.is_whole_load() {
-            self.reloaded = Some(update);
+            self.deferred_reload = Some(update);
         } else {
             self.attempt(|app| app.receive(update));
         }
@@ -64,20 +64,20 @@ impl App {
     fn receive(&mut self, update: Update) -> Result<()> {
         match self.cx.session.receive(update)? {
             Received::Nothing => {}
-            Received::Reloaded(moves) => self.follow_reload(moves)?,
-            Received::OtherProblems => self.problems = self.cx.session.input().problems(),
-            Received::OtherModes => {
+            Received::Reloaded(moves) => self.apply_reload(moves)?,
+            Received::ProblemsUpdated => self.problems = self.cx.session.input().problems(),
+            Received::ModesUpdated => {
                 self.say("The failure modes have changed, and their keys may have moved.")
             }
-            Received::OtherStudy => {
+            Received::RestartNeeded => {
                 self.say("The study or its sample has changed. Start runjury again to use it.")
             }
         }
         Ok(())
     }
 
-    fn follow_reload(&mut self, moves: Box<IndexChanges>) -> Result<()> {
-        let fate = if moves.are_none() {
+    fn apply_reload(&mut self, moves: Box<IndexChanges>) -> Result<()> {
+        let after_reload = if moves.keeps_all_indexes() {
             AfterReload::Stays
         } else {
             self.routes.follow(&moves)
@@ -88,13 +88,13 @@ impl App {
         if matches!(self.phase, Phase::Loading { .. })
             && let Err(error) = self.begin()
         {
-            self.give_up(error);
+            self.quit_with_error(error);
         }
-        if fate == AfterReload::Gone {
+        if after_reload == AfterReload::Gone {
             // Keys typed for the closed screen must not reach the next one.
-            self.held.clear();
+            self.buffered_events.clear();
             self.say("What was open is gone from its file.");
-            self.arrive()?;
+            self.enter_top_screen()?;
         }
         Ok(())
     }
@@ -147,7 +147,7 @@ impl App {
 
     fn start_on(&mut self, tab: Tab) -> Result<()> {
         self.show(tab)?;
-        self.routes.forget_trail();
+        self.routes.clear_history();
         Ok(())
     }
 
@@ -160,7 +160,7 @@ impl App {
         }
         let session = &self.cx.session;
         let now = session.generation(Dependency::Load);
-        if self.queueing.is_due(now) {
+        if self.queueing.needs_run(now) {
             let request = session
                 .navigation()
                 .queue_request(self.options.start.kind(session));
@@ -177,7 +177,7 @@ impl App {
         if let Readiness::Failed(why) = self.queueing.readiness() {
             self.queueing.stop();
             if self.phase == Phase::Queueing {
-                self.give_up(anyhow!(why));
+                self.quit_with_error(anyhow!(why));
             } else {
                 self.warn(format!("Nothing new has joined your queue: {why}"));
             }
@@ -185,15 +185,15 @@ impl App {
     }
 
     fn resume(&mut self) -> Result<()> {
-        let stops = self.cx.session.navigator().resumption();
+        let stops = self.cx.session.navigator().resume_destinations();
         if stops.is_empty() {
             self.say("Your queue is finished.");
-            return self.arrive();
+            return self.enter_top_screen();
         }
         self.open_first_of(stops)
     }
 
-    fn give_up(&mut self, error: anyhow::Error) {
+    fn quit_with_error(&mut self, error: anyhow::Error) {
         self.failure = Some(error);
         self.effects.push(Effect::Quit);
     }

@@ -20,12 +20,12 @@ use runjury_model::{Problem, TaskKey, text};
 use super::action::{Action, Tab};
 use super::chrome::{self, Footer, Header, Status};
 use super::drafts::Drafts;
-use super::feeds::Feeds;
+use super::feeds::Watchers;
 use super::job::{Job, Waker};
 use super::keymap::{Key, Lookup};
 use super::options::Options;
 use super::overlay::{Overlay, OverlayOutcome};
-use super::routes::{Route, Routed, Routes};
+use super::routes::{Route, RoutedScreen, Routes};
 use super::screen::{Context, Readiness, Reply};
 use super::theme::{self, Glyphs};
 use super::widgets::{Canvas, Click};
@@ -59,27 +59,27 @@ pub struct App {
     area: Rect,
     phase: Phase,
 
-    feeds: Feeds,
+    feeds: Watchers,
     queueing: Job<Queue>,
     saver: Saver,
     drafts: Drafts,
     /// A completed reload, deferred while an open overlay refers to the current data.
-    reloaded: Option<Update>,
+    deferred_reload: Option<Update>,
     problems: Vec<Problem>,
 
     /// The keys typed so far of an unfinished key sequence.
     pending_keys: Vec<Key>,
     /// Events typed ahead, buffered until the screen is ready for them.
-    held: VecDeque<Event>,
+    buffered_events: VecDeque<Event>,
     /// Whether the last action gave a label that advanced to the next item automatically.
-    has_moved_on: bool,
+    has_auto_advanced: bool,
 
     effects: Vec<Effect>,
     failure: Option<anyhow::Error>,
 }
 
 impl App {
-    pub fn new(session: Session, options: Options, feeds: Feeds, waker: Waker) -> Self {
+    pub fn new(session: Session, options: Options, feeds: Watchers, waker: Waker) -> Self {
         let wakes = waker.clone();
         Self {
             saver: Saver::start(&session, move || wakes.wake()),
@@ -100,11 +100,11 @@ impl App {
             feeds,
             queueing: Job::default(),
             drafts: Drafts::default(),
-            reloaded: None,
+            deferred_reload: None,
 
             pending_keys: Vec::new(),
-            held: VecDeque::new(),
-            has_moved_on: false,
+            buffered_events: VecDeque::new(),
+            has_auto_advanced: false,
             effects: Vec::new(),
             failure: None,
             options,
@@ -164,8 +164,8 @@ impl App {
             Event::Key(key) if is_interrupt(key) && self.pending_keys.is_empty() => {
                 self.effects.push(Effect::Quit)
             }
-            Event::Key(key) if self.escapes_wait(key) => self.press(key),
-            event => self.held.push_back(event),
+            Event::Key(key) if self.bypasses_input_buffer(key) => self.press(key),
+            event => self.buffered_events.push_back(event),
         }
         self.catch_up();
     }
@@ -177,7 +177,7 @@ impl App {
             if self.has_effects() || self.is_waiting() {
                 return;
             }
-            let Some(event) = self.held.pop_front() else {
+            let Some(event) = self.buffered_events.pop_front() else {
                 return;
             };
             // Movement and clicks depend on the layout, which earlier keys may have changed since the last frame.
@@ -196,20 +196,20 @@ impl App {
 
     /// Whether input must be buffered, because the screen's content is still being computed.
     pub fn is_waiting(&self) -> bool {
-        let is_starting = self.phase != Phase::Open && !self.options.lists_at_once();
+        let is_starting = self.phase != Phase::Open && !self.options.lists_while_loading();
         self.overlay.is_none()
             && (is_starting || self.routes.top.screen.readiness() == Readiness::Working)
     }
 
     /// Whether a key is Quit or Back during a wait, and so is handled at once and not buffered.
-    fn escapes_wait(&self, key: KeyEvent) -> bool {
+    fn bypasses_input_buffer(&self, key: KeyEvent) -> bool {
         let lookup = self.cx.keymap.lookup(self.cx.tab, &[key.into()]);
         let escapes = match lookup {
             Lookup::Action(Action::Quit) => true,
             Lookup::Action(Action::Back) => self.phase == Phase::Open,
             _ => false,
         };
-        escapes && self.is_waiting() && self.held.is_empty()
+        escapes && self.is_waiting() && self.buffered_events.is_empty()
     }
 
     fn press(&mut self, key: KeyEvent) {
@@ -233,7 +233,7 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) => return self.attempt(|app| app.click(point)),
             _ => return,
         };
-        self.routes.top.screen.point_at(point);
+        self.routes.top.screen.focus_pane_at(point);
         self.attempt(|app| app.perform(action));
     }
 
@@ -252,7 +252,7 @@ impl App {
         match overlay.handle(event, &self.cx.keymap) {
             OverlayOutcome::StaysOpen => self.overlay = Some(overlay),
             OverlayOutcome::Dismissed => self.attempt(|app| app.apply_reply(overlay.dismiss())),
-            OverlayOutcome::Gives(reply) => {
+            OverlayOutcome::Submitted(reply) => {
                 if let Err(error) = self.apply_reply(reply) {
                     match overlay.retry(&error) {
                         Some(overlay) => self.overlay = Some(overlay),
@@ -267,7 +267,7 @@ impl App {
 
     fn perform(&mut self, action: Action) -> Result<()> {
         // After an automatic advance, pressing Finish out of habit would skip an unseen item.
-        if std::mem::take(&mut self.has_moved_on) && action == Action::Finish {
+        if std::mem::take(&mut self.has_auto_advanced) && action == Action::Finish {
             self.say(format!(
                 "This is already the next one. {} again skips it.",
                 self.cx.key(action)
@@ -280,17 +280,17 @@ impl App {
                 reply => return self.apply_reply(reply),
             }
         }
-        self.perform_anywhere(action)
+        self.perform_global(action)
     }
 
-    fn perform_anywhere(&mut self, action: Action) -> Result<()> {
+    fn perform_global(&mut self, action: Action) -> Result<()> {
         if let Some(tab) = action.tab() {
             return self.show(tab);
         }
         match action {
-            Action::NextScreen => self.show(self.neighbour(Tab::ALL.into_iter()))?,
-            Action::PreviousScreen => self.show(self.neighbour(Tab::ALL.into_iter().rev()))?,
-            Action::Back if self.routes.back() => self.arrive()?,
+            Action::NextScreen => self.show(self.next_tab(Tab::ALL.into_iter()))?,
+            Action::PreviousScreen => self.show(self.next_tab(Tab::ALL.into_iter().rev()))?,
+            Action::Back if self.routes.back() => self.enter_top_screen()?,
             Action::Undo => self.undo_or_redo(Direction::Undo)?,
             Action::Redo => self.undo_or_redo(Direction::Redo)?,
             Action::Copy => self.copy(&self.routes.top.screen.focused_text(&self.cx))?,
@@ -328,7 +328,7 @@ impl App {
                 self.cx.session.labeller().apply_all(change)?;
                 self.say(format!("{done} {} undoes it.", self.cx.key(Action::Undo)));
             }
-            Reply::Tick {
+            Reply::AssignMode {
                 choice,
                 places,
                 method,
@@ -339,24 +339,24 @@ impl App {
                     mode.name,
                     text::count(places.len(), "place")
                 );
-                let change = self.cx.session.modes().ticking(&choice, places, method);
+                let change = self.cx.session.modes().tick_change(&choice, places, method);
                 self.apply_reply(Reply::Change { change, done })?;
             }
             Reply::Go(routed) => self.go(routed)?,
             Reply::Open(item) => {
-                self.open(self.cx.session.navigation().stop(item), OpenReason::ToLook)?
+                self.open(self.cx.session.navigation().stop(item), OpenReason::ToView)?
             }
             Reply::Browse { items, from } => {
                 self.cx.session.navigator().browse(items);
-                self.open(self.cx.session.navigation().stop(from), OpenReason::ToLook)?;
+                self.open(self.cx.session.navigation().stop(from), OpenReason::ToView)?;
             }
             Reply::Adjudicate(dispute) => {
                 let first = self.cx.session.navigator().adjudicate(dispute)?;
-                self.open(first, OpenReason::ToLook)?;
+                self.open(first, OpenReason::ToView)?;
             }
             Reply::Move(way) => self.advance(way)?,
             Reply::ShowRuns { title, runs } => {
-                self.go(screens::runs_behind(title, runs, &self.cx)?)?
+                self.go(screens::run_subset(title, runs, &self.cx)?)?
             }
             Reply::Edit(key) => {
                 let draft = self.drafts.begin(key, &self.cx.session)?;
@@ -393,10 +393,10 @@ impl App {
         } else if is_correction {
             self.say("That changes nothing in the task.");
         }
-        if applied.concludes && self.item() == Some(item) {
+        if applied.completes_item && self.item() == Some(item) {
             let before = self.cx.session.navigation().stop(item);
             self.advance(Move::NextOpen)?;
-            self.has_moved_on = self
+            self.has_auto_advanced = self
                 .item()
                 .is_some_and(|now| self.cx.session.navigation().stop(now) != before);
         }
@@ -414,7 +414,10 @@ impl App {
             && self.item() != Some(item)
             && own_task != Some(item)
         {
-            self.open(self.cx.session.navigation().stop(item), OpenReason::ToMend)?;
+            self.open(
+                self.cx.session.navigation().stop(item),
+                OpenReason::ToCorrect,
+            )?;
         }
         let verb = match direction {
             Direction::Undo => "Undone",
@@ -442,7 +445,7 @@ impl App {
     }
 
     /// The next tab in this order, wrapping round. Review is skipped until a run has been opened.
-    fn neighbour(&self, tabs: impl Iterator<Item = Tab> + Clone) -> Tab {
+    fn next_tab(&self, tabs: impl Iterator<Item = Tab> + Clone) -> Tab {
         let onward = tabs
             .clone()
             .chain(tabs)
@@ -457,22 +460,25 @@ impl App {
     fn show(&mut self, tab: Tab) -> Result<()> {
         if self.routes.has(Route::Tab(tab)) {
             self.routes.show(tab);
-            return self.arrive();
+            return self.enter_top_screen();
         }
         // No run has been opened yet, so open the one that is focused on the Runs screen.
         self.show(Tab::Runs)?;
         self.perform(Action::Open)
     }
 
-    fn go(&mut self, routed: Routed) -> Result<()> {
+    fn go(&mut self, routed: RoutedScreen) -> Result<()> {
         self.routes.open(routed);
-        self.arrive()
+        self.enter_top_screen()
     }
 
     /// Updates the tab and the session after a change of screen, and calls the new screen's `enter`.
-    fn arrive(&mut self) -> Result<()> {
+    fn enter_top_screen(&mut self) -> Result<()> {
         self.cx.tab = self.routes.top.route.tab();
-        self.cx.session.navigator().hold(self.routes.open_items());
+        self.cx
+            .session
+            .navigator()
+            .set_open_items(self.routes.open_items());
         self.routes.top.screen.enter(&mut self.cx)
     }
 
@@ -488,20 +494,23 @@ impl App {
                     self.cx
                         .session
                         .navigator()
-                        .go_to(before, OpenReason::ToMend)?;
+                        .go_to(before, OpenReason::ToCorrect)?;
                 }
-                self.cx.session.navigator().hold(self.routes.open_items());
+                self.cx
+                    .session
+                    .navigator()
+                    .set_open_items(self.routes.open_items());
                 return Err(error);
             }
         }
-        self.arrive()
+        self.enter_top_screen()
     }
 
     /// Opens the first destination that can be opened, and warns about those that were skipped.
     fn open_first_of(&mut self, stops: Vec<Destination>) -> Result<()> {
         let mut errors = Vec::new();
         for stop in stops {
-            let Err(error) = self.open(stop, OpenReason::ToLook) else {
+            let Err(error) = self.open(stop, OpenReason::ToView) else {
                 if let Some(first) = errors.first() {
                     self.warn(format!(
                         "Passed over {}: {first:#}",
@@ -566,7 +575,7 @@ impl App {
         if text.len() > clipboard::MAX_BYTES {
             return self.save_text(text, ".txt");
         }
-        self.say(clipboard::receipt(text, &self.cx));
+        self.say(clipboard::sent_message(text, &self.cx));
         self.effects
             .push(Effect::Copy(text::clean(text).into_owned()));
         Ok(())
@@ -608,7 +617,7 @@ impl App {
         }
         .draw(canvas, self.area, &self.cx);
 
-        let is_started = self.phase == Phase::Open || self.options.lists_at_once();
+        let is_started = self.phase == Phase::Open || self.options.lists_while_loading();
         let readiness = if is_started {
             screen.readiness()
         } else {

@@ -37,7 +37,7 @@ enum Kind {
 pub enum OverlayOutcome {
     StaysOpen,
     Dismissed,
-    Gives(Reply),
+    Submitted(Reply),
 }
 
 /// An event, with what it means as a plain key and as an action.

@@ -121,8 +121,8 @@ impl Picker {
 
     fn pick(&self, row: usize) -> OverlayOutcome {
         match (self.shown.get(row), &self.create) {
-            (Some(&Some(index)), _) => OverlayOutcome::Gives((self.pick)(index)),
-            (Some(None), Some(create)) => OverlayOutcome::Gives(create(self.typed.trim())),
+            (Some(&Some(index)), _) => OverlayOutcome::Submitted((self.pick)(index)),
+            (Some(None), Some(create)) => OverlayOutcome::Submitted(create(self.typed.trim())),
             _ => OverlayOutcome::StaysOpen,
         }
     }

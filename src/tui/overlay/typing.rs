@@ -33,7 +33,7 @@ impl Prompt {
 
     pub(super) fn handle(&mut self, input: &Input<'_>) -> OverlayOutcome {
         if input.code == Some(KeyCode::Enter) {
-            return OverlayOutcome::Gives((self.submit)(self.input.lines().join(" ").trim()));
+            return OverlayOutcome::Submitted((self.submit)(self.input.lines().join(" ").trim()));
         }
         match input.event {
             Event::Paste(pasted) => {

@@ -16,11 +16,11 @@ use serde::Serialize;
 pub use self::review::{Pin, Preferences};
 use super::action::Tab;
 use super::overlay::{Choice, Overlay};
-use super::routes::{Route, Routed, Routes};
+use super::routes::{Route, RoutedScreen, Routes};
 use super::screen::{Context, Reply, Screen, Setting};
 
-fn routed(route: Route, screen: impl Screen + 'static) -> Routed {
-    Routed {
+fn routed(route: Route, screen: impl Screen + 'static) -> RoutedScreen {
+    RoutedScreen {
         route,
         screen: Box::new(screen),
     }
@@ -43,7 +43,7 @@ pub fn tabs() -> Routes {
     )
 }
 
-pub fn of_item(item: Item, cx: &mut Context) -> Result<Routed> {
+pub fn of_item(item: Item, cx: &mut Context) -> Result<RoutedScreen> {
     Ok(match item {
         Item::Run(run) => routed(
             Route::Tab(Tab::Review),
@@ -53,18 +53,18 @@ pub fn of_item(item: Item, cx: &mut Context) -> Result<Routed> {
     })
 }
 
-pub fn side_by_side(runs: [RunIndex; 2], cx: &mut Context) -> Result<Routed> {
+pub fn side_by_side(runs: [RunIndex; 2], cx: &mut Context) -> Result<RoutedScreen> {
     Ok(routed(
         Route::Within(Tab::Review),
         review::PairScreen::open(runs, cx)?,
     ))
 }
 
-pub fn runs_behind(title: String, runs: Vec<RunIndex>, cx: &Context) -> Result<Routed> {
+pub fn run_subset(title: String, runs: Vec<RunIndex>, cx: &Context) -> Result<RoutedScreen> {
     ensure!(!runs.is_empty(), "There are no runs behind this figure.");
     Ok(routed(
         Route::Within(Tab::Runs),
-        runs::RunsScreen::behind(title, runs, cx),
+        runs::RunsScreen::for_subset(title, runs, cx),
     ))
 }
 

@@ -200,7 +200,7 @@ fn a_note_that_another_terminal_has_changed_is_marked_concurrent() {
         question: QuestionId::Outcome,
         place: Place::WHOLE,
         text: "from there".into(),
-        began_as: None,
+        original_text: None,
     };
     explorer
         .label_elsewhere("me", run_at(0), note)

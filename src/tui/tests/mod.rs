@@ -93,7 +93,7 @@ impl Explorer {
             ..source.clone()
         })
         .unwrap();
-        let app = App::new(session, options, Feeds::default(), waker.clone());
+        let app = App::new(session, options, Watchers::default(), waker.clone());
         let mut explorer = Self {
             app,
             source,
@@ -122,7 +122,7 @@ impl Explorer {
 
     fn reload(&mut self) -> &mut Self {
         for update in self.app.session().setup().read_once(&|_| {}) {
-            self.app.take_in(update);
+            self.app.apply_update(update);
         }
         self.settle()
     }
@@ -143,7 +143,7 @@ impl Explorer {
         _ = watch(self.app.session().setup(), &|update| {
             ControlFlow::Break(sender.send(update).unwrap())
         });
-        self.app.take_in(updates.recv().unwrap());
+        self.app.apply_update(updates.recv().unwrap());
         self.settle()
     }
 

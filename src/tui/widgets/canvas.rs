@@ -39,7 +39,7 @@ impl Canvas<'_> {
         }
         let y = area.y + line as u16;
         let mut x = area.x;
-        for (text, tone) in row.sized(area.width.into()).0 {
+        for (text, tone) in row.fit_to_width(area.width.into()).0 {
             let room = usize::from(area.right().saturating_sub(x));
             (x, _) =
                 self.buffer

@@ -101,7 +101,7 @@ pub struct Outline {
 
 impl Outline {
     /// An outline that holds only the first part of each long text.
-    pub fn brief(rendering: Rendering, width: usize) -> Self {
+    pub fn paged(rendering: Rendering, width: usize) -> Self {
         Self {
             paging: Some(Paging::default()),
             rendering,

@@ -20,7 +20,7 @@ pub struct Pager {
     pub reader: Reader,
     paging: Paging,
     /// Where to scroll after the next rebuild. `Some` means that the reader is out of date.
-    landing: Option<ScrollTarget>,
+    scroll_target: Option<ScrollTarget>,
 }
 
 impl Pager {
@@ -30,7 +30,7 @@ impl Pager {
             sought,
             ..Paging::default()
         };
-        self.landing = Some(ScrollTarget::FirstMatch);
+        self.scroll_target = Some(ScrollTarget::FirstMatch);
     }
 
     pub fn sought(&self) -> Option<&Regex> {
@@ -45,8 +45,8 @@ impl Pager {
 
     /// Fits the reader to the area, first rebuilding its content with `describe` if it is out of date.
     pub fn fit(&mut self, area: Rect, rendering: Rendering, describe: impl Fn(&mut Outline)) {
-        while let Some(landing) = self.landing.take() {
-            let mut outline = Outline::brief(rendering, area.width.into());
+        while let Some(scroll_target) = self.scroll_target.take() {
+            let mut outline = Outline::paged(rendering, area.width.into());
             outline.paging = Some(Paging {
                 next_match: None,
                 ..self.paging.clone()
@@ -55,7 +55,7 @@ impl Pager {
             self.paging = outline.paging.take().unwrap_or_default();
             self.reader = outline.into();
             self.reader.highlight.clone_from(&self.paging.sought);
-            match landing {
+            match scroll_target {
                 ScrollTarget::FirstMatch if !self.reader.seek(Start::Top) => {
                     _ = self.turn_to_match()
                 }
@@ -66,9 +66,9 @@ impl Pager {
         self.reader.fit(area);
     }
 
-    fn turn_to(&mut self, part: usize, landing: ScrollTarget) {
+    fn turn_to(&mut self, part: usize, scroll_target: ScrollTarget) {
         self.paging.part = part;
-        self.landing = Some(landing);
+        self.scroll_target = Some(scroll_target);
     }
 
     fn turn_to_match(&mut self) -> bool {

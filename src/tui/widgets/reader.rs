@@ -21,7 +21,7 @@ pub struct Reader {
     /// The width that the lines were wrapped to; `None` when they must be wrapped again.
     wrapped: Option<usize>,
     /// Where the cursor goes after wrapping.
-    target: Option<Spot>,
+    target: Option<TextPosition>,
     pub cursor: Cursor,
     pub highlight: Option<Regex>,
 }
@@ -35,7 +35,7 @@ struct Line {
 
 /// A position in the text that stays valid across wrapping and folding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Spot {
+struct TextPosition {
     entry: usize,
     offset: usize,
 }
@@ -48,8 +48,8 @@ pub enum Start {
 }
 
 impl Line {
-    fn start(&self) -> Spot {
-        Spot {
+    fn start(&self) -> TextPosition {
+        TextPosition {
             entry: self.entry,
             offset: self.range.start,
         }
@@ -98,7 +98,12 @@ impl From<Outline> for Reader {
 
 impl Reader {
     /// Renders up to `most` rows of an outline, fully unfolded and with no cursor.
-    pub fn still(outline: Outline, width: usize, most: usize, sought: Option<&Regex>) -> Vec<Row> {
+    pub fn static_rows(
+        outline: Outline,
+        width: usize,
+        most: usize,
+        sought: Option<&Regex>,
+    ) -> Vec<Row> {
         let mut rows = Vec::new();
         for Entry {
             depth, label, body, ..
@@ -158,7 +163,7 @@ impl Reader {
                 .entries
                 .get(first + within)
                 .is_some_and(|entry| entry.tag == tag);
-            self.target = Some(Spot {
+            self.target = Some(TextPosition {
                 entry: if is_within { first + within } else { first },
                 offset: 0,
             });
@@ -227,7 +232,7 @@ impl Reader {
             (Action::Right, Fold::Open) if entry.is_branch() => {}
             (Action::Left, _) => {
                 let parent = self.entries[..at].iter().rposition(|entry| entry.end > at);
-                self.target = parent.map(|entry| Spot { entry, offset: 0 });
+                self.target = parent.map(|entry| TextPosition { entry, offset: 0 });
             }
             (Action::Expand, _) => {
                 for entry in &mut self.entries {
@@ -259,7 +264,7 @@ impl Reader {
         self.find(Start::Top).is_some()
     }
 
-    fn find(&self, start: Start) -> Option<Spot> {
+    fn find(&self, start: Start) -> Option<TextPosition> {
         let pattern = self.highlight.as_ref()?;
         let mut first = 0;
         if start == Start::AfterCursor
@@ -269,7 +274,7 @@ impl Reader {
             if range.end > 0
                 && let Some(found) = pattern.find_at(self.entries[*entry].text(), range.end)
             {
-                return Some(Spot {
+                return Some(TextPosition {
                     entry: *entry,
                     offset: found.start(),
                 });
@@ -286,7 +291,7 @@ impl Reader {
                 } else {
                     pattern.find(entry.text())?.start()
                 };
-                Some(Spot { entry: at, offset })
+                Some(TextPosition { entry: at, offset })
             })
     }
 

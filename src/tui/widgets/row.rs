@@ -70,7 +70,7 @@ impl Row {
     }
 
     /// Truncates the row with an ellipsis, or pads it, to exactly this width.
-    pub fn sized(mut self, width: usize) -> Self {
+    pub fn fit_to_width(mut self, width: usize) -> Self {
         let mut left = width;
         for (text, _) in &mut self.0 {
             let is_only_padding_lost =
@@ -86,14 +86,15 @@ impl Row {
     }
 
     /// Puts `right` at the end of a line of this width, truncating or padding this row to fit.
-    pub fn spread(self, right: Self, width: usize) -> Self {
-        self.sized(width.saturating_sub(right.width())).join(right)
+    pub fn with_right_aligned(self, right: Self, width: usize) -> Self {
+        self.fit_to_width(width.saturating_sub(right.width()))
+            .join(right)
     }
 
     /// A horizontal rule of this width, with this row as its title.
     pub fn ruled(self, width: usize) -> Self {
         let title = Self::of("─ ", Tone::Dim).join(self).put(" ", Tone::Plain);
         let rest = width.saturating_sub(title.width());
-        title.put("─".repeat(rest), Tone::Dim).sized(width)
+        title.put("─".repeat(rest), Tone::Dim).fit_to_width(width)
     }
 }

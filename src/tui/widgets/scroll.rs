@@ -11,11 +11,11 @@ use crate::tui::action::Action;
 use crate::tui::theme::Tone;
 
 /// The cache of rendered blocks is cleared when it grows past this size.
-const MAX_KEPT: usize = 500;
+const MAX_CACHED_BLOCKS: usize = 500;
 
 /// One row of one block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Spot {
+struct BlockRow {
     block: usize,
     row: usize,
 }
@@ -28,18 +28,18 @@ enum Pending {
     #[default]
     Reveal,
     /// Scroll by this many rows, keeping the cursor in view.
-    ScoreChange(isize),
+    ScrollBy(isize),
 }
 
 #[derive(Debug, Default)]
 pub struct Scroll {
     /// The block under the cursor.
     at: usize,
-    top: Spot,
+    top: BlockRow,
     pending: Pending,
     area: Rect,
     blocks: HashMap<usize, Rc<[Row]>>,
-    visible: Vec<(Spot, Row)>,
+    visible: Vec<(BlockRow, Row)>,
 }
 
 impl Scroll {
@@ -53,7 +53,7 @@ impl Scroll {
     }
 
     /// Clears the cache of rendered blocks, after their appearance has changed.
-    pub fn outdate(&mut self) {
+    pub fn invalidate(&mut self) {
         self.blocks.clear();
     }
 
@@ -68,13 +68,13 @@ impl Scroll {
             .is_some_and(|(spot, _)| spot.block == self.at && spot.row + 1 < own_rows);
         let is_cut_above = self.top.block == self.at && self.top.row > 0;
         match action {
-            Action::Down if is_cut_below => self.pending = Pending::ScoreChange((page + 1) / 2),
-            Action::Up if is_cut_above => self.pending = Pending::ScoreChange(-(page + 1) / 2),
+            Action::Down if is_cut_below => self.pending = Pending::ScrollBy((page + 1) / 2),
+            Action::Up if is_cut_above => self.pending = Pending::ScrollBy(-(page + 1) / 2),
             Action::Down if self.at < last => self.go_to(self.at + 1),
             Action::Down => {}
             Action::Up => self.go_to(self.at.saturating_sub(1)),
-            Action::PageDown => self.pending = Pending::ScoreChange(page),
-            Action::PageUp => self.pending = Pending::ScoreChange(-page),
+            Action::PageDown => self.pending = Pending::ScrollBy(page),
+            Action::PageUp => self.pending = Pending::ScrollBy(-page),
             Action::Top => self.go_to(0),
             Action::Bottom => self.go_to(last),
             _ => return false,
@@ -84,8 +84,8 @@ impl Scroll {
 
     /// Lays out the visible blocks. The cursor takes the first column, so `paint` must leave one column free.
     pub fn fit(&mut self, area: Rect, length: usize, paint: impl Fn(usize) -> Vec<Row>) {
-        if area.width != self.area.width || self.blocks.len() > MAX_KEPT {
-            self.outdate();
+        if area.width != self.area.width || self.blocks.len() > MAX_CACHED_BLOCKS {
+            self.invalidate();
         }
         if std::mem::replace(&mut self.area, area) != area && self.pending == Pending::Nothing {
             self.pending = Pending::Reveal;
@@ -97,25 +97,25 @@ impl Scroll {
         self.at = self.at.min(length - 1);
         let height = usize::from(area.height);
         let mut blocks = Blocks {
-            kept: &mut self.blocks,
+            cache: &mut self.blocks,
             paint: &paint,
             length,
         };
-        let earlier_top = blocks.settle(self.top, height);
+        let earlier_top = blocks.clamp_top(self.top, height);
         self.top = match self.pending {
             Pending::Nothing => earlier_top,
             Pending::Reveal => blocks.top_showing(self.at, earlier_top, height),
-            Pending::ScoreChange(rows) => blocks.shifted(earlier_top, rows),
+            Pending::ScrollBy(rows) => blocks.shifted(earlier_top, rows),
         };
-        self.top = blocks.settle(self.top, height);
+        self.top = blocks.clamp_top(self.top, height);
         self.visible = blocks.rows_from(self.top, height);
         let last_visible = self
             .visible
             .last()
             .map_or(self.top.block, |(spot, _)| spot.block);
         self.at = match std::mem::replace(&mut self.pending, Pending::Nothing) {
-            Pending::ScoreChange(..0) if self.top == earlier_top => self.top.block,
-            Pending::ScoreChange(_) if self.top == earlier_top => last_visible,
+            Pending::ScrollBy(..0) if self.top == earlier_top => self.top.block,
+            Pending::ScrollBy(_) if self.top == earlier_top => last_visible,
             _ => self.at.clamp(self.top.block, last_visible),
         };
     }
@@ -164,7 +164,7 @@ impl Scroll {
 
 /// The blocks of one layout, painted as they are asked for. Each has at least one row.
 struct Blocks<'a> {
-    kept: &'a mut HashMap<usize, Rc<[Row]>>,
+    cache: &'a mut HashMap<usize, Rc<[Row]>>,
     paint: &'a dyn Fn(usize) -> Vec<Row>,
     length: usize,
 }
@@ -175,10 +175,10 @@ impl Blocks<'_> {
             rows if rows.is_empty() => Rc::from([Row::default()]),
             rows => rows.into(),
         };
-        self.kept.entry(block).or_insert_with(painted).clone()
+        self.cache.entry(block).or_insert_with(painted).clone()
     }
 
-    fn rows_from(&mut self, top: Spot, height: usize) -> Vec<(Spot, Row)> {
+    fn rows_from(&mut self, top: BlockRow, height: usize) -> Vec<(BlockRow, Row)> {
         let spots = self.spots_from(top, height);
         spots
             .into_iter()
@@ -186,14 +186,14 @@ impl Blocks<'_> {
             .collect()
     }
 
-    fn spots_from(&mut self, top: Spot, count: usize) -> Vec<Spot> {
+    fn spots_from(&mut self, top: BlockRow, count: usize) -> Vec<BlockRow> {
         let mut spots = Vec::new();
         for block in top.block..self.length {
             let first = if block == top.block { top.row } else { 0 };
             let rows = first..self.rows(block).len();
             spots.extend(
                 rows.take(count - spots.len())
-                    .map(|row| Spot { block, row }),
+                    .map(|row| BlockRow { block, row }),
             );
             if spots.len() == count {
                 break;
@@ -202,7 +202,7 @@ impl Blocks<'_> {
         spots
     }
 
-    fn shifted(&mut self, mut spot: Spot, rows: isize) -> Spot {
+    fn shifted(&mut self, mut spot: BlockRow, rows: isize) -> BlockRow {
         let mut left = rows.unsigned_abs();
         if rows >= 0 {
             return self.spots_from(spot, left + 1).pop().unwrap_or(spot);
@@ -212,16 +212,16 @@ impl Blocks<'_> {
             spot.block -= 1;
             spot.row = self.rows(spot.block).len();
         }
-        Spot {
+        BlockRow {
             row: spot.row.saturating_sub(left),
             ..spot
         }
     }
 
     /// The nearest top that exists and leaves no blank rows below the last block.
-    fn settle(&mut self, top: Spot, height: usize) -> Spot {
+    fn clamp_top(&mut self, top: BlockRow, height: usize) -> BlockRow {
         let block = top.block.min(self.length - 1);
-        let top = Spot {
+        let top = BlockRow {
             block,
             row: top.row.min(self.rows(block).len() - 1),
         };
@@ -230,10 +230,10 @@ impl Blocks<'_> {
     }
 
     /// The top that shows a block, centring it if it is not fully in view. Jumps save redraws over a slow link.
-    fn top_showing(&mut self, block: usize, top: Spot, height: usize) -> Spot {
-        let start = Spot { block, row: 0 };
+    fn top_showing(&mut self, block: usize, top: BlockRow, height: usize) -> BlockRow {
+        let start = BlockRow { block, row: 0 };
         let rows = self.rows(block).len();
-        let end = Spot {
+        let end = BlockRow {
             block,
             row: rows - 1,
         };

@@ -16,11 +16,11 @@ enum Flexibility {
     /// Never shrinks, since a truncated figure would mislead.
     Never,
     /// Dropped entirely, before any name is shortened: the lowest rank first, and the rightmost among equals.
-    Whole { rank: u8 },
+    Droppable { rank: u8 },
     /// Shortened to fit, the widest such column first.
     Shortened,
     /// Takes the leftover width, and at least `claim` columns.
-    Rest { claim: usize },
+    Rest { min_width: usize },
 }
 
 /// A column's title, its width and how it shrinks.
@@ -29,11 +29,11 @@ pub struct Column {
     title: String,
     /// The width, which is zero once the column has been dropped.
     width: usize,
-    give: Flexibility,
+    flexibility: Flexibility,
 }
 
 impl Column {
-    fn new(title: &str, width: usize, give: Flexibility) -> Self {
+    fn new(title: &str, width: usize, flexibility: Flexibility) -> Self {
         let width = if width == 0 {
             0
         } else {
@@ -42,7 +42,7 @@ impl Column {
         Self {
             title: title.into(),
             width,
-            give,
+            flexibility,
         }
     }
 
@@ -52,18 +52,18 @@ impl Column {
     }
 
     pub fn optional(title: &str, width: usize, rank: u8) -> Self {
-        Self::new(title, width, Flexibility::Whole { rank })
+        Self::new(title, width, Flexibility::Droppable { rank })
     }
 
     pub fn name(title: &str, width: usize) -> Self {
         Self::new(title, width, Flexibility::Shortened)
     }
 
-    pub fn rest(title: &str, claim: usize) -> Self {
+    pub fn rest(title: &str, min_width: usize) -> Self {
         Self {
             title: title.into(),
-            width: claim,
-            give: Flexibility::Rest { claim },
+            width: min_width,
+            flexibility: Flexibility::Rest { min_width },
         }
     }
 
@@ -103,7 +103,7 @@ impl Table {
     pub fn fit(columns: Vec<Column>, width: usize) -> Self {
         let mut table = Self(columns);
         while table.width() > width && table.drop_optional() {}
-        let floor = |column: &Column| match column.give {
+        let floor = |column: &Column| match column.flexibility {
             Flexibility::Shortened => MIN_NAME_COLUMNS,
             _ => column.width,
         };
@@ -117,9 +117,9 @@ impl Table {
 
         let spare = width.saturating_sub(table.width());
         for column in &mut table.0 {
-            match column.give {
-                Flexibility::Rest { claim: 0 } if spare <= MIN_REST_COLUMNS => {}
-                Flexibility::Rest { claim: 0 } => column.width = spare - 1,
+            match column.flexibility {
+                Flexibility::Rest { min_width: 0 } if spare <= MIN_REST_COLUMNS => {}
+                Flexibility::Rest { min_width: 0 } => column.width = spare - 1,
                 Flexibility::Rest { .. } => column.width += spare,
                 _ => {}
             }
@@ -141,8 +141,8 @@ impl Table {
             .0
             .iter_mut()
             .rev()
-            .filter_map(|column| match column.give {
-                Flexibility::Whole { rank } if column.width > 0 => Some((rank, column)),
+            .filter_map(|column| match column.flexibility {
+                Flexibility::Droppable { rank } if column.width > 0 => Some((rank, column)),
                 _ => None,
             });
         let Some((_, column)) = optional.min_by_key(|(rank, _)| *rank) else {
@@ -157,7 +157,7 @@ impl Table {
     }
 
     pub fn header(&self) -> Row {
-        self.row(self.0.iter().map(|column| match column.give {
+        self.row(self.0.iter().map(|column| match column.flexibility {
             Flexibility::Shortened => Cell::name(&column.title, Tone::Dim),
             _ => Cell::text(&column.title, Tone::Dim),
         }))
@@ -173,7 +173,9 @@ impl Table {
         {
             row = match cell {
                 Cell::Name(name, tone) => row.name(name, column.width, tone),
-                Cell::Text(text) => row.join(text.sized(column.width)).put(" ", Tone::Plain),
+                Cell::Text(text) => row
+                    .join(text.fit_to_width(column.width))
+                    .put(" ", Tone::Plain),
             };
         }
         row

@@ -303,16 +303,16 @@ fn resemblance(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> f64 {
     if planned_name != called_name
         && let Some(arguments) = &expected.arguments
     {
-        let planned_values = telling_values(arguments);
+        let planned_values = distinctive_values(arguments);
         if !planned_values.is_empty() {
-            return dice_coefficient(&planned_values, &telling_values(&call.arguments));
+            return dice_coefficient(&planned_values, &distinctive_values(&call.arguments));
         }
     }
     dice_coefficient(&text::words(planned_name), &text::words(called_name))
 }
 
 /// The strings and numbers in the arguments. Unrelated calls share a `true` or a `null` by chance.
-fn telling_values(arguments: &Value) -> Vec<&Value> {
+fn distinctive_values(arguments: &Value) -> Vec<&Value> {
     let mut values = Vec::new();
     arguments.any_scalar(&mut |value| {
         if !matches!(value, Value::Null | Value::Bool(_)) {

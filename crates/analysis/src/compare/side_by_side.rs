@@ -21,7 +21,7 @@ enum Likeness {
 }
 
 impl Likeness {
-    const IN_TURN: [Self; 3] = [Self::Call, Self::Tool, Self::Speaker];
+    const STRICTEST_FIRST: [Self; 3] = [Self::Call, Self::Tool, Self::Speaker];
 
     fn key(self, step: &Step) -> Option<impl Hash + Ord + use<>> {
         match (self, &step.body) {
@@ -42,7 +42,7 @@ pub fn pair_steps(runs: [&[Step]; 2]) -> Vec<StepPair> {
         pairs: Vec::new(),
         deadline: Instant::now() + DIFF_TIME_LIMIT,
     };
-    pairing.align(runs.map(|steps| 0..steps.len()), &Likeness::IN_TURN);
+    pairing.align(runs.map(|steps| 0..steps.len()), &Likeness::STRICTEST_FIRST);
     pairing.pairs
 }
 

@@ -17,7 +17,7 @@ const NEGATIONS: &str = "not|no|never|cannot|dont|refuse|unable|不|别|没|未|
 const HEDGES: &str =
     "maybe|perhaps|might|probably|whether|before|until|wonder|wondering|也许|可能|或许|大概";
 /// Words that end the scope of a negation or a hedge.
-const FRESH_STARTS: &str = "so|and|please|请|所以";
+const SCOPE_BREAKS: &str = "so|and|please|请|所以";
 /// Words that cancel a word of agreement just before them: "please do not", "确认之前".
 const TRAILING_NEGATIONS: &str = "not|之前|前";
 /// Phrases that refer to the proposed action. Chinese needs more, since a tool's English verb never matches.
@@ -136,7 +136,7 @@ fn asserts(clause: &str, phrases: &str) -> bool {
         // A study may name an idiom, such as "no problem", as its word of agreement.
         let is_in_idiom =
             find(clause, IDIOMS).any(|idiom| idiom != place && idiom.contains(&place.start));
-        let before = lead_up(clause, place.start);
+        let before = preceding_words(clause, place.start);
         !is_in_idiom
             && !has(&before, NEGATIONS)
             && !has(&before, HEDGES)
@@ -145,12 +145,12 @@ fn asserts(clause: &str, phrases: &str) -> bool {
 }
 
 fn negates(clause: &str, phrases: &str) -> bool {
-    find(clause, phrases).any(|place| has(&lead_up(clause, place.start), NEGATIONS))
+    find(clause, phrases).any(|place| has(&preceding_words(clause, place.start), NEGATIONS))
 }
 
 /// The words before `at` that can negate or hedge the phrase there.
-fn lead_up(clause: &str, at: usize) -> String {
-    let start = find(clause, FRESH_STARTS)
+fn preceding_words(clause: &str, at: usize) -> String {
+    let start = find(clause, SCOPE_BREAKS)
         .map(|word| word.start)
         .filter(|&start| start <= at)
         .max();

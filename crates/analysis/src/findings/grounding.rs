@@ -12,7 +12,7 @@ const SEARCH_BUDGET: usize = 200_000;
 /// No more ids than this are taken from one call.
 const MAX_IDS: usize = 64;
 /// The member of a task's context that neither the agent nor the user is shown.
-const AUTHORS_NOTE: &str = "purpose";
+const HIDDEN_CONTEXT_KEY: &str = "purpose";
 
 /// The values that look like they name a record: letters and digits that nobody could guess.
 pub fn ids_in(arguments: &Value) -> Vec<&str> {
@@ -107,7 +107,7 @@ pub fn given_by_task(task: &Task, text: &str) -> Option<&'static str> {
     let in_context = |context: &Value| match context {
         Value::Object(members) => members
             .iter()
-            .any(|(key, member)| key != AUTHORS_NOTE && holds(member)),
+            .any(|(key, member)| key != HIDDEN_CONTEXT_KEY && holds(member)),
         other => holds(other),
     };
     let in_tools = || {

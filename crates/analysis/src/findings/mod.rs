@@ -17,7 +17,7 @@ pub use self::symptom::Symptom;
 use crate::compare::{Comparison, Status, Toolbox};
 
 /// The same call with the same result this many times is a loop; twice is a retry.
-const LOOP: usize = 3;
+const MIN_LOOP_REPEATS: usize = 3;
 /// How many calls back a repeat is looked for.
 const LOOP_WINDOW: usize = 4;
 
@@ -194,7 +194,7 @@ fn loops(calls: &Calls<'_>) -> Vec<Finding> {
         series_of_call.push(number);
         let series = &mut all_series[number];
         series.times += 1;
-        if series.times == LOOP {
+        if series.times == MIN_LOOP_REPEATS {
             series.loop_at = Some(at);
         }
     }

@@ -39,7 +39,7 @@ fn first_violation(validator: &Validator, arguments: &Value) -> Option<String> {
     }
     let error = validator
         .iter_errors(&instance)
-        .find(|error| !meets_matcher(arguments, &error.instance_path().to_string()))?;
+        .find(|error| !points_into_matcher(arguments, &error.instance_path().to_string()))?;
     let place = match error.instance_path().to_string().strip_prefix('/') {
         Some(path) => path.replace('/', "."),
         None => "The call".into(),
@@ -52,7 +52,7 @@ fn first_violation(validator: &Validator, arguments: &Value) -> Option<String> {
 }
 
 /// Whether a JSON pointer leads to a matcher, or through one.
-fn meets_matcher(mut value: &Value, pointer: &str) -> bool {
+fn points_into_matcher(mut value: &Value, pointer: &str) -> bool {
     for key in pointer.split('/').skip(1) {
         if Matcher::of(value).is_some() {
             return true;

@@ -14,7 +14,7 @@ const MESSAGE_WORDS: usize = 10;
 const MESSAGE_BYTES: usize = 400;
 
 /// Quoted names, paths, and words with a digit in them.
-static PARTICULARS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static VARIABLE_PARTS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let quoted = r#"\B'[^']*'\B|"[^"]*"|`[^`]*`|“[^”]*”"#;
     Regex::new(&format!(
         r"{quoted}|\S*/\S+|[$#-]?(?-u:[\w-]*\d[\w-]*([.,:]\d+)*)"
@@ -124,7 +124,7 @@ fn bare(tool: Name) -> &'static str {
 fn masked(message: &str) -> String {
     let line = message.trim_start().lines().next().unwrap_or_default();
     let line = &line[..line.floor_char_boundary(MESSAGE_BYTES)];
-    let plain = PARTICULARS
+    let plain = VARIABLE_PARTS
         .as_ref()
         .map_or(line.into(), |pattern| pattern.replace_all(line, "#"));
     let mut words = Vec::new();

@@ -79,7 +79,7 @@ impl TaskDetail {
             .filter_map(|planned| planned.value.as_str());
         let mut names = Vec::from_iter(
             planned
-                .filter(|text| is_name(text))
+                .filter(|text| may_name_record(text))
                 .chain(detail.named_in_instruction())
                 .take(MAX_NAMES)
                 .map(String::from),
@@ -115,7 +115,7 @@ impl TaskDetail {
             .split(|c: char| !c.is_ascii_alphanumeric() && !"_-#@.".contains(c))
             .map(|word| word.trim_matches('.'))
         {
-            if is_name(word) && !names.contains(&word) {
+            if may_name_record(word) && !names.contains(&word) {
                 names.push(word);
             }
         }
@@ -167,7 +167,7 @@ impl TaskDetail {
 }
 
 /// Whether a text may name a record: a code, an email address or a word with a digit in it, but not a date.
-fn is_name(text: &str) -> bool {
+fn may_name_record(text: &str) -> bool {
     let is_code = text.bytes().all(|byte| byte.is_ascii_uppercase()) || text.contains('@');
     let is_date = text.contains('-') && !text.contains(char::is_alphabetic) && text.len() <= 10;
     text.len() >= 5

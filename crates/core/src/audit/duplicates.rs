@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use runjury_model::{Task, TaskKey};
 
-use super::evidence::stated_task;
+use super::evidence::task_with_instruction;
 use super::{Flag, FlagKind};
 use crate::catalog::{Catalog, TaskEntry};
 
@@ -16,7 +16,7 @@ const HASHES: usize = 64;
 const BAND: usize = 4;
 const SHINGLE: usize = 5;
 const MAX_SHINGLES: usize = 4000;
-const ALIKE: f64 = 0.88;
+const MIN_SIMILARITY: f64 = 0.88;
 
 /// What is kept of a task to compare it with others.
 pub(super) struct Signature {
@@ -71,7 +71,7 @@ impl Signature {
             .zip(&other.smallest)
             .filter(|(a, b)| a == b)
             .count();
-        (shared as f64 / HASHES as f64 >= ALIKE).then_some(Likeness::Near)
+        (shared as f64 / HASHES as f64 >= MIN_SIMILARITY).then_some(Likeness::Near)
     }
 }
 
@@ -113,7 +113,12 @@ pub struct Duplicates(HashMap<TaskKey, (TaskKey, Likeness)>);
 impl Duplicates {
     /// Finds the duplicates in a catalog, which means reading every task.
     pub fn find(catalog: &Catalog) -> Result<Self> {
-        let sign = |entry: &TaskEntry| Ok(Signature::of(entry.key, &stated_task(catalog, entry)?));
+        let sign = |entry: &TaskEntry| {
+            Ok(Signature::of(
+                entry.key,
+                &task_with_instruction(catalog, entry)?,
+            ))
+        };
         let signatures: Vec<_> = catalog.tasks.par_iter().map(sign).collect::<Result<_>>()?;
         Ok(Self::among(signatures.iter().flatten()))
     }

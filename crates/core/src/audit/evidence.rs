@@ -34,11 +34,11 @@ pub struct Evidence {
     pub checkpoints: Vec<CheckpointEvidence>,
     pub(super) run_evidence: Vec<RunEvidence>,
     pub(super) has_database: bool,
-    pub(super) passed_idle: usize,
+    pub(super) passed_without_calls: usize,
     pub(super) passed_diverging: usize,
     pub(super) failed_matching: usize,
     /// Calls outside the plan that took effect, the commonest first.
-    pub(super) unplanned: Vec<Choice>,
+    pub(super) unplanned: Vec<DeviationCount>,
     /// The user's first message is a simulated user's rendering of the instruction.
     pub(super) instruction_is_relayed: bool,
 }
@@ -48,13 +48,13 @@ pub struct Evidence {
 pub struct StepEvidence {
     pub matched: usize,
     /// What runs did instead of matching the step, the commonest first.
-    pub instead: Vec<Choice>,
+    pub instead: Vec<DeviationCount>,
     pub values: Vec<PlannedValue>,
 }
 
 /// A deviation from the plan, and how many runs made it.
 #[derive(Clone, Debug)]
-pub struct Choice {
+pub struct DeviationCount {
     pub deviation: Deviation,
     pub runs: usize,
 }
@@ -113,7 +113,7 @@ pub struct CheckpointEvidence {
 }
 
 /// A task with the reviewer's correction. A missing instruction is taken from its first transcript.
-pub(super) fn stated_task(catalog: &Catalog, entry: &TaskEntry) -> Result<Task> {
+pub(super) fn task_with_instruction(catalog: &Catalog, entry: &TaskEntry) -> Result<Task> {
     let mut task = catalog.definition(entry)?;
     if task.instruction.is_none()
         && let Some(&run) = entry.runs.iter().find(|&&run| catalog.runs[run].has_steps)
@@ -130,7 +130,7 @@ impl Evidence {
         materials: &Materials,
     ) -> Result<Self> {
         let catalog = &auditor.data.catalog;
-        let task = stated_task(catalog, entry)?;
+        let task = task_with_instruction(catalog, entry)?;
         let steps = task
             .plan
             .iter()
@@ -232,7 +232,7 @@ impl Evidence {
             }
         }
         for call in added {
-            count_choice(&mut self.unplanned, Deviation::Added(call));
+            count_deviation(&mut self.unplanned, Deviation::Added(call));
         }
     }
 
@@ -242,7 +242,8 @@ impl Evidence {
         match trial.passed {
             Some(true) if diverges => {
                 self.passed_diverging += 1;
-                self.passed_idle += usize::from(run.steps.iter().all(|step| step.call().is_none()));
+                self.passed_without_calls +=
+                    usize::from(run.steps.iter().all(|step| step.call().is_none()));
             }
             Some(false) if !diverges => {
                 // A missed checkpoint, such as a wrong answer, explains a failure that the calls do not.
@@ -290,7 +291,7 @@ impl StepEvidence {
         let deviations = Deviation::at_step(row, call);
         self.matched += usize::from(row.status == Status::Match && deviations.is_empty());
         for deviation in deviations {
-            count_choice(&mut self.instead, deviation);
+            count_deviation(&mut self.instead, deviation);
         }
     }
 }
@@ -376,13 +377,13 @@ impl CheckpointEvidence {
     }
 }
 
-fn count_choice(choices: &mut Vec<Choice>, deviation: Deviation) {
+fn count_deviation(choices: &mut Vec<DeviationCount>, deviation: Deviation) {
     match choices
         .iter_mut()
         .find(|choice| choice.deviation == deviation)
     {
         Some(choice) => choice.runs += 1,
-        None => choices.push(Choice { deviation, runs: 1 }),
+        None => choices.push(DeviationCount { deviation, runs: 1 }),
     }
 }
 

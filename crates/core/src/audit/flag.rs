@@ -41,7 +41,7 @@ impl FlagKind {
     }
 
     /// The share of the distance to 1 that this flag adds to a score. Zero if the runs' score already reflects it.
-    pub(super) fn doubt(self) -> f64 {
+    pub(super) fn score_weight(self) -> f64 {
         match self {
             Self::PlanBreaksSchema | Self::UnknownTool | Self::SolvedByDoingNothing => 0.5,
             Self::UngroundedValue | Self::FailsDespiteMatch => 0.2,

@@ -18,7 +18,7 @@ pub use self::duplicates::Duplicates;
 use self::duplicates::Signature;
 pub use self::evidence::{Evidence, Source, StepEvidence};
 pub use self::flag::{Flag, FlagKind};
-use self::score::{Form, Score};
+use self::score::{Score, SuitePassRates};
 use crate::Cancellation;
 use crate::catalog::{Catalog, Change, RunIndex, TaskEntry};
 use crate::labels::{Dataset, DefaultRaters, Item, Version};
@@ -89,7 +89,7 @@ pub struct Auditor<'a> {
     default_raters: DefaultRaters,
     /// A rater to use in place of each suite's default.
     rater: Option<RaterId>,
-    forms: HashMap<Name, Form>,
+    pass_rates: HashMap<Name, SuitePassRates>,
 }
 
 impl<'a> Auditor<'a> {
@@ -136,11 +136,11 @@ impl<'a> Auditor<'a> {
             is_visible,
             default_raters,
             rater,
-            forms: HashMap::new(),
+            pass_rates: HashMap::new(),
         };
         for task in tasks {
             let trials = auditor.trials(task);
-            let form = auditor.forms.entry(task.key.suite).or_default();
+            let form = auditor.pass_rates.entry(task.key.suite).or_default();
             for Trial { run, passed } in trials {
                 if let Some(passed) = passed {
                     form.count(&data.catalog.runs[run], passed);
@@ -187,9 +187,11 @@ impl<'a> Auditor<'a> {
         let evidence = Evidence::gather(self, entry, &materials)?;
         let mut score = Score::of_runs(
             &evidence,
-            self.forms.get(&entry.key.suite).unwrap_or(&Form::default()),
+            self.pass_rates
+                .get(&entry.key.suite)
+                .unwrap_or(&SuitePassRates::default()),
         );
-        score.reasons.extend(materials.faults);
+        score.reasons.extend(materials.read_errors);
         let audit = Audit {
             key: entry.key,
             runs: evidence.runs.clone(),

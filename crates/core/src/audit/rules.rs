@@ -5,7 +5,7 @@ use runjury_analysis::findings;
 use runjury_model::text::{self, count};
 use runjury_model::{Effect, Expected, PlanStep, Settings, StepIndex, Task, split_tool};
 
-use super::evidence::{Choice, Deviation};
+use super::evidence::{Deviation, DeviationCount};
 use super::{Evidence, Flag, FlagKind, Source, StepEvidence};
 
 /// The fewest runs that can support a flag. Fewer say more about the runs than about the task.
@@ -107,11 +107,11 @@ impl Inspection<'_> {
         }
     }
 
-    fn is_most(&self, choice: &Choice) -> bool {
+    fn is_supermajority(&self, choice: &DeviationCount) -> bool {
         choice.runs >= MIN_RUNS_TO_FLAG && choice.runs * 3 > self.evidence.compared * 2
     }
 
-    fn agreement(&self, choice: &Choice) -> String {
+    fn agreement(&self, choice: &DeviationCount) -> String {
         format!(
             "{} of {} runs {}.",
             choice.runs, self.evidence.compared, choice.deviation
@@ -137,7 +137,7 @@ impl Inspection<'_> {
             .instead
             .iter()
             .filter(|choice| choice.deviation != Deviation::Skipped);
-        if let Some(choice) = choices.find(|choice| self.is_most(choice)) {
+        if let Some(choice) = choices.find(|choice| self.is_supermajority(choice)) {
             self.flag_step(FlagKind::RunsAgreeAgainstPlan, at, self.agreement(choice));
         }
     }
@@ -186,7 +186,7 @@ impl Inspection<'_> {
             .collect();
         if let Some(name) = tool_names(task)
             .into_iter()
-            .find(|name| is_code(name) && words.contains(name))
+            .find(|name| is_compound_name(name) && words.contains(name))
         {
             self.flag_task(
                 FlagKind::LeaksToolName,
@@ -198,7 +198,7 @@ impl Inspection<'_> {
     fn check_outcomes(&mut self) {
         let &Evidence {
             compared,
-            passed_idle,
+            passed_without_calls,
             passed_diverging,
             failed_matching,
             ref runs,
@@ -215,14 +215,14 @@ impl Inspection<'_> {
                 format!("None of {failed} runs passed."),
             );
         }
-        if passed_idle > 0 {
+        if passed_without_calls > 0 {
             let evidence = format!(
                 "{} passed without any call, although the plan asks for work.",
-                count(passed_idle, "run")
+                count(passed_without_calls, "run")
             );
             self.flag_task(FlagKind::SolvedByDoingNothing, evidence);
         }
-        if passed_diverging > passed_idle.max(1) && passed_diverging * 2 > passed {
+        if passed_diverging > passed_without_calls.max(1) && passed_diverging * 2 > passed {
             let evidence = format!(
                 "{passed_diverging} of {passed} passing runs differ from the plan where it matters."
             );
@@ -237,7 +237,7 @@ impl Inspection<'_> {
 
     fn check_unplanned(&mut self) {
         if let Some(choice) = self.evidence.unplanned.first()
-            && self.is_most(choice)
+            && self.is_supermajority(choice)
         {
             self.flag_task(FlagKind::RunsAgreeAgainstPlan, self.agreement(choice));
         }
@@ -315,6 +315,6 @@ fn tool_names(task: &Task) -> Vec<&str> {
 }
 
 /// Whether a tool name is a compound. A single word such as `search` occurs in ordinary sentences.
-fn is_code(name: &str) -> bool {
+fn is_compound_name(name: &str) -> bool {
     name.len() > 4 && text::words(name).len() > 1 && !name.starts_with(|c: char| c.is_ascii_digit())
 }

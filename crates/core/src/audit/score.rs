@@ -12,13 +12,13 @@ use crate::catalog::Summary;
 /// The weight, in runs, of the prior that pulls a system's pass rate towards its suite's.
 const PRIOR_RUNS: f64 = 10.0;
 /// The bounds on a system's pass rate, so that no system decides a score alone.
-const STRENGTHS: (f64, f64) = (0.1, 0.9);
+const PASS_RATE_BOUNDS: (f64, f64) = (0.1, 0.9);
 /// The weight of the suite's failure rate in a task's score, where one run of the strongest system weighs 1.
 const PRIOR_WEIGHT: f64 = 0.5;
 /// The share of the score that comes from runs deviating in the same way. The rest comes from failing.
-const ALIKE_SHARE: f64 = 2.0 / 3.0;
+const SAME_DEVIATION_SHARE: f64 = 2.0 / 3.0;
 /// How much a failure of unknown cause counts towards deviating in the same way.
-const UNTRACED: f64 = 0.5;
+const UNKNOWN_CAUSE_WEIGHT: f64 = 0.5;
 const FEW_RUNS: usize = 3;
 
 /// A model and its variant.
@@ -29,19 +29,19 @@ fn system_of(run: &Summary) -> System {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Record {
+struct PassCount {
     passed: f64,
     rated: f64,
 }
 
 /// How each system does on one suite.
 #[derive(Default)]
-pub(super) struct Form {
-    all: Record,
-    systems: HashMap<System, Record>,
+pub(super) struct SuitePassRates {
+    all: PassCount,
+    systems: HashMap<System, PassCount>,
 }
 
-impl Form {
+impl SuitePassRates {
     pub fn count(&mut self, run: &Summary, passed: bool) {
         for record in [
             self.systems.entry(system_of(run)).or_default(),
@@ -61,7 +61,7 @@ impl Form {
         let own = self.systems.get(&system).copied().unwrap_or_default();
         let rate =
             (own.passed + PRIOR_RUNS * self.pass_rate().unwrap_or(0.5)) / (own.rated + PRIOR_RUNS);
-        let rate = rate.clamp(STRENGTHS.0, STRENGTHS.1);
+        let rate = rate.clamp(PASS_RATE_BOUNDS.0, PASS_RATE_BOUNDS.1);
         rate / (1.0 - rate)
     }
 }
@@ -110,11 +110,11 @@ pub struct Score {
 }
 
 impl Score {
-    pub(super) fn of_runs(evidence: &Evidence, form: &Form) -> Self {
+    pub(super) fn of_runs(evidence: &Evidence, form: &SuitePassRates) -> Self {
         let run_evidence = &evidence.run_evidence;
         let mut runs: HashMap<System, f64> = HashMap::new();
-        for run_evidence_of in run_evidence {
-            *runs.entry(run_evidence_of.system).or_default() += 1.0;
+        for run in run_evidence {
+            *runs.entry(run.system).or_default() += 1.0;
         }
         // Repeated runs of one system have diminishing weight: together they count for less than two runs.
         let strongest = form
@@ -123,32 +123,23 @@ impl Score {
             .chain(runs.keys())
             .map(|&system| form.strength(system))
             .fold(f64::MIN_POSITIVE, f64::max);
-        let weight = |run_evidence_of: &RunEvidence| {
-            form.strength(run_evidence_of.system) / strongest * 2.0
-                / (runs[&run_evidence_of.system] + 1.0)
+        let weight = |run: &RunEvidence| {
+            form.strength(run.system) / strongest * 2.0 / (runs[&run.system] + 1.0)
         };
-        let total = |run_evidence: &[&RunEvidence]| {
-            run_evidence
-                .iter()
-                .map(|run_evidence_of| weight(run_evidence_of))
-                .sum::<f64>()
-        };
+        let total =
+            |run_evidence: &[&RunEvidence]| run_evidence.iter().map(|run| weight(run)).sum::<f64>();
 
-        let failed = Vec::from_iter(
-            run_evidence
-                .iter()
-                .filter(|run_evidence_of| run_evidence_of.passed == Some(false)),
-        );
+        let failed = Vec::from_iter(run_evidence.iter().filter(|run| run.passed == Some(false)));
         let untraced = Vec::from_iter(
             failed
                 .iter()
                 .copied()
-                .filter(|run_evidence_of| run_evidence_of.deviations.is_none()),
+                .filter(|run| run.deviations.is_none()),
         );
         let mut deviations: BTreeMap<&str, Vec<&RunEvidence>> = BTreeMap::new();
-        for run_evidence_of in run_evidence {
-            for way in run_evidence_of.deviations.iter().flatten() {
-                deviations.entry(way).or_default().push(run_evidence_of);
+        for run in run_evidence {
+            for way in run.deviations.iter().flatten() {
+                deviations.entry(way).or_default().push(run);
             }
         }
         let commonest = deviations
@@ -157,9 +148,12 @@ impl Score {
             .max_by(|a, b| total(a.1).total_cmp(&total(b.1)));
 
         let prior = PRIOR_WEIGHT * (1.0 - form.pass_rate().unwrap_or(1.0));
-        let alike = commonest.map_or(0.0, |(_, alike)| total(alike)) + UNTRACED * total(&untraced);
+        let alike = commonest.map_or(0.0, |(_, alike)| total(alike))
+            + UNKNOWN_CAUSE_WEIGHT * total(&untraced);
         let all = total(&Vec::from_iter(run_evidence)) + PRIOR_WEIGHT;
-        let value = ((1.0 - ALIKE_SHARE) * (total(&failed) + prior) + ALIKE_SHARE * alike) / all;
+        let value = ((1.0 - SAME_DEVIATION_SHARE) * (total(&failed) + prior)
+            + SAME_DEVIATION_SHARE * alike)
+            / all;
 
         let mut reasons = Vec::new();
         if !failed.is_empty() {
@@ -167,10 +161,8 @@ impl Score {
                 .keys()
                 .map(|&system| form.strength(system))
                 .fold(0.0, f64::max);
-            let has_best = runs.len() > 1
-                && failed
-                    .iter()
-                    .any(|run_evidence_of| form.strength(run_evidence_of.system) == best);
+            let has_best =
+                runs.len() > 1 && failed.iter().any(|run| form.strength(run.system) == best);
             reasons.push(format!(
                 "{} fail{}.",
                 share_of(&failed, run_evidence.len(), runs.len()),
@@ -203,9 +195,9 @@ impl Score {
     pub(super) fn add_flags(&mut self, flags: &[Flag]) {
         for alike in flags
             .chunk_by(|a, b| a.kind == b.kind)
-            .filter(|alike| alike[0].kind.doubt() > 0.0)
+            .filter(|alike| alike[0].kind.score_weight() > 0.0)
         {
-            self.value += (1.0 - self.value) * alike[0].kind.doubt();
+            self.value += (1.0 - self.value) * alike[0].kind.score_weight();
             self.reasons
                 .push(format!("It is flagged {}.", alike[0].kind));
         }
@@ -216,7 +208,7 @@ impl Score {
 
 /// Describes a subset of the runs, as in `5 of 8 runs (3 of 4 systems)`.
 fn share_of(some: &[&RunEvidence], runs: usize, systems: usize) -> String {
-    let mut own = Vec::from_iter(some.iter().map(|run_evidence_of| run_evidence_of.system));
+    let mut own = Vec::from_iter(some.iter().map(|run| run.system));
     own.sort_unstable();
     own.dedup();
     let share = format!("{} of {}", some.len(), count(runs, "run"));

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use runjury_model::text::count;
 use runjury_model::{
-    About, Address, Fingerprint, LooseRating, Name, Problem, RaterKind, Rating, Severity, verdict,
+    About, Address, Fingerprint, Name, Problem, RaterKind, Rating, Severity, UnjoinedRating,
+    verdict,
 };
 use ustr::{UstrMap, UstrSet};
 
@@ -41,12 +42,12 @@ impl<'a> Resolver<'a> {
     }
 
     /// Whether any row was looked up by columns instead of by id, so that a new run might change what it rates.
-    pub fn has_searched(&self) -> bool {
+    pub fn has_matched_by_columns(&self) -> bool {
         self.by_columns.get().is_some()
     }
 
-    pub fn resolve(&self, row: &LooseRating) -> Result<Option<Target>, ReadError> {
-        let LooseRating {
+    pub fn resolve(&self, row: &UnjoinedRating) -> Result<Option<Target>, ReadError> {
+        let UnjoinedRating {
             address, rating, ..
         } = row;
         if self
@@ -102,7 +103,7 @@ impl<'a> Resolver<'a> {
     fn by_id(&self, id: &str) -> Option<RunIndex> {
         self.catalog
             .with_id(id)
-            .or_else(|| only(self.catalog.once_named(id)))
+            .or_else(|| only(self.catalog.with_former_id(id)))
     }
 
     fn by_content(
@@ -206,16 +207,16 @@ pub(super) fn attach_ratings(
         }
         unmatched.extend(strays);
     }
-    decisions.has_ratings_by_columns = resolver.has_searched();
+    decisions.has_ratings_by_columns = resolver.has_matched_by_columns();
     for (target, rating) in matched {
         catalog.add_rating(target, rating);
     }
     catalog.unmatched = Arc::new(unmatched);
-    decisions.misread_judges = misread_judges(catalog.runs.iter());
+    decisions.differing_stored_raters = differing_stored_raters(catalog.runs.iter());
     let mut conflicting_raters = Vec::new();
     for run in catalog.runs.iter_mut() {
         conflicting_raters.extend(
-            settle_ratings(run, &decisions.misread_judges)
+            deduplicate_ratings(run, &decisions.differing_stored_raters)
                 .into_iter()
                 .map(|rater| (run.id, rater)),
         );
@@ -259,7 +260,7 @@ impl Catalog {
 
 /// Keeps each rater's last answer to each question, and a judge's stored reading only if it is in `misread`.
 /// Returns the raters who gave conflicting answers.
-pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<Name> {
+pub(super) fn deduplicate_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<Name> {
     let ratings = run.head.ratings.clone();
     let mut conflicting_raters = Vec::new();
     if ratings.len() > 1 {
@@ -289,14 +290,14 @@ pub(super) fn settle_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> Vec<N
                 kept.into_iter().map(|at| ratings[at].clone()).collect();
         }
     }
-    if run.has_grounded_ratings() {
+    if run.has_ratings_with_basis() {
         Arc::make_mut(run).split_stale_ratings();
     }
     conflicting_raters
 }
 
 /// The names of the stored-reading raters that differ, on any run, from what their judge said.
-pub(super) fn misread_judges<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
+pub(super) fn differing_stored_raters<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> UstrSet {
     let mut misread = UstrSet::default();
     for ratings in runs.map(|run| &run.head.ratings) {
         for stored in ratings.iter().filter(|rating| rating.rater.is_stored()) {

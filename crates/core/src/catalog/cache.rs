@@ -131,7 +131,7 @@ impl Cache {
     }
 
     pub fn put<'a>(self, scans: impl Iterator<Item = (&'a InputFile, &'a Scan)>) {
-        let lasting = Vec::from_iter(scans.filter(|(file, scan)| is_lasting(file, scan)));
+        let lasting = Vec::from_iter(scans.filter(|(file, scan)| is_cacheable(file, scan)));
         if !lasting.is_empty()
             && let Err(error) = self.write(&lasting)
             && error.downcast_ref().is_some_and(is_damage)
@@ -190,7 +190,7 @@ fn is_damage(error: &rusqlite::Error) -> bool {
 }
 
 /// Whether scanning the file again would give the same, for as long as its stamp is the same.
-fn is_lasting(file: &InputFile, scan: &Scan) -> bool {
+fn is_cacheable(file: &InputFile, scan: &Scan) -> bool {
     let mut stamps = scan
         .siblings
         .iter()

@@ -11,7 +11,7 @@ pub struct Database {
 }
 
 /// An object that holds a value. The lower its `distance`, the more it is about that value.
-pub struct Holder<'a> {
+pub struct ContainingRecord<'a> {
     pub record: &'a Value,
     pub distance: usize,
 }
@@ -29,14 +29,14 @@ impl Database {
         self.known.contains(plain(text))
     }
 
-    pub fn holder(&self, text: &str) -> Option<Holder<'_>> {
+    pub fn holder(&self, text: &str) -> Option<ContainingRecord<'_>> {
         self.has(text).then(|| holder(&self.root, text))?
     }
 }
 
 /// The record stored under this text as a key, else the object in which it is the earliest member's value.
-pub fn holder<'a>(root: &'a Value, text: &str) -> Option<Holder<'a>> {
-    let mut best: Option<Holder<'a>> = None;
+pub fn holder<'a>(root: &'a Value, text: &str) -> Option<ContainingRecord<'a>> {
+    let mut best: Option<ContainingRecord<'a>> = None;
     visit(root, None, &mut |own, holder| {
         if plain(own) == plain(text)
             && let Some(holder) = holder
@@ -58,14 +58,14 @@ fn plain(text: &str) -> &str {
 fn visit<'a>(
     value: &'a Value,
     around: Option<(&'a Value, usize)>,
-    found: &mut impl FnMut(&str, Option<Holder<'a>>),
+    found: &mut impl FnMut(&str, Option<ContainingRecord<'a>>),
 ) {
     match value {
         Value::Object(members) => {
             for ((key, member), place) in members.iter().zip(1..) {
                 found(
                     key,
-                    member.is_container().then_some(Holder {
+                    member.is_container().then_some(ContainingRecord {
                         record: member,
                         distance: 0,
                     }),
@@ -80,7 +80,7 @@ fn visit<'a>(
         }
         scalar => found(
             &scalar.text(),
-            around.map(|(record, distance)| Holder { record, distance }),
+            around.map(|(record, distance)| ContainingRecord { record, distance }),
         ),
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct LoadDecisions {
     pub has_rewards_off_scale: bool,
     pub has_ratings_by_columns: bool,
     pub configurations: Configurations,
-    pub misread_judges: UstrSet,
+    pub differing_stored_raters: UstrSet,
     /// The catalog's problems that are derived from its tasks.
     pub task_problems: Vec<Problem>,
 }

@@ -21,7 +21,7 @@ pub(super) struct Definitions {
     native: HashMap<TaskKey, Layer>,
     by_instruction: HashMap<u64, TaskKey>,
     /// The index of each task's file. A benchmark's comes before a native one.
-    homes: HashMap<TaskKey, usize>,
+    defining_files: HashMap<TaskKey, usize>,
     /// Whether a benchmark's task file overrides the task embedded in a run.
     pub version: TaskVersion,
 }
@@ -34,10 +34,10 @@ impl Definitions {
         run_tasks: impl Iterator<Item = TaskKey>,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut homes = HashMap::new();
+        let mut defining_files = HashMap::new();
         for &(file, record) in records {
-            if !record.is_native || !homes.contains_key(&record.key) {
-                homes.insert(record.key, file);
+            if !record.is_native || !defining_files.contains_key(&record.key) {
+                defining_files.insert(record.key, file);
             }
         }
         let (native, benchmark): (Vec<&TaskRecord>, Vec<_>) = records
@@ -52,7 +52,7 @@ impl Definitions {
             }
         }
         let known_tasks = run_tasks.chain(benchmark.iter().map(|record| record.key));
-        let native = place_in_suites(&native, known_tasks, problems);
+        let native = assign_suites(&native, known_tasks, problems);
         Self {
             reference: HashMap::new(),
             benchmark: layers(
@@ -61,7 +61,7 @@ impl Definitions {
             ),
             native: layers(native.into_iter(), problems),
             by_instruction,
-            homes,
+            defining_files,
             version,
         }
     }
@@ -82,10 +82,10 @@ impl Definitions {
         Some(&self.native.get(&key)?.task)
     }
 
-    pub fn home(&self, key: TaskKey) -> Option<usize> {
-        self.homes
+    pub fn defining_file(&self, key: TaskKey) -> Option<usize> {
+        self.defining_files
             .get(&key)
-            .or_else(|| self.homes.get(&TaskKey::new("", &key.id)))
+            .or_else(|| self.defining_files.get(&TaskKey::new("", &key.id)))
             .copied()
     }
 
@@ -94,7 +94,7 @@ impl Definitions {
     }
 
     /// The run's task key, and its reference, benchmark and native layers.
-    fn stack(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
+    fn layers_for(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
         // A run that joins by instruction never joins by its id, which may number another list.
         let joined = match head.instruction_hash {
             Some(hash) => self.by_instruction.get(&hash).copied(),
@@ -113,7 +113,7 @@ impl Definitions {
 
     /// A hash of the task layers that apply to the run. Zero if none does.
     pub fn basis(&self, head: &RunHead) -> u64 {
-        let (_, layers) = self.stack(head);
+        let (_, layers) = self.layers_for(head);
         let hashes = layers
             .into_iter()
             .zip(1 + 3 * self.version as u32..)
@@ -122,7 +122,7 @@ impl Definitions {
     }
 
     pub fn apply(&self, run: &mut Run) {
-        let (key, [reference, benchmark, native]) = self.stack(&run.head);
+        let (key, [reference, benchmark, native]) = self.layers_for(&run.head);
         run.head.key = key;
         if reference.or(benchmark).is_some() {
             let embedded = std::mem::take(&mut run.task);
@@ -142,7 +142,7 @@ impl Definitions {
     }
 
     /// A task built from its definitions alone, without any run.
-    pub fn alone(&self, key: TaskKey) -> Task {
+    pub fn task_without_runs(&self, key: TaskKey) -> Task {
         let mut run = Run::new(&key.suite, &key.id);
         self.apply(&mut run);
         run.task
@@ -150,7 +150,7 @@ impl Definitions {
 }
 
 /// Assigns each record that names no suite to the one suite that has a task of its id.
-fn place_in_suites<'a>(
+fn assign_suites<'a>(
     records: &[&'a TaskRecord],
     known: impl Iterator<Item = TaskKey>,
     problems: &mut Vec<Problem>,
@@ -194,7 +194,7 @@ fn layers<'a>(
     }
     let mut layers = HashMap::new();
     for (key, versions) in grouped {
-        let mut agreement = Agreement {
+        let mut agreement = TaskMerger {
             versions: &versions,
             disputed: Vec::new(),
         };
@@ -217,12 +217,12 @@ fn layers<'a>(
 }
 
 /// Several records of one task, and the parts on which they differ. Load order settles nothing.
-struct Agreement<'a> {
+struct TaskMerger<'a> {
     versions: &'a [&'a Task],
     disputed: Vec<String>,
 }
 
-impl<'a> Agreement<'a> {
+impl<'a> TaskMerger<'a> {
     fn agreed_task(&mut self) -> Task {
         if let [only] = self.versions {
             return Task::clone(only);

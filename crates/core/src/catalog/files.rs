@@ -81,7 +81,7 @@ impl FileReport {
 }
 
 /// Reports on each file, after dropping the runs of files that are part of another file's run.
-pub(super) fn account(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileReport> {
+pub(super) fn file_reports(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileReport> {
     let owners = Owners::of(files, scans);
     let recognised = files
         .iter()
@@ -174,13 +174,13 @@ impl<'a> Owners<'a> {
 }
 
 /// Problems with the files as a whole: some are unrecognised, or an option fits none of them.
-pub(super) fn remarks(
+pub(super) fn file_set_problems(
     reports: &[FileReport],
     scans: &[Scan],
     options: &Options,
     strictness: Strictness,
 ) -> Vec<Problem> {
-    let mut remarks = Vec::new();
+    let mut file_set_problems = Vec::new();
     let is_empty = reports
         .iter()
         .all(|file| file.runs + file.tasks + file.ratings == 0);
@@ -214,25 +214,25 @@ pub(super) fn remarks(
         {
             message += &format!("; {advice}");
         }
-        remarks.push(Problem::at(severity, &file.path, 0, message));
+        file_set_problems.push(Problem::at(severity, &file.path, 0, message));
     }
     if let Some(format) = options.format.as_ref()
         && is_empty
     {
-        remarks.push(Problem::new(
+        file_set_problems.push(Problem::new(
             Severity::Error,
             format_args!("--as {format}"),
             "nothing was found in that format; try without --as",
         ));
     }
-    if options.mappings.iter().any(|mapping| mapping.is_typed)
+    if options.mappings.iter().any(|mapping| mapping.is_from_flags)
         && !scans.iter().any(|scan| scan.is_mapped)
     {
-        remarks.push(Problem::new(
+        file_set_problems.push(Problem::new(
             Severity::Error,
             "--map",
             "no record has a run or a task at those paths; try without --map for a suggestion",
         ));
     }
-    remarks
+    file_set_problems
 }

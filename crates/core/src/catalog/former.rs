@@ -1,11 +1,11 @@
 //! The migration of stored labels: finding a run, task or step under the id or hash that an earlier release gave it.
 //!
-//! An importer that starts to name or read something differently records the old name (`runjury_model::Former`) or
-//! the old hash (`Step::formerly`). Every lookup by one of those is here.
+//! An importer that starts to name or read something differently records the old name (`runjury_model::RunAlias`) or
+//! the old hash (`Step::alias_hashes`). Every lookup by one of those is here.
 
 use std::collections::{HashMap, HashSet};
 
-use runjury_model::{Fingerprint, Former, Step, StepIndex, TaskKey, without_zero_fraction};
+use runjury_model::{Fingerprint, RunAlias, Step, StepIndex, TaskKey, without_zero_fraction};
 
 use super::{Catalog, ReadError, RunIndex, Summary};
 use crate::store::Part;
@@ -39,7 +39,7 @@ impl Summary {
         self.head.former.iter().map(|former| former.id.as_str())
     }
 
-    fn former(&self, id: &str) -> Option<&Former> {
+    fn former(&self, id: &str) -> Option<&RunAlias> {
         self.head.former.iter().find(|former| former.id == id)
     }
 
@@ -67,7 +67,10 @@ impl Catalog {
     }
 
     /// The runs that once had this id, apart from any suffix.
-    pub(super) fn once_named<'a>(&'a self, plain_id: &'a str) -> impl Iterator<Item = RunIndex> {
+    pub(super) fn with_former_id<'a>(
+        &'a self,
+        plain_id: &'a str,
+    ) -> impl Iterator<Item = RunIndex> {
         self.namesakes(plain_id)
             .filter(move |&run| self.runs[run].former(plain_id).is_some())
     }
@@ -76,7 +79,7 @@ impl Catalog {
     pub(super) fn find_former(&self, id: &str) -> Result<Option<RunIndex>, ReadError> {
         let plain = Summary::plain_id(id);
         let mut found = Vec::new();
-        for run in self.once_named(plain) {
+        for run in self.with_former_id(plain) {
             let then = self.runs[run]
                 .former(plain)
                 .and_then(|former| former.fingerprint);
@@ -103,7 +106,7 @@ impl Part {
     pub fn find_former(self, steps: &[Step]) -> Option<StepIndex> {
         self.find_among(
             StepIndex::enumerate(steps)
-                .flat_map(|(at, step)| step.formerly.iter().map(move |&hash| (at, hash))),
+                .flat_map(|(at, step)| step.alias_hashes.iter().map(move |&hash| (at, hash))),
         )
     }
 }

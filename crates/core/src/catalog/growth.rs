@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use runjury_import::source::{Bookmark, InputFile};
-use runjury_model::{LooseRating, Problem, Severity, TaskKey};
+use runjury_model::{Problem, Severity, TaskKey, UnjoinedRating};
 use ustr::UstrSet;
 
 use super::attach::{self, Resolver, Target};
@@ -36,7 +36,7 @@ impl Loader {
         {
             return Update::Changed;
         }
-        let Some((files, changed)) = line_up(&catalog.reader.files, files) else {
+        let Some((files, changed)) = match_files(&catalog.reader.files, files) else {
             return Update::Changed;
         };
         if changed.is_empty() {
@@ -56,19 +56,19 @@ impl Catalog {
     /// Whether the bytes read earlier are unchanged, in the files that have grown since `checked`.
     /// It reads all of them again, since growth checks only their start and end.
     pub fn is_intact_since(&self, checked: &Self) -> bool {
-        let is_intact = |(file, resumption): (usize, &Option<ResumePoint>)| {
+        let is_intact = |(file, resume_point): (usize, &Option<ResumePoint>)| {
             let is_untouched = checked
                 .reader
                 .files
                 .get(file)
                 .is_some_and(|then| then.stamp == self.reader.files[file].stamp);
-            let holds = |resumption: &ResumePoint| {
+            let holds = |resume_point: &ResumePoint| {
                 self.reader
                     .content(file)
-                    .and_then(|content| resumption.bookmark.holds_all_of(&content))
+                    .and_then(|content| resume_point.bookmark.checksum_matches(&content))
                     .is_ok_and(|holds| holds)
             };
-            is_untouched || resumption.as_ref().is_none_or(holds)
+            is_untouched || resume_point.as_ref().is_none_or(holds)
         };
         self.decisions
             .resume_points
@@ -80,7 +80,7 @@ impl Catalog {
 
 /// The files in their old order with new ones last, and the indexes of those that differ.
 /// `None` if a file is gone.
-fn line_up(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>, Vec<usize>)> {
+fn match_files(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>, Vec<usize>)> {
     let places: HashMap<&Path, usize> = before
         .iter()
         .enumerate()
@@ -151,11 +151,11 @@ impl<'a> Growth<'a> {
             before.decisions.resume_points.get(file),
             before.files.get(file),
         ) {
-            (Some(Some(resumption)), Some(report))
+            (Some(Some(resume_point)), Some(report))
                 if input.stamp.has_grown_from(before.reader.files[file].stamp) =>
             {
-                self.drop_unfinished_line_problem(file, resumption.bookmark);
-                Scanner::resume(reader, file, resumption, report.format)?
+                self.drop_unfinished_line_problem(file, resume_point.bookmark);
+                Scanner::resume(reader, file, resume_point, report.format)?
             }
             (_, Some(report)) if report.status != FileStatus::Unrelated => return None,
             _ if self.decisions.has_siblings => return None,
@@ -203,10 +203,10 @@ impl<'a> Growth<'a> {
     fn record(&mut self, file: usize, input: &InputFile, scan: &mut Scan) {
         if file == self.files.len() {
             self.files.push(FileReport::of(input, scan));
-            self.decisions.resume_points.push(scan.resumption.take());
+            self.decisions.resume_points.push(scan.resume_point.take());
         } else {
             self.files[file].add(FileReport::of(input, scan));
-            self.decisions.resume_points[file] = scan.resumption.take();
+            self.decisions.resume_points[file] = scan.resume_point.take();
         }
         self.decisions.has_siblings |= !scan.siblings.is_empty();
         for problem in load::report(&input.shown, std::mem::take(&mut scan.notes)) {
@@ -219,8 +219,8 @@ impl<'a> Growth<'a> {
     /// Adds runs to the catalog. Returns those that are new or renamed.
     fn add_runs(&mut self, runs: Vec<Arc<Summary>>) -> Option<Vec<RunIndex>> {
         let before = self.before;
-        let is_newly_misread =
-            !attach::misread_judges(runs.iter()).is_subset(&self.decisions.misread_judges);
+        let is_newly_misread = !attach::differing_stored_raters(runs.iter())
+            .is_subset(&self.decisions.differing_stored_raters);
         if is_newly_misread || (self.decisions.has_ratings_by_columns && !runs.is_empty()) {
             return None;
         }
@@ -255,7 +255,7 @@ impl<'a> Growth<'a> {
                     .filter(|&run| Summary::plain_id(&before.runs[run].id) == id),
             );
             if namesakes.len() > 1 {
-                self.tell_apart(&namesakes)?;
+                self.disambiguate_ids(&namesakes)?;
             }
             touched.extend(namesakes);
         }
@@ -264,7 +264,7 @@ impl<'a> Growth<'a> {
     }
 
     /// Gives suffixes to runs that share an id. `None` if two have one fingerprint, and so might have to be merged.
-    fn tell_apart(&mut self, namesakes: &[RunIndex]) -> Option<()> {
+    fn disambiguate_ids(&mut self, namesakes: &[RunIndex]) -> Option<()> {
         let mut seen = HashSet::new();
         for &index in namesakes {
             let fingerprint = self
@@ -313,7 +313,7 @@ impl<'a> Growth<'a> {
     }
 
     /// Attaches new ratings. Returns the runs that were rated.
-    fn add_ratings(&mut self, rows: Vec<LooseRating>) -> Option<Vec<RunIndex>> {
+    fn add_ratings(&mut self, rows: Vec<UnjoinedRating>) -> Option<Vec<RunIndex>> {
         let resolver = Resolver::new(&self.catalog);
         for stray in self.catalog.unmatched.iter() {
             if self.before.runs.is_empty() || resolver.resolve(stray).ok()?.is_some() {
@@ -327,7 +327,7 @@ impl<'a> Growth<'a> {
             }
             matched.push((resolver.resolve(&row).ok()??, row.rating));
         }
-        self.decisions.has_ratings_by_columns |= resolver.has_searched();
+        self.decisions.has_ratings_by_columns |= resolver.has_matched_by_columns();
         let mut rated = Vec::new();
         for (target, rating) in matched {
             if let Target::Run(run, _) = target {
@@ -342,8 +342,11 @@ impl<'a> Growth<'a> {
         let mut catalog = self.catalog;
         for &run in touched {
             // Conflicting verdicts need a full load, since the order of the files decides which one counts.
-            if !attach::settle_ratings(&mut catalog.runs[run], &self.decisions.misread_judges)
-                .is_empty()
+            if !attach::deduplicate_ratings(
+                &mut catalog.runs[run],
+                &self.decisions.differing_stored_raters,
+            )
+            .is_empty()
             {
                 return None;
             }

@@ -36,7 +36,7 @@ pub(super) fn link(
             by_task.entry(run.task()).or_default().push(run);
         }
     }
-    for run in namesakes.into_values().flat_map(tell_apart) {
+    for run in namesakes.into_values().flat_map(disambiguate_ids) {
         by_task.entry(run.task()).or_default().push(run);
     }
     let mut by_task = Vec::from_iter(by_task);
@@ -71,7 +71,7 @@ pub(super) fn clashing_ids<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> 
 }
 
 /// Resolves runs that share an id: copies in different files (same fingerprint) merge, and the rest get suffixes.
-fn tell_apart(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
+fn disambiguate_ids(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
     let mut occurrences = HashMap::new();
     let mut distinct = BTreeMap::new();
     for run in namesakes {

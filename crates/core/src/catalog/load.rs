@@ -88,18 +88,19 @@ impl Loader {
         }
 
         let mut scans: Vec<Scan> = scanned.into_iter().map(|scanned| scanned.scan).collect();
-        let reports = files::account(&reader.files, &mut scans);
+        let reports = files::file_reports(&reader.files, &mut scans);
         let mut decisions = LoadDecisions {
             has_rewards_off_scale: settle::read_rewards(&reader, &reader.files, &mut scans),
             has_siblings: scans.iter().any(|scan| !scan.siblings.is_empty()),
             resume_points: scans
                 .iter_mut()
-                .map(|scan| scan.resumption.take())
+                .map(|scan| scan.resume_point.take())
                 .collect(),
             ..LoadDecisions::default()
         };
         reader.empty_pool();
-        let unrecognised = files::remarks(&reports, &scans, &self.options, self.strictness);
+        let unrecognised =
+            files::file_set_problems(&reports, &scans, &self.options, self.strictness);
         catalog.files = Arc::new(reports);
         for (file, scan) in reader.files.iter().zip(&mut scans) {
             problems.extend(report(&file.shown, std::mem::take(&mut scan.notes)));

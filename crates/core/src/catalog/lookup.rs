@@ -96,7 +96,7 @@ impl NamesInUse {
                 );
                 self.modes.extend(rating.question.mode());
                 self.judged_questions
-                    .extend(rating.is_a_judges_own_answer().then_some(rating.question));
+                    .extend(rating.is_custom_judge_answer().then_some(rating.question));
             }
         }
     }

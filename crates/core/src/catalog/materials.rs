@@ -29,7 +29,7 @@ pub struct Materials {
     pub databases: Vec<Arc<Material<Database>>>,
     pub scripts: Vec<Arc<Material<String>>>,
     /// A message for each file that could not be read.
-    pub faults: Vec<String>,
+    pub read_errors: Vec<String>,
 }
 
 /// Materials by their paths. Many tasks share them, so they are read once for each load.
@@ -59,7 +59,7 @@ impl Catalog {
         };
         let paths = Paths {
             folder: self
-                .home(entry)
+                .defining_file(entry)
                 .and_then(|file| self.reader.files[file].absolute.parent())
                 .map(Path::to_path_buf),
             named: named
@@ -82,23 +82,28 @@ impl Catalog {
 impl Paths {
     fn read(&self, options: &Options) -> Materials {
         let [policy, database, script] = &self.named;
-        let mut faults = Vec::new();
+        let mut read_errors = Vec::new();
         let as_text = |_: &Path, text: String| Ok(text);
         Materials {
             policies: read_all(
                 self.choose(policy, &POLICIES),
                 options,
                 as_text,
-                &mut faults,
+                &mut read_errors,
             ),
             databases: read_all(
                 self.choose(database, &DATABASES),
                 options,
                 as_database,
-                &mut faults,
+                &mut read_errors,
             ),
-            scripts: read_all(self.choose(script, &SCRIPTS), options, as_text, &mut faults),
-            faults,
+            scripts: read_all(
+                self.choose(script, &SCRIPTS),
+                options,
+                as_text,
+                &mut read_errors,
+            ),
+            read_errors,
         }
     }
 
@@ -119,7 +124,7 @@ fn read_all<T>(
     paths: Vec<PathBuf>,
     options: &Options,
     parse: impl Fn(&Path, String) -> Result<T>,
-    faults: &mut Vec<String>,
+    read_errors: &mut Vec<String>,
 ) -> Vec<Arc<Material<T>>> {
     let mut materials = Vec::new();
     for path in paths {
@@ -138,7 +143,7 @@ fn read_all<T>(
         };
         match read() {
             Ok(content) => materials.push(Arc::new(Material { name, content })),
-            Err(error) => faults.push(format!("{name} cannot be read: {error:#}")),
+            Err(error) => read_errors.push(format!("{name} cannot be read: {error:#}")),
         }
     }
     materials

@@ -27,7 +27,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use runjury_model::{Fingerprint, LooseRating, Problem, Run, Settings, Task, TaskKey, text};
+use runjury_model::{Fingerprint, Problem, Run, Settings, Task, TaskKey, UnjoinedRating, text};
 
 pub use self::database::{Database, holder};
 use self::decisions::LoadDecisions;
@@ -112,7 +112,7 @@ pub struct Catalog {
     /// Empty until the runs are linked.
     pub tasks: Arc<Vec<TaskEntry>>,
     /// Rows of ratings files that name no loaded run.
-    pub unmatched: Arc<Vec<LooseRating>>,
+    pub unmatched: Arc<Vec<UnjoinedRating>>,
     pub problems: Arc<Vec<Problem>>,
     /// What became of each file.
     pub files: Arc<Vec<FileReport>>,
@@ -246,7 +246,7 @@ impl Catalog {
 
     /// A task as its own files give it, leaving out what its runs embed.
     pub fn without_runs(&self, key: TaskKey) -> Task {
-        self.definitions.alone(key)
+        self.definitions.task_without_runs(key)
     }
 
     /// A task with the reviewer's correction, if there is one.

@@ -22,11 +22,13 @@ impl Pool {
     pub fn share(&mut self, run: &mut Summary) {
         share(&mut self.analyses, &mut run.analysis, Arc::clone);
         if !run.tools.is_empty() {
-            share(&mut self.tools, &mut run.tools, |tools| fitted(tools));
+            share(&mut self.tools, &mut run.tools, |tools| {
+                exact_capacity_copy(tools)
+            });
         }
         if !run.head.ratings.is_empty() {
             share(&mut self.ratings, &mut run.head.ratings, |ratings| {
-                fitted(ratings)
+                exact_capacity_copy(ratings)
             });
         }
         for fields in [&mut run.head.fields, &mut run.head.configuration] {
@@ -35,7 +37,7 @@ impl Pool {
             }
         }
         if run.head.former.capacity() > run.head.former.len() {
-            run.head.former = fitted(&run.head.former);
+            run.head.former = exact_capacity_copy(&run.head.former);
         }
     }
 }
@@ -51,8 +53,8 @@ fn share<T: Clone + Eq + Hash>(pool: &mut HashSet<T>, value: &mut T, keep: impl 
 }
 
 /// A copy with no spare capacity.
-fn fitted<T: Clone>(items: &[T]) -> EcoVec<T> {
-    let mut fitted = EcoVec::with_capacity(items.len());
-    fitted.extend_from_slice(items);
-    fitted
+fn exact_capacity_copy<T: Clone>(items: &[T]) -> EcoVec<T> {
+    let mut exact_capacity_copy = EcoVec::with_capacity(items.len());
+    exact_capacity_copy.extend_from_slice(items);
+    exact_capacity_copy
 }

@@ -20,7 +20,7 @@ const OPEN_FILES: usize = 48;
 /// How many converted row groups are cached for each table.
 const OPEN_ROW_GROUPS: usize = 16;
 /// The step size for decompressing ahead, so that opening a run meanwhile does not wait for the whole file.
-const WARMING_BYTES: usize = 8 << 20;
+const PREFETCH_BYTES: usize = 8 << 20;
 const CHANGED: &str = "the file has changed since it was loaded";
 
 /// A run that cannot be read again. It names the run's file, which a blind review must not show.
@@ -207,7 +207,7 @@ impl Reader {
         ends.retain(|&file, &mut end| end > self.files[file].stamp.size);
         for (file, end) in ends.into_iter().take(OPEN_FILES / 2) {
             let Ok(open) = self.open(file) else { continue };
-            for offset in (0..end).step_by(WARMING_BYTES).chain([end]) {
+            for offset in (0..end).step_by(PREFETCH_BYTES).chain([end]) {
                 if open.content.read_at(offset, 1).is_err() {
                     break;
                 }
@@ -306,7 +306,7 @@ impl Reader {
             Unit::Row(rows, span) => Ok(self
                 .rows(locator.file(), rows)?
                 .read_at(span.offset, span.length)?),
-            Unit::Log(count) => Ok(records::gather(&open.content, count)?.text.into_bytes()),
+            Unit::Log(count) => Ok(records::read_log(&open.content, count)?.text.into_bytes()),
             Unit::Member(name) => {
                 let mut archive = locked(&open.archive);
                 let archive = match &mut *archive {

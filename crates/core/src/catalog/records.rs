@@ -57,7 +57,7 @@ pub(super) struct Log {
 }
 
 /// Takes the first `most` good records, since the file may have grown.
-pub(super) fn gather(content: &Content, most: usize) -> Result<Log> {
+pub(super) fn read_log(content: &Content, most: usize) -> Result<Log> {
     let mut layout = Layout::of(&content.read_at(0, HEAD_BYTES)?);
     if layout == Layout::Text {
         if let Some(text) = import::prefixed_lines(&content.read_text()?) {
@@ -96,7 +96,7 @@ pub(super) fn gather(content: &Content, most: usize) -> Result<Log> {
         ensure!(
             log.text.len() <= content.limits.record_bytes(),
             "a log is read whole, and {}",
-            content.limits.record_refusal()
+            content.limits.record_limit_message()
         );
     }
     log.text.push(']');

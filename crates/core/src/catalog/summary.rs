@@ -173,7 +173,7 @@ impl Summary {
     }
 
     /// Whether any of its ratings can go stale.
-    pub(super) fn has_grounded_ratings(&self) -> bool {
+    pub(super) fn has_ratings_with_basis(&self) -> bool {
         !self.stale_ratings.is_empty()
             || self
                 .head

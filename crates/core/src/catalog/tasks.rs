@@ -114,7 +114,7 @@ impl Catalog {
     }
 
     fn entry_without_runs(&self, key: TaskKey) -> TaskEntry {
-        let task = self.definitions.alone(key);
+        let task = self.definitions.task_without_runs(key);
         let headline = summary::headline(task.instruction.as_deref().unwrap_or_default());
         let hashes = task.hashes();
         TaskEntry {
@@ -146,7 +146,7 @@ impl Catalog {
         [
             self.repeats(),
             self.revisions(),
-            self.near_misses(),
+            self.misnamed_task_problem(),
             self.version_problem(),
         ]
         .into_iter()
@@ -183,7 +183,7 @@ impl Catalog {
     }
 
     /// Warns of a task record whose name is slightly off, which would silently leave runs without their plan.
-    fn near_misses(&self) -> Option<Problem> {
+    fn misnamed_task_problem(&self) -> Option<Problem> {
         let rough =
             |task: &TaskEntry| keyword(&task.key.id).replace(|c: char| !c.is_alphanumeric(), "");
         let idle = self

@@ -133,9 +133,9 @@ impl Catalog {
     }
 
     /// The file that defines a task, or else that of its first run.
-    pub(super) fn home(&self, entry: &TaskEntry) -> Option<usize> {
+    pub(super) fn defining_file(&self, entry: &TaskEntry) -> Option<usize> {
         self.definitions
-            .home(entry.key)
+            .defining_file(entry.key)
             .or_else(|| Some(self.runs[*entry.runs.first()?].locator.file()))
     }
 
@@ -147,7 +147,7 @@ impl Catalog {
                 .runs
                 .first()
                 .is_some_and(|&run| self.runs[run].format == "tau2");
-        let (Some(file), true) = (self.home(entry), is_recorded) else {
+        let (Some(file), true) = (self.defining_file(entry), is_recorded) else {
             return Draft::of(&task, None);
         };
         let text = self.reader.content(file)?.read_all()?;

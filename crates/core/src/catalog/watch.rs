@@ -7,9 +7,9 @@ use super::{Catalog, Loader, Update};
 
 const POLL: Duration = Duration::from_millis(400);
 /// How long files that have grown must be quiet before they are checked in full.
-const QUIET: Duration = Duration::from_secs(3);
+const QUIET_BEFORE_CHECK: Duration = Duration::from_secs(3);
 /// The longest time between full checks of files that keep growing.
-const CHECK: Duration = Duration::from_secs(30);
+const MAX_CHECK_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Polls for changes, pausing in proportion to the work so as to use little of a shared machine.
 pub struct Watch<'a> {
@@ -36,7 +36,8 @@ impl<'a> Watch<'a> {
         }
         loop {
             thread::sleep(self.pause.max(POLL));
-            let is_due = since.elapsed() > QUIET || self.checked.1.elapsed() > CHECK;
+            let is_due = since.elapsed() > QUIET_BEFORE_CHECK
+                || self.checked.1.elapsed() > MAX_CHECK_INTERVAL;
             if is_due && !self.check(&catalog) {
                 return self.load();
             }

@@ -27,7 +27,7 @@ use crate::queue::{Sample, Size};
 const NO_GROUP: &str = "(none)";
 
 /// How many more of these runs must be labelled to know a judge's error rates on the outcome.
-pub fn labels_wanted(
+pub fn sample_size_for_judge(
     data: &Dataset,
     runs: &[Item],
     sample: &Sample,

@@ -147,7 +147,7 @@ impl ModeTable {
         let mut coded = code(chosen);
         if rater.is_none()
             && coded.is_empty()
-            && let Some(judge) = only_coder(data, &failed)
+            && let Some(judge) = default_mode_rater(data, &failed)
         {
             chosen = judge;
             coded = code(judge);
@@ -184,7 +184,7 @@ impl ModeTable {
     }
 }
 
-fn only_coder(data: &Dataset, runs: &[RunIndex]) -> Option<RaterId> {
+fn default_mode_rater(data: &Dataset, runs: &[RunIndex]) -> Option<RaterId> {
     let mut default_raters = DefaultRaters::default();
     for &run in runs {
         default_raters.add(Name::default(), &data.catalog.runs[run].head.ratings);

@@ -90,7 +90,7 @@ impl Gathered {
             let own = || ratings.iter().filter(|rating| rating.rater == rater);
             if own().all(|rating| rating.question != question) {
                 let closing = own()
-                    .filter(|rating| closes_modes(rating))
+                    .filter(|rating| implies_unticked_modes(rating))
                     .min_by_key(|rating| rating.method == LabelMethod::InBulk);
                 let (blind, method) = closing.map_or((None, LabelMethod::Singly), |rating| {
                     (rating.blind, rating.method)
@@ -178,7 +178,7 @@ impl<'a> ItemRatings<'a> {
             .counted_labels()
             .filter_map(|label| as_rating(label.blind_answer()?));
         let closed_blind: UstrSet = blind_ratings
-            .filter(closes_modes)
+            .filter(implies_unticked_modes)
             .map(|rating| rating.rater.name)
             .collect();
 
@@ -194,7 +194,7 @@ impl<'a> ItemRatings<'a> {
             let Some(rating) = as_rating(event) else {
                 continue;
             };
-            if closes_modes(&rating) {
+            if implies_unticked_modes(&rating) {
                 let modes = event.payload.circumstances.modes.iter();
                 gathered
                     .considered
@@ -222,7 +222,7 @@ impl<'a> ItemRatings<'a> {
                 continue;
             };
             // Only raters who use failure modes get implied `no`s: a harness that passes a run never considered them.
-            if closes_modes(&rating)
+            if implies_unticked_modes(&rating)
                 && self
                     .data
                     .catalog
@@ -251,7 +251,7 @@ impl<'a> ItemRatings<'a> {
 }
 
 /// Whether a rating makes its rater's unticked failure modes count as `no`.
-fn closes_modes(rating: &Rating) -> bool {
+fn implies_unticked_modes(rating: &Rating) -> bool {
     match rating.question {
         QuestionId::Outcome => rating.value == verdict::PASS,
         question => question.is_about_failure() && rating.value == verdict::YES,
@@ -273,7 +273,7 @@ fn as_rating(event: &Event) -> Option<Rating> {
             _ => None,
         },
         blind: Some(circumstances.blind),
-        method: LabelMethod::of_picking(&circumstances.picked),
+        method: LabelMethod::from_picked_column(&circumstances.picked),
         ..rating.noted(Some(answer.note.clone()))
     })
 }

@@ -31,7 +31,7 @@ pub fn has_failed(data: &Dataset, run: RunIndex) -> bool {
     if !has_verdict
         && humans
             .iter()
-            .any(|rating| rating.question.is_about_failure() && is_shortfall(rating))
+            .any(|rating| rating.question.is_about_failure() && indicates_failure(rating))
     {
         return true;
     }
@@ -45,7 +45,7 @@ pub fn has_failed(data: &Dataset, run: RunIndex) -> bool {
             return passed <= 0.5;
         }
     }
-    !data.catalog.runs[run].head.is_left_out() && given.iter().any(is_shortfall)
+    !data.catalog.runs[run].head.is_left_out() && given.iter().any(indicates_failure)
 }
 
 /// What a failed run is grouped by.
@@ -57,7 +57,7 @@ pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
     let given = data.ratings(Item::Run(run)).counted(Version::Latest);
     let is_missed = |id| {
         given.iter().any(|rating| {
-            rating.checkpoint == Some(id) && !rating.rater.is_stored() && is_shortfall(rating)
+            rating.checkpoint == Some(id) && !rating.rater.is_stored() && indicates_failure(rating)
         })
     };
     if let Some(checkpoint) = analysis
@@ -75,7 +75,7 @@ pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
     })
 }
 
-fn is_shortfall(rating: &Rating) -> bool {
+fn indicates_failure(rating: &Rating) -> bool {
     match rating.question {
         QuestionId::Checkpoint | QuestionId::Result => {
             verdict::score(&rating.value).is_some_and(|score| score < 1.0)

@@ -10,11 +10,11 @@ use crate::store::{Answer, Part, Slot};
 
 /// One of my current answers.
 #[derive(Clone, Debug)]
-pub(super) struct Held {
+pub(super) struct CurrentAnswer {
     pub slot: Slot,
     pub answer: Answer,
     /// The answer has a concurrent one or was given in bulk, so giving it again must still store an edit.
-    pub is_contested: bool,
+    pub needs_confirming: bool,
 }
 
 /// A task as its files give it, and with my correction applied.
@@ -28,7 +28,7 @@ pub(super) struct Form<'a> {
     pub kind: ItemKind,
     pub role: ReviewerRole,
     pub codebook: &'a Codebook,
-    pub held: Vec<Held>,
+    pub held: Vec<CurrentAnswer>,
     /// Needed only for a correction.
     pub task: Option<TaskVersions>,
     pub edits: Vec<Edit>,
@@ -48,8 +48,8 @@ impl Form<'_> {
                 question,
                 place,
                 text,
-                began_as,
-            } => self.note(question, place, text, began_as),
+                original_text,
+            } => self.note(question, place, text, original_text),
 
             Intent::Quote { place, passage } => self.quote(place, passage),
             Intent::Repeat(answers) => self.repeat(answers),
@@ -61,7 +61,7 @@ impl Form<'_> {
         let question = self.check(question, place)?;
         let value = self.read(question, typed)?;
         let slot = self.role.slot(question, place.part);
-        self.take_back_merged(slot);
+        self.withdraw_merged_parts(slot);
         self.set(
             slot,
             Answer {
@@ -73,7 +73,7 @@ impl Form<'_> {
 
         match (question, value.as_str()) {
             (QuestionId::Failure(_), verdict::YES) => {
-                self.take_back(|slot| slot.question == QuestionId::NoFailure);
+                self.withdraw_where(|slot| slot.question == QuestionId::NoFailure);
                 let lacks_verdict = self
                     .current(Slot::whole(QuestionId::Outcome))
                     .value
@@ -85,7 +85,9 @@ impl Form<'_> {
             (QuestionId::NoFailure, verdict::YES) => self.untick_modes(),
             (_, verdict::NO) if place == Place::WHOLE => {
                 let codebook = self.codebook;
-                self.take_back(|pin| codebook.counted_as(pin.question) == question && is_pin(pin));
+                self.withdraw_where(|pin| {
+                    codebook.counted_as(pin.question) == question && is_pin(pin)
+                });
             }
             _ => {}
         }
@@ -93,9 +95,9 @@ impl Form<'_> {
     }
 
     fn withdraw(&mut self, question: QuestionId, place: Place) -> Result<(), Refusal> {
-        let question = self.check_unless_held(question, place)?;
+        let question = self.check_unless_answered(question, place)?;
         let codebook = self.codebook;
-        self.take_back(|slot| {
+        self.withdraw_where(|slot| {
             let is_covered = slot.part == place.part || (place == Place::WHOLE && is_pin(slot));
             (slot.question == question || codebook.counted_as(slot.question) == question)
                 && is_covered
@@ -119,14 +121,14 @@ impl Form<'_> {
         {
             return self.answer(question, place, verdict::YES);
         }
-        self.take_back(is_here);
+        self.withdraw_where(is_here);
         Ok(())
     }
 
     /// An answer on a merged mode replaces those on its parts at the same place.
-    fn take_back_merged(&mut self, slot: Slot) {
+    fn withdraw_merged_parts(&mut self, slot: Slot) {
         let codebook = self.codebook;
-        self.take_back(|other| {
+        self.withdraw_where(|other| {
             other != slot
                 && other.part == slot.part
                 && codebook.counted_as(other.question) == slot.question
@@ -152,9 +154,9 @@ impl Form<'_> {
         question: QuestionId,
         place: Place,
         text: String,
-        began_as: Option<String>,
+        original_text: Option<String>,
     ) -> Result<(), Refusal> {
-        if began_as.as_ref() == Some(&text) {
+        if original_text.as_ref() == Some(&text) {
             return Ok(());
         }
         // A note is accepted even on a question that the codebook lacks, since a judge may have asked it.
@@ -165,8 +167,9 @@ impl Form<'_> {
         check_place(question, place)?;
         let slot = self.role.slot(question, place.part);
         let current = self.current(slot);
-        let was_overtaken =
-            began_as.is_some_and(|began_as| began_as != current.note) && text != current.note;
+        let was_overtaken = original_text
+            .is_some_and(|original_text| original_text != current.note)
+            && text != current.note;
         // Clearing a note clears its quote too.
         let quote = if text.is_empty() {
             String::new()
@@ -203,7 +206,10 @@ impl Form<'_> {
 
     fn correct(&mut self, correction: Correction) -> Result<(), Refusal> {
         let Some(TaskVersions { original, current }) = &self.task else {
-            return Err(Refusal::OtherKind(QuestionId::Correction, ItemKind::Task));
+            return Err(Refusal::WrongItemKind(
+                QuestionId::Correction,
+                ItemKind::Task,
+            ));
         };
         if let Some(edit) = correction.edit(original, current)? {
             self.set(edit.slot, edit.answer);
@@ -224,7 +230,7 @@ impl Form<'_> {
             ItemKind::Run
         };
         if kind != self.kind {
-            return Err(Refusal::OtherKind(question, kind));
+            return Err(Refusal::WrongItemKind(question, kind));
         }
         match (about, place.part) {
             (About::Step, Part::Whole) => return Err(Refusal::NeedsStep),
@@ -257,7 +263,11 @@ impl Form<'_> {
     }
 
     /// As [`Self::check`], but accepts a question that I have answered, even if the codebook has dropped it.
-    fn check_unless_held(&self, question: QuestionId, place: Place) -> Result<QuestionId, Refusal> {
+    fn check_unless_answered(
+        &self,
+        question: QuestionId,
+        place: Place,
+    ) -> Result<QuestionId, Refusal> {
         let is_held = self.held.iter().any(|held| held.slot.question == question);
         if is_held && question.is_rating() {
             check_place(question, place)?;
@@ -274,7 +284,7 @@ impl Form<'_> {
                 .map_err(|why| Refusal::OffScale(question, why));
         }
         let mode = Name::from(typed.trim());
-        let ticks_it = |held: &Held| {
+        let ticks_it = |held: &CurrentAnswer| {
             self.codebook.counted_as(held.slot.question).mode() == Some(mode)
                 && is_ticked(&held.answer)
         };
@@ -293,25 +303,25 @@ impl Form<'_> {
     }
 
     fn set(&mut self, slot: Slot, answer: Answer) {
-        let is_contested = self
+        let needs_confirming = self
             .held
             .iter()
-            .any(|held| held.slot == slot && held.is_contested);
-        if answer == self.current(slot) && !is_contested {
+            .any(|held| held.slot == slot && held.needs_confirming);
+        if answer == self.current(slot) && !needs_confirming {
             return;
         }
         self.held.retain(|held| held.slot != slot);
-        self.held.push(Held {
+        self.held.push(CurrentAnswer {
             slot,
             answer: answer.clone(),
-            is_contested: false,
+            needs_confirming: false,
         });
         self.edits.push(Edit::new(slot, answer));
     }
 
     /// Withdraws the answers in the chosen slots that were given in the current role. Their notes stay.
-    fn take_back(&mut self, is_chosen: impl Fn(Slot) -> bool) {
-        for Held { slot, answer, .. } in self.held.clone() {
+    fn withdraw_where(&mut self, is_chosen: impl Fn(Slot) -> bool) {
+        for CurrentAnswer { slot, answer, .. } in self.held.clone() {
             if is_chosen(slot) && slot == self.role.slot(slot.question, slot.part) {
                 self.set(
                     slot,
@@ -328,7 +338,7 @@ impl Form<'_> {
     fn untick_modes(&mut self) {
         let ticked = self.held.iter().filter(|held| is_ticked(&held.answer));
         let slots: Vec<Slot> = ticked.map(|held| held.slot).collect();
-        self.take_back(|slot| slot.question.mode().is_some() && slots.contains(&slot));
+        self.withdraw_where(|slot| slot.question.mode().is_some() && slots.contains(&slot));
     }
 }
 
@@ -364,10 +374,10 @@ pub fn edits(
     role: ReviewerRole,
     method: LabelMethod,
 ) -> Result<Vec<Edit>> {
-    let held = data.own().labels(item).map(|label| Held {
+    let held = data.own().labels(item).map(|label| CurrentAnswer {
         slot: label.slot(),
         answer: label.answer().clone(),
-        is_contested: !label.concurrent.is_empty()
+        needs_confirming: !label.concurrent.is_empty()
             || (label.method(), method) == (LabelMethod::InBulk, LabelMethod::Singly),
     });
     let mut form = Form {

@@ -86,7 +86,7 @@ impl Label {
     }
 
     pub fn method(&self) -> LabelMethod {
-        LabelMethod::of_picking(&self.event.payload.circumstances.picked)
+        LabelMethod::from_picked_column(&self.event.payload.circumstances.picked)
     }
 
     pub fn is_stale_rating(&self) -> bool {
@@ -222,7 +222,7 @@ impl History {
             .collect()
     }
 
-    pub fn labels_elsewhere(&self) -> usize {
+    pub fn unloaded_label_count(&self) -> usize {
         let is_absent = |subject| matches!(self.placements.get(subject), Some(Placement::Absent));
         let absent = self
             .events

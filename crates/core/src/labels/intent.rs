@@ -35,7 +35,7 @@ pub enum Intent {
         question: QuestionId,
         place: Place,
         text: String,
-        began_as: Option<String>,
+        original_text: Option<String>,
     },
     /// Gives another item's answers again, as far as the codebook still offers them.
     Repeat(Vec<(QuestionId, Name)>),
@@ -139,7 +139,7 @@ pub enum Refusal {
     #[error("{0}: {1}")]
     OffScale(QuestionId, String),
     #[error("{} is about a {}", .0, .1.noun())]
-    OtherKind(QuestionId, ItemKind),
+    WrongItemKind(QuestionId, ItemKind),
     #[error("a verdict on a checkpoint must say which")]
     NeedsCheckpoint,
     #[error("a rating of a step must say which")]

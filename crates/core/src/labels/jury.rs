@@ -60,7 +60,7 @@ pub struct Jury {
 pub struct Juries(HashMap<QuestionId, Result<Jury, JuryUnavailable>>);
 
 /// A row that some judge has rated.
-struct Ballot<'a> {
+struct JudgedRow<'a> {
     row: &'a Row,
     /// Each judge's vote, as a feature.
     votes: Vec<usize>,
@@ -90,7 +90,7 @@ impl Jury {
                     .answers
                     .value(RaterId::Final, &[])
                     .map(|label| classes.insert_full(label).0);
-                ballots.push(Ballot { row, votes, truth });
+                ballots.push(JudgedRow { row, votes, truth });
             }
         }
         let folds = folds(&ballots)?;
@@ -99,7 +99,7 @@ impl Jury {
         }
         // Each fold has a model trained without it. The last model is trained on all, for unlabelled tasks.
         let fold_of =
-            |ballot: &Ballot<'_>| folds.get(&ballot.row.cluster).copied().unwrap_or(FOLDS);
+            |ballot: &JudgedRow<'_>| folds.get(&ballot.row.cluster).copied().unwrap_or(FOLDS);
         let without = |fold: usize| {
             let others = ballots.iter().filter(|ballot| fold_of(ballot) != fold);
             let examples = Vec::from_iter(others.filter_map(|ballot| {
@@ -134,7 +134,7 @@ impl Jury {
             accuracy: threshold.map(|(_, rate)| rate),
             unsure: 0,
         };
-        for (Ballot { row, truth, .. }, &(class, chance)) in ballots.iter().zip(&predictions) {
+        for (JudgedRow { row, truth, .. }, &(class, chance)) in ballots.iter().zip(&predictions) {
             let is_sure = threshold.is_some_and(|(threshold, _)| chance >= threshold);
             confidence.sure_share += f64::from(is_sure) / ballots.len() as f64;
             confidence.unsure += usize::from(!is_sure && truth.is_none());
@@ -153,7 +153,7 @@ impl Jury {
 }
 
 /// Assigns each labelled task to a fold, independently of the order of the files.
-fn folds(ballots: &[Ballot<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
+fn folds(ballots: &[JudgedRow<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
     let labelled = ballots.iter().filter(|ballot| ballot.truth.is_some());
     let labels = labelled.clone().count();
     let mut tasks = Vec::from_iter(UstrSet::from_iter(

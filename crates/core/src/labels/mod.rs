@@ -156,8 +156,8 @@ impl Dataset {
     }
 
     /// How many stored labels are about runs or tasks that are not loaded.
-    pub fn labels_elsewhere(&self) -> usize {
-        self.history.labels_elsewhere()
+    pub fn unloaded_label_count(&self) -> usize {
+        self.history.unloaded_label_count()
     }
 
     /// The labels and corrections that could not be joined to their items, and why.

@@ -54,7 +54,7 @@ impl Dataset {
         picked: Picked,
         blindness: Blindness,
     ) -> Result<Vec<Event>> {
-        let subject = self.recognise(item)?;
+        let subject = self.attach_labels(item)?;
         let circumstances = self.circumstances(item, picked);
         let is_unseen =
             blindness == Blindness::Masked && !self.own().was_shown(item, Revealed::Verdicts);

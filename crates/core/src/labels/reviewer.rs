@@ -83,7 +83,7 @@ impl<'a> Reviewer<'a> {
     }
 
     /// The first required question that has no answer yet.
-    pub fn open_question(self, item: Item) -> Option<QuestionId> {
+    pub fn first_unanswered_question(self, item: Item) -> Option<QuestionId> {
         self.required_questions(item)
             .find(|&asked| self.answer(item, asked).is_none())
     }
@@ -91,11 +91,11 @@ impl<'a> Reviewer<'a> {
     /// Whether the reviewer gave the item a verdict, or else answered every question of the study.
     pub fn has_labelled(self, item: Item) -> bool {
         let is_asked = self.required_questions(item).next().is_some();
-        self.has_verdict(item) || (is_asked && self.open_question(item).is_none())
+        self.has_verdict(item) || (is_asked && self.first_unanswered_question(item).is_none())
     }
 
     pub fn is_done(self, item: Item) -> bool {
-        self.has_verdict(item) && self.open_question(item).is_none()
+        self.has_verdict(item) && self.first_unanswered_question(item).is_none()
     }
 
     /// Whether the reviewer's verdict on the item is `unsure`.

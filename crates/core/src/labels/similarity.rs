@@ -6,8 +6,8 @@ use runjury_model::text;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// The lowest cosine at which two texts count as similar. Below it they share little but common words.
-pub const ALIKE: f64 = 0.2;
-const FILLERS: [&str; 22] = [
+pub const MIN_SIMILARITY: f64 = 0.2;
+const STOP_WORDS: [&str; 22] = [
     "the", "an", "a", "of", "to", "and", "in", "on", "it", "is", "was", "for", "that", "this",
     "with", "as", "at", "by", "be", "its", "agent", "then",
 ];
@@ -36,7 +36,7 @@ impl Terms {
         let mut terms = Self::default();
         for word in text::words(text)
             .iter()
-            .filter(|word| !FILLERS.contains(&word.as_str()))
+            .filter(|word| !STOP_WORDS.contains(&word.as_str()))
         {
             let chars = Vec::from_iter(word.chars());
             // Chinese and Japanese have no spaces, so their pairs of characters stand in for words.
@@ -82,7 +82,7 @@ pub fn clusters<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Vec<usize>>
             .iter_mut()
             .map(|cluster| (terms.likeness(&cluster.0), cluster));
         match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((ALIKE.., (centre, members))) => {
+            Some((MIN_SIMILARITY.., (centre, members))) => {
                 centre.add(&terms);
                 members.push(at);
             }

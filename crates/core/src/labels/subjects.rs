@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, RunIndex, Summary};
 use crate::store::Subject;
 
 /// The smallest parallel batch. Fewer subjects skip the thread pool, which a key press must not wait for.
-const MIN_SHARED: usize = 256;
+const MIN_PARALLEL_BATCH: usize = 256;
 
 /// Where a label's subject is in one catalog.
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ pub(super) fn locate(subjects: &[Subject], catalog: &Catalog) -> Vec<Placement> 
     };
     subjects
         .par_iter()
-        .with_min_len(MIN_SHARED)
+        .with_min_len(MIN_PARALLEL_BATCH)
         .map(place)
         .collect()
 }
@@ -70,7 +70,7 @@ struct LabelledRun {
 
 impl LabelledRun {
     /// Whether this could be the run, after its file was renamed or it was loaded with other flags.
-    fn could_have_become(&self, run: &Summary) -> bool {
+    fn may_be_renamed_to(&self, run: &Summary) -> bool {
         let head = &run.head;
         let is_of_suite = self.id.starts_with(&format!("{}/", run.task().suite));
         if head.trial != self.trial || !(is_of_suite || head.suite_inferred) {
@@ -162,7 +162,7 @@ impl Locator<'_> {
         }
 
         let alike = self.catalog.with_sketch(labelled.fingerprint.sketch);
-        let candidates = alike.filter(|&run| labelled.could_have_become(&runs[run]));
+        let candidates = alike.filter(|&run| labelled.may_be_renamed_to(&runs[run]));
         Ok(
             match self.with_fingerprint(candidates, labelled.fingerprint)?[..] {
                 [only] => Placement::Same(Item::Run(only)),
@@ -188,7 +188,7 @@ impl Locator<'_> {
 
 impl Dataset {
     /// Joins an item to the labels stored under its exact subject, which works before linking has finished.
-    pub fn recognise(&mut self, item: Item) -> Result<Subject> {
+    pub fn attach_labels(&mut self, item: Item) -> Result<Subject> {
         let subject = of(&self.catalog, item)?;
         self.history.place(subject, Placement::Same(item));
         self.history.refresh(item, &self.catalog);

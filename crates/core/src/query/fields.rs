@@ -19,7 +19,7 @@ pub(super) enum Kind {
     Text,
     Number,
     /// True or false. Its name alone in a filter means true.
-    Switch,
+    Boolean,
     /// An answer to this question, in any usual spelling.
     Answer(QuestionId),
     /// One of a closed list, so that any other value is a mistake.
@@ -36,7 +36,7 @@ pub(super) enum Visibility {
     /// The whole value.
     Shown,
     /// Only what is mine or plain from the transcript. The field's getter masks the rest through the view.
-    Narrowed,
+    PartlyShown,
     /// Nothing.
     Hidden,
 }
@@ -102,15 +102,15 @@ impl Column {
 }
 
 pub(super) static COLUMNS: [Column; 40] = {
-    use Kind::{Answer, Confidence, Mode, Name, Number, OneOf, Switch, Text};
-    use Visibility::{Hidden, Narrowed, Shown};
+    use Kind::{Answer, Boolean, Confidence, Mode, Name, Number, OneOf, Text};
+    use Visibility::{Hidden, PartlyShown, Shown};
     [
-        Column::new("id", Name, Narrowed).run(|run| one(run.id())),
-        Column::new("suite", Name, Narrowed)
+        Column::new("id", Name, PartlyShown).run(|run| one(run.id())),
+        Column::new("suite", Name, PartlyShown)
             .grouping()
             .run(|run| one(run.task().suite))
             .task(|task| one(task.key().suite)),
-        Column::new("task", Name, Narrowed)
+        Column::new("task", Name, PartlyShown)
             .grouping()
             .run(|run| one(run.task().id))
             .task(|task| one(task.key().id)),
@@ -135,26 +135,28 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("label", Answer(QuestionId::Outcome), Shown).run(|run| each(run.label())),
         Column::new("calls", Number, Shown).run(|run| one(run.summary().calls)),
         Column::new("failed_calls", Number, Shown).run(|run| one(run.summary().failed_calls)),
-        Column::new("differences", Number, Narrowed).run(|run| each(run.differences())),
+        Column::new("differences", Number, PartlyShown).run(|run| each(run.differences())),
         Column::new("tokens", Number, Hidden).run(|run| each(run.summary().head.usage.tokens)),
         Column::new("turns", Number, Hidden).run(|run| each(run.summary().head.usage.turns)),
         Column::new("cost", Number, Hidden).run(|run| each(run.summary().head.usage.cost)),
         Column::new("duration", Number, Hidden).run(|run| each(run.summary().head.usage.seconds)),
         Column::new("tool", Name, Shown).run(tools),
-        Column::new("finding", OneOf(finding_kinds), Narrowed).run(|run| each(run.findings())),
-        Column::new("failure", Mode, Narrowed)
+        Column::new("finding", OneOf(finding_kinds), PartlyShown).run(|run| each(run.findings())),
+        Column::new("failure", Mode, PartlyShown)
             .grouping()
             .run(|run| each(run.modes())),
-        Column::new("group", Name, Narrowed)
+        Column::new("group", Name, PartlyShown)
             .grouping()
             .run(|run| with_free_field(run, "group", run.symptom().map(findings::Symptom::group))),
-        Column::new("source", Name, Narrowed).grouping().run(|run| {
-            with_free_field(
-                run,
-                "source",
-                run.open().map(|_| run.data.catalog.source(run.index)),
-            )
-        }),
+        Column::new("source", Name, PartlyShown)
+            .grouping()
+            .run(|run| {
+                with_free_field(
+                    run,
+                    "source",
+                    run.open().map(|_| run.data.catalog.source(run.index)),
+                )
+            }),
         // Shown while masked: blind queues filter on it, and it does not reveal the jury's verdict.
         Column::new("jury", Confidence, Shown).run(|run| {
             each(
@@ -169,7 +171,7 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("note", Text, Shown)
             .run(|run| notes(run.data, run.item()))
             .task(|task| notes(task.data, task.item())),
-        Column::new("verdict", Answer(QuestionId::Task), Narrowed)
+        Column::new("verdict", Answer(QuestionId::Task), PartlyShown)
             .run(|run| each(run.task_verdict()))
             .task(|task| each(task.verdict())),
         Column::new("split", OneOf(splits), Shown)
@@ -180,16 +182,16 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("score", Number, Shown).audit(|task| one(task.audit.score.value)),
         Column::new("change", Name, Shown)
             .audit(|task| each(task.audit.change.as_ref().map(|change| change.name()))),
-        Column::new("flagged", Switch, Shown).audit(|task| one(!task.audit.flags.is_empty())),
-        Column::new("labelled", Switch, Shown)
+        Column::new("flagged", Boolean, Shown).audit(|task| one(!task.audit.flags.is_empty())),
+        Column::new("labelled", Boolean, Shown)
             .run(|run| labelled(run.data, run.item()))
             .task(|task| labelled(task.data, task.item())),
-        Column::new("corrected", Switch, Shown)
+        Column::new("corrected", Boolean, Shown)
             .task(|task| one(!task.data.task_review(task.key()).proposals().is_empty())),
-        Column::new("diverges", Switch, Narrowed)
+        Column::new("diverges", Boolean, PartlyShown)
             .run(|run| each(run.differences().map(|rows| rows > 0))),
-        Column::new("disputed", Switch, Hidden).run(|run| one(run.is_disputed())),
-        Column::new("stale", Switch, Shown)
+        Column::new("disputed", Boolean, Hidden).run(|run| one(run.is_disputed())),
+        Column::new("stale", Boolean, Shown)
             .run(|run| one(run.has_stale_label()))
             .task(|task| {
                 one(task
@@ -198,13 +200,13 @@ pub(super) static COLUMNS: [Column; 40] = {
                     .iter()
                     .any(Label::is_stale_rating))
             }),
-        Column::new("unsure", Switch, Shown)
+        Column::new("unsure", Boolean, Shown)
             .run(|run| deferred(run.data, run.item()))
             .task(|task| deferred(task.data, task.item())),
-        Column::new("noted", Switch, Shown)
+        Column::new("noted", Boolean, Shown)
             .run(|run| one(!notes(run.data, run.item()).is_empty()))
             .task(|task| one(!notes(task.data, task.item()).is_empty())),
-        Column::new("reference", Switch, Hidden).run(|run| one(run.summary().head.is_reference)),
+        Column::new("reference", Boolean, Hidden).run(|run| one(run.summary().head.is_reference)),
     ]
 };
 

@@ -12,7 +12,7 @@ use super::vocabulary::{NO_MODE, Vocabulary, number};
 use crate::labels::{Dataset, ItemKind};
 
 /// The characters of the operator between a field and its value.
-const SIGNS: [char; 5] = [':', '=', '<', '>', '!'];
+const OPERATOR_CHARS: [char; 5] = [':', '=', '<', '>', '!'];
 
 /// A parsed filter. A condition on runs also selects their tasks, and one on tasks selects their runs.
 #[derive(Clone, Debug, Default)]
@@ -97,25 +97,25 @@ impl Word {
 
     /// The field that this word names, or `None` if it is text to search for.
     fn field(&self, vocabulary: &Vocabulary<'_>) -> Option<Field> {
-        if let Some(at) = self.sign_at() {
+        if let Some(at) = self.operator_at() {
             return vocabulary.get(&self.text[..at]);
         }
         let field = vocabulary.get(&self.text)?;
-        (self.quoted_from.is_none() && matches!(field.kind(), Kind::Switch)).then_some(field)
+        (self.quoted_from.is_none() && matches!(field.kind(), Kind::Boolean)).then_some(field)
     }
 
     /// Where the operator starts, if this is a term on a field.
-    fn sign_at(&self) -> Option<usize> {
+    fn operator_at(&self) -> Option<usize> {
         let bare = self.unquoted();
         if bare.contains("://") {
             return None;
         }
         if bare.starts_with('@') {
             // A rater's name may hold a colon, as in @judge:stored:pass.
-            let last = bare.rfind(SIGNS)?;
-            return Some(bare[..last].trim_end_matches(SIGNS).len());
+            let last = bare.rfind(OPERATOR_CHARS)?;
+            return Some(bare[..last].trim_end_matches(OPERATOR_CHARS).len());
         }
-        bare.find(SIGNS)
+        bare.find(OPERATOR_CHARS)
     }
 }
 
@@ -129,7 +129,7 @@ impl Term {
         let field = vocabulary
             .find(name)
             .context("text to search for goes in quotes")?;
-        let value = rest.trim_start_matches(SIGNS);
+        let value = rest.trim_start_matches(OPERATOR_CHARS);
         ensure!(
             !value.is_empty(),
             "a value must follow with no space; {name}:* means any value"
@@ -155,7 +155,7 @@ impl Term {
             _ => bail!("{sign} is not a sign; use :, !=, <, <=, > or >="),
         };
         ensure!(
-            !matches!(field.kind(), Kind::Switch | Kind::OneOf(_) | Kind::Mode),
+            !matches!(field.kind(), Kind::Boolean | Kind::OneOf(_) | Kind::Mode),
             "{name} is not a number, so it takes : or != and not {sign}"
         );
         let test = Test::Compare {
@@ -231,7 +231,7 @@ impl Filter {
     }
 
     /// Whether a run's summary alone shows that it matches. Used while runs are still loading.
-    pub fn keeps_summary(&self, run: RunView<'_>) -> bool {
+    pub fn matches_summary(&self, run: RunView<'_>) -> bool {
         !self.has_text() && self.tasks.is_empty() && self.runs.accepts(|field| field.of_run(run))
     }
 
@@ -250,7 +250,7 @@ impl Filter {
 
 impl Conditions {
     fn add(&mut self, word: &Word, is_negated: bool, vocabulary: &Vocabulary<'_>) -> Result<()> {
-        if let Some(at) = word.sign_at() {
+        if let Some(at) = word.operator_at() {
             let (name, rest) = word.text.split_at(at);
             let mut term = Term::parse(name, rest, vocabulary)
                 .with_context(|| format!("in {:?}", word.text))?;

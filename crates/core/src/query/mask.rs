@@ -46,7 +46,7 @@ impl Mask {
     }
 
     /// Replaces a read error with a generic one while runs are masked, since file names often name the model.
-    pub(crate) fn screen<T>(
+    pub(crate) fn redact<T>(
         &self,
         result: Result<T, impl Into<anyhow::Error>>,
     ) -> crate::Result<T> {

@@ -53,12 +53,12 @@ impl<'a> TaskView<'a> {
     /// The task with my correction applied, if there is one.
     pub fn definition(self) -> Result<Task> {
         self.mask
-            .screen(self.data.catalog.definition(self.entry()?))
+            .redact(self.data.catalog.definition(self.entry()?))
     }
 
     /// The task's definition in editable form.
     pub fn draft(self) -> Result<Draft> {
-        self.mask.screen(self.data.catalog.draft(self.entry()?))
+        self.mask.redact(self.data.catalog.draft(self.entry()?))
     }
 
     /// The task as its benchmark's file has it, if that is not the version in force.

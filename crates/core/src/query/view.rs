@@ -54,14 +54,14 @@ impl<'a> RunView<'a> {
 
     /// The run's body, without what the mask hides.
     pub fn read(self) -> Result<Run> {
-        Ok(self.screen(self.mask.screen(self.data.catalog.open(self.index))?))
+        Ok(self.redact(self.mask.redact(self.data.catalog.open(self.index))?))
     }
 
     /// As [`Self::read`], but also computes the fingerprint, which doubles the time.
     pub fn read_identified(self) -> Result<Run> {
-        Ok(self.screen(
+        Ok(self.redact(
             self.mask
-                .screen(self.data.catalog.open_identified(self.index))?,
+                .redact(self.data.catalog.open_identified(self.index))?,
         ))
     }
 
@@ -81,7 +81,7 @@ impl<'a> RunView<'a> {
     }
 
     /// Takes what the mask hides out of this run's body.
-    fn screen(self, mut run: Run) -> Run {
+    fn redact(self, mut run: Run) -> Run {
         if self.is_masked() {
             run.head = RunHead::default();
             run.verifier_output = None;
@@ -289,7 +289,7 @@ impl<'a> RunView<'a> {
                 .head
                 .ratings
                 .iter()
-                .rfind(|rating| rating.question == question && rating.is_a_judges_own_answer())
+                .rfind(|rating| rating.question == question && rating.is_custom_judge_answer())
         };
         self.free_field(&question.text())
             .or_else(|| Some(judged()?.value))

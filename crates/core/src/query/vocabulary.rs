@@ -93,7 +93,7 @@ impl<'a> Vocabulary<'a> {
             Kind::Name => Ok(typed.into()),
             _ if typed.contains('*') => Ok(typed.into()),
             Kind::Number => Ok(number(typed)?.to_string()),
-            Kind::Switch => match typed.to_lowercase().as_str() {
+            Kind::Boolean => match typed.to_lowercase().as_str() {
                 "true" | "yes" | "1" => Ok(true.to_string()),
                 "false" | "no" | "0" => Ok(false.to_string()),
                 _ => bail!("{typed:?} is neither true nor false"),

@@ -192,7 +192,7 @@ pub fn contrast_table(contrast: &Contrast) -> Table {
         contrast.suite.as_str(),
         ["change", "task", "base", "new", "how the worse side fails"],
     );
-    for shift in contrast.shifts() {
+    for shift in contrast.score_changes() {
         let change = if shift.new < shift.base {
             "regressed"
         } else {

@@ -264,7 +264,7 @@ pub fn leading(agreements: &[Agreement]) -> impl Iterator<Item = &Agreement> {
             .filter(|agreement| agreement.decision.is_some())
     };
     let jury = decided().find(|agreement| agreement.raters[1].is_jury());
-    let best = decided().find(|agreement| agreement.is_of_judge);
+    let best = decided().find(|agreement| agreement.is_individual_judge);
     let other = if jury.is_none() {
         decided().next()
     } else {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use runjury_import::native::WrittenTask;
 use runjury_model::{
-    Fingerprint, LabelMethod, LooseRating, Name, QuestionId, Rater, RaterKind, Rating, StepIndex,
-    given, verdict,
+    Fingerprint, LabelMethod, Name, QuestionId, Rater, RaterKind, Rating, StepIndex,
+    UnjoinedRating, given, verdict,
 };
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use crate::query::TaskView;
 use crate::store::Subject;
 
 /// The columns that [`export_table`] leaves out, since only programs need them.
-const FOR_PROGRAMS: [&str; 5] = ["about", "model", "fingerprint", "codebook", "based_on"];
+const MACHINE_COLUMNS: [&str; 5] = ["about", "model", "fingerprint", "codebook", "based_on"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RatingSet {
@@ -89,7 +89,7 @@ impl RatingRow {
     }
 
     /// A rating that was loaded without its run.
-    pub(crate) fn loose(row: &LooseRating) -> Self {
+    pub(crate) fn loose(row: &UnjoinedRating) -> Self {
         Self::of(row.address.name(), &row.rating, None)
     }
 
@@ -193,7 +193,7 @@ pub fn export_table(rows: &[impl Serialize]) -> serde_json::Result<Table> {
     for row in flat.rows {
         let cells = flat.columns.iter().zip(row);
         table.push(cells.map(|(column, cell)| {
-            if FOR_PROGRAMS.contains(&column.as_str()) {
+            if MACHINE_COLUMNS.contains(&column.as_str()) {
                 String::new()
             } else {
                 cell

@@ -161,11 +161,11 @@ struct ContrastRecord {
     p: Option<f64>,
     regressed: Vec<Name>,
     fixed: Vec<Name>,
-    changes: Vec<ShiftRecord>,
+    changes: Vec<ScoreChangeRecord>,
 }
 
 #[derive(Serialize)]
-struct ShiftRecord {
+struct ScoreChangeRecord {
     task: Name,
     base: f64,
     new: f64,
@@ -174,8 +174,10 @@ struct ShiftRecord {
 
 impl Serialize for Contrast {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ids = |shifts: &[ScoreChange]| shifts.iter().map(|shift| shift.task.id).collect();
-        let changes = self.shifts().map(|shift| ShiftRecord {
+        let ids = |score_changes: &[ScoreChange]| {
+            score_changes.iter().map(|shift| shift.task.id).collect()
+        };
+        let changes = self.score_changes().map(|shift| ScoreChangeRecord {
             task: shift.task.id,
             base: shift.base,
             new: shift.new,

@@ -169,11 +169,11 @@ impl Modes {
 #[derive(Serialize)]
 struct Causes {
     table: Table,
-    modes: Vec<Illustrated>,
+    modes: Vec<ModeExamples>,
 }
 
 #[derive(Serialize)]
-struct Illustrated {
+struct ModeExamples {
     name: String,
     definition: String,
     excerpts: Vec<Excerpt>,
@@ -184,12 +184,12 @@ struct Illustrated {
 struct Excerpt {
     title: String,
     instruction: String,
-    steps: Vec<Shown>,
+    steps: Vec<ExcerptStep>,
     notes: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct ExcerptStep {
     heading: String,
     body: String,
     is_pinned: bool,
@@ -200,7 +200,7 @@ impl Causes {
         let Contents { modes, data, .. } = contents;
         let mut illustrated = Vec::new();
         for row in modes.rows.iter().filter(|row| !row.examples.is_empty()) {
-            illustrated.push(Illustrated {
+            illustrated.push(ModeExamples {
                 name: row.mode.name.clone(),
                 definition: row.mode.definition.clone(),
                 excerpts: row
@@ -232,7 +232,7 @@ impl Excerpt {
             .skip(last.saturating_sub(EXCERPT_STEPS))
         {
             let body = text::fit(&section.body, QUOTE_COLUMNS);
-            steps.push(Shown {
+            steps.push(ExcerptStep {
                 heading: section.heading,
                 body,
                 is_pinned: example.step.map(usize::from) == Some(number),
@@ -268,7 +268,7 @@ impl Question {
     /// Failure mode questions get only the table and no details, since there are many.
     fn of(agreements: &[Agreement]) -> Self {
         let mut agreements = agreements.to_vec();
-        let folded = remarks::fold_stored(&mut agreements);
+        let folded = remarks::remove_stored_raters(&mut agreements);
         let mut table = tables::agreement(&agreements);
         table.notes.extend(folded);
         let detailed = agreements

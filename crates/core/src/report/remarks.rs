@@ -69,9 +69,9 @@ fn left_out(agreement: &Agreement) -> Option<String> {
 }
 
 /// Removes the comparisons with a `:stored` rater, and returns a note that says so if there were any.
-pub fn fold_stored(agreements: &mut Vec<Agreement>) -> Option<String> {
+pub fn remove_stored_raters(agreements: &mut Vec<Agreement>) -> Option<String> {
     let before = agreements.len();
-    agreements.retain(|agreement| !agreement.has_stored_reading());
+    agreements.retain(|agreement| !agreement.has_stored_rater());
     let folded = before - agreements.len();
     (folded > 0).then(|| format!("Folded: {} on a judge as its benchmark's script read it (:stored), which is not always what the judge said.", count(folded, "row")))
 }

@@ -93,7 +93,7 @@ impl AgreementRequest {
     }
 
     fn sheets(&self, scope: &Scope) -> Result<Vec<Sheet>> {
-        let mut sheets = Sheet::all(&scope.data, &scope.open_items()?, self.selection);
+        let mut sheets = Sheet::all(&scope.data, &scope.unmasked_items()?, self.selection);
         if let Some(asked) = &self.question {
             let known = Vec::from_iter(sheets.iter().map(|sheet| sheet.question.text())).join(", ");
             sheets.retain(|sheet| text::glob(asked, &sheet.question.text()));

@@ -14,7 +14,7 @@ impl Request for FailureGroups {
     type Answer = Vec<Group>;
 
     fn answer(self, scope: &Scope) -> Result<Self::Answer> {
-        Ok(Group::all(&scope.data, &scope.open_runs()?))
+        Ok(Group::all(&scope.data, &scope.unmasked_runs()?))
     }
 }
 
@@ -26,7 +26,7 @@ impl Request for FailureModes {
 
     fn answer(self, scope: &Scope) -> Result<ModeTable> {
         scope.ensure_known(self.0)?;
-        Ok(ModeTable::of(&scope.data, &scope.open_runs()?, self.0))
+        Ok(ModeTable::of(&scope.data, &scope.unmasked_runs()?, self.0))
     }
 }
 
@@ -47,7 +47,7 @@ impl Request for CausesRequest {
         let mut runs = scope.kept_runs()?;
         let notes = Vec::from_iter(runs.iter().flat_map(|&run| scope.view(run).notes()));
         let clusters = similarity::clusters(notes.iter().map(|note| note.text.as_str()));
-        runs.retain(|&run| scope.is_open(run));
+        runs.retain(|&run| scope.is_unmasked(run));
         scope.cancellation.check()?;
         let groups = Group::all(&scope.data, &runs);
         scope.cancellation.check()?;

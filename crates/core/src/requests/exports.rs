@@ -26,7 +26,7 @@ impl<F: FnMut(Vec<RatingRow>) -> ControlFlow<()>> Request for ExportRatings<F> {
 
     fn answer(mut self, scope: &Scope) -> Result<usize> {
         let (data, set) = (&*scope.data, self.set);
-        for items in scope.open_items()?.chunks(ITEMS_AT_ONCE) {
+        for items in scope.unmasked_items()?.chunks(ITEMS_AT_ONCE) {
             let rows: Vec<_> = items
                 .par_iter()
                 .map(|&item| RatingRow::all_on(data, item, set))
@@ -44,7 +44,7 @@ impl<F: FnMut(Vec<RatingRow>) -> ControlFlow<()>> Request for ExportRatings<F> {
                     .collect(),
             );
         }
-        Ok(data.labels_elsewhere())
+        Ok(data.unloaded_label_count())
     }
 }
 

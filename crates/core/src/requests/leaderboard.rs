@@ -33,7 +33,7 @@ impl LeaderboardRequest {
         };
         Leaderboard::of(
             &scope.data,
-            &scope.open_runs()?,
+            &scope.unmasked_runs()?,
             &options,
             &scope.cancellation,
         )

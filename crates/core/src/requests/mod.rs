@@ -36,7 +36,7 @@ pub struct Snapshot(pub(crate) Scope);
 impl Snapshot {
     pub fn ask<R: Request>(&self, request: R) -> Result<R::Answer> {
         self.0.cancellation.check()?;
-        self.0.mask.screen(request.answer(&self.0))
+        self.0.mask.redact(request.answer(&self.0))
     }
 
     /// A handle that cancels this snapshot's requests.

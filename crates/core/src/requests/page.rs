@@ -28,7 +28,7 @@ impl Request for ReportPage {
             examples,
         } = self;
         let catalog = &scope.data.catalog;
-        let runs = scope.open_runs()?;
+        let runs = scope.unmasked_runs()?;
         let mut examples: Vec<RunIndex> = examples
             .iter()
             .map(|id| catalog.find(id))

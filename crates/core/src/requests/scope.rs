@@ -44,7 +44,7 @@ impl Scope {
         }
     }
 
-    pub(super) fn is_open(&self, run: RunIndex) -> bool {
+    pub(super) fn is_unmasked(&self, run: RunIndex) -> bool {
         !self.mask.hides(Item::Run(run))
     }
 
@@ -91,14 +91,14 @@ impl Scope {
     }
 
     /// The runs that figures may rest on: those that the filter keeps and the mask does not hide.
-    pub(super) fn open_runs(&self) -> Result<Vec<RunIndex>> {
+    pub(super) fn unmasked_runs(&self) -> Result<Vec<RunIndex>> {
         let mut runs = self.kept_runs()?;
-        runs.retain(|&run| self.is_open(run));
+        runs.retain(|&run| self.is_unmasked(run));
         Ok(runs)
     }
 
     /// The runs and tasks that the filter keeps and the mask does not hide.
-    pub(super) fn open_items(&self) -> Result<Vec<Item>> {
+    pub(super) fn unmasked_items(&self) -> Result<Vec<Item>> {
         let runs = self.kept_runs()?;
         let mut tasks = self.tasks_matching_terms()?;
         self.keep_tasks_of(&runs, &mut tasks, |&key| key);
@@ -187,8 +187,8 @@ impl Scope {
         if let (None, Some(known)) = (rater, self.cache.audits.get()) {
             return Ok(known.into());
         }
-        let audits =
-            Auditor::new(&self.data, rater, &|run| self.is_open(run)).all(&self.cancellation)?;
+        let audits = Auditor::new(&self.data, rater, &|run| self.is_unmasked(run))
+            .all(&self.cancellation)?;
         Ok(match rater {
             Some(_) => audits.into(),
             None => self.cache.audits.get_or_init(|| audits).into(),

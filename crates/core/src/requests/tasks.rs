@@ -64,8 +64,8 @@ impl Request for DescribeTask {
     type Answer = TaskDetail;
 
     fn answer(self, scope: &Scope) -> Result<TaskDetail> {
-        let is_open = |run| scope.is_open(run);
-        let auditor = Auditor::of_suite(&scope.data, self.0.suite, &is_open);
+        let is_unmasked = |run| scope.is_unmasked(run);
+        let auditor = Auditor::of_suite(&scope.data, self.0.suite, &is_unmasked);
         scope.cancellation.check()?;
         auditor.detail(scope.task(self.0).entry()?, scope.duplicates()?)
     }

@@ -84,7 +84,7 @@ impl<'a> ItemAnswers<'a> {
         if item.kind() != ItemKind::Run || !is_queued || !is_begun || me.is_deferred(item) {
             return None;
         }
-        match me.open_question(item) {
+        match me.first_unanswered_question(item) {
             Some(question) => Some(Unfinished::Answer(question)),
             None if me.has_verdict(item) => None,
             None => Some(Unfinished::Verdict),
@@ -92,7 +92,7 @@ impl<'a> ItemAnswers<'a> {
     }
 
     /// The intent that repeats my answers on the previous item of this kind.
-    pub fn repetition(self) -> Option<Intent> {
+    pub fn repeat_intent(self) -> Option<Intent> {
         self.session
             .navigation
             .last_answers

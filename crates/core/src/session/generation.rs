@@ -44,7 +44,7 @@ impl Generations {
         self.0[basis as usize]
     }
 
-    pub fn outdate(&mut self, basis: Dependency) {
+    pub fn invalidate(&mut self, basis: Dependency) {
         for generation in &mut self.0[basis as usize..] {
             generation.changes += 1;
         }

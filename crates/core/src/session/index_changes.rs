@@ -20,7 +20,7 @@ impl IndexChanges {
     }
 
     /// Whether the files have only grown, so that every index is as it was.
-    pub fn are_none(&self) -> bool {
+    pub fn keeps_all_indexes(&self) -> bool {
         self.now.has_grown_from(&self.before.catalog)
     }
 

@@ -1,6 +1,6 @@
 //! What was loaded, and what went wrong with it.
 
-use runjury_model::{LooseRating, Problem, Severity};
+use runjury_model::{Problem, Severity, UnjoinedRating};
 
 use super::Session;
 use crate::Result;
@@ -96,7 +96,7 @@ impl<'a> InputReport<'a> {
     }
 
     /// The rows of ratings files that fit none of the loaded runs.
-    pub fn unmatched_ratings(self) -> &'a [LooseRating] {
+    pub fn unmatched_ratings(self) -> &'a [UnjoinedRating] {
         if self.0.mask.hides_any_run() || self.runs().len() == 0 {
             &[]
         } else {

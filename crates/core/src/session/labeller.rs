@@ -27,7 +27,7 @@ pub struct Change {
 pub struct Applied {
     pub is_change: bool,
     /// Whether the answer completes the item in its queue or dispute, so that the next item should open.
-    pub concludes: bool,
+    pub completes_item: bool,
 }
 
 /// The only way to label, for the explorer and for scripts alike.
@@ -47,11 +47,11 @@ impl Labeller<'_> {
             } => Some((question, place)),
             _ => None,
         };
-        self.carry_out(item, intent, LabelMethod::Singly, &mut reversal)?;
+        self.apply_intent(item, intent, LabelMethod::Singly, &mut reversal)?;
         Ok(Applied {
-            is_change: self.remember(reversal, &[item]) > 0,
-            concludes: answered
-                .is_some_and(|(question, place)| self.concludes(item, question, place)),
+            is_change: self.push_undo(reversal, &[item]) > 0,
+            completes_item: answered
+                .is_some_and(|(question, place)| self.completes_item(item, question, place)),
         })
     }
 
@@ -60,7 +60,7 @@ impl Labeller<'_> {
         let items = Vec::from_iter(change.intents.iter().map(|&(item, _)| item));
         // Each run must be read once for its fingerprint, which is quicker in parallel.
         let catalog = &self.session.data.catalog;
-        self.session.mask.screen(
+        self.session.mask.redact(
             items
                 .par_iter()
                 .try_for_each(|&item| subjects::of(catalog, item).map(drop)),
@@ -71,27 +71,27 @@ impl Labeller<'_> {
                 reversal.modes.extend(self.change_modes(mode)?);
             }
             for (item, intent) in change.intents {
-                self.carry_out(item, intent, change.method, &mut reversal)?;
+                self.apply_intent(item, intent, change.method, &mut reversal)?;
             }
             Ok(())
         };
         let outcome = apply();
-        let changed = self.remember(reversal, &items);
+        let changed = self.push_undo(reversal, &items);
         outcome.map(|()| changed)
     }
 
-    fn carry_out(
+    fn apply_intent(
         &mut self,
         item: Item,
         intent: Intent,
         method: LabelMethod,
         reversal: &mut UndoEntry,
     ) -> Result<()> {
-        let subject = self.recognise(item)?;
+        let subject = self.attach_labels(item)?;
         let role = self
             .script_role
             .unwrap_or(self.session.answers(item).role());
-        let edits = self.session.mask.screen(labels::edits(
+        let edits = self.session.mask.redact(labels::edits(
             &self.session.data,
             item,
             intent,
@@ -105,7 +105,7 @@ impl Labeller<'_> {
     }
 
     /// Pushes an undo entry unless it is empty. Returns how many intents it would take back.
-    fn remember(&mut self, reversal: UndoEntry, items: &[Item]) -> usize {
+    fn push_undo(&mut self, reversal: UndoEntry, items: &[Item]) -> usize {
         let changed = reversal.labels.len();
         if changed > 0 || !reversal.modes.is_empty() {
             self.session.undo.push(reversal);
@@ -161,18 +161,18 @@ impl Labeller<'_> {
         } else {
             Blindness::Open
         };
-        unsaved.extend(mask.screen(Arc::make_mut(data).record(item, edits, picked, blindness))?);
+        unsaved.extend(mask.redact(Arc::make_mut(data).record(item, edits, picked, blindness))?);
         Ok(())
     }
 
-    pub(super) fn recognise(&mut self, item: Item) -> Result<Subject> {
+    pub(super) fn attach_labels(&mut self, item: Item) -> Result<Subject> {
         self.session
             .mask
-            .screen(Arc::make_mut(&mut self.session.data).recognise(item))
+            .redact(Arc::make_mut(&mut self.session.data).attach_labels(item))
     }
 
     /// Whether this answer completes the item. A failed run still needs modes, and a flawed task reasons.
-    fn concludes(&self, item: Item, question: QuestionId, place: Place) -> bool {
+    fn completes_item(&self, item: Item, question: QuestionId, place: Place) -> bool {
         let Session {
             data, navigation, ..
         } = &*self.session;
@@ -187,7 +187,7 @@ impl Labeller<'_> {
             return false;
         }
         match data.own().answer(item, question).as_deref() {
-            Some(verdict::PASS) => data.own().open_question(item).is_none(),
+            Some(verdict::PASS) => data.own().first_unanswered_question(item).is_none(),
             Some(verdict::ACCEPT | verdict::UNSURE) => true,
             _ => false,
         }

@@ -58,10 +58,10 @@ pub enum Received {
     Nothing,
     /// The runs were reloaded, so any stored run index must be translated.
     Reloaded(Box<IndexChanges>),
-    OtherProblems,
-    OtherModes,
+    ProblemsUpdated,
+    ModesUpdated,
     /// A setting changed that is read only when a session opens.
-    OtherStudy,
+    RestartNeeded,
 }
 
 /// Receives updates, and returns `Break` when no more are wanted.
@@ -186,10 +186,10 @@ impl Session {
             }
             Content::StoreProblems(problems) => {
                 self.store_problems = problems;
-                return Ok(Received::OtherProblems);
+                return Ok(Received::ProblemsUpdated);
             }
             Content::ModesChanged => return self.reread_modes(),
-            Content::StudyChanged => return Ok(Received::OtherStudy),
+            Content::StudyChanged => return Ok(Received::RestartNeeded),
         }
         Ok(Received::Nothing)
     }
@@ -200,8 +200,8 @@ impl Session {
             return Ok(Received::Nothing);
         }
         set_modes(Arc::make_mut(&mut self.data), modes);
-        self.outdate(Dependency::View);
-        Ok(Received::OtherModes)
+        self.invalidate(Dependency::View);
+        Ok(Received::ModesUpdated)
     }
 
     fn replace(&mut self, mut data: Dataset) -> IndexChanges {
@@ -212,13 +212,13 @@ impl Session {
         let before = std::mem::replace(&mut self.data, Arc::new(data));
         let moves = IndexChanges::between(before, &self.data.catalog);
         self.cache = Cache::default();
-        if std::mem::replace(&mut self.is_linked, true) && moves.are_none() {
+        if std::mem::replace(&mut self.is_linked, true) && moves.keeps_all_indexes() {
             self.generations.note_arrival();
             if !has_same_corrections {
                 self.corrections_changed();
             }
         } else {
-            self.navigation.follow(&moves);
+            self.navigation.remap_indexes(&moves);
             // A run that was rewritten under its old id has no record of a reveal, and is masked again.
             let disclosed = self
                 .mask
@@ -229,7 +229,7 @@ impl Session {
                 .filter(|&item| self.data.own().was_shown(item, Revealed::Verdicts))
                 .collect();
             self.mask.disputed = self.mask.disputed.and_then(|run| moves.run(run));
-            self.outdate(Dependency::Load);
+            self.invalidate(Dependency::Load);
         }
         self.measure_progress();
         moves

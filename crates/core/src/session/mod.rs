@@ -134,7 +134,7 @@ impl Session {
             self.navigation.queue_filter = self.filter.clone();
         }
         // What is cached does not depend on the filter.
-        self.generations.outdate(Dependency::View);
+        self.generations.invalidate(Dependency::View);
         Ok(())
     }
 
@@ -218,8 +218,8 @@ impl Session {
         }
     }
 
-    fn outdate(&mut self, basis: Dependency) {
-        self.generations.outdate(basis);
+    fn invalidate(&mut self, basis: Dependency) {
+        self.generations.invalidate(basis);
         if basis != Dependency::AllLabels {
             self.cache.audits = Arc::default();
         }
@@ -227,16 +227,16 @@ impl Session {
 
     fn labels_changed(&mut self, items: &[Item]) {
         if items.iter().any(|item| item.kind() == ItemKind::Run) {
-            self.outdate(Dependency::RunLabels);
+            self.invalidate(Dependency::RunLabels);
         } else if !items.is_empty() {
-            self.outdate(Dependency::AllLabels);
+            self.invalidate(Dependency::AllLabels);
         }
         self.measure_progress();
     }
 
     fn corrections_changed(&mut self) {
         self.cache = Cache::default();
-        self.outdate(Dependency::View);
+        self.invalidate(Dependency::View);
     }
 
     fn measure_progress(&mut self) {

@@ -8,7 +8,7 @@ use runjury_model::{FailureMode, Name, Step, verdict};
 use super::{Change, Session};
 use crate::Result;
 use crate::catalog::RunIndex;
-use crate::labels::similarity::{ALIKE, Terms};
+use crate::labels::similarity::{MIN_SIMILARITY, Terms};
 use crate::labels::{Intent, Item, LabelMethod, Note, Place};
 use crate::study::ModeChange;
 
@@ -48,7 +48,7 @@ impl<'a> ModeChooser<'a> {
     }
 
     /// The change that ticks a mode at these places.
-    pub fn ticking(
+    pub fn tick_change(
         &self,
         choice: &ModeChoice,
         places: Vec<(RunIndex, Place)>,
@@ -150,7 +150,7 @@ impl<'a> ModeChooser<'a> {
         );
         for (note, theirs) in notes.iter().zip(&terms) {
             let likeness = terms[notes.len()].likeness(theirs);
-            if likeness < ALIKE {
+            if likeness < MIN_SIMILARITY {
                 continue;
             }
             for mode in self.0.view(note.run).modes_at(note.step) {

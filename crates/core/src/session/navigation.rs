@@ -70,7 +70,7 @@ pub struct Navigation {
     /// My answers on the last run and the last task that I left with answers, for repeating.
     pub(super) last_answers: HashMap<ItemKind, Vec<(QuestionId, Name)>>,
     /// The judge whose figures were last looked at.
-    pub judge_under_study: Option<Name>,
+    pub last_viewed_judge: Option<Name>,
     browsed: HashMap<ItemKind, Arc<Listing>>,
     /// The dispute, and the index of its current case.
     dispute: Option<(Dispute, usize)>,
@@ -206,7 +206,7 @@ impl Navigation {
         }
     }
 
-    pub(super) fn follow(&mut self, moves: &IndexChanges) {
+    pub(super) fn remap_indexes(&mut self, moves: &IndexChanges) {
         self.open_items = self
             .open_items
             .iter()

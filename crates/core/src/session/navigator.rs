@@ -8,23 +8,23 @@ use crate::Result;
 use crate::labels::{Item, ItemKind};
 
 /// The most destinations offered for one move, which limits how many unreadable runs it can skip.
-const MAX_TRIED: usize = 50;
+const MAX_DESTINATIONS: usize = 50;
 
 /// Why an item is opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpenReason {
     /// To view the item, which is unmasked if I have finished it.
-    ToLook,
+    ToView,
     /// To correct my answer, so the item stays masked.
-    ToMend,
+    ToCorrect,
 }
 
 /// Moves through my queue, a list or a dispute.
 pub struct Navigator<'a>(pub(super) &'a mut Session);
 
 impl Navigator<'_> {
-    pub fn study_judge(&mut self, judge: Name) {
-        self.0.navigation.judge_under_study = Some(judge);
+    pub fn set_viewed_judge(&mut self, judge: Name) {
+        self.0.navigation.last_viewed_judge = Some(judge);
     }
 
     /// Takes my queue or, after a reload, adds what has arrived to its end.
@@ -34,7 +34,7 @@ impl Navigator<'_> {
     }
 
     /// Where to resume my queue, the first choice first. It is empty once the queue is done.
-    pub fn resumption(&self) -> Vec<Destination> {
+    pub fn resume_destinations(&self) -> Vec<Destination> {
         let items = self
             .0
             .navigation
@@ -66,7 +66,7 @@ impl Navigator<'_> {
                 .navigation
                 .cases_onward(way)
                 .into_iter()
-                .take(MAX_TRIED)
+                .take(MAX_DESTINATIONS)
                 .collect());
         }
         let (items, at) = self
@@ -97,7 +97,7 @@ impl Navigator<'_> {
     /// Opens an item, in place of the open one of its kind.
     pub fn go_to(&mut self, stop: Destination, arrival: OpenReason) -> Result<()> {
         let item = stop.item;
-        if arrival == OpenReason::ToLook && stop.case.is_none() {
+        if arrival == OpenReason::ToView && stop.case.is_none() {
             self.0.revealer().disclose([item])?;
         }
         self.release(|held| held.kind() == item.kind());
@@ -111,7 +111,7 @@ impl Navigator<'_> {
     }
 
     /// Sets which items are open. A dispute ends when its case is no longer among them.
-    pub fn hold(&mut self, items: Vec<Item>) {
+    pub fn set_open_items(&mut self, items: Vec<Item>) {
         self.release(|held| !items.contains(&held));
         if self
             .0
@@ -151,14 +151,14 @@ impl Navigator<'_> {
             .and_then(|(_, case)| case.item.run());
         if self.0.mask.disputed != disputed {
             self.0.mask.disputed = disputed;
-            self.0.outdate(Dependency::View);
+            self.0.invalidate(Dependency::View);
         }
     }
 }
 
 fn stops(items: impl Iterator<Item = Item>) -> Vec<Destination> {
     items
-        .take(MAX_TRIED)
+        .take(MAX_DESTINATIONS)
         .map(|item| Destination { item, case: None })
         .collect()
 }

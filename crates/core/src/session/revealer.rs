@@ -53,7 +53,7 @@ impl Revealer<'_> {
     pub fn toggle_comparison(&mut self) -> Result<()> {
         self.ensure_blind()?;
         self.0.mask.hides_comparison = !self.0.mask.hides_comparison;
-        self.0.outdate(Dependency::View);
+        self.0.invalidate(Dependency::View);
         Ok(())
     }
 
@@ -62,7 +62,7 @@ impl Revealer<'_> {
         let item = Item::Run(index);
         let run = self.0.view(index).read_identified()?;
         if !self.0.is_linked {
-            self.0.labeller().recognise(item)?;
+            self.0.labeller().attach_labels(item)?;
         }
         if !self.0.mask.hides(item) {
             self.record(item, Revealed::Verdicts)?;
@@ -98,7 +98,7 @@ impl Revealer<'_> {
     fn unmask(&mut self, item: Item) -> Result<()> {
         self.record(item, Revealed::Verdicts)?;
         self.0.mask.disclosed.insert(item);
-        self.0.outdate(match item {
+        self.0.invalidate(match item {
             Item::Run(_) => Dependency::View,
             Item::Task(_) => Dependency::AllLabels,
         });

@@ -74,7 +74,7 @@ impl Session {
         let size = match request.amount {
             Amount::Items(size) => Size::Total(size),
             Amount::ForJudge { judge, precision } => {
-                figures::labels_wanted(&self.data, &population, &sample, &judge, precision)?
+                figures::sample_size_for_judge(&self.data, &population, &sample, &judge, precision)?
             }
         };
         let drawn = sample.draw(&self.data, &population, design, size, team)?;

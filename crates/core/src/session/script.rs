@@ -137,7 +137,7 @@ impl LabelRequest {
                 question,
                 place,
                 text: self.note.clone()?,
-                began_as: None,
+                original_text: None,
             })
         };
         let answers = self.read_answers(place, codebook);

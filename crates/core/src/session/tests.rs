@@ -98,7 +98,7 @@ fn the_item_in_hand_stays_masked_although_it_is_finished() {
     let folder = study("");
     let mut session = blind(&folder);
     let stop = session.navigation().stop(run_at(0));
-    session.navigator().go_to(stop, OpenReason::ToLook).unwrap();
+    session.navigator().go_to(stop, OpenReason::ToView).unwrap();
     give(&mut session, run_at(0), "outcome", "fail");
     session.revealer().disclose_all(ItemKind::Run).unwrap();
     assert!(session.view(FIRST).is_masked());

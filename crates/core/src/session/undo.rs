@@ -102,7 +102,7 @@ impl Labeller<'_> {
         let found = self
             .session
             .mask
-            .screen(subjects::items(&self.session.data.catalog, &labelled))?;
+            .redact(subjects::items(&self.session.data.catalog, &labelled))?;
         let items: Option<Vec<Item>> = found.into_iter().collect();
         let items = items.context("That run has changed on disk since it was labelled.")?;
         let what = last.describe();

@@ -44,7 +44,7 @@ pub(super) struct Contents {
     /// The events that the reader did not know already.
     pub events: Vec<Event>,
     /// Why some events were left out, if any were.
-    pub loss: Option<Cause>,
+    pub read_error: Option<Cause>,
 }
 
 /// The file's format version, or zero if it is still empty.
@@ -128,15 +128,15 @@ pub(super) fn read_own(path: &Path, known: &UstrSet) -> Result<Contents, Cause> 
 }
 
 /// Reads a file that we must not write. The journal of a crash is rolled back in a copy.
-pub(super) fn read_colleagues(path: &Path, known: &UstrSet) -> Result<Contents, Cause> {
+pub(super) fn read_without_writing(path: &Path, known: &UstrSet) -> Result<Contents, Cause> {
     if let Ok(contents) = read(path, OpenFlags::SQLITE_OPEN_READ_ONLY, known) {
         return Ok(contents);
     }
-    read_past_journal(path, known)
+    read_with_journal_rollback(path, known)
 }
 
 /// The second attempt at a colleague's file, after one that a journal may have stopped.
-pub(super) fn read_past_journal(path: &Path, known: &UstrSet) -> Result<Contents, Cause> {
+pub(super) fn read_with_journal_rollback(path: &Path, known: &UstrSet) -> Result<Contents, Cause> {
     match copy_with_journal(path)? {
         Some(scratch) => read_own(&scratch.path().join(COPY_NAME), known),
         // Either the owner has just finished with the journal, or the error has another cause and will recur.
@@ -167,7 +167,7 @@ fn read(path: &Path, access: OpenFlags, known: &UstrSet) -> Result<Contents, Cau
     if version(&transaction)? > 0 {
         let reviewer = owner(&transaction)?;
         contents.reviewer = Some(reviewer);
-        contents.loss = read_events(&transaction, reviewer, known, &mut contents).err();
+        contents.read_error = read_events(&transaction, reviewer, known, &mut contents).err();
     }
     Ok(contents)
 }

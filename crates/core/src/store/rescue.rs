@@ -91,7 +91,7 @@ impl Rescue {
         if !file.exists() {
             return None;
         }
-        let message = match self.settle(folder) {
+        let message = match self.merge_or_report(folder) {
             Ok(message) => message?,
             // Another terminal that started at the same moment has merged them.
             Err(_) if !file.exists() => return None,
@@ -104,7 +104,7 @@ impl Rescue {
     }
 
     /// Merges one rescue if it belongs here. Returns what the reviewer should be told, if anything.
-    fn settle(&self, folder: &Path) -> Result<Option<String>, StoreError> {
+    fn merge_or_report(&self, folder: &Path) -> Result<Option<String>, StoreError> {
         let unreadable = |cause: Cause| StoreError::Read {
             path: self.file_in(folder),
             cause,
@@ -117,7 +117,7 @@ impl Rescue {
         }
         let rescued =
             file::read_own(&self.file_in(folder), &UstrSet::default()).map_err(unreadable)?;
-        if let Some(cause) = rescued.loss {
+        if let Some(cause) = rescued.read_error {
             return Err(unreadable(cause));
         }
         if rescued.events.is_empty() {

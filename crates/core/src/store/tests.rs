@@ -316,7 +316,7 @@ fn a_colleagues_journal_is_no_problem_whether_it_stays_or_goes() {
     assert!(crashed.path().join("labels/r1.db-journal").exists());
 
     drop(writer);
-    let second_attempt = file::read_past_journal(&theirs.own_file(), &UstrSet::default());
+    let second_attempt = file::read_with_journal_rollback(&theirs.own_file(), &UstrSet::default());
     assert_eq!(second_attempt.unwrap().events, all);
 }
 

@@ -71,7 +71,7 @@ impl Watcher {
         let contents = if path == self.store.own_file() {
             file::read_own(path, &self.seen)
         } else {
-            file::read_colleagues(path, &self.seen)
+            file::read_without_writing(path, &self.seen)
         };
         let contents = contents.map_err(|cause| left_out(path, &cause))?;
         if contents.reviewer.is_none() {
@@ -82,7 +82,7 @@ impl Watcher {
             self.seen.insert(event.id);
             events.push(event);
         }
-        match contents.loss {
+        match contents.read_error {
             Some(cause) => Err(left_out(path, &cause)),
             None => Ok(()),
         }

@@ -11,7 +11,7 @@ use super::file::{self, Contents};
 use super::{Event, Store, StoreError};
 
 /// The wait before a last repair. A command may still be moving the file, and a new one would be in its way.
-const GRACE: Duration = Duration::from_millis(200);
+const FINAL_REPAIR_DELAY: Duration = Duration::from_millis(200);
 
 /// Saves new events, and writes again any that vanish because the file is deleted or replaced.
 pub struct StoreWriter {
@@ -89,10 +89,10 @@ impl StoreWriter {
         let is_reveal =
             |event: &Event| matches!(event.payload.slot.question, QuestionId::Reveal(_));
         if self.unsaved.is_empty() {
-            if self.events.iter().all(is_reveal) || self.is_whole() {
+            if self.events.iter().all(is_reveal) || self.has_all_events() {
                 return Vec::new();
             }
-            std::thread::sleep(GRACE);
+            std::thread::sleep(FINAL_REPAIR_DELAY);
         }
         self.verified = None;
         match self.keep(Vec::new()) {
@@ -101,7 +101,7 @@ impl StoreWriter {
         }
     }
 
-    fn is_whole(&mut self) -> bool {
+    fn has_all_events(&mut self) -> bool {
         self.read().is_ok() && self.missing().is_empty()
     }
 
@@ -117,7 +117,7 @@ impl StoreWriter {
             reviewer,
             ids,
             events,
-            loss,
+            read_error,
         } = file::read_own(&self.store.own_file(), &self.known)?;
         if let Some(owner) = reviewer
             && owner != self.store.reviewer
@@ -127,7 +127,7 @@ impl StoreWriter {
         for event in events {
             self.remember(event);
         }
-        match loss {
+        match read_error {
             // An event that this version cannot decode harms no other, and the watcher reports it.
             None | Some(Cause::UnreadableEvents { .. }) => self.on_disk = ids,
             Some(cause) => return Err(cause),

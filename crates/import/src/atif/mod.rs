@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use runjury_model::json::{Document, Node};
-use runjury_model::{Fingerprint, Former, Run};
+use runjury_model::{Fingerprint, Run, RunAlias};
 
 use self::trajectory::{Part, Reader};
 use super::messages::{self, Transcript};
@@ -58,13 +58,13 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             origin.depend_on(&origin.beside(2, part), true);
         }
     }
-    origin.identify(&mut run, &covered(&parts));
+    origin.identify(&mut run, &fingerprint_parts(&parts));
     out.runs.push(run);
     Ok(())
 }
 
 /// What the fingerprint covers.
-fn covered<'a>(parts: &[Node<'a>]) -> Vec<Node<'a>> {
+fn fingerprint_parts<'a>(parts: &[Node<'a>]) -> Vec<Node<'a>> {
     let session = parts.first().map(|first| first.get("session_id"));
     session
         .into_iter()
@@ -96,7 +96,11 @@ fn run_of(parts: &[Node<'_>], origin: &Origin<'_>, out: &mut Imported) -> Result
     let mut whole = Transcript::default();
     let mut reader = Reader::new(origin);
     for (at, &trajectory) in parts.iter().enumerate() {
-        let part = if at == 0 { Part::First } else { Part::Sequel };
+        let part = if at == 0 {
+            Part::First
+        } else {
+            Part::Continuation
+        };
         whole.adopt(None, reader.transcript(trajectory, part)?);
     }
     run.steps = whole.finish(out);
@@ -135,7 +139,7 @@ fn continuations(first: Node<'_>, origin: &Origin<'_>) -> Result<Vec<Document<'s
             .iter()
             .find_map(|prefix| origin.find(&origin.referenced(&format!("{prefix}{next}"))?))
         && seen.insert(path.clone())
-        && let Some(part) = origin.sound_document(&path)?
+        && let Some(part) = origin.document_if_valid(&path)?
     {
         origin.absorb(&path);
         parts.push(part);
@@ -160,7 +164,7 @@ fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Resu
         let folder = format!("steps/{}", step.get("step_name").text());
         if let Some(folder) = origin.referenced(&folder)
             && let Some(trajectory) =
-                origin.sound_document(&folder.join("agent/trajectory.json"))?
+                origin.document_if_valid(&folder.join("agent/trajectory.json"))?
         {
             origin.depend_on(&folder, true);
             trajectories.push(trajectory);
@@ -185,10 +189,10 @@ fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Resu
         .or_else(|| run.tokens_of_steps());
     run.head.key.id = "trajectory".into();
     for &part in &parts {
-        let fingerprint = Some(Fingerprint::of(&covered(&[part])));
-        run.head.former.push(Former {
+        let fingerprint = Some(Fingerprint::of(&fingerprint_parts(&[part])));
+        run.head.former.push(RunAlias {
             fingerprint,
-            ..run.head.as_former()
+            ..run.head.as_alias()
         });
     }
     harbor::add_trial(&mut run, result);

@@ -14,7 +14,7 @@ const MAX_SUB_AGENTS: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Part {
     First,
-    Sequel,
+    Continuation,
 }
 
 /// Reads the trajectories of one run.
@@ -99,18 +99,19 @@ impl<'a> Reader<'a> {
             .find(|child| child.get("trajectory_id").is(&name));
         self.followed.push(name);
         if let Some(embedded) = embedded {
-            return self.transcript(embedded, Part::Sequel).map(Some);
+            return self.transcript(embedded, Part::Continuation).map(Some);
         }
         let path = reference
             .get("trajectory_path")
             .filled()
             .and_then(|path| self.origin.referenced(&path));
         let Some(path) = path else { return Ok(None) };
-        let Some(document) = self.origin.sound_document(&path)? else {
+        let Some(document) = self.origin.document_if_valid(&path)? else {
             return Ok(None);
         };
         self.origin.absorb(&path);
-        self.transcript(document.root(), Part::Sequel).map(Some)
+        self.transcript(document.root(), Part::Continuation)
+            .map(Some)
     }
 }
 

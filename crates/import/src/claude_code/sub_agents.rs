@@ -31,7 +31,7 @@ pub(super) fn session(log: Node<'_>, origin: &Origin<'_>, usage: &mut Usage) -> 
         return Ok(Conversation::of(&all, usage).transcript);
     }
     for chain in chains(&side) {
-        let call = family.starter(&chain).or(last_started);
+        let call = family.find_spawning_call(&chain).or(last_started);
         family.adopt(call, &chain);
     }
     let folder = format!("{}/subagents", first.get("sessionId").text());
@@ -71,7 +71,7 @@ impl<'a> SubAgents<'a> {
     }
 
     /// Finds the call that started a sub-agent by its prompt, for when there is no id, as after an interruption.
-    fn starter(&mut self, lines: &[Node<'_>]) -> Option<usize> {
+    fn find_spawning_call(&mut self, lines: &[Node<'_>]) -> Option<usize> {
         let prompt = content_text(
             lines
                 .iter()
@@ -109,7 +109,7 @@ impl<'a> SubAgents<'a> {
                 .find(|(_, agent)| file_name(path).starts_with(&format!("{agent}.")));
             if let Some(call) = named
                 .map(|(call, _)| *call)
-                .or_else(|| self.starter(&lines))
+                .or_else(|| self.find_spawning_call(&lines))
             {
                 origin.absorb(path);
                 origin.depend_on(&path.with_extension("meta.json"), true);

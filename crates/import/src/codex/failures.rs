@@ -7,7 +7,7 @@ use runjury_model::json::{Document, Node};
 use super::rollout::Rollout;
 
 /// How Codex's own refusals and errors begin.
-const OPENINGS: [&str; 17] = [
+const FAILURE_PREFIXES: [&str; 17] = [
     "apply_patch verification failed",
     "error:",
     "failed in sandbox",
@@ -48,7 +48,7 @@ pub(super) fn has_failed(end: Node<'_>) -> bool {
         || end.get("exit_code").i64().is_some_and(|code| code != 0)
 }
 
-pub(super) fn shows_in(output: &str) -> bool {
+pub(super) fn output_shows_failure(output: &str) -> bool {
     let parsed = Document::parse(output).ok();
     let fields = parsed.as_ref().map(Document::root).unwrap_or_default();
     match fields
@@ -57,7 +57,9 @@ pub(super) fn shows_in(output: &str) -> bool {
         .or_else(|| stated_exit_code(output))
     {
         Some(code) => code != 0,
-        None => OPENINGS.iter().any(|opening| output.starts_with(opening)),
+        None => FAILURE_PREFIXES
+            .iter()
+            .any(|opening| output.starts_with(opening)),
     }
 }
 

@@ -37,7 +37,7 @@ const INJECTED: [&str; 7] = [
 ];
 
 /// The maximum nesting depth of sub-agents, which also stops cycles.
-const DEEPEST: usize = 4;
+const MAX_SUB_AGENT_DEPTH: usize = 4;
 
 pub(super) struct Thread {
     pub transcript: Transcript,
@@ -93,7 +93,7 @@ impl Thread {
                 .get(&call)
                 .and_then(|&start| messages::elapsed(start, line.get("timestamp")));
             thread.transcript.steps[call].seconds = seconds;
-            if depth < DEEPEST {
+            if depth < MAX_SUB_AGENT_DEPTH {
                 thread.follow_sub_agent(
                     call,
                     &item.get("call_id").text(),
@@ -119,7 +119,7 @@ impl Thread {
             format!("Forked from the thread {source}, after {steps}."),
         );
         if let Some(remark) = self.transcript.steps.last_mut() {
-            remark.formerly = history.steps.iter().map(Step::content_hash).collect();
+            remark.alias_hashes = history.steps.iter().map(Step::content_hash).collect();
         }
     }
 
@@ -138,7 +138,7 @@ impl Thread {
         };
         self.transcript.push(item);
         let call = self.transcript.call_mut(answered?)?;
-        call.failed |= failed.contains(&id) || failures::shows_in(&call.result_text());
+        call.failed |= failed.contains(&id) || failures::output_shows_failure(&call.result_text());
         answered
     }
 

@@ -9,7 +9,7 @@ use runjury_model::{Role, Step, StepIndex};
 use crate::messages::{self, Transcript, tool_result};
 
 /// Splits events into the solver's and the scorers', whose calls and tokens are not the agent's.
-pub fn part_from_scoring(events: Node<'_>) -> (Vec<Node<'_>>, Vec<Node<'_>>) {
+pub fn split_off_scoring(events: Node<'_>) -> (Vec<Node<'_>>, Vec<Node<'_>>) {
     let mut scoring_spans = HashSet::new();
     // Old logs have steps with a beginning and an end, and no spans.
     let mut is_in_scoring_step = false;
@@ -71,7 +71,7 @@ pub fn transcript(messages: Node<'_>, events: &[Node<'_>]) -> Transcript {
             transcript.next_turn();
             if lacks_replies && above("span_id").is_none() {
                 let reply = event.at("output.choices").first().get("message");
-                transcript.push_words(reply);
+                transcript.push_reply_text(reply);
             }
         } else if event.get("event").is("tool") {
             let parent = opened

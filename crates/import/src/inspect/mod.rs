@@ -49,7 +49,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .map(|(key, text)| (key.into_owned(), text))
         .collect();
     let (events, scoring) =
-        events::part_from_scoring(sample.get("events").or(sample.at("transcript.events")));
+        events::split_off_scoring(sample.get("events").or(sample.at("transcript.events")));
     run.head.configuration = configuration(input.header);
     let prompt = sample.get("input");
     let asked = prompt

@@ -231,7 +231,7 @@ impl Mapping {
         if let Some(read) = out.runs.get_mut(first)
             && self.path(RUNS).is_none()
         {
-            chat_log::keep_unmapped_name(read, run, origin);
+            chat_log::keep_unmapped_identity(read, run, origin);
         }
         Ok(())
     }

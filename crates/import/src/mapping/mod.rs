@@ -23,7 +23,7 @@ pub struct Mapping {
     pub(crate) when: Vec<Path>,
     pub(crate) fields: Vec<(String, Path)>,
     /// Whether it came from the command line, in which case it must match some record.
-    pub is_typed: bool,
+    pub is_from_flags: bool,
 }
 
 /// A glob, and the folder that it starts in.
@@ -37,7 +37,7 @@ impl Mapping {
     /// Builds a mapping from the values of `--map`.
     pub fn from_flags(flags: &[String]) -> Result<Self, String> {
         let mut mapping = Self {
-            is_typed: true,
+            is_from_flags: true,
             ..Self::default()
         };
         for flag in flags {

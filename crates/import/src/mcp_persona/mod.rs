@@ -5,7 +5,7 @@ mod write;
 use anyhow::{Context, Result};
 use runjury_model::json::{self, Node, Value};
 use runjury_model::{
-    Address, Checkpoint, LooseRating, PlanStep, Rater, Rating, Role, Run, Task, TaskKey,
+    Address, Checkpoint, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, UnjoinedRating,
     short_hash, verdict,
 };
 
@@ -68,7 +68,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             ..Address::default()
         };
         out.ratings
-            .extend(run.head.ratings.into_iter().map(|rating| LooseRating {
+            .extend(run.head.ratings.into_iter().map(|rating| UnjoinedRating {
                 address: address.clone(),
                 rating,
                 line: 0,

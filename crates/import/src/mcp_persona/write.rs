@@ -4,7 +4,7 @@ use runjury_model::json::Value;
 use runjury_model::{Checkpoint, Task, TaskKey, TaskPart};
 
 use super::{is_task, suite_of, task};
-use crate::editor::{Editor, bare, carried};
+use crate::editor::{Editor, reuse_records, without_derived_fields};
 use crate::origin::file_name;
 use crate::{Imported, pseudo_code};
 
@@ -24,8 +24,8 @@ pub static EDITOR: Editor = Editor {
 };
 
 fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
-    let [old, new] =
-        [held, wanted].map(|task| Vec::from_iter(task.plan.iter().flatten().map(bare)));
+    let [old, new] = [held, wanted]
+        .map(|task| Vec::from_iter(task.plan.iter().flatten().map(without_derived_fields)));
     let [old_tools, new_tools] =
         [&old, &new].map(|plan| Value::list(plan.iter().map(|step| step.title())));
     if record.get("chains") == Some(&old_tools) {
@@ -40,7 +40,7 @@ fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
             .filter(|line| !line.is_empty())
             .map(String::from),
     );
-    let lines = carried(&lines, &old, &new, |_, step| pseudo_code::line(step))?;
+    let lines = reuse_records(&lines, &old, &new, |_, step| pseudo_code::line(step))?;
     *sequence = Vec::from_iter(
         lines
             .iter()
@@ -66,7 +66,7 @@ fn write_checkpoints(record: &mut Value, held: &Task, wanted: &Task) -> Option<(
     }
     if texts(held, true) != texts(wanted, true) {
         let checks = record.entry("gt");
-        *checks = Value::Array(carried(
+        *checks = Value::Array(reuse_records(
             checks.items(),
             &texts(held, true),
             &texts(wanted, true),

@@ -11,7 +11,7 @@ pub enum Block {
     /// Text from the message's own speaker.
     Text(String),
     /// Text in another role, such as reasoning.
-    Spoken(Role, String),
+    RoleText(Role, String),
     Call {
         id: String,
         call: Call,
@@ -64,8 +64,8 @@ impl Block {
         match kind {
             _ if kind.ends_with("text") => Self::Text(words()),
             "refusal" | "user-prompt" => Self::Text(words()),
-            "system-prompt" => Self::Spoken(Role::System, words()),
-            "thinking" | "reasoning" => Self::Spoken(Role::Reasoning, reasoning(block)),
+            "system-prompt" => Self::RoleText(Role::System, words()),
+            "thinking" | "reasoning" => Self::RoleText(Role::Reasoning, reasoning(block)),
             _ if kind.ends_with("tool_use") => Self::anthropic_call(block),
             _ if kind.ends_with("tool_result") => Self::anthropic_result(block),
             "tool-call" | "tool_call" | "toolCall" | "function_call" | "server_tool_call"
@@ -91,7 +91,9 @@ impl Block {
             | "redacted-reasoning"
             | "tool-approval-request"
             | "tool-approval-response" => Self::Noise,
-            _ if kind.contains("tool") && block.has("toolCallId") => Self::shown_call(kind, block),
+            _ if kind.contains("tool") && block.has("toolCallId") => {
+                Self::vercel_ui_call(kind, block)
+            }
             "blob" | "uri" | "source-url" | "source-document" => {
                 let detail = block.any(&["uri", "url", "title", "mime_type"]).text();
                 Self::Text(format!("[{kind}, {detail}]"))
@@ -113,11 +115,11 @@ impl Block {
         for (key, inner) in block.members().filter(|(_, inner)| inner.is_some()) {
             match &*key {
                 "text" if block.get("thought").is_true() => {
-                    return Self::Spoken(Role::Reasoning, inner.text());
+                    return Self::RoleText(Role::Reasoning, inner.text());
                 }
                 "text" | "refusal" => return Self::Text(inner.text()),
                 "reasoningContent" => {
-                    return Self::Spoken(Role::Reasoning, inner.at("reasoningText.text").text());
+                    return Self::RoleText(Role::Reasoning, inner.at("reasoningText.text").text());
                 }
                 "toolUse" | "functionCall" | "function_call" => return Self::call(inner),
                 "toolResult" | "functionResponse" | "function_response" => {
@@ -146,7 +148,7 @@ impl Block {
     }
 
     /// A call from Vercel's UI messages, which name the tool in the block's type.
-    fn shown_call(kind: &str, block: Node<'_>) -> Self {
+    fn vercel_ui_call(kind: &str, block: Node<'_>) -> Self {
         let (id, mut call) = listed_call(block);
         if call.tool.is_empty() {
             call.tool = kind.trim_start_matches("tool-").into();
@@ -195,7 +197,7 @@ impl Block {
             "server_tool_call_response",
             "error",
         ]);
-        let (result, looks_failed) = returned(given);
+        let (result, looks_failed) = unwrap_result(given);
         let is_flagged = matches!(kind, "tool-error" | "retry-prompt")
             || block.get("isError").is_true()
             || block.get("status").is("error")
@@ -253,7 +255,7 @@ fn reasoning(block: Node<'_>) -> String {
 }
 
 /// Unwraps a result from Vercel, Bedrock or Gemini, and says whether it failed.
-fn returned(given: Node<'_>) -> (Value, bool) {
+fn unwrap_result(given: Node<'_>) -> (Value, bool) {
     if let Some(kind) = given.get("type").str()
         && given.has("value")
         && given.members().count() <= 3
@@ -277,7 +279,7 @@ fn returned(given: Node<'_>) -> (Value, bool) {
             return tool_result(inner);
         }
         if let Some(inner) = block.at("functionResponse.response").some() {
-            return returned(inner);
+            return unwrap_result(inner);
         }
     }
     tool_result(given)
@@ -295,7 +297,7 @@ pub fn listed_call(entry: Node<'_>) -> (String, Call) {
     let mut call = call(&name.unwrap_or_default(), holder.any(&ARGUMENTS));
     call.malformed = (call.malformed && !entry.has("custom")) || entry.get("parse_error").is_some();
     if let Some(given) = entry.any(&["result", "output", "errorText"]).some() {
-        let (result, looks_failed) = returned(given);
+        let (result, looks_failed) = unwrap_result(given);
         call.result = Some(result);
         call.failed =
             looks_failed || entry.get("errorText").is_some() || entry.get("status").is("error");

@@ -133,7 +133,7 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
             depth,
         );
         return (
-            with_rest(value, structured),
+            with_structured_content(value, structured),
             failed || result.any(&["isError", "is_error"]).is_true(),
         );
     }
@@ -145,7 +145,7 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
         None if result.is_some() => return (result.to_value(), reports_error(result)),
         None => String::new(),
     };
-    let inner = (depth > 0 && may_hide_more(&text))
+    let inner = (depth > 0 && may_be_envelope(&text))
         .then(|| Document::parse(text.as_str()).ok())
         .flatten();
     match inner.map(|inner| unwrap(inner.root(), depth - 1)) {
@@ -159,7 +159,7 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
 }
 
 /// Appends the structured content to a short text that only summarises it.
-fn with_rest(shown: Value, structured: Node<'_>) -> Value {
+fn with_structured_content(shown: Value, structured: Node<'_>) -> Value {
     const MAX_SUMMARY_LENGTH: usize = 500;
     let Some(text) = shown
         .as_str()
@@ -180,7 +180,7 @@ fn with_rest(shown: Value, structured: Node<'_>) -> Value {
 }
 
 /// Whether a text opens like an envelope or an error object. Parsing every result would be slow.
-fn may_hide_more(text: &str) -> bool {
+fn may_be_envelope(text: &str) -> bool {
     let head = &text[..text.floor_char_boundary(48)];
     let first_key = head
         .strip_prefix(['{', '['])
@@ -216,7 +216,7 @@ fn reports_error(result: Node<'_>) -> bool {
 }
 
 /// Prefixes of the error messages of tools and frameworks.
-const FAILURE_OPENINGS: [&str; 5] = [
+const FAILURE_PREFIXES: [&str; 5] = [
     "Error",
     "ERROR",
     "MCP error",
@@ -227,7 +227,7 @@ const FAILURE_OPENINGS: [&str; 5] = [
 /// Whether a result's text looks like an error. Most formats have no error flag.
 pub fn looks_failed(text: &str) -> bool {
     let text = text.trim_start();
-    let after = FAILURE_OPENINGS
+    let after = FAILURE_PREFIXES
         .iter()
         .find_map(|word| text.strip_prefix(word));
     let is_python_error = text

@@ -64,9 +64,9 @@ impl Transcript {
     }
 
     /// Lets pins stored on a message with this text attach to the step at `index`.
-    pub fn was_message(&mut self, index: usize, text: &str) {
+    pub fn add_message_alias(&mut self, index: usize, text: &str) {
         if let Some(step) = self.steps.get_mut(index) {
-            step.formerly.push(Step::hash_of_message(text));
+            step.alias_hashes.push(Step::hash_of_message(text));
         }
     }
 

@@ -62,7 +62,7 @@ impl Transcript {
         }
         self.steps[first] = Step {
             tokens: message.tokens,
-            formerly: vec![message.content_hash()],
+            alias_hashes: vec![message.content_hash()],
             ..self.steps[first].clone()
         };
     }
@@ -91,7 +91,7 @@ impl Transcript {
                 _ => (result.into(), super::looks_failed(result)),
             };
             if let Some(index) = self.answer("", result) {
-                self.was_message(index, &text);
+                self.add_message_alias(index, &text);
             }
         }
         self.say(role, words);

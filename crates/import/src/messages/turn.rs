@@ -31,7 +31,7 @@ impl Transcript {
     }
 
     /// Adds a reply without its listed calls, for a log that records those apart.
-    pub fn push_words(&mut self, reply: Node<'_>) {
+    pub fn push_reply_text(&mut self, reply: Node<'_>) {
         self.push_body(Role::Assistant, Message::of(reply).body());
     }
 
@@ -94,7 +94,7 @@ impl Transcript {
             let block = Block::of(part);
             if matches!(
                 block,
-                Block::Spoken(..) | Block::Call { .. } | Block::Result { .. }
+                Block::RoleText(..) | Block::Call { .. } | Block::Result { .. }
             ) {
                 self.say(role, std::mem::take(&mut words).join("\n"));
             }
@@ -105,7 +105,7 @@ impl Transcript {
                     self.unfamiliar("block", &kind, "is kept as text");
                     words.push(content_text(part));
                 }
-                Block::Spoken(role, text) => self.say(role, text),
+                Block::RoleText(role, text) => self.say(role, text),
                 Block::Call { id, call } => {
                     called.push(id.clone());
                     self.push_call(id, call);
@@ -125,8 +125,8 @@ impl Transcript {
             }
         }
         self.say(role, words.join("\n"));
-        if let Some(text) = as_released(role, body) {
-            self.was_message(answered.unwrap_or(first), &text);
+        if let Some(text) = legacy_text(role, body) {
+            self.add_message_alias(answered.unwrap_or(first), &text);
         }
         called
     }
@@ -188,7 +188,7 @@ impl Transcript {
             let (id, call) = listed_call(entry);
             self.push_call(id, call);
         }
-        self.was_message(first, &body.text());
+        self.add_message_alias(first, &body.text());
     }
 }
 
@@ -211,7 +211,7 @@ fn thoughts(fields: Node<'_>) -> String {
 }
 
 /// The plain-text form of a body with non-text blocks, which stored pins may refer to.
-fn as_released(role: Role, body: Node<'_>) -> Option<String> {
+fn legacy_text(role: Role, body: Node<'_>) -> Option<String> {
     let was_unknown = |part: Node<'_>| {
         let kind = part.get("type").str().unwrap_or_default();
         let was_known = part.get("text").is_string()

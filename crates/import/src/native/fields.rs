@@ -40,7 +40,7 @@ pub(super) fn number<'a, T>(
         .transpose()
 }
 
-pub(super) fn truth(record: Node<'_>, key: &str) -> Result<bool> {
+pub(super) fn boolean(record: Node<'_>, key: &str) -> Result<bool> {
     let value = record.get(key);
     match value.text().trim().to_lowercase().as_str() {
         "true" | "yes" | "1" => Ok(true),

@@ -12,7 +12,7 @@ use runjury_model::{
     ToolRates, Usage,
 };
 
-use self::fields::{list, misspelt_keys, number, truth};
+use self::fields::{boolean, list, misspelt_keys, number};
 pub use self::task::parse_task;
 pub(super) use self::task::read_task;
 pub use self::write_run::WrittenRun;
@@ -128,7 +128,7 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
             ..Run::new(&key.suite, &key.id)
         };
         read_head(record, origin, &mut run, out)?;
-        keep_leftovers(record, origin, &mut run, out);
+        keep_other_fields(record, origin, &mut run, out);
         identify(record, origin, &mut run)?;
         out.runs.push(run);
     } else {
@@ -137,7 +137,7 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
                 "with no \"steps\" this describes a task, not a run; add \"steps\": [] to keep its outcome",
             );
         }
-        let verdict = runjury_model::verdict::OF_TASKS
+        let verdict = runjury_model::verdict::TASK_VERDICTS
             .into_iter()
             .find(|verdict| record.get(VERDICT).is(verdict));
         task.fields.set(VERDICT, verdict.unwrap_or_default());
@@ -151,15 +151,15 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
     Ok(())
 }
 
-fn keep_leftovers(record: Node<'_>, origin: &Origin<'_>, run: &mut Run, out: &mut Imported) {
+fn keep_other_fields(record: Node<'_>, origin: &Origin<'_>, run: &mut Run, out: &mut Imported) {
     let is_taken =
         |key: &str| RUN_KEYS.contains(&key) || TASK_KEYS.contains(&key) || key == "system";
     let other_fields = OtherFields::of(record, is_taken);
     if other_fields.is_empty() {
         return;
     }
-    let released = run.head.as_former();
-    other_fields.give_to(run, origin.codebook, out);
+    let released = run.head.as_alias();
+    other_fields.apply_to(run, origin.codebook, out);
     if run.head.id() != released.id.as_str() {
         run.head.former.push(released);
     }
@@ -206,7 +206,7 @@ fn read_head(
     head.model = record.get("model").text().trim().into();
     head.variant = record.get("variant").text().trim().into();
     head.trial = number(record, "trial", Node::i64)?;
-    head.is_reference = truth(record, "reference")?;
+    head.is_reference = boolean(record, "reference")?;
     let tokens = number(record, "tokens", |tokens| {
         tokens.u64().or_else(|| messages::total_tokens(tokens))
     })?;
@@ -284,7 +284,7 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<Step> {
         let mut call = messages::call(tool.trim(), step.any(&["arguments", "args"]));
         call.malformed &= !step.get("free_text").is_true();
         let error = step.get("error");
-        let failed = truth(step, "error").unwrap_or_else(|_| error.filled().is_some());
+        let failed = boolean(step, "error").unwrap_or_else(|_| error.filled().is_some());
         let result = step.get("result").some().or(error
             .some()
             .filter(|error| failed && error.bool().is_none()));
@@ -330,8 +330,8 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<Step> {
         parent: parent.map(StepIndex::try_from).transpose()?,
         seconds,
         tokens,
-        abandoned: truth(step, "abandoned")?,
-        formerly: Vec::new(),
+        abandoned: boolean(step, "abandoned")?,
+        alias_hashes: Vec::new(),
     })
 }
 

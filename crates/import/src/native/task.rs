@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use runjury_model::json::{Document, Node, Value};
 use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, StepIndex, Task};
 
-use super::fields::{list, misspelt_keys, truth};
+use super::fields::{boolean, list, misspelt_keys};
 use super::read_actor;
 use crate::{Imported, messages};
 
@@ -138,7 +138,7 @@ fn plan_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<PlanSte
     Ok(PlanStep {
         choices,
         note,
-        optional: truth(step, "optional")?,
+        optional: boolean(step, "optional")?,
         after,
         actor: read_actor(step)?,
         wrapped: None,

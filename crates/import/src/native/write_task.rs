@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::{VERSION, read_task};
 use crate::Imported;
-use crate::editor::{Editor, carried};
+use crate::editor::{Editor, reuse_records};
 
 pub static EDITOR: Editor = Editor {
     name: "native",
@@ -34,8 +34,8 @@ pub static EDITOR: Editor = Editor {
     read: |record| read_task(record, &mut Imported::default()),
     write: |record, part, held, wanted| match (part, &held.plan, &wanted.plan) {
         (TaskPart::Plan, Some(old), Some(new)) => {
-            let steps = carried(record.get("plan")?.items(), old, new, |replaced, step| {
-                Some(respelt(
+            let steps = reuse_records(record.get("plan")?.items(), old, new, |replaced, step| {
+                Some(with_original_arguments_key(
                     json::to_value(&WrittenPlanStep::of(step)).ok()?,
                     replaced,
                 ))
@@ -52,7 +52,7 @@ pub static EDITOR: Editor = Editor {
 };
 
 /// Renames a step's `arguments` key to the one that the replaced step used, such as `kwargs`.
-fn respelt(step: Value, replaced: Option<&Value>) -> Value {
+fn with_original_arguments_key(step: Value, replaced: Option<&Value>) -> Value {
     let own = ["args", "kwargs", "parameters"]
         .into_iter()
         .find(|name| replaced.is_some_and(|old| old.get(name).is_some()));

@@ -86,7 +86,7 @@ fn of_attributes(span: &Span<'_>) -> [Vec<Message>; 2] {
 }
 
 /// A fallback for traces with no standard messages, which reads ADK's attributes or an agent span's values.
-pub fn improvised(span: &Span<'_>) -> [Vec<Message>; 2] {
+pub fn fallback_messages(span: &Span<'_>) -> [Vec<Message>; 2] {
     let half = |adk: &str, value: &str, default: Role| {
         let plain = if span.is_agent() {
             span.get(&[value]).some()
@@ -242,7 +242,7 @@ impl Message {
             match Block::of(part) {
                 Block::Text(text) => words.push(text),
                 Block::Unknown { .. } => words.push(part.text()),
-                Block::Spoken(role, text) => message.texts.push((role, text)),
+                Block::RoleText(role, text) => message.texts.push((role, text)),
                 Block::Call { id, call } => message.calls.push((id, call)),
                 Block::Result { id, result, .. } => message.results.push((id, result)),
                 Block::Noise => {}

@@ -28,7 +28,7 @@ type Occurrences = HashMap<(Role, String), usize>;
 #[derive(Default)]
 struct Conversation {
     transcript: Transcript,
-    told: Occurrences,
+    text_counts: Occurrences,
     /// The calls added so far, each as its id and its tool with arguments.
     called: HashSet<(String, String)>,
     /// The calls that the model requested, by id. They fill in tool spans that captured no arguments.
@@ -52,7 +52,7 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
     };
     let mut halves = read(chat::standard);
     if halves.iter().flatten().all(Vec::is_empty) {
-        halves = read(chat::improvised);
+        halves = read(chat::fallback_messages);
     }
     let asked: HashMap<_, _> = halves
         .iter()
@@ -105,10 +105,10 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
             let mut seen = Occurrences::new();
             inputs
                 .into_iter()
-                .for_each(|message| conversation.hear(message, false, &mut seen));
+                .for_each(|message| conversation.add_message(message, false, &mut seen));
             outputs
                 .into_iter()
-                .for_each(|message| conversation.hear(message, true, &mut seen));
+                .for_each(|message| conversation.add_message(message, true, &mut seen));
         }
         conversation.transcript.steps[first..]
             .iter_mut()
@@ -133,8 +133,8 @@ impl Conversation {
     fn is_new_text(&mut self, source: Role, text: String, seen: &mut Occurrences) -> bool {
         let here = seen.entry((source, text.clone())).or_default();
         *here += 1;
-        let told = self.told.entry((source, text)).or_default();
-        std::mem::replace(told, (*told).max(*here)) < *here
+        let text_counts = self.text_counts.entry((source, text)).or_default();
+        std::mem::replace(text_counts, (*text_counts).max(*here)) < *here
     }
 
     /// Whether a span is an MCP server's record of the call that the client's span stands for.
@@ -197,7 +197,7 @@ impl Conversation {
         Some(step)
     }
 
-    fn hear(&mut self, message: Message, is_output: bool, seen: &mut Occurrences) {
+    fn add_message(&mut self, message: Message, is_output: bool, seen: &mut Occurrences) {
         for (id, result) in message.results {
             let is_new = self.is_new_text(Role::Tool, format!("{id} {}", result.0), seen);
             // When there are tool spans, only an id can match a result to its call.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use runjury_model::json::Node;
 use runjury_model::{
-    About, Address, Codebook, JudgeBasis, LabelMethod, LooseRating, QuestionId, Rater, RaterKind,
-    Rating, Scale, verdict, without_zero_fraction,
+    About, Address, Codebook, JudgeBasis, LabelMethod, QuestionId, Rater, RaterKind, Rating, Scale,
+    UnjoinedRating, verdict, without_zero_fraction,
 };
 
 pub use self::table::Header;
@@ -29,7 +29,7 @@ const JUDGES: [&str; 9] = [
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     out.ratings
-        .extend(input.record.loose_rating(input.origin.codebook)?);
+        .extend(input.record.unjoined_rating(input.origin.codebook)?);
     Ok(())
 }
 
@@ -44,7 +44,7 @@ pub(super) trait RatingRow {
         Some(self.cell(column)?.trim().to_owned())
     }
 
-    fn truth(&self, column: &str) -> Option<bool> {
+    fn boolean(&self, column: &str) -> Option<bool> {
         let yes_no = Scale::categories(&[verdict::NO, verdict::YES]);
         Some(yes_no.read(&self.cell(column)?).ok()? == verdict::YES)
     }
@@ -129,19 +129,19 @@ pub(super) trait RatingRow {
         Ok(Rating {
             checkpoint: checkpoint.map(Into::into),
             step,
-            blind: self.truth("blind"),
+            blind: self.boolean("blind"),
             blind_value: blind.map(|(_, value)| value),
-            method: LabelMethod::of_picking(&self.trimmed("picked").unwrap_or_default()),
+            method: LabelMethod::from_picked_column(&self.trimmed("picked").unwrap_or_default()),
             grounds: self.grounds()?.map(Arc::new),
             ..Rating::new(rater, question, &value).noted(self.cell("note"))
         })
     }
 
     /// The row as a rating. `None` if it has no value, or is an exported stale label or ruling.
-    fn loose_rating(&self, codebook: &Codebook) -> Result<Option<LooseRating>> {
+    fn unjoined_rating(&self, codebook: &Codebook) -> Result<Option<UnjoinedRating>> {
         if self.cell("value").is_none()
-            || self.truth("stale") == Some(true)
-            || self.truth("ruling") == Some(true)
+            || self.boolean("stale") == Some(true)
+            || self.boolean("ruling") == Some(true)
         {
             return Ok(None);
         }
@@ -162,7 +162,7 @@ pub(super) trait RatingRow {
             !address.item.is_empty() || !address.task.is_empty(),
             "the row names no item and no task"
         );
-        Ok(Some(LooseRating {
+        Ok(Some(UnjoinedRating {
             address,
             rating: self.rating(codebook)?,
             line: 0,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use runjury_model::text::keyword;
-use runjury_model::{Codebook, LooseRating, Note, QuestionId};
+use runjury_model::{Codebook, Note, QuestionId, UnjoinedRating};
 
 use super::RatingRow;
 use crate::Imported;
@@ -150,9 +150,9 @@ impl<'a> Header<'a> {
                 };
                 match self
                     .value(cells, column)
-                    .and_then(|value| entry(value).loose_rating(codebook))
+                    .and_then(|value| entry(value).unjoined_rating(codebook))
                 {
-                    Ok(rating) => out.ratings.extend(rating.map(|rating| LooseRating {
+                    Ok(rating) => out.ratings.extend(rating.map(|rating| UnjoinedRating {
                         line: *line,
                         ..rating
                     })),

@@ -55,7 +55,7 @@ impl Archive {
             .decompressed_size()
             .is_some_and(|size| size > u128::from(most))
         {
-            return Err(io::Error::other(Limits::expansion_refusal(most)));
+            return Err(io::Error::other(Limits::expansion_limit_message(most)));
         }
         Ok(Self { zip, limits })
     }
@@ -73,7 +73,7 @@ impl Archive {
         let member = self.zip.by_name(name)?;
         let mut bytes = Vec::new();
         if member.size() > most || member.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
-            return Err(io::Error::other(self.limits.record_refusal()));
+            return Err(io::Error::other(self.limits.record_limit_message()));
         }
         Ok(bytes)
     }

@@ -24,7 +24,7 @@ pub struct Bookmark {
 
 impl Bookmark {
     /// Records the checksum of the first and last bytes of the part already read.
-    pub(super) fn placed_in(self, content: &Content) -> io::Result<Self> {
+    pub(super) fn with_edge_checksum(self, content: &Content) -> io::Result<Self> {
         let length = EDGE_BYTES.min(self.offset);
         let mut edges = crc32fast::Hasher::new();
         for start in [0, self.offset - length] {
@@ -37,11 +37,11 @@ impl Bookmark {
     }
 
     /// Whether both ends of the part already read are unchanged, which catches nearly any rewrite.
-    pub fn holds_edges_of(&self, content: &Content) -> io::Result<bool> {
-        Ok(self.placed_in(content)?.edges == self.edges)
+    pub fn edges_match(&self, content: &Content) -> io::Result<bool> {
+        Ok(self.with_edge_checksum(content)?.edges == self.edges)
     }
 
-    pub fn holds_all_of(&self, content: &Content) -> io::Result<bool> {
+    pub fn checksum_matches(&self, content: &Content) -> io::Result<bool> {
         let mut checksum = crc32fast::Hasher::new();
         for start in (0..self.offset).step_by(CHUNK_BYTES) {
             checksum

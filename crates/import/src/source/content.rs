@@ -91,7 +91,7 @@ impl Content {
     pub fn read_all(&self) -> io::Result<Vec<u8>> {
         let most = self.limits.record_bytes();
         if !self.read_at(most as u64, 1)?.is_empty() {
-            return Err(io::Error::other(self.limits.record_refusal()));
+            return Err(io::Error::other(self.limits.record_limit_message()));
         }
         self.read_at(0, most)
     }
@@ -160,7 +160,7 @@ struct Spool {
 }
 
 enum State {
-    Flowing(Stream),
+    Reading(Stream),
     Ended,
     /// The content ends early, through a fault in the file.
     Damaged(String),
@@ -171,7 +171,7 @@ enum State {
 impl Spool {
     fn new(stream: Stream, most: u64) -> Self {
         Self {
-            state: State::Flowing(stream),
+            state: State::Reading(stream),
             copy: SpooledTempFile::new(SPOOL_MEMORY),
             length: 0,
             most,
@@ -181,7 +181,7 @@ impl Spool {
     fn read_at(&mut self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
         while self.length < offset.saturating_add(length as u64) {
             match &self.state {
-                State::Flowing(_) => self.advance(),
+                State::Reading(_) => self.advance(),
                 State::Ended | State::Damaged(_) => break,
                 State::Blocked(why) => {
                     return Err(io::Error::new(io::ErrorKind::StorageFull, why.clone()));
@@ -195,7 +195,7 @@ impl Spool {
     }
 
     fn advance(&mut self) {
-        let State::Flowing(stream) = &mut self.state else {
+        let State::Reading(stream) = &mut self.state else {
             return;
         };
         let mut chunk = Vec::new();
@@ -204,7 +204,7 @@ impl Spool {
                 self.state = State::Damaged(format!("the data is damaged or cut short ({error})"))
             }
             Ok(_) if self.length > self.most => {
-                self.state = State::Damaged(Limits::expansion_refusal(self.most))
+                self.state = State::Damaged(Limits::expansion_limit_message(self.most))
             }
             Ok(0) => self.state = State::Ended,
             Ok(_) => {}

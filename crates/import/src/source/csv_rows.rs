@@ -43,7 +43,7 @@ impl<R: Read> Read for Recorder<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.drain(..std::mem::take(&mut self.passed));
         if self.bytes.len() > self.limits.record_bytes() {
-            return Err(io::Error::other(self.limits.record_refusal()));
+            return Err(io::Error::other(self.limits.record_limit_message()));
         }
         let length = self.source.read(buffer)?;
         self.bytes.extend(&buffer[..length]);

@@ -91,7 +91,7 @@ fn list_start(head: &[u8], keys: &[&str]) -> Search {
         if head.get(at).is_some_and(|&byte| byte != b'"') {
             return Search::Absent;
         }
-        let Some(length) = json::skim(&head[at..]) else {
+        let Some(length) = json::value_length(&head[at..]) else {
             return Search::Unfinished;
         };
         let key = &head[at + 1..at + length - 1];
@@ -99,7 +99,7 @@ fn list_start(head: &[u8], keys: &[&str]) -> Search {
         if head.get(at) == Some(&b'[') && keys.iter().any(|wanted| wanted.as_bytes() == key) {
             return Search::Found(at);
         }
-        let Some(length) = json::skim(&head[at..]) else {
+        let Some(length) = json::value_length(&head[at..]) else {
             return Search::Unfinished;
         };
         at += length;

@@ -21,7 +21,7 @@ impl Limits {
         self.record_mb << 20
     }
 
-    pub fn record_refusal(self) -> String {
+    pub fn record_limit_message(self) -> String {
         format!(
             "the record is past the limit of {} MB; raise it with --max-record-mb",
             self.record_mb
@@ -33,7 +33,7 @@ impl Limits {
         size.saturating_mul(self.expansion).max(1 << 30)
     }
 
-    pub(super) fn expansion_refusal(most: u64) -> String {
+    pub(super) fn expansion_limit_message(most: u64) -> String {
         format!(
             "it expands past the limit of {} MB; raise that with --max-expansion",
             most >> 20

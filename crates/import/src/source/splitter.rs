@@ -34,7 +34,9 @@ impl Layout {
                 .filter(|line| !line.is_empty())
         };
         match head {
-            [b'{' | b'[', ..] if !rest.is_empty() && json::skim(first) == Some(first.len()) => {
+            [b'{' | b'[', ..]
+                if !rest.is_empty() && json::value_length(first) == Some(first.len()) =>
+            {
                 Self::Lines
             }
             [b'[', inside @ ..]
@@ -124,7 +126,7 @@ impl<'a> RecordSplitter<'a> {
 
     /// Where to resume once the file has grown, if that is known.
     pub fn bookmark(&self) -> Option<Bookmark> {
-        self.bookmark?.placed_in(self.content).ok()
+        self.bookmark?.with_edge_checksum(self.content).ok()
     }
 
     /// Advances the bookmark past a batch, stopping before a line that is still being written.
@@ -133,7 +135,7 @@ impl<'a> RecordSplitter<'a> {
             return;
         };
         let is_unfinished = |&(span, bytes): &(Span, &[u8])| {
-            span.offset + span.length as u64 == self.offset && json::skim(bytes).is_none()
+            span.offset + span.length as u64 == self.offset && json::value_length(bytes).is_none()
         };
         let unfinished = batch
             .records()
@@ -182,7 +184,7 @@ impl<'a> RecordSplitter<'a> {
             }
             if window > most {
                 drop(bytes);
-                return self.refuse_record();
+                return self.skip_oversized_record();
             }
             window = window.saturating_mul(4).min(most + 4096);
         }
@@ -248,7 +250,7 @@ impl<'a> RecordSplitter<'a> {
         }
         // A stray quote or bracket throws the count off, so a record is checked against the layout too.
         let next_opening = |within: &[u8]| memchr::memmem::find(within, self.opening.as_deref()?);
-        let Some(length) = json::skim(rest) else {
+        let Some(length) = json::value_length(rest) else {
             return to_the_end.map(|end| next_opening(rest).unwrap_or(end));
         };
         let is_valid = || json::Document::parse(String::from_utf8_lossy(&rest[..length])).is_ok();
@@ -271,10 +273,10 @@ impl<'a> RecordSplitter<'a> {
     }
 
     /// Reports a record past the limit, and moves on to the next where that is cheap.
-    fn refuse_record(&mut self) -> io::Result<Batch> {
+    fn skip_oversized_record(&mut self) -> io::Result<Batch> {
         self.bookmark = None;
         let line = self.line;
-        let mut message = self.content.limits.record_refusal();
+        let mut message = self.content.limits.record_limit_message();
         if self.layout == Layout::List || self.content.is_decoded() {
             message.push_str(" (the rest of the file was not read)");
             self.finished = true;

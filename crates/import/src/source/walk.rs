@@ -83,9 +83,12 @@ impl Inputs {
         let mut inputs = Self::default();
         for path in paths {
             let input = if path.as_os_str() == "-" {
-                ("stdin".into(), Some(copy_aside(stdin)?))
+                ("stdin".into(), Some(copy_to_temp_file(stdin)?))
             } else if fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_fifo()) {
-                (path.clone(), Some(copy_aside(&mut File::open(path)?)?))
+                (
+                    path.clone(),
+                    Some(copy_to_temp_file(&mut File::open(path)?)?),
+                )
             } else {
                 (path.clone(), None)
             };
@@ -110,7 +113,7 @@ impl Inputs {
     }
 }
 
-fn copy_aside(pipe: &mut dyn Read) -> io::Result<Arc<File>> {
+fn copy_to_temp_file(pipe: &mut dyn Read) -> io::Result<Arc<File>> {
     let mut copy = tempfile::tempfile()?;
     io::copy(pipe, &mut copy)?;
     Ok(Arc::new(copy))

@@ -33,7 +33,7 @@ pub(super) fn unwrap_step(step: &mut Step) {
     else {
         return;
     };
-    step.formerly.push(step.content_hash());
+    step.alias_hashes.push(step.content_hash());
     if let Body::Call(call) = &mut step.body {
         (call.tool, call.arguments) = real;
     }

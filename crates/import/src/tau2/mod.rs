@@ -97,12 +97,12 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
         .into();
     run.head.trial = record.get("trial").i64();
     run.head.configuration = configuration(info);
-    let cast = if implementation.contains("solo") {
+    let participants = if implementation.contains("solo") {
         Participants::Solo
     } else {
         Participants::AgentAndUser
     };
-    run.task = task_as_scored(record, header, cast, out);
+    run.task = task_as_scored(record, header, participants, out);
     run.task.tools = messages::tool_list(
         info.at("environment_info.tool_defs")
             .members()
@@ -122,7 +122,7 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
             .unwrap_or_else(|| shared_policy.text()),
     );
     if record.get("policy").is_some() {
-        transcript.was_message(0, &shared_policy.text());
+        transcript.add_message_alias(0, &shared_policy.text());
     }
     for message in record.get("messages").items() {
         transcript.push(message);
@@ -170,7 +170,7 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
 fn task_as_scored(
     record: Node<'_>,
     header: Node<'_>,
-    cast: Participants,
+    participants: Participants,
     out: &mut Imported,
 ) -> Task {
     let id = record.get("task_id");
@@ -179,10 +179,10 @@ fn task_as_scored(
     let Some(entry) = header.get("tasks").items().find(is_own) else {
         return Task::default();
     };
-    let listed = task(entry, cast);
+    let listed = task(entry, participants);
     let checks = record.at("reward_info.action_checks").items();
     let checked: Plan = checks
-        .map(|check| step(check.get("action"), cast))
+        .map(|check| step(check.get("action"), participants))
         .collect();
     let is_listed = |step: &PlanStep| {
         listed

@@ -4,7 +4,7 @@ use runjury_model::json::{Node, Value};
 use runjury_model::{Actor, Checkpoint, Expected, PlanStep, Task};
 
 use super::banking;
-use crate::tau_bench::{says, scored_on_final_state};
+use crate::tau_bench::{output_checkpoint, scored_on_final_state};
 
 /// The fields that make up the instruction, in its order.
 pub(super) const SCENARIO_PARTS: [&str; 4] = [
@@ -35,7 +35,7 @@ pub(super) fn assertion(entry: Node<'_>) -> String {
     )
 }
 
-pub(super) fn step(action: Node<'_>, cast: Participants) -> PlanStep {
+pub(super) fn step(action: Node<'_>, participants: Participants) -> PlanStep {
     let call = Expected {
         tool: action.get("name").text().into(),
         arguments: action.get("arguments").some().map(Node::to_value),
@@ -44,7 +44,7 @@ pub(super) fn step(action: Node<'_>, cast: Participants) -> PlanStep {
             .some()
             .map(|keys| keys.items().map(Node::text).collect()),
     };
-    let is_users = action.get("requestor").is("user") && cast != Participants::Solo;
+    let is_users = action.get("requestor").is("user") && participants != Participants::Solo;
     banking::unwrap_plan_step(PlanStep {
         choices: vec![call],
         actor: if is_users { Actor::User } else { Actor::Agent },
@@ -52,16 +52,16 @@ pub(super) fn step(action: Node<'_>, cast: Participants) -> PlanStep {
     })
 }
 
-pub fn task(entry: Node<'_>, cast: Participants) -> Task {
+pub fn task(entry: Node<'_>, participants: Participants) -> Task {
     let criteria = entry.get("evaluation_criteria");
     let plan = criteria
         .get("actions")
         .items()
-        .map(|action| step(action, cast));
+        .map(|action| step(action, participants));
     let numbered = |key| criteria.get(key).items().zip(1..);
     let judged = numbered("nl_assertions")
         .map(|(text, n)| Checkpoint::new(&format!("nl{n}"), &text.text(), "assertion"));
-    let told = numbered("communicate_info").map(|(text, n)| says(n, &text.text()));
+    let told = numbered("communicate_info").map(|(text, n)| output_checkpoint(n, &text.text()));
     let state = numbered("env_assertions")
         .map(|(entry, n)| Checkpoint::new(&format!("env{n}"), &assertion(entry), "state"));
     let scenario = entry.at("user_scenario.instructions");

@@ -4,7 +4,7 @@ use runjury_model::json::Node;
 use runjury_model::{Checkpoint, Rater, Rating, Run, verdict};
 
 use super::task::assertion;
-use crate::tau_bench::{is_success, says};
+use crate::tau_bench::{is_success, output_checkpoint};
 
 pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
     let reward = record.get("reward_info");
@@ -28,7 +28,7 @@ pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
     let told = checks("communicate_checks").map(|c| {
         (
             Rater::harness(),
-            says(0, &c.get("info").text()).text.to_string(),
+            output_checkpoint(0, &c.get("info").text()).text.to_string(),
             c,
         )
     });

@@ -19,7 +19,7 @@ impl Utterance {
         let index = transcript.steps.len();
         transcript.say(role, text.trim().into());
         if let Some(step) = transcript.steps.get_mut(index) {
-            step.formerly = chunks;
+            step.alias_hashes = chunks;
         }
     }
 }

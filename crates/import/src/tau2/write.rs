@@ -4,7 +4,7 @@ use runjury_model::json::{Document, Value};
 use runjury_model::{Actor, Checkpoint, PlanStep, Task, TaskPart};
 
 use super::task::{Participants, SCENARIO_PARTS, assertion, task};
-use crate::editor::{Editor, bare, carried};
+use crate::editor::{Editor, reuse_records, without_derived_fields};
 use crate::origin::file_name;
 
 pub static EDITOR: Editor = Editor {
@@ -99,9 +99,9 @@ fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
         .map(|number| Value::from(format!("{task}_{number}")))
         .filter(|id| !taken.contains(id));
 
-    let [old, new] =
-        [held, wanted].map(|task| Vec::from_iter(task.plan.iter().flatten().map(bare)));
-    let written = carried(actions.items(), &old, &new, |replaced, step| {
+    let [old, new] = [held, wanted]
+        .map(|task| Vec::from_iter(task.plan.iter().flatten().map(without_derived_fields)));
+    let written = reuse_records(actions.items(), &old, &new, |replaced, step| {
         let blank = || {
             Value::object([
                 ("action_id", free_ids.next().into()),

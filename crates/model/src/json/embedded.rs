@@ -8,7 +8,7 @@ pub fn data_in(text: &str) -> Option<Value> {
         let inner = Value::parse(text)?;
         return inner.as_str().and_then(data_in).or(Some(inner));
     }
-    Value::unpack(text).or_else(|| python::printed(text))
+    Value::unpack(text).or_else(|| python::parse_driver_output(text))
 }
 
 /// Data that starts on its own line inside a longer text, with the text before and after it.

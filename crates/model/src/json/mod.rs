@@ -22,7 +22,7 @@ pub use canonical::{hash_node, hash_text, hash_value};
 pub use edit::with_members;
 pub use node::Node;
 pub use number::Number;
-pub use parse::{Document, SyntaxError, skim};
+pub use parse::{Document, SyntaxError, value_length};
 pub use rewrite::Rewriter;
 pub use serialize::{to_string, to_value};
 pub use value::{Lookup, Value};

@@ -269,7 +269,7 @@ impl<'a> Parser<'a> {
 
 /// The length of the value that `bytes` starts with, going by brackets and quotes alone.
 /// `None` means that the value runs past the end.
-pub fn skim(bytes: &[u8]) -> Option<usize> {
+pub fn value_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 0;
     let mut depth = 0usize;
     loop {

@@ -17,7 +17,7 @@ pub fn literal(text: &str) -> Option<Value> {
 }
 
 /// Parses a list or dict as a database driver prints it, with `Decimal('1.5')` and dates in it.
-pub fn printed(text: &str) -> Option<Value> {
+pub fn parse_driver_output(text: &str) -> Option<Value> {
     if !text.trim_start().starts_with(['[', '{']) {
         return None;
     }
@@ -154,13 +154,13 @@ mod tests {
 
     #[test]
     fn rows_from_a_database_are_read() {
-        let rows = printed(
+        let rows = parse_driver_output(
             "[{'n': Decimal('1.50'), 'on': datetime.date(2020, 1, 2), 'at': datetime.datetime(2020, 1, 2, 3, 4, 5, 60)}]",
         );
         assert_eq!(
             rows.unwrap().to_string(),
             r#"[{"n":"1.50","on":"2020-01-02","at":"2020-01-02 03:04:05.000060"}]"#
         );
-        assert_eq!(printed("[INFO] started"), None);
+        assert_eq!(parse_driver_output("[INFO] started"), None);
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Rewriter<'a> {
         let kept = entries_of(node);
         let (Some(first), Some(last), false) = (kept.first(), kept.last(), entries.is_empty())
         else {
-            return self.fresh(wanted, node.span().start);
+            return self.format_new(wanted, node.span().start);
         };
 
         let opening = &self.text[node.span().start..first.span.start];
@@ -91,8 +91,8 @@ impl<'a> Rewriter<'a> {
                     out += &self.value(entry.value, value);
                 }
                 None => {
-                    out.extend(key.map(|key| self.fresh(&key.into(), 0) + ": "));
-                    out += &self.fresh(value, first.span.start);
+                    out.extend(key.map(|key| self.format_new(&key.into(), 0) + ": "));
+                    out += &self.format_new(value, first.span.start);
                 }
             }
         }
@@ -100,7 +100,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Formats a new value, indented to match the line that contains `offset`.
-    fn fresh(&self, value: &Value, offset: usize) -> String {
+    fn format_new(&self, value: &Value, offset: usize) -> String {
         let written = match self.indent {
             None => value.to_string(),
             Some(indent) => {

@@ -17,7 +17,7 @@ pub(super) struct StringEnd {
 /// The bytes scanned at a time. Tool results often hold JSON, with an escape every few bytes.
 const BLOCK: usize = 64;
 /// How many bytes from a block's start the decoder may read or write.
-const REACH: usize = 2 * BLOCK;
+const DECODE_WINDOW: usize = 2 * BLOCK;
 /// Keys and most values are shorter than this.
 const SHORT: usize = 32;
 
@@ -136,10 +136,10 @@ fn code_unit(bytes: &[u8], at: usize) -> Option<u32> {
 #[inline(never)]
 pub(super) fn unescape(raw: &str) -> String {
     let mut rest = raw.as_bytes();
-    let mut out = vec![0; rest.len() + REACH];
+    let mut out = vec![0; rest.len() + DECODE_WINDOW];
     let mut written = 0;
     while !rest.is_empty() {
-        let to = &mut out[written..written + REACH];
+        let to = &mut out[written..written + DECODE_WINDOW];
         let (read, decoded) = match rest.first_chunk() {
             _ if rest.starts_with(b"\\u") => {
                 let (character, length) = decode_code_point(rest);
@@ -158,7 +158,7 @@ pub(super) fn unescape(raw: &str) -> String {
 /// Decodes `length` bytes, or up to a `\u`, and returns how many it read and how many it wrote. After each
 /// escape a whole block is copied again, which is much quicker than copying a few bytes exactly.
 #[inline(always)]
-fn decode_block(from: &[u8; REACH], length: usize, to: &mut [u8]) -> (usize, usize) {
+fn decode_block(from: &[u8; DECODE_WINDOW], length: usize, to: &mut [u8]) -> (usize, usize) {
     let backslashes = Block::of(from).places(b'\\');
     let (escaped, spills) = escaped_places(backslashes, false);
     let mut escapes = backslashes & !escaped;

@@ -86,7 +86,7 @@ proptest! {
         let text = format!("{value:#}");
         let written = json(&text).to_string();
         prop_assert_eq!(serde_json::from_str::<serde_json::Value>(&written).unwrap(), value);
-        prop_assert_eq!(skim(format!("{text},").as_bytes()), Some(text.len()));
+        prop_assert_eq!(value_length(format!("{text},").as_bytes()), Some(text.len()));
     }
 }
 

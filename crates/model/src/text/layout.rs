@@ -88,7 +88,7 @@ pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
             let space = rest.as_bytes()[..=fits]
                 .iter()
                 .rposition(|&b| b == b' ')
-                .filter(|&at| at > fits / 2 || saves_a_word(rest, at, columns));
+                .filter(|&at| at > fits / 2 || keeps_next_word_whole(rest, at, columns));
             let taken = match space {
                 Some(at) => at,
                 None if fits > 0 => fits,
@@ -104,7 +104,7 @@ pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
 }
 
 /// Whether breaking at this space puts the next word, such as a tool's name, whole on a line.
-fn saves_a_word(text: &str, space: usize, columns: usize) -> bool {
+fn keeps_next_word_whole(text: &str, space: usize, columns: usize) -> bool {
     let word = text[space + 1..].bytes().take_while(|&byte| byte != b' ');
     !text[..space].trim_start().is_empty()
         && word

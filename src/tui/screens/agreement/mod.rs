@@ -48,7 +48,7 @@ impl AgreementScreen {
 
     /// Clears the figures and recomputes them. After a mere change of labels they stay in view instead.
     fn discard(&mut self) {
-        self.computing.outdate();
+        self.computing.invalidate();
         self.rows.clear();
         self.focused_cell = None;
     }
@@ -58,7 +58,7 @@ impl AgreementScreen {
         self.folded = if self.shows_stored {
             None
         } else {
-            remarks::fold_stored(&mut rows)
+            remarks::remove_stored_raters(&mut rows)
         };
         let same = self
             .focused()
@@ -139,7 +139,7 @@ impl AgreementScreen {
         })
     }
 
-    fn ask_rival(&self) -> Result<Reply> {
+    fn ask_judge_comparison(&self) -> Result<Reply> {
         let own = self.focused()?;
         let mut choices = Vec::new();
         for other in self.rows.iter().filter(|other| other.is_rival_of(own)) {
@@ -194,7 +194,7 @@ impl Screen for AgreementScreen {
             self.discard();
         }
         let now = cx.session.generation(Dependency::AllLabels);
-        if cx.session.input().is_linked() && self.computing.is_due(now) {
+        if cx.session.input().is_linked() && self.computing.needs_run(now) {
             let request = AgreementRequest {
                 selection: self.selection,
                 by: self.by.clone(),
@@ -227,7 +227,7 @@ impl Screen for AgreementScreen {
             .get(self.cursor.at)
             .map(|focused| focused.raters[1])
         {
-            cx.session.navigator().study_judge(judge);
+            cx.session.navigator().set_viewed_judge(judge);
         }
         if self.navigate(action) {
             return Ok(Reply::Done);
@@ -235,7 +235,7 @@ impl Screen for AgreementScreen {
         Ok(match action {
             Action::Search => super::ask_filter(ItemKind::Run, cx),
             Action::Open => self.show_chosen()?,
-            Action::Compare => self.ask_rival()?,
+            Action::Compare => self.ask_judge_comparison()?,
             Action::Export => super::ask_export(&self.table(), &self.rows)?,
             Action::Disagreements => {
                 let Agreement {
@@ -264,7 +264,7 @@ impl Screen for AgreementScreen {
             }
             Action::StoredReadings => {
                 self.shows_stored = !self.shows_stored;
-                self.computing.outdate();
+                self.computing.invalidate();
                 Reply::Done
             }
             Action::WhichLabels => {
@@ -273,7 +273,7 @@ impl Screen for AgreementScreen {
                     Version::Latest => Version::BlindOnly,
                     Version::BlindOnly => Version::Blind,
                 };
-                self.computing.outdate();
+                self.computing.invalidate();
                 Reply::Done
             }
             Action::BreakDown => super::ask_breakdown(cx.session.input().breakdowns()),

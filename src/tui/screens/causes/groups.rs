@@ -68,7 +68,7 @@ impl Section for Groups {
         Row::of(format!("{:>5} ", group.runs.len()), Tone::Strong)
             .put(format!("{:>4.0}%  ", share * 100.0), Tone::Dim)
             .put(group.description, Tone::Plain)
-            .spread(Row::of(coded, Tone::Good), width)
+            .with_right_aligned(Row::of(coded, Tone::Good), width)
     }
 
     fn detail(&self, at: usize, _: &Context) -> String {

@@ -99,7 +99,7 @@ impl Screen for CausesScreen {
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Dependency::RunLabels);
-        if cx.session.input().is_linked() && self.computing.is_due(now) {
+        if cx.session.input().is_linked() && self.computing.needs_run(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, CausesRequest);
         }
@@ -125,7 +125,7 @@ impl Screen for CausesScreen {
     }
 
     fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
-        self.computing.outdate();
+        self.computing.invalidate();
         self.groups = Groups::default();
         self.notes.follow(moves);
         self.modes = Modes::default();

@@ -79,7 +79,7 @@ impl Notes {
         let runs = Vec::from_iter(notes.iter().map(|note| note.run));
         let title = format!("The mode of {}", count(notes.len(), "note"));
         Ok(coding::ask_mode(&title, &runs, notes, cx, move |choice| {
-            Reply::Tick {
+            Reply::AssignMode {
                 choice,
                 places: places.clone(),
                 method: LabelMethod::Singly,
@@ -153,7 +153,7 @@ impl Section for Notes {
             Tone::Dim,
         )
         .put(text::clean_line(&note.line(), width), Tone::Plain)
-        .spread(Row::of(named, Tone::Bad), width)
+        .with_right_aligned(Row::of(named, Tone::Bad), width)
     }
 
     fn detail(&self, at: usize, cx: &Context) -> String {

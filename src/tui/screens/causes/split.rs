@@ -86,7 +86,7 @@ impl SplitScreen {
         let mut change =
             cx.session
                 .modes()
-                .ticking(choice, vec![(run, place)], LabelMethod::Singly);
+                .tick_change(choice, vec![(run, place)], LabelMethod::Singly);
         if self.is_pinned(self.at, cx) {
             change.intents.push((
                 Item::Run(run),

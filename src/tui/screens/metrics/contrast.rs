@@ -32,15 +32,18 @@ impl ContrastScreen {
         }
     }
 
-    fn shifts(&self) -> Vec<&ScoreChange> {
-        self.contrast.iter().flat_map(Contrast::shifts).collect()
+    fn score_changes(&self) -> Vec<&ScoreChange> {
+        self.contrast
+            .iter()
+            .flat_map(Contrast::score_changes)
+            .collect()
     }
 }
 
 impl Screen for ContrastScreen {
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Dependency::AllLabels);
-        if self.computing.is_due(now) {
+        if self.computing.needs_run(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
         }
@@ -55,23 +58,25 @@ impl Screen for ContrastScreen {
     }
 
     fn follow(&mut self, _: &IndexChanges) -> AfterReload {
-        self.computing.outdate();
+        self.computing.invalidate();
         self.contrast = None;
         AfterReload::Stays
     }
 
     fn act(&mut self, action: Action, _: &mut Context) -> Result<Reply> {
-        let shifts = self.shifts();
+        let score_changes = self.score_changes();
         match (action, &self.contrast) {
             (Action::Open, _) => {
-                let shift = shifts.get(self.cursor.at).context("No task differs.")?;
+                let shift = score_changes
+                    .get(self.cursor.at)
+                    .context("No task differs.")?;
                 Ok(Reply::SideBySide([shift.worse_run, shift.better_run]))
             }
             (Action::Export, Some(contrast)) => {
                 ask_export(&causes::contrast_table(contrast), [contrast])
             }
             _ => {
-                let length = shifts.len();
+                let length = score_changes.len();
                 Ok(Reply::handled(self.cursor.follow(action, length)))
             }
         }
@@ -88,7 +93,7 @@ impl Screen for ContrastScreen {
     fn lay_out(&mut self, body: Rect, _: &Context) {
         if self.contrast.is_some() {
             self.cursor
-                .fit(split_top(body, HEAD_LINES).1, self.shifts().len());
+                .fit(split_top(body, HEAD_LINES).1, self.score_changes().len());
         }
     }
 
@@ -104,11 +109,11 @@ impl Screen for ContrastScreen {
             summary.map(|line| Row::of(format!(" {line}"), Tone::Accent)),
         );
 
-        let shifts = self.shifts();
-        let task_columns = Column::widest(shifts.iter().map(|shift| shift.task.id))
+        let score_changes = self.score_changes();
+        let task_columns = Column::widest(score_changes.iter().map(|shift| shift.task.id))
             .min(usize::from(body.width) / 4);
         canvas.list(&self.cursor, Focus::Here, |at| {
-            let shift = shifts[at];
+            let shift = score_changes[at];
             let (change, tone) = if shift.new < shift.base {
                 ("regressed", Tone::Bad)
             } else {

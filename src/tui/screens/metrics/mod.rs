@@ -169,8 +169,8 @@ impl MetricsScreen {
             .chain(&self.board.notes)
             .cloned()
             .collect();
-        if let Some(movement) = tables::movement(self.suite(), &self.board.with_rejected) {
-            notes.extend(movement.lines(width));
+        if let Some(rank_changes) = tables::rank_changes(self.suite(), &self.board.with_rejected) {
+            notes.extend(rank_changes.lines(width));
         }
         let rows = Row::wrapped(&notes.join("\n"), width.saturating_sub(2), Tone::Dim);
         let (above, below) = split_top(area, rows.len().min(MAX_NOTE_LINES) as u16);
@@ -241,7 +241,7 @@ impl Screen for MetricsScreen {
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Dependency::AllLabels);
-        if cx.session.input().is_linked() && self.computing.is_due(now) {
+        if cx.session.input().is_linked() && self.computing.needs_run(now) {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, self.request.clone());
         }
@@ -257,7 +257,7 @@ impl Screen for MetricsScreen {
     }
 
     fn follow(&mut self, _: &IndexChanges) -> AfterReload {
-        self.computing.outdate();
+        self.computing.invalidate();
         self.board = Leaderboard::default();
         AfterReload::Stays
     }
@@ -291,7 +291,7 @@ impl Screen for MetricsScreen {
             Action::BreakDown => super::ask_breakdown(cx.session.input().groupings()),
             Action::WithoutRejected => {
                 self.request.without_rejected = !self.request.without_rejected;
-                self.computing.outdate();
+                self.computing.invalidate();
                 Reply::Done
             }
             Action::Export => super::ask_export(
@@ -308,7 +308,7 @@ impl Screen for MetricsScreen {
             Setting::BreakDown(by) => self.request.by = by,
             _ => return Ok(Reply::Done),
         }
-        self.computing.outdate();
+        self.computing.invalidate();
         Ok(Reply::Done)
     }
 

@@ -14,7 +14,7 @@ use crate::tui::widgets::{Column, Fold, Outline, Styled};
 
 const DIFF_TIME_LIMIT: Duration = Duration::from_millis(10);
 /// The plan's and the run's lines alternate in chunks of this size, which keeps both in view.
-const LINES_IN_TURN: usize = 3;
+const INTERLEAVED_LINES: usize = 3;
 /// The characters of context kept at each end of a long unchanged stretch.
 const CONTEXT: usize = 40;
 const MAX_CHANGES: usize = 500;
@@ -90,7 +90,7 @@ fn describe_lines(outline: &mut Outline, planned: &str, sent: &str) {
         let each = if old.is_empty() || new.is_empty() {
             longest.max(1)
         } else {
-            LINES_IN_TURN
+            INTERLEAVED_LINES
         };
         for turn in 0..longest.div_ceil(each) {
             let [old, new] =

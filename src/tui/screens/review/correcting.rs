@@ -4,15 +4,15 @@ use anyhow::{Context, Result};
 use runjury_core::{Correction, Part, Place};
 use runjury_model::{Expected, PlanStep, StepIndex};
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use super::timeline::Timeline;
 
 /// Identifies a step of the displayed plan by its content hash.
-fn plan_part(reading: &Reading, step: StepIndex) -> Part {
+fn plan_part(reading: &AnalysedRun, step: StepIndex) -> Part {
     Place::step(reading.plan().iter().map(PlanStep::content_hash), step).part
 }
 
-pub fn toggle_optional(reading: &Reading, timeline: &Timeline) -> Result<Correction> {
+pub fn toggle_optional(reading: &AnalysedRun, timeline: &Timeline) -> Result<Correction> {
     let step = reading.row(timeline.line()).and_then(|row| row.step);
     let step = step.context("Move to a step of the plan first.")?;
     Ok(Correction::ToggleOptional {
@@ -21,7 +21,7 @@ pub fn toggle_optional(reading: &Reading, timeline: &Timeline) -> Result<Correct
 }
 
 /// A correction that replaces the matching plan step with the focused call, or else inserts the call there.
-pub fn adopt_call(reading: &Reading, timeline: &Timeline) -> Result<Correction> {
+pub fn adopt_call(reading: &AnalysedRun, timeline: &Timeline) -> Result<Correction> {
     let line = timeline.line();
     let made = reading
         .call(line)

@@ -7,7 +7,7 @@ use runjury_model::{Body, Call, PlanStep, Role, Settings};
 
 use super::changes::describe_changes;
 use super::content::{Arguments, describe_result};
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use super::timeline::{Line, Timeline};
 use crate::tui::screens::task::describe_materials;
 use crate::tui::theme::Tone;
@@ -45,7 +45,7 @@ impl DetailTab {
 
 /// Writes the timeline's focused line into an outline.
 pub struct Detail<'a> {
-    pub reading: &'a Reading,
+    pub reading: &'a AnalysedRun,
     pub timeline: &'a Timeline,
     pub view: RunView<'a>,
     pub settings: &'a Settings,

@@ -4,18 +4,18 @@ use runjury_core::Dependency;
 use runjury_model::text;
 
 use super::detail::{Detail, DetailTab};
-use super::panes::{Needs, Pane};
+use super::panes::{LayoutNeeds, Pane};
 use super::rows::{self, Painter};
 use super::steps::{SPEAKER_COLUMNS, StepPainter};
 use super::timeline::{Line, Scope};
-use super::{Described, ReviewScreen, pane_title};
+use super::{DetailSubject, ReviewScreen, pane_title};
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Focus, Rendering, Row, split_top};
 
 impl ReviewScreen {
-    pub(super) fn needs(&self, cx: &Context) -> Needs {
-        Needs {
+    pub(super) fn needs(&self, cx: &Context) -> LayoutNeeds {
+        LayoutNeeds {
             view: cx.preferences.view,
             timeline_lines: self.timeline.layout.shown.len(),
             has_pin: self.pin.is_some(),
@@ -64,11 +64,11 @@ impl ReviewScreen {
             return;
         }
         let wanted = match self.panes.focused {
-            Pane::Verdicts => Described::Verdict {
+            Pane::Verdicts => DetailSubject::Verdict {
                 entry: self.verdicts.cursor.at,
                 labels: session.generation(Dependency::RunLabels),
             },
-            _ => Described::Line {
+            _ => DetailSubject::Line {
                 line: self.timeline.line(),
                 detail_tab: self.detail_tab,
             },
@@ -86,8 +86,8 @@ impl ReviewScreen {
         };
         self.detail
             .fit(area, cx.preferences.rendering, |outline| match wanted {
-                Described::Verdict { .. } => self.verdicts.describe(outline, session),
-                Described::Line { .. } => detail.describe(outline),
+                DetailSubject::Verdict { .. } => self.verdicts.describe(outline, session),
+                DetailSubject::Line { .. } => detail.describe(outline),
             });
     }
 
@@ -135,18 +135,18 @@ impl ReviewScreen {
             };
             titles = pane_title(&plan, focus).ruled(plan_width + 2);
         }
-        let gist = if self.panes.verdicts.is_empty() {
-            self.verdicts.gist(&cx.session)
+        let summary_row = if self.panes.verdicts.is_empty() {
+            self.verdicts.summary_row(&cx.session)
         } else {
             Row::default()
         };
         let (room, place) = (
-            width.saturating_sub(titles.width() + gist.width()),
+            width.saturating_sub(titles.width() + summary_row.width()),
             self.place(cx),
         );
         let name = self.name(room.saturating_sub(text::width(&place) + 3), cx);
         let run = pane_title(&name, focus).put(place, Tone::Dim).ruled(room);
-        canvas.row(self.panes.timeline, 0, titles.join(run).join(gist));
+        canvas.row(self.panes.timeline, 0, titles.join(run).join(summary_row));
         self.timeline.scroll.draw(canvas, focus, self.head_columns);
     }
 

@@ -21,14 +21,14 @@ pub enum PinScope {
 }
 
 /// Handles the labelling keys for the focused entry and step.
-pub struct Keys<'a> {
+pub struct LabelKeys<'a> {
     pub run: RunIndex,
     pub entry: Entry,
-    pub aim: PinScope,
+    pub pin_scope: PinScope,
     pub cx: &'a Context,
 }
 
-impl Keys<'_> {
+impl LabelKeys<'_> {
     pub fn act(&self, action: Action) -> Result<Reply> {
         if let Some(number) = action.choice() {
             return self.choose(number);
@@ -66,7 +66,7 @@ impl Keys<'_> {
                 )
             }
             Action::Note
-                if let PinScope::Step(place) = self.aim
+                if let PinScope::Step(place) = self.pin_scope
                     && place != Place::WHOLE =>
             {
                 Target {
@@ -174,7 +174,7 @@ impl Keys<'_> {
 
     /// The place to pin a mode to: the focused step, or the whole run during adjudication.
     fn place(&self) -> Place {
-        let (PinScope::Step(place) | PinScope::Run(place)) = self.aim;
+        let (PinScope::Step(place) | PinScope::Run(place)) = self.pin_scope;
         if self.is_ruling() {
             Place::WHOLE
         } else {
@@ -185,7 +185,7 @@ impl Keys<'_> {
     pub fn toggle(&self, choice: ModeChoice) -> Reply {
         let place = self.place();
         let (mode, None) = self.cx.session.modes().resolve(&choice) else {
-            return Reply::Tick {
+            return Reply::AssignMode {
                 choice,
                 places: vec![(self.run, place)],
                 method: LabelMethod::Singly,
@@ -196,7 +196,7 @@ impl Keys<'_> {
             ..self.whole(mode.question())
         };
         let ticks = self.cx.session.answers(self.item()).ticks(mode.question());
-        match self.aim {
+        match self.pin_scope {
             PinScope::Run(_) if !ticks.is_empty() => self.whole(mode.question()).withdraw(),
             _ if ticks.iter().any(|tick| tick.part == place.part) => target.toggle(),
             _ if mode.definition.is_empty() => target.toggle(),

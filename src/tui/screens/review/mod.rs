@@ -29,12 +29,12 @@ use runjury_core::{Correction, Dependency, Generation, IndexChanges, Intent, Ite
 use runjury_model::{QuestionId, StepIndex, text, verdict};
 
 use self::detail::DetailTab;
-use self::judging::{Keys, PinScope};
+use self::judging::{LabelKeys, PinScope};
 pub use self::pair::PairScreen;
 use self::panes::{Pane, Panes};
 pub use self::pinned::Pin;
 pub use self::preferences::Preferences;
-use self::reading::{Reading, Reference};
+use self::reading::{AnalysedRun, Reference};
 use self::remarks::Remarks;
 pub use self::steps::StepPainter;
 use self::suspect_order::SuspectOrder;
@@ -50,7 +50,7 @@ use crate::tui::widgets::{Canvas, Click, Focus, Pager, Row};
 /// The Review screen, where one run is read and labelled.
 pub struct ReviewScreen {
     index: RunIndex,
-    reading: Reading,
+    reading: AnalysedRun,
     /// The generation that `reading` was read at.
     generation: Generation,
     /// The run has been rewritten in its file, and the reviewer has yet to be told.
@@ -70,7 +70,7 @@ pub struct ReviewScreen {
     pinned: Pager,
     detail: Pager,
     /// What `detail` holds, so that it is built again only when that changes.
-    detail_of: Option<Described>,
+    detail_of: Option<DetailSubject>,
     detail_tab: DetailTab,
     panes: Panes,
     search: Option<Regex>,
@@ -80,7 +80,7 @@ pub struct ReviewScreen {
 
 /// What the detail pane is about.
 #[derive(Clone, Copy, PartialEq)]
-enum Described {
+enum DetailSubject {
     Line { line: Line, detail_tab: DetailTab },
     Verdict { entry: usize, labels: Generation },
 }
@@ -88,7 +88,7 @@ enum Described {
 impl ReviewScreen {
     /// Opens a run on the filter's first match, or else on its first critical remark, or else on the first suspect.
     pub fn open(index: RunIndex, cx: &mut Context) -> Result<Self> {
-        let reading = Reading::of(index, None, &mut cx.session)?;
+        let reading = AnalysedRun::of(index, None, &mut cx.session)?;
         let session = &cx.session;
         let timeline = Timeline::of(&reading, session.settings());
         let mut screen = Self {
@@ -136,7 +136,7 @@ impl ReviewScreen {
 
     /// Rereads the run after it, its plan or its blinding has changed, keeping the cursor's place.
     fn read_again(&mut self, cx: &mut Context) -> Result<()> {
-        self.reading = Reading::of(self.index, self.reference.as_ref(), &mut cx.session)?;
+        self.reading = AnalysedRun::of(self.index, self.reference.as_ref(), &mut cx.session)?;
         let timeline = Timeline::of(&self.reading, cx.session.settings());
         let earlier = std::mem::replace(&mut self.timeline, timeline);
         self.timeline.resume(earlier);
@@ -156,8 +156,8 @@ impl ReviewScreen {
     }
 
     /// Invalidates the panes after a change of view or rendering.
-    fn show_again(&mut self) {
-        self.timeline.scroll.outdate();
+    fn invalidate_panes(&mut self) {
+        self.timeline.scroll.invalidate();
         self.timeline.jump(self.timeline.index());
         self.detail_of = None;
         self.pinned.restart(self.pinned.sought().cloned());
@@ -212,17 +212,17 @@ impl ReviewScreen {
         }
     }
 
-    fn keys<'a>(&self, cx: &'a Context) -> Keys<'a> {
+    fn keys<'a>(&self, cx: &'a Context) -> LabelKeys<'a> {
         let place = self.reading.place(self.timeline.line());
-        let aim = if self.panes.focused == Pane::Verdicts {
+        let pin_scope = if self.panes.focused == Pane::Verdicts {
             PinScope::Run(place)
         } else {
             PinScope::Step(place)
         };
-        Keys {
+        LabelKeys {
             run: self.index,
             entry: self.entry().clone(),
-            aim,
+            pin_scope,
             cx,
         }
     }
@@ -257,7 +257,7 @@ impl ReviewScreen {
         }
         let steps = &self.reading.run.steps;
         let next = StepIndex::enumerate(steps)
-            .filter(|&(later, step)| later > at && step.is_the_agents())
+            .filter(|&(later, step)| later > at && step.is_by_agent())
             .find_map(|(later, _)| self.timeline.line_of_step(later));
         self.jump(next.unwrap_or(self.timeline.index()));
         Ok(target.answer(value))
@@ -299,7 +299,7 @@ impl Screen for ReviewScreen {
         let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
             self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
-            self.timeline.scroll.outdate();
+            self.timeline.scroll.invalidate();
         }
         if std::mem::take(&mut self.has_changed) {
             return Ok(Reply::Say("This run has just changed in its file. Labels on the old version are kept as stale.".into()));
@@ -338,8 +338,10 @@ impl Screen for ReviewScreen {
             return Ok(Reply::Done);
         }
         match action {
-            Action::NextDifference => self.go_onward(SearchDirection::Forward, cx),
-            Action::PreviousDifference => self.go_onward(SearchDirection::Backward, cx),
+            Action::NextDifference => self.go_to_match_or_suspect(SearchDirection::Forward, cx),
+            Action::PreviousDifference => {
+                self.go_to_match_or_suspect(SearchDirection::Backward, cx)
+            }
             Action::Search => Ok(super::ask_search()),
             Action::Origin => self.trace_ids(),
             Action::Reveal => {
@@ -372,12 +374,12 @@ impl Screen for ReviewScreen {
             }
             Action::SwitchView => {
                 cx.preferences.switch_view();
-                self.show_again();
+                self.invalidate_panes();
                 Ok(Reply::Done)
             }
             Action::SwitchRendering => {
                 cx.preferences.switch_rendering();
-                self.show_again();
+                self.invalidate_panes();
                 Ok(Reply::Done)
             }
             Action::OpenTask => Ok(Reply::Open(Item::Task(
@@ -413,12 +415,12 @@ impl Screen for ReviewScreen {
         Ok(Reply::Done)
     }
 
-    fn point_at(&mut self, point: Position) {
-        self.panes.point_at(point);
+    fn focus_pane_at(&mut self, point: Position) {
+        self.panes.focus_pane_at(point);
     }
 
     fn click(&mut self, point: Position) -> Click {
-        self.point_at(point);
+        self.focus_pane_at(point);
         match self.panes.focused {
             Pane::Timeline => self.timeline.scroll.click(point),
             Pane::Pinned => self.pinned.reader.cursor.click(point),

@@ -91,7 +91,7 @@ impl ReviewScreen {
         if let Some(studied) = cx
             .session
             .navigation()
-            .judge_under_study
+            .last_viewed_judge
             .filter(|&judge| ratings.iter().any(|rating| rating.rater.name == judge))
         {
             ratings.retain(|rating| rating.rater.name == studied);
@@ -119,7 +119,11 @@ impl ReviewScreen {
     }
 
     /// Goes to the next search match or, without a search, to the next suspect or difference.
-    pub(super) fn go_onward(&mut self, direction: SearchDirection, cx: &Context) -> Result<Reply> {
+    pub(super) fn go_to_match_or_suspect(
+        &mut self,
+        direction: SearchDirection,
+        cx: &Context,
+    ) -> Result<Reply> {
         if self.panes.focused == Pane::Pinned
             && let Some(sought) = self.pinned.sought().cloned()
         {
@@ -129,7 +133,7 @@ impl ReviewScreen {
             return Ok(Reply::Done);
         }
         if self.search.is_none() {
-            let next = self.suspect_order.go_on(self.timeline.index(), direction);
+            let next = self.suspect_order.advance(self.timeline.index(), direction);
             self.jump(next.context("This run has no differences and no findings.")?);
             return Ok(Reply::Done);
         }
@@ -178,7 +182,7 @@ impl ReviewScreen {
             .filter(|&at| pattern.is_some() && is_match(lines[at]))
             .collect();
         self.search = pattern;
-        self.timeline.scroll.outdate();
+        self.timeline.scroll.invalidate();
     }
 
     fn end_search(&mut self) {

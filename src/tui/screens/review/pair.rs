@@ -59,13 +59,13 @@ impl PairScreen {
         if action == Action::Right || (action == Action::Open && !was_unfolded) {
             self.unfolded.insert(at);
         }
-        self.scroll.outdate();
+        self.scroll.invalidate();
         self.scroll.go_to(at);
     }
 
     fn go_to_difference(&mut self, direction: SearchDirection) -> Result<()> {
         let next = direction
-            .round(self.scroll.at(), self.pairs.len())
+            .cycle_from(self.scroll.at(), self.pairs.len())
             .find(|&at| self.differs(at));
         self.scroll
             .go_to(next.context("The two runs made the same calls.")?);
@@ -135,7 +135,7 @@ impl Screen for PairScreen {
             }
             _ => return Ok(Reply::handled(self.scroll.follow(action, self.pairs.len()))),
         }
-        self.scroll.outdate();
+        self.scroll.invalidate();
         Ok(Reply::Done)
     }
 
@@ -178,7 +178,7 @@ impl Screen for PairScreen {
                 };
                 let [left, right] =
                     [&left, &right].map(|side| side.get(line).cloned().unwrap_or_default());
-                left.sized(width)
+                left.fit_to_width(width)
                     .put(format!(" {glyph} "), tone)
                     .join(right)
             };

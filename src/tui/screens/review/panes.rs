@@ -24,7 +24,7 @@ pub enum Pane {
 
 /// The facts about the content that the layout depends on.
 #[derive(Clone, Copy)]
-pub struct Needs {
+pub struct LayoutNeeds {
     pub view: View,
     pub timeline_lines: usize,
     pub has_pin: bool,
@@ -45,18 +45,18 @@ pub struct Panes {
 }
 
 impl Panes {
-    pub fn move_focus(&mut self, direction: SearchDirection, needs: Needs) {
+    pub fn move_focus(&mut self, direction: SearchDirection, needs: LayoutNeeds) {
         let mut order = vec![Pane::Timeline, Pane::Pinned, Pane::Verdicts, Pane::Detail];
         order.retain(|&pane| pane != Pane::Pinned || needs.has_pin);
         let here = order
             .iter()
             .position(|&pane| pane == self.focused)
             .unwrap_or(0);
-        self.focused = order[direction.round(here, order.len()).next().unwrap_or(0)];
+        self.focused = order[direction.cycle_from(here, order.len()).next().unwrap_or(0)];
     }
 
     /// Divides the body among the panes. Unused panes get no space.
-    pub fn lay_out(&mut self, body: Rect, needs: Needs) {
+    pub fn lay_out(&mut self, body: Rect, needs: LayoutNeeds) {
         *self = Self {
             focused: self.focused,
             is_zoomed: self.is_zoomed,
@@ -80,13 +80,13 @@ impl Panes {
             (rest, self.verdicts) = split_left(rest, rest.width.saturating_sub(side));
         }
         if body.width >= WIDTH_FOR_SIDE && needs.view == View::Conversation {
-            self.lay_out_abreast(rest, needs);
+            self.lay_out_side_by_side(rest, needs);
         } else {
             self.lay_out_stacked(rest, needs);
         }
     }
 
-    fn lay_out_abreast(&mut self, area: Rect, needs: Needs) {
+    fn lay_out_side_by_side(&mut self, area: Rect, needs: LayoutNeeds) {
         let side;
         (self.timeline, side) = split_left(area, area.width / 5 * 3);
         let side = split_left(side, 1).1;
@@ -94,7 +94,7 @@ impl Panes {
         (self.detail, self.pinned) = split_top(side, side.height - pinned_lines);
     }
 
-    fn lay_out_stacked(&mut self, area: Rect, needs: Needs) {
+    fn lay_out_stacked(&mut self, area: Rect, needs: LayoutNeeds) {
         let pinned_lines = match self.focused {
             _ if !needs.has_pin => 0,
             Pane::Pinned => area.height / 5 * 3,
@@ -127,7 +127,7 @@ impl Panes {
         Focus::when(self.focused == pane)
     }
 
-    pub fn point_at(&mut self, point: Position) {
+    pub fn focus_pane_at(&mut self, point: Position) {
         for pane in [Pane::Timeline, Pane::Pinned, Pane::Detail, Pane::Verdicts] {
             if self.area_mut(pane).contains(point) {
                 self.focused = pane;

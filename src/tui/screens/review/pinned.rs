@@ -5,7 +5,7 @@ use runjury_core::{Item, RunIndex, Session};
 use runjury_model::{Body, RaterKind, Rating, Run, StepIndex};
 
 use super::content;
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use crate::tui::overlay::Choice;
 use crate::tui::screen::Setting;
 use crate::tui::theme::{Mark, Tone};
@@ -58,7 +58,7 @@ impl Pin {
         self,
         outline: &mut Outline,
         index: RunIndex,
-        reading: &Reading,
+        reading: &AnalysedRun,
         session: &Session,
     ) {
         let run = &reading.run;
@@ -106,7 +106,7 @@ fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: 
     if ratings.is_empty() {
         return outline.line("No one else's verdict on this run is in view.", Tone::Dim);
     }
-    let studied = session.navigation().judge_under_study;
+    let studied = session.navigation().last_viewed_judge;
     ratings.sort_by_key(|rating| {
         (
             Some(rating.rater.name) != studied,

@@ -30,7 +30,7 @@ impl Reference {
 }
 
 /// A run with its analysis, limited to what blinding allows. It is rebuilt when the blinding changes.
-pub struct Reading {
+pub struct AnalysedRun {
     pub run: Run,
     pub comparison: Option<Comparison>,
     /// The findings, sorted by step.
@@ -42,7 +42,7 @@ pub struct Reading {
     hashes: OnceCell<Vec<u64>>,
 }
 
-impl Reading {
+impl AnalysedRun {
     pub fn of(
         index: RunIndex,
         reference: Option<&Reference>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use runjury_core::{Item, RunIndex, Session};
 use runjury_model::{Name, QuestionId, StepIndex, verdict};
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use crate::tui::theme::Tone;
 
 const MAX_NAMED: usize = 2;
@@ -22,7 +22,7 @@ pub struct Remark {
 pub struct Remarks(Vec<(Option<StepIndex>, Remark)>);
 
 impl Remarks {
-    pub fn of(index: RunIndex, reading: &Reading, session: &Session) -> Self {
+    pub fn of(index: RunIndex, reading: &AnalysedRun, session: &Session) -> Self {
         let item = Item::Run(index);
         let mut remarks = Vec::new();
         for mode in &session.settings().codebook.failure_modes {
@@ -80,7 +80,7 @@ impl Remarks {
 /// A line for each rating of each step, with who gave it.
 fn step_ratings(
     index: RunIndex,
-    reading: &Reading,
+    reading: &AnalysedRun,
     session: &Session,
 ) -> Vec<(Option<StepIndex>, Remark)> {
     let mut raters: BTreeMap<(StepIndex, Name), Vec<&str>> = BTreeMap::new();

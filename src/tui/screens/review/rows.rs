@@ -7,9 +7,9 @@ use runjury_model::json::Value;
 use runjury_model::{PlanStep, Settings, split_tool, text};
 
 use super::preferences::View;
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use super::remarks::Remarks;
-use super::steps::{Painted, SPEAKER_COLUMNS, StepPainter};
+use super::steps::{SPEAKER_COLUMNS, StepPainter, StepRows};
 use super::timeline::{GroupKind, Layout, Line};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Column, Fold, Row};
@@ -24,7 +24,7 @@ const MAX_ROWS: usize = 6;
 const LONG_MESSAGE: usize = 8;
 
 /// The width of the plan's column, which is zero with no plan.
-pub fn plan_width(reading: &Reading, view: View, width: usize) -> usize {
+pub fn plan_width(reading: &AnalysedRun, view: View, width: usize) -> usize {
     if reading.comparison.is_none() {
         return 0;
     }
@@ -35,7 +35,7 @@ pub fn plan_width(reading: &Reading, view: View, width: usize) -> usize {
 
 /// Draws the lines of one timeline at one width.
 pub struct Painter<'a> {
-    pub reading: &'a Reading,
+    pub reading: &'a AnalysedRun,
     pub layout: &'a Layout,
     pub remarks: &'a Remarks,
     pub settings: &'a Settings,
@@ -55,7 +55,7 @@ pub fn margin(plan_width: usize) -> usize {
 
 impl Painter<'_> {
     pub fn block(&self, line: Line) -> Vec<Row> {
-        let Painted {
+        let StepRows {
             number,
             mut head,
             tail,
@@ -65,7 +65,9 @@ impl Painter<'_> {
         if self.steps.view == View::Compact && !self.layout.is_unfolded(line) {
             head.truncate(1);
             let first = head.pop().unwrap_or_default();
-            head.push(first.spread(self.glyphs(line), self.steps.width.saturating_sub(hang)));
+            head.push(
+                first.with_right_aligned(self.glyphs(line), self.steps.width.saturating_sub(hang)),
+            );
         } else if head.len() > LONG_MESSAGE && self.reading.call(line).is_none() {
             remarks.append(&mut head);
             head = remarks;
@@ -132,7 +134,7 @@ impl Painter<'_> {
         self.plan_side(Line::Task)
     }
 
-    fn run_side(&self, line: Line) -> Painted {
+    fn run_side(&self, line: Line) -> StepRows {
         let run = &self.reading.run;
         let head = match line {
             Line::Step { at, .. } => {
@@ -143,22 +145,22 @@ impl Painter<'_> {
                 };
                 return self.steps.paint(at, fold, self.difference(line));
             }
-            Line::Summary => self.said(
+            Line::Summary => self.labelled_rows(
                 "run",
                 &self.reading.summary(self.settings).line(self.reading),
                 Tone::Plain,
             ),
-            Line::Task => self.said("task", &self.task_contents(), Tone::Dim),
-            Line::Answer => self.said(
+            Line::Task => self.labelled_rows("task", &self.task_contents(), Tone::Dim),
+            Line::Answer => self.labelled_rows(
                 "answer",
                 run.final_answer().unwrap_or_default(),
                 Tone::Plain,
             ),
-            Line::Verifier => self.said("check", &self.check_summary(), Tone::Plain),
+            Line::Verifier => self.labelled_rows("check", &self.check_summary(), Tone::Plain),
             Line::Group(group) => vec![self.group(group)],
             Line::Missing { .. } => self.missing(line),
         };
-        Painted {
+        StepRows {
             number: Row::of(" ".repeat(self.steps.number_columns()), Tone::Dim),
             head,
             tail: Vec::new(),
@@ -169,7 +171,7 @@ impl Painter<'_> {
         self.steps.width.saturating_sub(self.steps.number_columns())
     }
 
-    fn said(&self, who: &str, words: &str, tone: Tone) -> Vec<Row> {
+    fn labelled_rows(&self, who: &str, words: &str, tone: Tone) -> Vec<Row> {
         let label = text::pad(&format!("{who} "), SPEAKER_COLUMNS.max(who.len() + 1));
         let rows = if self.steps.view == View::Compact {
             1

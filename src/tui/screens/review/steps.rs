@@ -13,7 +13,7 @@ use crate::tui::widgets::{Fold, Outline, Reader, Rendering, Row};
 /// Sub-agents are indented no deeper than this.
 const MAX_INDENTS: usize = 4;
 /// A step's time and tokens show only in a column wider than this.
-const ROOM_FOR_COSTS: usize = 70;
+const MIN_WIDTH_FOR_COSTS: usize = 70;
 /// The widest that messages are wrapped to, since longer lines are hard to read.
 const WIDEST_PROSE: usize = 110;
 /// The width of the speaker's name and the space after it.
@@ -31,7 +31,7 @@ const MAX_COUNTED_BYTES: usize = 1 << 20;
 
 /// A step's rows, split into head and tail so that remarks can go between them.
 #[derive(Default)]
-pub struct Painted {
+pub struct StepRows {
     /// The step's number, which stands before its first row.
     pub number: Row,
     /// The whole message, or the call with its source text.
@@ -40,7 +40,7 @@ pub struct Painted {
     pub tail: Vec<Row>,
 }
 
-impl Painted {
+impl StepRows {
     /// All of the rows, with no remarks between head and tail.
     pub fn rows(self) -> Vec<Row> {
         let hang = Row::of(" ".repeat(self.number.width()), Tone::Plain);
@@ -69,7 +69,7 @@ impl StepPainter<'_> {
     }
 
     /// Renders one step. For a call, `remark` is shown after the tool's name.
-    pub fn paint(&self, at: StepIndex, fold: Fold, remark: Row) -> Painted {
+    pub fn paint(&self, at: StepIndex, fold: Fold, remark: Row) -> StepRows {
         let steps = &self.run.steps;
         let step = &steps[at];
         let ancestors = std::iter::successors(step.parent, |&parent| steps[parent].parent);
@@ -84,10 +84,10 @@ impl StepPainter<'_> {
             Body::Message { role, text } => self.message(step, *role, text, fold, room),
             Body::Call(call) => self.call(step, call, fold, remark, room),
         };
-        Painted { number, ..painted }
+        StepRows { number, ..painted }
     }
 
-    fn message(&self, step: &Step, role: Role, said: &str, fold: Fold, room: usize) -> Painted {
+    fn message(&self, step: &Step, role: Role, said: &str, fold: Fold, room: usize) -> StepRows {
         let (speaker, tone, folded_rows) = match role {
             Role::User => ("user", Tone::Accent, MESSAGE_ROWS),
             Role::Assistant => ("agent", Tone::Strong, MESSAGE_ROWS),
@@ -112,7 +112,7 @@ impl StepPainter<'_> {
                     outline.prose(start_of(said, MESSAGE_ROWS))
                 })
             }
-            (Fold::Closed, View::Conversation) => glimpse(said, folded_rows, width),
+            (Fold::Closed, View::Conversation) => preview(said, folded_rows, width),
         };
         if step.abandoned {
             rows.insert(0, Row::of("(abandoned)", Tone::Warn));
@@ -121,13 +121,13 @@ impl StepPainter<'_> {
         let named = |(row, speaker): (Row, &str)| {
             Row::of(text::pad(speaker, SPEAKER_COLUMNS), tone).join(row)
         };
-        Painted {
+        StepRows {
             head: rows.into_iter().zip(speakers).map(named).collect(),
-            ..Painted::default()
+            ..StepRows::default()
         }
     }
 
-    fn call(&self, step: &Step, call: &Call, fold: Fold, remark: Row, room: usize) -> Painted {
+    fn call(&self, step: &Step, call: &Call, fold: Fold, remark: Row, room: usize) -> StepRows {
         let name = if text::width(&call.tool) * 2 > room {
             split_tool(&call.tool).1
         } else {
@@ -145,7 +145,7 @@ impl StepPainter<'_> {
         }
         title = title.join(remark).put(" ", Tone::Plain);
         let mut right = Row::of(
-            if room > ROOM_FOR_COSTS {
+            if room > MIN_WIDTH_FOR_COSTS {
                 costs(step)
             } else {
                 String::new()
@@ -154,9 +154,9 @@ impl StepPainter<'_> {
         );
         if self.view == View::Compact && fold == Fold::Closed {
             let title = title.put(runs::arguments_line(&call.arguments, room), Tone::Dim);
-            return Painted {
-                head: vec![title.spread(right, room)],
-                ..Painted::default()
+            return StepRows {
+                head: vec![title.with_right_aligned(right, room)],
+                ..StepRows::default()
             };
         }
         right = right.put(result_note(call, fold), Tone::Dim);
@@ -178,19 +178,19 @@ impl StepPainter<'_> {
             }
             title = title.put(plain_line(&arguments.plain, room), Tone::Dim);
         }
-        let mut head = vec![title.spread(right, room)];
+        let mut head = vec![title.with_right_aligned(right, room)];
         head.extend(
             below
                 .into_iter()
                 .map(|row| Row::of("  ", Tone::Dim).join(row)),
         );
-        Painted {
+        StepRows {
             head,
             tail: tail
                 .into_iter()
                 .map(|row| Row::of("  │ ", Tone::Dim).join(row))
                 .collect(),
-            ..Painted::default()
+            ..StepRows::default()
         }
     }
 
@@ -204,9 +204,9 @@ impl StepPainter<'_> {
 
     /// Renders an outline, cutting a long one to `most` rows and a hint that there is more.
     fn rows(&self, width: usize, most: usize, describe: impl FnOnce(&mut Outline)) -> Vec<Row> {
-        let mut outline = Outline::brief(self.rendering, width + 2);
+        let mut outline = Outline::paged(self.rendering, width + 2);
         describe(&mut outline);
-        let mut rows = Reader::still(outline, width, most + 2, self.sought);
+        let mut rows = Reader::static_rows(outline, width, most + 2, self.sought);
         if rows.len() > most + 1 {
             rows.truncate(most);
             let hint = if most == UNFOLDED_ROWS {
@@ -226,13 +226,14 @@ fn start_of(text: &str, rows: usize) -> &str {
 }
 
 /// A dim preview of a text in at most `rows` rows, with its line breaks removed.
-fn glimpse(said: &str, rows: usize, width: usize) -> Vec<Row> {
+fn preview(said: &str, rows: usize, width: usize) -> Vec<Row> {
     let line = text::clean_line(said, width * (rows + 1));
     let mut wrapped = Row::wrapped(&line, width, Tone::Dim);
     if wrapped.len() > rows {
         wrapped.truncate(rows);
         let last = wrapped.pop().unwrap_or_default();
-        wrapped.push(last.spread(Row::of(format!(" ▸ {}", size(said)), Tone::Dim), width));
+        wrapped
+            .push(last.with_right_aligned(Row::of(format!(" ▸ {}", size(said)), Tone::Dim), width));
     }
     wrapped
 }
@@ -250,7 +251,7 @@ fn error_rows(call: &Call, width: usize) -> Vec<Row> {
     if rows.len() > ERROR_ROWS {
         rows.truncate(ERROR_ROWS);
         let last = rows.pop().unwrap_or_default();
-        rows.push(last.spread(Row::of(" …", Tone::Dim), room));
+        rows.push(last.with_right_aligned(Row::of(" …", Tone::Dim), room));
     }
     rows
 }

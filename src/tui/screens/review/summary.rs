@@ -5,7 +5,7 @@ use runjury_analysis::explain::{self, Changed, Effort, TokenUse};
 use runjury_core::report::runs;
 use runjury_model::{Run, Settings, StepIndex, text};
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline};
 
@@ -33,7 +33,7 @@ impl Summary {
     }
 
     /// `6 calls, 1 failed · changed O-2291 · 8 s · 3 suspects`
-    pub fn line(&self, reading: &Reading) -> String {
+    pub fn line(&self, reading: &AnalysedRun) -> String {
         let mut calls = text::count(reading.run.calls().count(), "call");
         if !self.effort.errors.is_empty() {
             calls += &format!(", {} failed", self.effort.errors.len());
@@ -67,7 +67,7 @@ impl Summary {
     }
 
     /// Writes the full summary, tagging each entry with the index of its step.
-    pub fn describe(&self, outline: &mut Outline, reading: &Reading) {
+    pub fn describe(&self, outline: &mut Outline, reading: &AnalysedRun) {
         outline.line(&self.line(reading), Tone::Plain);
         if let Some(caveat) = &reading.caveat {
             outline.line(caveat, Tone::Warn);

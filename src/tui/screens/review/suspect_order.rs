@@ -2,7 +2,7 @@
 
 use runjury_analysis::compare::Status;
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use super::timeline::{Line, SearchDirection, Timeline};
 
 /// The suspects by rank, then the other lines that matter. If there are none, the lines that differ from the plan.
@@ -14,7 +14,7 @@ pub struct SuspectOrder {
 }
 
 impl SuspectOrder {
-    pub fn of(reading: &Reading, timeline: &Timeline) -> Self {
+    pub fn of(reading: &AnalysedRun, timeline: &Timeline) -> Self {
         let lines_where = |is_wanted: &dyn Fn(Line) -> bool| {
             Vec::from_iter(
                 (0..timeline.lines().len()).filter(|&at| is_wanted(timeline.lines()[at])),
@@ -40,14 +40,14 @@ impl SuspectOrder {
     }
 
     /// Moves to the next stop. If the cursor is not on a stop, continues from the last one visited.
-    pub fn go_on(&mut self, from_line: usize, direction: SearchDirection) -> Option<usize> {
+    pub fn advance(&mut self, from_line: usize, direction: SearchDirection) -> Option<usize> {
         let here = self
             .stops
             .iter()
             .position(|&stop| stop == from_line)
             .or(self.visited);
         self.visited = match here {
-            Some(here) => direction.round(here, self.stops.len()).next(),
+            Some(here) => direction.cycle_from(here, self.stops.len()).next(),
             None => Some(0),
         };
         self.stops.get(self.visited?).copied()

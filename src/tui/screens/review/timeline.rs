@@ -7,7 +7,7 @@ use runjury_analysis::compare::{Row, Status, Toolbox};
 use runjury_analysis::{explain, findings};
 use runjury_model::{Effect, Role, Run, Settings, StepIndex};
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use crate::tui::action::Action;
 use crate::tui::widgets::{Fold, Scroll};
 
@@ -75,7 +75,7 @@ pub enum SearchDirection {
 
 impl SearchDirection {
     /// Every index below `count` once, starting after `from` and wrapping round.
-    pub fn round(self, from: usize, count: usize) -> impl Iterator<Item = usize> {
+    pub fn cycle_from(self, from: usize, count: usize) -> impl Iterator<Item = usize> {
         (1..=count).map(move |distance| match self {
             Self::Forward => (from + distance) % count,
             Self::Backward => (from + count - distance) % count,
@@ -95,7 +95,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    fn of(reading: &Reading, settings: &Settings) -> Self {
+    fn of(reading: &AnalysedRun, settings: &Settings) -> Self {
         let toolbox = Toolbox::new(settings, &reading.run.task);
         let kind_of = |line: Line| group_kind(line, reading, &toolbox);
         let mut layout = Self::default();
@@ -163,18 +163,18 @@ pub struct Timeline {
 
 impl Timeline {
     /// Opens where the run most likely went wrong.
-    pub fn of(reading: &Reading, settings: &Settings) -> Self {
+    pub fn of(reading: &AnalysedRun, settings: &Settings) -> Self {
         let mut timeline = Self {
             layout: Layout::of(reading, settings),
             scroll: Scroll::default(),
             scope: Scope::Everything,
         };
-        timeline.jump(timeline.opening(reading).unwrap_or(0));
+        timeline.jump(timeline.initial_line(reading).unwrap_or(0));
         timeline
     }
 
     /// The line to open on: the first suspect, or else the verifier's output if its check failed.
-    fn opening(&self, reading: &Reading) -> Option<usize> {
+    fn initial_line(&self, reading: &AnalysedRun) -> Option<usize> {
         match reading.suspects.first() {
             Some(suspect) => self.line_of_step(suspect.at),
             None => {
@@ -207,7 +207,7 @@ impl Timeline {
 
     /// The index of every line once, starting after the cursor's and wrapping round.
     pub fn onward(&self, direction: SearchDirection) -> impl Iterator<Item = usize> + use<> {
-        direction.round(self.index(), self.lines().len())
+        direction.cycle_from(self.index(), self.lines().len())
     }
 
     /// Moves to a line, showing it if it was hidden.
@@ -238,7 +238,7 @@ impl Timeline {
             self.find(|line| line == was || (line.step().is_some() && line.step() == was.step()));
         self.layout.unfolded = earlier.layout.unfolded;
         self.scroll = earlier.scroll;
-        self.scroll.outdate();
+        self.scroll.invalidate();
         self.jump(place.unwrap_or(0));
     }
 
@@ -255,10 +255,10 @@ impl Timeline {
                 self.refold();
             }
             (Action::Right, Line::Step { at, .. }) if self.layout.unfolded.insert(at) => {
-                self.scroll.outdate()
+                self.scroll.invalidate()
             }
             (Action::Left, Line::Step { at, .. }) if self.layout.unfolded.remove(&at) => {
-                self.scroll.outdate()
+                self.scroll.invalidate()
             }
             (Action::Expand, _) => self.fold_all(),
             _ => return self.scroll.follow(action, self.layout.shown.len()),
@@ -283,11 +283,11 @@ impl Timeline {
     fn refold(&mut self) {
         self.scope = Scope::Everything;
         self.layout.show_unfolded();
-        self.scroll.outdate();
+        self.scroll.invalidate();
     }
 
     /// Shows only the writes, a sub-agent's too, or everything again.
-    pub fn switch_scope(&mut self, reading: &Reading, settings: &Settings) {
+    pub fn switch_scope(&mut self, reading: &AnalysedRun, settings: &Settings) {
         let index = self.index();
         if self.scope == Scope::Writes {
             self.refold();
@@ -303,7 +303,7 @@ impl Timeline {
             .filter(|&at| is_kept(self.lines()[at]))
             .collect();
         self.scope = Scope::Writes;
-        self.scroll.outdate();
+        self.scroll.invalidate();
         self.go_near(index);
     }
 }
@@ -339,7 +339,7 @@ fn in_order(run: &Run, rows: &[Row]) -> Vec<Line> {
     lines
 }
 
-fn group_kind(line: Line, reading: &Reading, toolbox: &Toolbox<'_>) -> Option<GroupKind> {
+fn group_kind(line: Line, reading: &AnalysedRun, toolbox: &Toolbox<'_>) -> Option<GroupKind> {
     let step = &reading.run.steps[line.step()?];
     if step.parent.is_some() {
         return Some(GroupKind::SubAgent);
@@ -348,7 +348,7 @@ fn group_kind(line: Line, reading: &Reading, toolbox: &Toolbox<'_>) -> Option<Gr
         return Some(GroupKind::Reads);
     }
     let call = step.call()?;
-    let is_spare = reading.row(line)?.status == Status::Extra && !reading.matters(line);
-    (is_spare && !call.failed && toolbox.effect(call.tool) == Effect::Read)
+    let is_harmless_extra = reading.row(line)?.status == Status::Extra && !reading.matters(line);
+    (is_harmless_extra && !call.failed && toolbox.effect(call.tool) == Effect::Read)
         .then_some(GroupKind::Reads)
 }

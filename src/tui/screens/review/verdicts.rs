@@ -5,13 +5,13 @@ use runjury_core::report::runs::citations;
 use runjury_core::{Item, ItemKind, Label, Place, ReviewerRole, RunIndex, Session};
 use runjury_model::{Checkpoint, Name, QuestionId, Rating, text, verdict};
 
-use super::reading::Reading;
+use super::reading::AnalysedRun;
 use crate::tui::screen::Context;
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Canvas, Cursor, Focus, Outline, Row, split_left, split_top};
 
 /// The most answers by other raters shown beside the reviewer's.
-const MAX_BESIDE: usize = 5;
+const MAX_OTHER_ANSWERS: usize = 5;
 
 /// A row of the pane: the outcome, a checkpoint, a question or a failure mode.
 #[derive(Clone)]
@@ -83,7 +83,7 @@ pub struct Verdicts {
 
 impl Verdicts {
     /// Lists the entries of a run. In a dispute the cursor starts on the disputed one.
-    pub fn of(run: RunIndex, reading: &Reading, session: &Session) -> Self {
+    pub fn of(run: RunIndex, reading: &AnalysedRun, session: &Session) -> Self {
         let mut entries = vec![Entry::whole(
             QuestionId::Outcome,
             "Outcome",
@@ -207,7 +207,7 @@ impl Verdicts {
         canvas: &mut Canvas<'_>,
         area: Rect,
         focus: Focus,
-        reading: &Reading,
+        reading: &AnalysedRun,
         cx: &Context,
     ) {
         let session = &cx.session;
@@ -238,7 +238,7 @@ impl Verdicts {
                 Some(number) => self.mode_row(entry, number, reading, cx),
                 None => self.question_row(entry, session),
             };
-            left.spread(right.join(beside(entry, &others)), width)
+            left.with_right_aligned(right.join(other_raters_glyphs(entry, &others)), width)
         });
 
         let mut below = Vec::new();
@@ -267,14 +267,14 @@ impl Verdicts {
     }
 
     /// A one-line summary of the reviewer's verdict and the others', shown while the pane is hidden.
-    pub fn gist(&self, session: &Session) -> Row {
+    pub fn summary_row(&self, session: &Session) -> Row {
         let outcome = self.outcome();
         let mine = session
             .answers(self.item())
             .mine(outcome.question, outcome.place.part)
             .value;
         let Mark { glyph, tone } = Mark::of(mine.as_deref());
-        let mut gist = Row::of(" yours ", Tone::Dim).put(
+        let mut summary_row = Row::of(" yours ", Tone::Dim).put(
             format!("{glyph} {}", mine.unwrap_or_default()).trim_end(),
             tone,
         );
@@ -287,7 +287,7 @@ impl Verdicts {
                     .value
                     .is_some()
             };
-            gist = gist.put(
+            summary_row = summary_row.put(
                 format!(
                     " {}/{}",
                     checkpoints.iter().filter(is_rated).count(),
@@ -297,13 +297,13 @@ impl Verdicts {
             );
         }
         if session.view(self.run).has_stale_label() {
-            gist = gist.put(" (stale)", Tone::Warn);
+            summary_row = summary_row.put(" (stale)", Tone::Warn);
         }
-        let theirs = beside(outcome, &self.others(session));
+        let theirs = other_raters_glyphs(outcome, &self.others(session));
         if theirs.width() > 1 {
-            gist = gist.put("  others", Tone::Dim).join(theirs);
+            summary_row = summary_row.put("  others", Tone::Dim).join(theirs);
         }
-        gist.put(" ─", Tone::Dim)
+        summary_row.put(" ─", Tone::Dim)
     }
 
     /// The left and right parts of a question's row.
@@ -328,7 +328,7 @@ impl Verdicts {
         &self,
         entry: &Entry,
         number: usize,
-        reading: &Reading,
+        reading: &AnalysedRun,
         cx: &Context,
     ) -> (Row, Row) {
         let ticks = cx.session.answers(self.item()).ticks(entry.question);
@@ -369,7 +369,7 @@ impl Verdicts {
         }
         let mut others = self.others(session);
         others.sort_by_key(|rating| {
-            Some(rating.rater.name) != session.navigation().judge_under_study
+            Some(rating.rater.name) != session.navigation().last_viewed_judge
         });
         for rating in others.iter().filter(|rating| entry.is_answered_by(rating)) {
             let said = format!("{}: {}  ", rating.rater.name, rating.value);
@@ -386,13 +386,13 @@ impl Verdicts {
 }
 
 /// The other raters' answers, one glyph each. For a failure mode, only the "yes" answers are shown.
-fn beside(entry: &Entry, others: &[Rating]) -> Row {
+fn other_raters_glyphs(entry: &Entry, others: &[Rating]) -> Row {
     let theirs = others
         .iter()
         .filter(|rating| entry.is_answered_by(rating) && !rating.rater.is_stored());
     let shown = theirs.filter(|rating| entry.mode.is_none() || rating.value == verdict::YES);
     let mut row = Row::of(" ", Tone::Plain);
-    for rating in shown.take(MAX_BESIDE) {
+    for rating in shown.take(MAX_OTHER_ANSWERS) {
         row = match Mark::of(Some(&rating.value)) {
             _ if entry.mode.is_some() => row.put("✗", Tone::Bad),
             Mark::OTHER => row.put(format!("{:.4} ", rating.value.as_str()), Mark::OTHER.tone),

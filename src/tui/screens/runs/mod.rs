@@ -36,9 +36,9 @@ pub struct RunsScreen {
     /// The new list being built after more runs have arrived, while `rows` stays in view.
     refreshed: Option<Vec<RunIndex>>,
     /// Before linking: how many runs have been considered for the list, and at which generation.
-    arrivals: Option<(usize, Generation)>,
+    loading_progress: Option<(usize, Generation)>,
     /// The run to put the cursor on once it is listed.
-    wanted: Option<RunIndex>,
+    pending_focus: Option<RunIndex>,
     /// The run that Review was on when this screen was last entered.
     reviewed: Option<Item>,
 }
@@ -52,7 +52,7 @@ struct Subset {
 }
 
 impl RunsScreen {
-    pub fn behind(title: String, mut runs: Vec<RunIndex>, cx: &Context) -> Self {
+    pub fn for_subset(title: String, mut runs: Vec<RunIndex>, cx: &Context) -> Self {
         runs.sort_unstable();
         runs.dedup();
         Self {
@@ -73,7 +73,7 @@ impl RunsScreen {
     /// Empties the list, remembering the focused run for later unless it is the first.
     fn clear(&mut self) {
         if self.cursor.at > 0 {
-            self.wanted = self.wanted.or(self.focused());
+            self.pending_focus = self.pending_focus.or(self.focused());
         }
         self.rows.clear();
         self.cursor.at = 0;
@@ -81,9 +81,9 @@ impl RunsScreen {
     }
 
     fn extend(&mut self, runs: Vec<RunIndex>, session: &Session) {
-        if let Some(at) = runs.iter().position(|&run| Some(run) == self.wanted) {
+        if let Some(at) = runs.iter().position(|&run| Some(run) == self.pending_focus) {
             self.cursor.at = self.rows.len() + at;
-            self.wanted = None;
+            self.pending_focus = None;
         }
         let is_measured = self.rows.len() >= MEASURED_ROWS;
         self.rows.extend(runs);
@@ -93,9 +93,9 @@ impl RunsScreen {
     }
 
     /// Lists newly loaded runs before linking. A filter with text to search for lists nothing until then.
-    fn list_arrivals(&mut self, session: &Session) {
+    fn list_while_loading(&mut self, session: &Session) {
         let now = session.generation(Dependency::View);
-        let listed = match self.arrivals {
+        let listed = match self.loading_progress {
             Some((listed, then)) if then == now => listed,
             _ => {
                 self.clear();
@@ -103,12 +103,12 @@ impl RunsScreen {
             }
         };
         let runs = session.input().runs();
-        self.arrivals = Some((runs.len(), now));
+        self.loading_progress = Some((runs.len(), now));
         let filter = session.filter();
         if runs.len() > listed && !filter.has_text() {
             let kept = runs
                 .skip(listed)
-                .filter(|&run| filter.keeps_summary(session.view(run)));
+                .filter(|&run| filter.matches_summary(session.view(run)));
             self.extend(kept.collect(), session);
         }
     }
@@ -116,7 +116,7 @@ impl RunsScreen {
     fn sort_by(&mut self, sort: Sort) {
         self.sort = Some(sort);
         self.cursor.at = 0;
-        self.listing.outdate();
+        self.listing.invalidate();
     }
 
     fn is_searching(&self, cx: &Context) -> bool {
@@ -137,7 +137,7 @@ impl RunsScreen {
         if cx.session.filter().source() == earlier {
             return Reply::Unhandled;
         }
-        self.wanted = self.focused();
+        self.pending_focus = self.focused();
         Reply::Filter {
             source: earlier.into(),
             of: ItemKind::Run,
@@ -187,7 +187,7 @@ impl Screen for RunsScreen {
             let run = reviewed.and_then(Item::run);
             match self.rows.iter().position(|&row| Some(row) == run) {
                 Some(at) => self.cursor.at = at,
-                None if self.rows.is_empty() => self.wanted = run,
+                None if self.rows.is_empty() => self.pending_focus = run,
                 None => {}
             }
         }
@@ -196,12 +196,12 @@ impl Screen for RunsScreen {
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         if !cx.session.input().is_linked() {
-            self.list_arrivals(&cx.session);
+            self.list_while_loading(&cx.session);
             return Ok(Reply::Done);
         }
         let now = cx.session.generation(Dependency::View);
-        if self.listing.is_due(now) {
-            if self.listing.is_still_true(now) {
+        if self.listing.needs_run(now) {
+            if self.listing.is_result_valid(now) {
                 self.refreshed = Some(Vec::new());
             } else {
                 self.clear();
@@ -231,7 +231,7 @@ impl Screen for RunsScreen {
                 self.clear();
                 self.extend(refreshed, &cx.session);
             }
-            self.wanted = None;
+            self.pending_focus = None;
         }
         let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
@@ -261,8 +261,8 @@ impl Screen for RunsScreen {
 
     fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         self.clear();
-        self.listing.outdate();
-        self.wanted = self.wanted.and_then(|run| moves.run(run));
+        self.listing.invalidate();
+        self.pending_focus = self.pending_focus.and_then(|run| moves.run(run));
         self.selection.follow(moves);
         self.reviewed = self.reviewed.and_then(|item| moves.item(item));
         if let Some(subset) = &mut self.subset {

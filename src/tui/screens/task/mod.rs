@@ -40,10 +40,10 @@ pub struct TaskScreen {
     is_blank: bool,
     labels: Vec<Label>,
     /// The generation that `labels` were read at.
-    labels_of: Option<Generation>,
+    labels_generation: Option<Generation>,
     reader: Reader,
     /// The width that `reader` was written for. `None` when it must be written again.
-    written_for: Option<u16>,
+    outline_width: Option<u16>,
 }
 
 impl TaskScreen {
@@ -58,9 +58,9 @@ impl TaskScreen {
             detail: TaskDetail::default(),
             is_blank: true,
             labels: Vec::new(),
-            labels_of: None,
+            labels_generation: None,
             reader: Reader::default(),
-            written_for: None,
+            outline_width: None,
         })
     }
 
@@ -172,9 +172,9 @@ impl Screen for TaskScreen {
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Dependency::View);
-        if self.gathering.is_due(now) {
+        if self.gathering.needs_run(now) {
             let (snapshot, key) = (cx.session.snapshot(), self.key);
-            if self.gathering.is_still_true(now) {
+            if self.gathering.is_result_valid(now) {
                 self.gathering
                     .ask(now, snapshot, &cx.waker, DescribeTask(key));
             } else {
@@ -188,12 +188,12 @@ impl Screen for TaskScreen {
         while let Some(gathered) = self.gathering.take() {
             self.detail = gathered;
             self.is_blank = false;
-            self.written_for = None;
+            self.outline_width = None;
         }
         let now = cx.session.generation(Dependency::AllLabels);
-        if self.labels_of.replace(now) != Some(now) {
+        if self.labels_generation.replace(now) != Some(now) {
             self.labels = cx.session.revealer().read_task_labels(self.key)?;
-            self.written_for = None;
+            self.outline_width = None;
         }
         Ok(Reply::Done)
     }
@@ -210,7 +210,7 @@ impl Screen for TaskScreen {
     }
 
     fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
-        self.gathering.outdate();
+        self.gathering.invalidate();
         self.detail = TaskDetail::default();
         match moves.item(Item::Task(self.key)) {
             Some(_) => AfterReload::Stays,
@@ -280,7 +280,7 @@ impl Screen for TaskScreen {
         if self.readiness() != Readiness::Ready {
             return;
         }
-        if self.written_for.replace(body.width) != Some(body.width) {
+        if self.outline_width.replace(body.width) != Some(body.width) {
             let page = Page {
                 key: self.key,
                 detail: &self.detail,

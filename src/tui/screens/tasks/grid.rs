@@ -163,7 +163,7 @@ impl<'a> Grid<'a> {
             };
             let trials = self
                 .trials(&trials_of(audit, &self.systems[at], self.session))
-                .sized(self.cell_width);
+                .fit_to_width(self.cell_width);
             cells.push(Cell::Text(
                 Row::of(open, Tone::Accent)
                     .join(trials)

@@ -33,7 +33,7 @@ pub struct TasksScreen {
     column: Option<usize>,
     sort: Option<Sort>,
     /// The task to put the cursor on once it is listed.
-    wanted: Option<TaskKey>,
+    pending_focus: Option<TaskKey>,
     /// The task whose page was open when this screen was last entered.
     opened: Option<Item>,
 }
@@ -57,15 +57,15 @@ impl TasksScreen {
     /// Empties the list, remembering the focused task for later unless it is the first.
     fn clear(&mut self) {
         if self.cursor.at > 0 {
-            self.wanted = self.wanted.or(self.focused().map(|audit| audit.key));
+            self.pending_focus = self.pending_focus.or(self.focused().map(|audit| audit.key));
         }
         self.rows.clear();
         self.cursor.at = 0;
     }
 
-    fn go_to_wanted(&mut self) {
+    fn apply_pending_focus(&mut self) {
         if !self.rows.is_empty()
-            && let Some(key) = self.wanted.take()
+            && let Some(key) = self.pending_focus.take()
         {
             self.cursor.at = self
                 .rows
@@ -78,7 +78,7 @@ impl TasksScreen {
     fn sort_by(&mut self, sort: Sort) {
         self.sort = Some(sort);
         self.cursor.at = 0;
-        self.auditing.outdate();
+        self.auditing.invalidate();
     }
 
     fn open(&self, audit: &Audit, action: Action, cx: &Context) -> Reply {
@@ -160,16 +160,16 @@ impl Screen for TasksScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
         let opened = cx.session.navigation().last_opened(ItemKind::Task);
         if std::mem::replace(&mut self.opened, opened) != opened {
-            self.wanted = opened.and_then(Item::task);
-            self.go_to_wanted();
+            self.pending_focus = opened.and_then(Item::task);
+            self.apply_pending_focus();
         }
         Ok(cx.session.revealer().disclose_all(ItemKind::Run)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         let now = cx.session.generation(Dependency::RunLabels);
-        if cx.session.input().is_linked() && self.auditing.is_due(now) {
-            if !self.auditing.is_still_true(now) {
+        if cx.session.input().is_linked() && self.auditing.needs_run(now) {
+            if !self.auditing.is_result_valid(now) {
                 self.clear();
             }
             let request = AuditTasks {
@@ -183,7 +183,7 @@ impl Screen for TasksScreen {
             self.clear();
             self.systems = grid::systems_by_suite(&rows, &cx.session);
             self.rows = rows;
-            self.go_to_wanted();
+            self.apply_pending_focus();
         }
         Ok(Reply::Done)
     }
@@ -198,7 +198,7 @@ impl Screen for TasksScreen {
 
     fn follow(&mut self, _: &IndexChanges) -> AfterReload {
         self.clear();
-        self.auditing.outdate();
+        self.auditing.invalidate();
         AfterReload::Stays
     }
 

@@ -102,7 +102,7 @@ impl Styled {
         self.text.split('\n').flat_map(move |line| {
             let start = next;
             next += line.len() + 1;
-            let lead = lead_of(line, width / 2);
+            let lead = indent_and_marker_len(line, width / 2);
             let hang = text::width(&line[..lead]);
             let body = start + lead;
             let pieces = text::wrap(&line[lead..], width.saturating_sub(hang).max(1));
@@ -116,7 +116,7 @@ impl Styled {
 }
 
 /// The bytes of a line's indentation and list marker, unless they are more than `most`.
-fn lead_of(line: &str, most: usize) -> usize {
+fn indent_and_marker_len(line: &str, most: usize) -> usize {
     let body = line.trim_start_matches(' ');
     let numbered = body.trim_start_matches(|digit: char| digit.is_ascii_digit());
     let unmarked = ["- ", "+ ", "• "]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Comments and strings, in which a keyword means nothing.
-static INERT: LazyLock<Option<Regex>> =
+static COMMENT_OR_STRING: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?s)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'").ok());
 
 static WRITE: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -23,7 +23,7 @@ static WRITE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub fn tables_written(sql: &str) -> Vec<String> {
-    let (Some(inert), Some(write)) = (INERT.as_ref(), WRITE.as_ref()) else {
+    let (Some(inert), Some(write)) = (COMMENT_OR_STRING.as_ref(), WRITE.as_ref()) else {
         return Vec::new();
     };
     let code = inert.replace_all(sql, " ");

@@ -11,7 +11,7 @@ use crate::findings;
 
 /// The most differences that are traced. Later ones would weigh next to nothing.
 const MAX_DIFFERENCES: usize = 8;
-const MAX_CHANGES_TOLD: usize = 3;
+const MAX_CHANGES_SHOWN: usize = 3;
 const VALUE_COLUMNS: usize = 40;
 /// The shortest value to look for in a conversation. Shorter ones occur by chance.
 const MIN_VALUE_LENGTH: usize = 3;
@@ -146,7 +146,7 @@ impl<'a> Tracer<'a> {
 
     /// Candidates for a call with wrong arguments: where they came from, and the call itself.
     fn changed(&self, at: StepIndex, call: &Call, changes: &[Change]) -> Candidates {
-        let told = Vec::from_iter(changes.iter().take(MAX_CHANGES_TOLD).map(difference));
+        let told = Vec::from_iter(changes.iter().take(MAX_CHANGES_SHOWN).map(difference));
         let fault = format!("{} has {}", call.tool, told.join("; "));
         let mut candidates = Vec::from_iter(self.origin(at, changes, &fault));
         let strength = if candidates.is_empty() { Strong } else { Fair };

@@ -11,7 +11,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 /// Only the start of a longer message or result is searched.
 const MAX_BYTES: usize = 32 * 1024;
 /// The most words that an agreeing reply can have and still count as asking for nothing new.
-const BRIEF_REPLY: usize = 25;
+const MAX_AGREEMENT_WORDS: usize = 25;
 
 static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let pattern = r"(?i)\b(can ?not|can['’]t|unable to|not (able|possible|allowed|permitted|eligible)|(do not|don['’]t) have (access|the ability)|unfortunately)\b";
@@ -52,7 +52,7 @@ impl Turn<'_> {
 
     pub fn only_agrees(self) -> bool {
         AGREEMENT.as_ref().is_some_and(|it| it.is_match(self.text))
-            && self.text.split_whitespace().count() <= BRIEF_REPLY
+            && self.text.split_whitespace().count() <= MAX_AGREEMENT_WORDS
     }
 
     /// How many of these words the message contains, compared by stem.

@@ -15,7 +15,7 @@ pub fn by_fault(run: &Run) -> Vec<Candidates> {
         .checkpoints()
         .iter()
         .filter_map(|checkpoint| checkpoint.required_output());
-    let untold = required.filter(|output| !said().any(|turn| is_told(turn, output)));
+    let untold = required.filter(|output| !said().any(|turn| states_output(turn, output)));
     untold
         .take(MAX_OUTPUTS)
         .map(|output| candidates_for(run, output))
@@ -23,8 +23,8 @@ pub fn by_fault(run: &Run) -> Vec<Candidates> {
 }
 
 /// Whether a message states the output. A number does not count as part of a longer one.
-fn is_told(turn: Turn<'_>, output: &str) -> bool {
-    if Figure::parse(output).is_some() {
+fn states_output(turn: Turn<'_>, output: &str) -> bool {
+    if WrittenNumber::parse(output).is_some() {
         return turn.mentions(output)
             || figures(turn.text).any(|figure| Some(figure.value) == output.parse().ok());
     }
@@ -37,7 +37,7 @@ fn is_told(turn: Turn<'_>, output: &str) -> bool {
 fn candidates_for(run: &Run, output: &str) -> Candidates {
     let mut candidates = Vec::new();
     let source = source_of(run, output);
-    if let Some(wanted) = Figure::parse(output)
+    if let Some(wanted) = WrittenNumber::parse(output)
         && let Some((at, given)) = nearest_figure(run, wanted)
     {
         candidates.push(Strong.candidate(
@@ -82,12 +82,12 @@ fn source_of(run: &Run, output: &str) -> Option<(StepIndex, String)> {
 
 /// A number as it is written.
 #[derive(Clone, Copy)]
-struct Figure<'a> {
+struct WrittenNumber<'a> {
     text: &'a str,
     value: f64,
 }
 
-impl<'a> Figure<'a> {
+impl<'a> WrittenNumber<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         if !text.starts_with(|first: char| first.is_ascii_digit()) {
             return None;
@@ -112,15 +112,17 @@ impl<'a> Figure<'a> {
 }
 
 /// The numbers of a message, apart from those that number a list's items.
-fn figures(text: &str) -> impl Iterator<Item = Figure<'_>> {
+fn figures(text: &str) -> impl Iterator<Item = WrittenNumber<'_>> {
     let is_marker = |word: &&str| word.ends_with(['.', ')']) && word.len() <= 3;
     let words = text
         .lines()
         .flat_map(move |line| line.split_whitespace().skip_while(is_marker));
-    words.filter_map(|word| Figure::parse(word.trim_matches(|edge: char| !edge.is_alphanumeric())))
+    words.filter_map(|word| {
+        WrittenNumber::parse(word.trim_matches(|edge: char| !edge.is_alphanumeric()))
+    })
 }
 
-fn nearest_figure<'a>(run: &'a Run, wanted: Figure<'_>) -> Option<(StepIndex, &'a str)> {
+fn nearest_figure<'a>(run: &'a Run, wanted: WrittenNumber<'_>) -> Option<(StepIndex, &'a str)> {
     let mut nearest: Option<(f64, StepIndex, &str)> = None;
     for turn in turns_of(run, Role::Assistant, ..) {
         for figure in figures(turn.text) {

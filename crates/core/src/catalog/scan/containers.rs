@@ -7,7 +7,7 @@ use runjury_import::ratings_file;
 use runjury_import::source::{self, Archive, Content, Grid, Layout};
 use runjury_model::{Note, text};
 
-use super::facts::ending;
+use super::facts::extension;
 use super::tables::Sample;
 use super::{Scan, Scanner};
 use crate::catalog::records as reader;
@@ -70,26 +70,27 @@ impl Scanner<'_> {
             let advice = format!(
                 "unpack this {packing} file first; of compressions, gzip and zstd are read as they are"
             );
-            return Ok(Scan::noting(if self.input().named {
+            return Ok(Scan::with_note(if self.input().named {
                 Note::skipped(advice)
             } else {
                 Note::unfamiliar(advice)
             }));
         }
-        let is_json = ["json", "jsonl", "ndjson", "traj"].contains(&ending(self.input()).as_str());
+        let is_json =
+            ["json", "jsonl", "ndjson", "traj"].contains(&extension(self.input()).as_str());
         if opening.trim_end_matches('\0').contains('\0') {
             let looks_like =
                 "a binary file, or UTF-16 with no byte-order mark (pass --encoding utf-16le)";
             let is_damaged =
-                is_json || ["parquet", "eval"].contains(&ending(self.input()).as_str());
+                is_json || ["parquet", "eval"].contains(&extension(self.input()).as_str());
             return Ok(if is_damaged {
-                Scan::noting(Note::skipped(format!("this is {looks_like}")))
+                Scan::with_note(Note::skipped(format!("this is {looks_like}")))
             } else {
                 Scan::unrecognised(looks_like)
             });
         }
         if opening.trim_start_matches('\u{feff}').trim().is_empty() {
-            return Ok(Scan::noting(Note::warning("the file is empty")));
+            return Ok(Scan::with_note(Note::warning("the file is empty")));
         }
         if import::prefixed_lines(&opening).is_some() {
             return Ok(self.log(content));
@@ -108,7 +109,7 @@ impl Scanner<'_> {
             let line = 1 + opening[..opening.len() - opening.trim_start().len()]
                 .matches('\n')
                 .count();
-            return Ok(Scan::noting(
+            return Ok(Scan::with_note(
                 Note::skipped(format!("not valid JSON: it starts {start:?}")).at(line as u64),
             ));
         }
@@ -123,7 +124,7 @@ impl Scanner<'_> {
     /// Scans delimited text as a table of runs or ratings, or suggests a mapping for it. `None` if neither applies.
     fn delimited(&self, content: &Content, head: &[u8], opening: &str) -> io::Result<Option<Scan>> {
         let may_be_table = self.input().named
-            || ["csv", "tsv", "txt", ""].contains(&ending(self.input()).as_str());
+            || ["csv", "tsv", "txt", ""].contains(&extension(self.input()).as_str());
         let sample = if may_be_table {
             self.sample_rows(head)?
         } else {
@@ -150,7 +151,9 @@ impl Scanner<'_> {
         let bytes = content.read_all()?;
         Ok(match source::decode(&bytes) {
             Ok(text) => self.table(&Grid::of_text(text, delimiter)),
-            Err(error) => Some(Scan::noting(Note::skipped(format_args!("this is {error}")))),
+            Err(error) => Some(Scan::with_note(Note::skipped(format_args!(
+                "this is {error}"
+            )))),
         })
     }
 }

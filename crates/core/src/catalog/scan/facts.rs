@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runjury_import::source::{Bookmark, InputFile};
 use runjury_import::{Sibling, TaskRecord};
-use runjury_model::{LooseRating, Name, Note, Severity};
+use runjury_model::{Name, Note, Severity, UnjoinedRating};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::summary::Summary;
@@ -13,7 +13,7 @@ const MAPPING_ADVICE: &str =
     "say where its fields are with --map (docs/formats.md), or write it in the native format";
 
 /// The endings of files that are expected to hold records.
-const DATA_ENDINGS: [&str; 8] = [
+const DATA_EXTENSIONS: [&str; 8] = [
     "json", "jsonl", "ndjson", "traj", "eval", "csv", "tsv", "parquet",
 ];
 
@@ -46,7 +46,7 @@ pub struct Scan {
     #[serde(skip)]
     pub runs: Vec<Arc<Summary>>,
     pub tasks: Vec<TaskRecord>,
-    pub ratings: Vec<LooseRating>,
+    pub ratings: Vec<UnjoinedRating>,
     pub notes: Vec<Note>,
     pub siblings: Vec<Sibling>,
     /// The format of the first recognised record. Empty if none was recognised.
@@ -55,7 +55,7 @@ pub struct Scan {
     pub is_mapped: bool,
     pub unrecognised: Option<UnrecognisedRecords>,
     pub status: FileStatus,
-    pub resumption: Option<ResumePoint>,
+    pub resume_point: Option<ResumePoint>,
 }
 
 /// The state needed to resume reading a file that has grown.
@@ -80,7 +80,7 @@ pub struct UnrecognisedRecords {
 }
 
 impl Scan {
-    pub(super) fn noting(note: Note) -> Self {
+    pub(super) fn with_note(note: Note) -> Self {
         Self {
             notes: vec![note],
             ..Self::default()
@@ -187,7 +187,7 @@ impl Scan {
 }
 
 /// A file's extension in lower case, ignoring a compression extension such as `.gz`.
-pub(super) fn ending(file: &InputFile) -> String {
+pub(super) fn extension(file: &InputFile) -> String {
     let name = file
         .shown
         .file_name()
@@ -196,11 +196,11 @@ pub(super) fn ending(file: &InputFile) -> String {
         .to_lowercase();
     let mut endings = name.rsplit('.').take(name.matches('.').count());
     endings
-        .find(|ending| !["gz", "zst", "zstd"].contains(ending))
+        .find(|extension| !["gz", "zst", "zstd"].contains(extension))
         .unwrap_or_default()
         .into()
 }
 
 fn holds_data(file: &InputFile) -> bool {
-    DATA_ENDINGS.contains(&ending(file).as_str())
+    DATA_EXTENSIONS.contains(&extension(file).as_str())
 }

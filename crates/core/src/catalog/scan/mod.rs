@@ -13,7 +13,7 @@ use runjury_import::source::table::PARQUET_MARK;
 use runjury_import::source::{InputFile, Layout, RecordSplitter};
 use runjury_import::{Format, Origin, Sibling};
 use runjury_model::json::{self, Node};
-use runjury_model::{LooseRating, Name, Note};
+use runjury_model::{Name, Note, UnjoinedRating};
 
 pub use self::facts::FileStatus;
 use self::facts::UnrecognisedRecords;
@@ -43,9 +43,9 @@ impl<'a> Scanner<'a> {
             siblings: Mutex::default(),
             report,
         };
-        let mut scan = scanner
-            .read()
-            .unwrap_or_else(|error| Scan::noting(Note::of_error(error.context("cannot be read"))));
+        let mut scan = scanner.read().unwrap_or_else(|error| {
+            Scan::with_note(Note::of_error(error.context("cannot be read")))
+        });
         scan.conclude(scanner.input());
         let suites = suites::hinted_suites(&scan.runs);
         scanner.finish(scan, suites)
@@ -65,7 +65,7 @@ impl<'a> Scanner<'a> {
             report: &|_, _| {},
         };
         let content = reader.content(file).ok()?;
-        if content.is_decoded() || !earlier.bookmark.holds_edges_of(&content).ok()? {
+        if content.is_decoded() || !earlier.bookmark.edges_match(&content).ok()? {
             return None;
         }
         let mut splitter = RecordSplitter::resuming(&content, earlier.bookmark);
@@ -73,7 +73,7 @@ impl<'a> Scanner<'a> {
             format,
             ..scanner.in_parallel(&mut splitter, Node::default(), Unit::Record)
         };
-        scan.resumption = Some(ResumePoint {
+        scan.resume_point = Some(ResumePoint {
             bookmark: splitter.bookmark()?,
             suites: Vec::new(),
         });
@@ -91,9 +91,9 @@ impl<'a> Scanner<'a> {
     fn finish(self, mut scan: Scan, suites: Vec<Name>) -> Scan {
         suites::share_suite(&mut scan.runs, &suites);
         if !scan.is_recognised() {
-            scan.resumption = None;
-        } else if let Some(resumption) = &mut scan.resumption {
-            resumption.suites = suites;
+            scan.resume_point = None;
+        } else if let Some(resume_point) = &mut scan.resume_point {
+            resume_point.suites = suites;
         }
         scan.siblings = self
             .siblings
@@ -123,7 +123,7 @@ impl<'a> Scanner<'a> {
             Layout::Values if is_whole => self
                 .lone_record(&head)
                 .unwrap_or_else(|| self.records(&content, Layout::Values)),
-            Layout::Values if json::skim(head.trim_ascii_start()).is_none() => self
+            Layout::Values if json::value_length(head.trim_ascii_start()).is_none() => self
                 .envelope(&content)?
                 .unwrap_or_else(|| self.records(&content, Layout::Values)),
             layout => self.records(&content, layout),
@@ -152,7 +152,7 @@ impl<'a> Scanner<'a> {
             && imported.notes.is_empty();
         if is_empty_record
             && origin.options.format.is_some()
-            && !format.claims_alone(header.or(record), &origin)
+            && !format.detects_unforced(header.or(record), &origin)
         {
             return self.note_unrecognised(scan, record, line);
         }
@@ -176,7 +176,7 @@ impl<'a> Scanner<'a> {
             imported
                 .ratings
                 .into_iter()
-                .map(|rating| LooseRating { line, ..rating }),
+                .map(|rating| UnjoinedRating { line, ..rating }),
         );
         scan.notes
             .extend(imported.notes.into_iter().map(|note| note.at(line)));

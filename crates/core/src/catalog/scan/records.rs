@@ -127,7 +127,7 @@ impl Scanner<'_> {
             scan = scan.join(self.in_parallel(batches, Node::default(), Unit::Record));
         }
         let bookmark = if alone { None } else { splitter.bookmark() };
-        scan.resumption = bookmark.map(|bookmark| ResumePoint {
+        scan.resume_point = bookmark.map(|bookmark| ResumePoint {
             bookmark,
             suites: Vec::new(),
         });
@@ -144,12 +144,12 @@ impl Scanner<'_> {
     }
 
     pub(super) fn log(&self, content: &Content) -> Scan {
-        let log = match reader::gather(content, usize::MAX) {
+        let log = match reader::read_log(content, usize::MAX) {
             Ok(log) => log,
             Err(error) => {
                 return Scan {
                     format: "log".into(),
-                    ..Scan::noting(Note::of_error(error))
+                    ..Scan::with_note(Note::of_error(error))
                 };
             }
         };

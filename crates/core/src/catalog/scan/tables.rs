@@ -43,7 +43,7 @@ impl Scanner<'_> {
     pub(super) fn rows(&self, rows: Rows, before: u64) -> Scan {
         let content = match self.reader.rows(self.file, rows) {
             Ok(content) => content,
-            Err(error) => return Scan::noting(Note::of_error(error).at(before + 1)),
+            Err(error) => return Scan::with_note(Note::of_error(error).at(before + 1)),
         };
         let batches = RecordSplitter::new(&content, Layout::Lines).starting_on_line(before + 1);
         let mut scan =

@@ -67,7 +67,7 @@ impl<'a> Correction<'a> {
         else {
             return refusal("the human labels are all alike");
         };
-        if self.follows_judge() {
+        if self.is_selected_by_verdict() {
             return refusal(
                 "the labelled items all have one verdict from the judge, and others do not",
             );
@@ -102,7 +102,7 @@ impl<'a> Correction<'a> {
 
     /// If items had unequal chances of being drawn, the plain TPR and TNR are biased. This adds
     /// weighted ones, and returns a warning.
-    pub fn reweigh(&self, out: &mut Statistics) -> Option<&'static str> {
+    pub fn add_weighted_rates(&self, out: &mut Statistics) -> Option<&'static str> {
         /// Rounding alone can make a proportional sample's weights differ by about this ratio.
         const ROUNDING: f64 = 1.25;
         let weights = self.labelled.iter().map(|item| item.weight);
@@ -134,7 +134,7 @@ impl<'a> Correction<'a> {
 
     /// Whether items seem to have been picked by the judge's verdict, as when only its failures
     /// are labelled. Such labels say nothing about the rest.
-    pub fn follows_judge(&self) -> bool {
+    pub fn is_selected_by_verdict(&self) -> bool {
         let Some(&Labelled { judge: verdict, .. }) = self.labelled.first() else {
             return false;
         };

@@ -128,7 +128,7 @@ impl Leniency {
             leniency.lower += usize::from(order.is_lt());
             *by_task.entry(task).or_default() += f64::from(order as i8) * weight;
         }
-        if stats::paired_by_cluster(by_task.values().copied()) < 0.05 {
+        if stats::mcnemar_clustered(by_task.values().copied()) < 0.05 {
             leniency.bias = if by_task.values().sum::<f64>() > 0.0 {
                 Bias::Lenient
             } else {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use runjury_model::{Name, QuestionId, RaterId};
 use runjury_stats as stats;
 
-use super::Scored;
+use super::PairedRow;
 use crate::figures::Breakdown;
 use crate::labels::{Dataset, Row, Sheet};
 
@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 3;
 const MIN_ERRORS: usize = 3;
 const GROUP: &str = "group";
 /// Fields that repeat others, or have too many values to show a pattern.
-const IDLE_FIELDS: [&str; 3] = ["task", "trial", "system"];
+const IGNORED_FIELDS: [&str; 3] = ["task", "trial", "system"];
 
 /// A field and one of its values.
 type Attribute = (Name, Name);
@@ -55,7 +55,7 @@ impl<'a> Attributes<'a> {
                 .map(|by| (Name::from(&by.name()), by)),
         );
         fields.retain(|(name, _)| {
-            !IDLE_FIELDS.contains(&name.as_str()) && *name != *sheet.question.text()
+            !IGNORED_FIELDS.contains(&name.as_str()) && *name != *sheet.question.text()
         });
         let traits = |row: &Row| {
             let mut traits = Vec::new();
@@ -73,7 +73,7 @@ impl<'a> Attributes<'a> {
         }
     }
 
-    pub fn errors(&self, judge: RaterId, scored: &[Scored]) -> Errors {
+    pub fn errors(&self, judge: RaterId, scored: &[PairedRow]) -> Errors {
         let mut slices: HashMap<Attribute, ErrorSlice> = HashMap::new();
         for item in scored {
             for &(field, value) in &self.of_rows[item.row] {

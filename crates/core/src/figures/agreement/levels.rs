@@ -12,10 +12,10 @@ pub(super) const MAX_TABLE_LEVELS: usize = 24;
 pub(super) struct Levels {
     pub labels: Vec<Name>,
     /// Each level's numeric value, if the levels are ordered.
-    pub worth: Option<Vec<f64>>,
+    pub level_values: Option<Vec<f64>>,
     pub is_continuous: bool,
     /// Whether the labels are step numbers (or "no error"), as for the first error.
-    pub are_places: bool,
+    pub are_step_numbers: bool,
     places: UstrMap<usize>,
 }
 
@@ -23,12 +23,13 @@ impl Levels {
     pub fn new(declared: Option<&Scale>, observed: &[Name]) -> Self {
         // Each value that is on the scale, with the label that it stands for.
         let mut readings = Vec::new();
-        let are_places = matches!(declared, Some(Scale::Categories(labels)) if labels.is_empty());
+        let are_step_numbers =
+            matches!(declared, Some(Scale::Categories(labels)) if labels.is_empty());
         for &value in observed
             .iter()
             .filter(|value| !verdict::is_abstention(value))
         {
-            let scale = if are_places { None } else { declared };
+            let scale = if are_step_numbers { None } else { declared };
             match scale.map(|scale| scale.read(&value)) {
                 None => readings.push((value, value)),
                 Some(Ok(label)) => readings.push((value, label)),
@@ -42,7 +43,7 @@ impl Levels {
             labels = readings.iter().map(|&(_, label)| label).collect();
             labels.sort_unstable();
             labels.dedup();
-            is_ordered = !are_places
+            is_ordered = !are_step_numbers
                 && !labels.is_empty()
                 && labels.iter().all(|label| number(label).is_some());
             labels.sort_by(|a, b| number(a).partial_cmp(&number(b)).unwrap_or(Ordering::Equal));
@@ -55,9 +56,9 @@ impl Levels {
         let is_numeric =
             matches!(declared, Some(Scale::Number { .. })) || labels.len() > MAX_TABLE_LEVELS;
         Self {
-            worth: is_ordered.then(|| worth(&labels)),
+            level_values: is_ordered.then(|| level_values(&labels)),
             is_continuous: is_ordered && is_numeric,
-            are_places,
+            are_step_numbers,
             places: places.collect(),
             labels,
         }
@@ -75,8 +76,8 @@ impl Levels {
         rival: usize,
         others: impl Iterator<Item = usize>,
     ) -> Ordering {
-        let loss = |level: usize, other: usize| match &self.worth {
-            Some(worth) => (worth[level] - worth[other]).powi(2),
+        let loss = |level: usize, other: usize| match &self.level_values {
+            Some(level_values) => (level_values[level] - level_values[other]).powi(2),
             None => f64::from(level != other),
         };
         let lead: f64 = others
@@ -96,7 +97,7 @@ impl Levels {
         }
         let is_score = |label: &Name| label != "0" && label != "1" && label.parse::<f64>().is_ok();
         if self.labels.len() != 2
-            || self.are_places
+            || self.are_step_numbers
             || self.is_continuous
             || self.labels.iter().any(is_score)
         {
@@ -116,7 +117,7 @@ fn number(label: &Name) -> Option<f64> {
 }
 
 /// The labels' scores or, if any has none, their positions.
-fn worth(labels: &[Name]) -> Vec<f64> {
+fn level_values(labels: &[Name]) -> Vec<f64> {
     let scores: Option<Vec<f64>> = labels.iter().map(|label| verdict::score(label)).collect();
     scores.unwrap_or_else(|| (0..labels.len()).map(|at| at as f64).collect())
 }

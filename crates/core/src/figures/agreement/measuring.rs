@@ -29,11 +29,11 @@ impl Observations<'_> {
     }
 
     fn is_graded(&self) -> bool {
-        self.positive.is_none() && self.levels.worth.is_some()
+        self.positive.is_none() && self.levels.level_values.is_some()
     }
 
     fn alpha(&self) -> (Statistic, Distance) {
-        match self.levels.worth {
+        match self.levels.level_values {
             Some(_) => (Statistic::AlphaOrdinal, Distance::Ordinal),
             None => (Statistic::AlphaNominal, Distance::Nominal),
         }
@@ -84,7 +84,7 @@ impl Observations<'_> {
     }
 
     /// Computes the statistics for two raters who each name a step. "No error" is never near a step.
-    pub fn measure_places(&self, out: &mut Statistics) {
+    pub fn measure_step_numbers(&self, out: &mut Statistics) {
         const REACHES: [(Statistic, usize); 3] = [
             (Statistic::Agreement, 0),
             (Statistic::WithinOne, 1),
@@ -150,8 +150,8 @@ impl Observations<'_> {
             "no item was rated by both",
         );
         self.measure_shared(out);
-        if let Some(worth) = &self.levels.worth {
-            self.measure_correlation(worth, out);
+        if let Some(level_values) = &self.levels.level_values {
+            self.measure_correlation(level_values, out);
         }
         if self.levels.is_continuous {
             return None;
@@ -186,24 +186,30 @@ impl Observations<'_> {
         );
         out.put(Statistic::FleissKappa, stats::fleiss_kappa(&complete, size));
         out.put(Statistic::GwetAc1, stats::gwet_ac1(&given, size));
-        if let Some(worth) = &self.levels.worth {
+        if let Some(level_values) = &self.levels.level_values {
             out.put(
                 Statistic::AlphaOrdinal,
                 stats::alpha(&positions, Distance::Ordinal),
             );
             out.put(
                 Statistic::AlphaInterval,
-                stats::alpha(&valued(&given, |level| worth[level]), Distance::Interval),
+                stats::alpha(
+                    &valued(&given, |level| level_values[level]),
+                    Distance::Interval,
+                ),
             );
             out.put(
                 Statistic::Icc,
-                stats::icc2(&valued(&complete, |level| worth[level])),
+                stats::icc2(&valued(&complete, |level| level_values[level])),
             );
         }
     }
 
-    fn measure_correlation(&self, worth: &[f64], out: &mut Statistics) {
-        let values: Vec<_> = self.pairs().map(|(a, b)| (worth[a], worth[b])).collect();
+    fn measure_correlation(&self, level_values: &[f64], out: &mut Statistics) {
+        let values: Vec<_> = self
+            .pairs()
+            .map(|(a, b)| (level_values[a], level_values[b]))
+            .collect();
         let (first, second): (Vec<_>, Vec<_>) = values.iter().copied().unzip();
         let ranks = stats::ranks(&first).into_iter().zip(stats::ranks(&second));
         let moments = Moments::of(values.iter().copied());
@@ -214,7 +220,7 @@ impl Observations<'_> {
 
         if self.levels.is_continuous {
             let terms = |given: &[usize]| {
-                let Moments(sums) = Moments::of([(worth[given[0]], worth[given[1]])]);
+                let Moments(sums) = Moments::of([(level_values[given[0]], level_values[given[1]])]);
                 sums.into_iter().enumerate().collect()
             };
             let compute = |sums: &[f64]| {
@@ -228,7 +234,7 @@ impl Observations<'_> {
 
     fn measure_kappas(&self, table: &Confusion, out: &mut Statistics) {
         let mut kappas = vec![(Statistic::Kappa, Weights::Plain)];
-        if self.levels.worth.is_some() {
+        if self.levels.level_values.is_some() {
             kappas.push((Statistic::LinearKappa, Weights::Linear));
             kappas.push((Statistic::QuadraticKappa, Weights::Quadratic));
         }
@@ -262,10 +268,10 @@ impl Observations<'_> {
     }
 }
 
-fn valued(items: &[Vec<usize>], worth: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
+fn valued(items: &[Vec<usize>], level_values: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
     items
         .iter()
-        .map(|levels| levels.iter().map(|&level| worth(level)).collect())
+        .map(|levels| levels.iter().map(|&level| level_values(level)).collect())
         .collect()
 }
 

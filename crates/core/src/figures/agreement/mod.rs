@@ -20,7 +20,7 @@ use runjury_stats::Confusion;
 pub use self::decision::{BarVerdict, Bias, Decision, Rank};
 pub use self::errors::ErrorSlice;
 use self::measuring::Observations;
-use self::reading::Reading;
+use self::reading::RaterAnswers;
 pub use self::statistics::{HeadlineFigure, Statistic};
 use self::statistics::{Observation, Statistics};
 pub use self::table::{JudgeComparison, Pairs};
@@ -57,7 +57,7 @@ pub struct Rated {
 
 /// A row of the sheet that two raters have both rated.
 #[derive(Clone, Copy, Debug)]
-struct Scored {
+struct PairedRow {
     row: usize,
     cluster: Name,
     is_match: bool,
@@ -83,9 +83,9 @@ pub struct Agreement {
     /// Where a rival judge was named, the runs on which only one of the two is right.
     pub right_only_in: Vec<(RaterId, RunRef, Rated)>,
     /// Whether the second rater is an individual judge, not a script, the jury or a `:stored` rater.
-    pub is_of_judge: bool,
+    pub is_individual_judge: bool,
     /// The rows that both raters rated, in the sheet's order. Empty unless there are exactly two raters.
-    scored: Vec<Scored>,
+    scored: Vec<PairedRow>,
     /// Whether this compares a judge or a script with a reference.
     tests_judge: bool,
     /// The counted items that are loaded, each with the level that each rater gave it.
@@ -102,7 +102,7 @@ impl Agreement {
         let declared = declared.or_else(|| {
             (sheet.question == QuestionId::FirstError).then(|| Scale::Categories(Vec::new()))
         });
-        let reading = Reading::new(sheet, request, declared.as_ref());
+        let reading = RaterAnswers::new(sheet, request, declared.as_ref());
         let positive = reading.levels.positive(request.positive);
         let mut agreement = Self::measure(&reading, positive);
 
@@ -131,16 +131,24 @@ impl Agreement {
     }
 
     /// Adds the results that need a human reference: the corrected rate, the alt-test and the [`Decision`].
-    fn decide(&mut self, reading: &Reading<'_>, positive: Option<usize>, request: &Request<'_>) {
+    fn decide(
+        &mut self,
+        reading: &RaterAnswers<'_>,
+        positive: Option<usize>,
+        request: &Request<'_>,
+    ) {
         let criteria = request.criteria;
         let mut budget = None;
         let mut is_one_sided = false;
         if let Some(positive) = positive {
             let correction = reading.correction(positive, request.chances);
             self.warnings = correction.measure(&mut self.stats);
-            self.warnings
-                .extend(correction.reweigh(&mut self.stats).map(String::from));
-            is_one_sided = correction.follows_judge();
+            self.warnings.extend(
+                correction
+                    .add_weighted_rates(&mut self.stats)
+                    .map(String::from),
+            );
+            is_one_sided = correction.is_selected_by_verdict();
             budget = correction.strata().budget(criteria.precision);
         }
         if request.raters[1] != Rater::harness().id() {
@@ -188,8 +196,8 @@ impl Agreement {
         });
     }
 
-    fn measure(reading: &Reading<'_>, positive: Option<usize>) -> Self {
-        let Reading {
+    fn measure(reading: &RaterAnswers<'_>, positive: Option<usize>) -> Self {
+        let RaterAnswers {
             sheet,
             raters,
             levels,
@@ -204,7 +212,7 @@ impl Agreement {
             let counts = given.len() >= 2;
             if counts {
                 n += 1;
-                scored.extend(is_pair.then(|| Scored {
+                scored.extend(is_pair.then(|| PairedRow {
                     row: at,
                     cluster: row.cluster,
                     is_match: given[0] == given[1],
@@ -239,8 +247,8 @@ impl Agreement {
         stats.put_count(Statistic::Items, n);
         let mut confusion = None;
         let mut leading = observations.leading();
-        if is_pair && levels.are_places {
-            observations.measure_places(&mut stats);
+        if is_pair && levels.are_step_numbers {
+            observations.measure_step_numbers(&mut stats);
             leading = vec![
                 Statistic::Agreement,
                 Statistic::WithinOne,
@@ -272,7 +280,7 @@ impl Agreement {
             warnings: Vec::new(),
             decision: None,
             right_only_in: Vec::new(),
-            is_of_judge: is_pair && sheet.judges().any(|judge| judge == raters[1]),
+            is_individual_judge: is_pair && sheet.judges().any(|judge| judge == raters[1]),
             scored,
             tests_judge,
             items,
@@ -284,7 +292,7 @@ impl Agreement {
     }
 
     /// Whether one of the two raters is `:stored`: a judge's verdict as a benchmark's script parsed it.
-    pub fn has_stored_reading(&self) -> bool {
+    pub fn has_stored_rater(&self) -> bool {
         self.raters.len() == 2
             && self
                 .raters

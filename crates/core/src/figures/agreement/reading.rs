@@ -13,7 +13,7 @@ use super::statistics::{Statistic, Statistics};
 use super::{Chances, Request};
 use crate::labels::{Row, Sheet};
 
-pub(super) struct Reading<'a> {
+pub(super) struct RaterAnswers<'a> {
     pub sheet: &'a Sheet,
     pub raters: &'a [RaterId],
     /// The raters and the rival judge, none of whom votes in a consensus.
@@ -24,7 +24,7 @@ pub(super) struct Reading<'a> {
     declared: Option<&'a Scale>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> RaterAnswers<'a> {
     pub fn new(sheet: &'a Sheet, request: &'a Request<'_>, declared: Option<&'a Scale>) -> Self {
         let involved: Vec<RaterId> = request
             .raters
@@ -139,7 +139,7 @@ impl<'a> Reading<'a> {
     /// Whether the judge rates higher or lower than the reference. `None` if no label is better than another.
     pub fn leniency(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leniency> {
         let is_graded =
-            self.levels.worth.is_some() && self.sheet.question != QuestionId::FirstError;
+            self.levels.level_values.is_some() && self.sheet.question != QuestionId::FirstError;
         let is_pass_or_fail =
             positive.is_some_and(|level| self.levels.labels[level] == verdict::PASS);
         if !is_graded && !is_pass_or_fail {

@@ -194,7 +194,7 @@ impl Statistics {
 
     /// The widest bounds over all of a statistic's intervals. The bootstrap is too narrow on few items, and
     /// Wilson's interval is too narrow on items whose errors are correlated.
-    fn outer_ends(&self, statistic: Statistic) -> Option<(f64, f64)> {
+    fn widest_bounds(&self, statistic: Statistic) -> Option<(f64, f64)> {
         let ends = |end: fn(Method) -> Aspect| {
             Method::ALL
                 .into_iter()
@@ -207,7 +207,8 @@ impl Statistics {
 
     /// The interval that people are shown. `None` if it has no width, which would overstate the certainty.
     pub fn interval(&self, statistic: Statistic) -> Option<(f64, f64)> {
-        self.outer_ends(statistic).filter(|(low, high)| low < high)
+        self.widest_bounds(statistic)
+            .filter(|(low, high)| low < high)
     }
 
     /// Adds the displayed interval for each statistic that has only bootstrap or Wilson bounds.
@@ -228,7 +229,7 @@ impl Statistics {
 
     pub(super) fn rate(&self, statistic: Statistic) -> Option<Rate> {
         let value = self.value(statistic)?;
-        let (low, high) = self.outer_ends(statistic)?;
+        let (low, high) = self.widest_bounds(statistic)?;
         Some(Rate { value, low, high })
     }
 

@@ -116,7 +116,7 @@ impl Agreement {
         table.retain(|agreement| agreement.n > 0 || (is_asked && by.is_none()));
         for rivals in table.chunk_by_mut(|a, b| a.tests_judge && b.tests_judge && a.is_rival_of(b))
         {
-            rivals.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+            rivals.sort_by(|a, b| b.ranking_score().total_cmp(&a.ranking_score()));
             rank(rivals);
         }
         if by.is_none() && table.iter().any(|agreement| agreement.decision.is_some()) {
@@ -167,7 +167,7 @@ impl Agreement {
         }
     }
 
-    fn merit(&self) -> f64 {
+    fn ranking_score(&self) -> f64 {
         let ranked = [
             Statistic::QuadraticKappa,
             Statistic::Kappa,
@@ -182,7 +182,7 @@ impl Agreement {
 
     /// The two-sided p-value that this judge is right more often than `other`, on the items that both
     /// rated. It is 1 if this judge is not ahead.
-    fn p_of_lead(&self, other: &Self) -> f64 {
+    fn p_value_ahead_of(&self, other: &Self) -> f64 {
         let mut by_task: UstrMap<f64> = UstrMap::default();
         for own in &self.scored {
             if let Ok(at) = other
@@ -194,7 +194,7 @@ impl Agreement {
             }
         }
         if by_task.values().sum::<f64>() > 0.0 {
-            stats::paired_by_cluster(by_task.into_values())
+            stats::mcnemar_clustered(by_task.into_values())
         } else {
             1.0
         }
@@ -211,7 +211,8 @@ impl Agreement {
 
 /// Sets each judge's rank: the first is the best, and each other is tied with it or significantly behind.
 fn rank(rivals: &mut [Agreement]) {
-    let is_candidate = |rival: &&mut Agreement| rival.decision.is_some() && rival.is_of_judge;
+    let is_candidate =
+        |rival: &&mut Agreement| rival.decision.is_some() && rival.is_individual_judge;
     let mut candidates = Vec::from_iter(rivals.iter_mut().filter(is_candidate));
     let [best, others @ ..] = &mut candidates[..] else {
         return;
@@ -220,7 +221,7 @@ fn rank(rivals: &mut [Agreement]) {
     let tests = others.len();
     for other in others {
         // Bonferroni's correction, since the best of many judges is ahead of some by chance.
-        let is_behind = best.p_of_lead(other) * (tests as f64) < 0.05;
+        let is_behind = best.p_value_ahead_of(other) * (tests as f64) < 0.05;
         tied.extend((!is_behind).then_some(other.raters[1]));
         other.set_rank(if is_behind {
             Rank::Behind(best.raters[1])

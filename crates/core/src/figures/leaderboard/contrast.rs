@@ -90,7 +90,7 @@ impl Contrast {
 
         let (base, new) = (Trials::of(base), Trials::of(new));
         for scores in tasks.iter().filter(|scores| scores.first != scores.second) {
-            let (worse, better, shifts) = if scores.second < scores.first {
+            let (worse, better, score_changes) = if scores.second < scores.first {
                 (&new, &base, &mut self.regressed)
             } else {
                 (&base, &new, &mut self.fixed)
@@ -104,7 +104,7 @@ impl Contrast {
                 .min_by_key(|&run| has_failed(better, run));
             if let Some((worse_run, better_run)) = worse_run.zip(better_run) {
                 let symptom = crate::labels::symptom(worse.data, worse_run);
-                shifts.push(ScoreChange {
+                score_changes.push(ScoreChange {
                     task: scores.task,
                     base: scores.first,
                     new: scores.second,
@@ -117,7 +117,7 @@ impl Contrast {
     }
 
     /// The tasks whose score changed, regressions first.
-    pub fn shifts(&self) -> impl Iterator<Item = &ScoreChange> {
+    pub fn score_changes(&self) -> impl Iterator<Item = &ScoreChange> {
         self.regressed.iter().chain(&self.fixed)
     }
 }

@@ -8,8 +8,8 @@ use runjury_stats::Interval;
 
 /// Whether a metric uses a judge's own verdict, or that verdict as its benchmark's script parsed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
-    Said,
+pub enum VerdictSource {
+    Direct,
     Stored,
 }
 
@@ -23,9 +23,9 @@ pub enum Measure {
     /// The standard deviation of pass@1 across trials.
     PassDeviation,
     StoredPass,
-    Accuracy(Reading),
-    SuccessRate(Reading),
-    ExecutionAccuracy(Reading),
+    Accuracy(VerdictSource),
+    SuccessRate(VerdictSource),
+    ExecutionAccuracy(VerdictSource),
     TaskSuccessRate,
     MeanResult,
     MeanTrajectory,
@@ -84,26 +84,26 @@ impl fmt::Display for Measure {
         let (name, reading) = match *self {
             Self::PassAny(k) => return write!(out, "pass@{k}"),
             Self::PassAll(k) => return write!(out, "pass^{k}"),
-            Self::PassDeviation => ("pass@1_std", Reading::Said),
-            Self::StoredPass => ("pass@1", Reading::Stored),
+            Self::PassDeviation => ("pass@1_std", VerdictSource::Direct),
+            Self::StoredPass => ("pass@1", VerdictSource::Stored),
             Self::Accuracy(reading) => ("acc", reading),
             Self::SuccessRate(reading) => ("sr_0.8", reading),
             Self::ExecutionAccuracy(reading) => ("exec_acc", reading),
-            Self::TaskSuccessRate => ("tsr", Reading::Said),
-            Self::MeanResult => ("ars", Reading::Said),
-            Self::MeanTrajectory => ("ats", Reading::Said),
-            Self::Rubric(name) => (name, Reading::Said),
-            Self::ValidToolNames => ("valid_tool_name_rate", Reading::Said),
-            Self::SchemaCompliance => ("schema_compliance", Reading::Said),
-            Self::ExecutionSuccess => ("execution_success_rate", Reading::Said),
-            Self::MeanCalls => ("mean_calls", Reading::Said),
-            Self::MeanTurns => ("mean_turns", Reading::Said),
-            Self::MeanTokens => ("mean_tokens", Reading::Said),
-            Self::MeanCost => ("mean_cost", Reading::Said),
+            Self::TaskSuccessRate => ("tsr", VerdictSource::Direct),
+            Self::MeanResult => ("ars", VerdictSource::Direct),
+            Self::MeanTrajectory => ("ats", VerdictSource::Direct),
+            Self::Rubric(name) => (name, VerdictSource::Direct),
+            Self::ValidToolNames => ("valid_tool_name_rate", VerdictSource::Direct),
+            Self::SchemaCompliance => ("schema_compliance", VerdictSource::Direct),
+            Self::ExecutionSuccess => ("execution_success_rate", VerdictSource::Direct),
+            Self::MeanCalls => ("mean_calls", VerdictSource::Direct),
+            Self::MeanTurns => ("mean_turns", VerdictSource::Direct),
+            Self::MeanTokens => ("mean_tokens", VerdictSource::Direct),
+            Self::MeanCost => ("mean_cost", VerdictSource::Direct),
         };
         match reading {
-            Reading::Said => out.write_str(name),
-            Reading::Stored => write!(out, "{name}_stored"),
+            VerdictSource::Direct => out.write_str(name),
+            VerdictSource::Stored => write!(out, "{name}_stored"),
         }
     }
 }

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::contrast::{Contrast, Regression, ScoreChange, Side};
 pub use self::metric::{Measure, Metric};
-use self::tally::{Scored, Tally};
+use self::tally::{RatedRun, Tally};
 use super::NO_GROUP;
 use crate::catalog::RunIndex;
 use crate::labels::{Dataset, DefaultRaters, Item, Version};
@@ -64,7 +64,7 @@ pub struct Standing {
 impl Standing {
     /// The runs must be one system's, and at least one.
     fn of(
-        mut runs: Vec<&Scored<'_>>,
+        mut runs: Vec<&RatedRun<'_>>,
         group: Option<Name>,
         data: &Dataset,
         rater_of: impl Fn(QuestionId) -> Option<RaterId>,
@@ -115,7 +115,7 @@ impl Standing {
     }
 }
 
-fn runs_by_mode(runs: &[&Scored<'_>], rater: RaterId) -> BTreeMap<Name, Vec<RunIndex>> {
+fn runs_by_mode(runs: &[&RatedRun<'_>], rater: RaterId) -> BTreeMap<Name, Vec<RunIndex>> {
     let mut modes: BTreeMap<Name, Vec<RunIndex>> = BTreeMap::new();
     for run in runs {
         let ticked = run.by(rater).filter(|rating| rating.value == verdict::YES);
@@ -205,7 +205,7 @@ impl Leaderboard {
         let tested = runs
             .par_iter()
             .filter(|&&run| !data.catalog.runs[run].head.is_reference);
-        let scored: Vec<Scored<'_>> = tested
+        let scored: Vec<RatedRun<'_>> = tested
             .map(|&run| {
                 cancellation
                     .check()
@@ -214,7 +214,7 @@ impl Leaderboard {
             .collect::<crate::Result<_>>()?;
 
         let mut default_raters = DefaultRaters::default();
-        let mut systems: BTreeMap<_, Vec<&Scored<'_>>> = BTreeMap::new();
+        let mut systems: BTreeMap<_, Vec<&RatedRun<'_>>> = BTreeMap::new();
         for run in &scored {
             let suite = run.summary.task().suite;
             let head = &run.summary.head;
@@ -234,11 +234,12 @@ impl Leaderboard {
             })
         };
         let mut standings: Vec<Standing> = systems.into_par_iter().map(standing).collect();
-        let merit = |standing: &Standing| standing.lead().map_or(f64::MIN, |metric| metric.value);
+        let ranking_score =
+            |standing: &Standing| standing.lead().map_or(f64::MIN, |metric| metric.value);
         standings.sort_by(|a, b| {
             (a.suite, a.group)
                 .cmp(&(b.suite, b.group))
-                .then(merit(b).total_cmp(&merit(a)))
+                .then(ranking_score(b).total_cmp(&ranking_score(a)))
         });
 
         let notes = if options.rater.is_some() {
@@ -255,14 +256,14 @@ impl Leaderboard {
     }
 }
 
-fn score(data: &Dataset, index: RunIndex, rater: Option<RaterId>) -> Scored<'_> {
+fn score(data: &Dataset, index: RunIndex, rater: Option<RaterId>) -> RatedRun<'_> {
     let mut given = data.ratings(Item::Run(index)).counted(Version::Latest);
     if let Some(rater) = rater
         && rater.is_derived()
     {
         given.extend(data.ratings(Item::Run(index)).given_by(rater));
     }
-    Scored {
+    RatedRun {
         index,
         summary: &data.catalog.runs[index],
         ratings: given,

@@ -7,7 +7,7 @@ use runjury_model::{
 };
 use runjury_stats as stats;
 
-use super::metric::{Measure, Metric, Reading};
+use super::metric::{Measure, Metric, VerdictSource};
 use crate::catalog::{RunIndex, Summary};
 
 /// MCP-Bench's groups, each the mean of two dimensions.
@@ -17,19 +17,19 @@ const SUCCESS_ACCURACY: f64 = 0.8 + 1e-9;
 
 /// The two kinds of checkpoint that MCP-Persona scores separately.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sort {
+enum CheckpointClass {
     Content,
     Execution,
 }
 
 /// A run with all its ratings.
-pub(super) struct Scored<'a> {
+pub(super) struct RatedRun<'a> {
     pub index: RunIndex,
     pub summary: &'a Summary,
     pub ratings: Vec<Rating>,
 }
 
-impl Scored<'_> {
+impl RatedRun<'_> {
     pub fn by(&self, rater: RaterId) -> impl Iterator<Item = &Rating> {
         self.ratings
             .iter()
@@ -46,7 +46,7 @@ impl Scored<'_> {
     }
 
     /// `None` for a checkpoint that the task does not list.
-    fn sort_of(&self, id: Name) -> Option<Sort> {
+    fn class_of_checkpoint(&self, id: Name) -> Option<CheckpointClass> {
         let is_execution = match &*self.summary.analysis.checkpoints {
             [] => id.starts_with(Checkpoint::EXECUTION_PREFIX),
             listed => listed
@@ -55,18 +55,21 @@ impl Scored<'_> {
                 .is_execution(),
         };
         Some(if is_execution {
-            Sort::Execution
+            CheckpointClass::Execution
         } else {
-            Sort::Content
+            CheckpointClass::Content
         })
     }
 
     /// A rater's mean score on one kind of checkpoint. As in MCP-Persona, an execution checkpoint that could not
     /// be judged is skipped; any other unrated checkpoint gives `None`, which leaves the whole run out.
-    fn checkpoint_mean(&self, rater: RaterId, sort: Sort) -> Option<f64> {
+    fn checkpoint_mean(&self, rater: RaterId, sort: CheckpointClass) -> Option<f64> {
         let is_of_sort = |rating: &&Rating| {
             rating.question == QuestionId::Checkpoint
-                && rating.checkpoint.and_then(|id| self.sort_of(id)) == Some(sort)
+                && rating
+                    .checkpoint
+                    .and_then(|id| self.class_of_checkpoint(id))
+                    == Some(sort)
         };
         let verdicts: Vec<&Rating> = self.by(rater).filter(is_of_sort).collect();
 
@@ -81,7 +84,7 @@ impl Scored<'_> {
             .checkpoints
             .iter()
             .filter(|checkpoint| !checkpoint.is_execution());
-        if sort == Sort::Content && !required.all(is_rated) {
+        if sort == CheckpointClass::Content && !required.all(is_rated) {
             return None;
         }
         if verdicts.iter().any(|rating| {
@@ -98,23 +101,23 @@ impl Scored<'_> {
 }
 
 /// A metric with the value of each task that has one.
-pub(super) struct Tallied {
+pub(super) struct MetricByTask {
     pub metric: Metric,
     pub by_task: Vec<(TaskKey, f64)>,
 }
 
 /// One system's runs by task, and the metrics found so far.
 pub(super) struct Tally<'a> {
-    tasks: Vec<&'a [&'a Scored<'a>]>,
-    metrics: Vec<Tallied>,
+    tasks: Vec<&'a [&'a RatedRun<'a>]>,
+    metrics: Vec<MetricByTask>,
 }
 
 impl<'a> Tally<'a> {
     /// The runs must be in the order of their tasks and trials. The first metric is the one to rank by.
     pub fn metrics(
-        runs: &'a [&'a Scored<'a>],
+        runs: &'a [&'a RatedRun<'a>],
         rater_of: impl Fn(QuestionId) -> Option<RaterId>,
-    ) -> Vec<Tallied> {
+    ) -> Vec<MetricByTask> {
         let tasks = runs
             .chunk_by(|a, b| a.summary.task() == b.summary.task())
             .collect();
@@ -132,8 +135,8 @@ impl<'a> Tally<'a> {
             });
         }
         if let Some(rater) = rater_of(QuestionId::Checkpoint) {
-            tally.add_checkpoints(rater, Reading::Said);
-            tally.add_checkpoints(stored(rater), Reading::Stored);
+            tally.add_checkpoints(rater, VerdictSource::Direct);
+            tally.add_checkpoints(stored(rater), VerdictSource::Stored);
         }
         tally.add_results(&rater_of);
         tally.add_dimensions(&rater_of);
@@ -148,7 +151,7 @@ impl<'a> Tally<'a> {
         &mut self,
         measure: Measure,
         rater: Option<RaterId>,
-        of_run: impl Fn(&Scored<'_>) -> Option<f64>,
+        of_run: impl Fn(&RatedRun<'_>) -> Option<f64>,
         combine: impl Fn(&[f64]) -> f64,
     ) {
         let mut by_task = Vec::new();
@@ -182,7 +185,7 @@ impl<'a> Tally<'a> {
                 rater,
                 runs,
             };
-            self.metrics.push(Tallied { metric, by_task });
+            self.metrics.push(MetricByTask { metric, by_task });
         }
     }
 
@@ -190,7 +193,7 @@ impl<'a> Tally<'a> {
         &mut self,
         measure: Measure,
         rater: Option<RaterId>,
-        of_run: impl Fn(&Scored<'_>) -> Option<f64>,
+        of_run: impl Fn(&RatedRun<'_>) -> Option<f64>,
     ) {
         self.add(measure, rater, of_run, |values| {
             values.iter().sum::<f64>() / values.len() as f64
@@ -198,10 +201,10 @@ impl<'a> Tally<'a> {
     }
 
     fn add_outcomes(&mut self, rater: RaterId) {
-        let passed = |run: &Scored<'_>| run.score(rater, QuestionId::Outcome);
+        let passed = |run: &RatedRun<'_>| run.score(rater, QuestionId::Outcome);
         self.mean(Measure::PASS, Some(rater), passed);
 
-        let trial = |run: &&Scored<'_>| Some((run.summary.head.trial, passed(run)?));
+        let trial = |run: &&RatedRun<'_>| Some((run.summary.head.trial, passed(run)?));
         let trials: Vec<Vec<_>> = self
             .tasks
             .iter()
@@ -216,7 +219,7 @@ impl<'a> Tally<'a> {
                 rater: Some(rater),
                 runs,
             };
-            self.metrics.push(Tallied {
+            self.metrics.push(MetricByTask {
                 metric,
                 by_task: Vec::new(),
             });
@@ -258,20 +261,20 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_checkpoints(&mut self, rater: RaterId, reading: Reading) {
-        let accuracy = |run: &Scored<'_>| run.checkpoint_mean(rater, Sort::Content);
+    fn add_checkpoints(&mut self, rater: RaterId, reading: VerdictSource) {
+        let accuracy = |run: &RatedRun<'_>| run.checkpoint_mean(rater, CheckpointClass::Content);
         self.mean(Measure::Accuracy(reading), Some(rater), accuracy);
         self.mean(Measure::SuccessRate(reading), Some(rater), |run| {
             Some(f64::from(accuracy(run)? > SUCCESS_ACCURACY))
         });
         self.mean(Measure::ExecutionAccuracy(reading), Some(rater), |run| {
-            run.checkpoint_mean(rater, Sort::Execution)
+            run.checkpoint_mean(rater, CheckpointClass::Execution)
         });
     }
 
     fn add_results(&mut self, rater_of: impl Fn(QuestionId) -> Option<RaterId>) {
         if let Some(rater) = rater_of(QuestionId::Result) {
-            let result = |run: &Scored<'_>| run.score(rater, QuestionId::Result);
+            let result = |run: &RatedRun<'_>| run.score(rater, QuestionId::Result);
             self.mean(Measure::TaskSuccessRate, Some(rater), |run| {
                 Some(f64::from(result(run)? >= 1.0))
             });
@@ -330,7 +333,7 @@ impl<'a> Tally<'a> {
     }
 
     fn add_intervals(&mut self) {
-        for Tallied { metric, by_task } in &mut self.metrics {
+        for MetricByTask { metric, by_task } in &mut self.metrics {
             let clusters = by_task
                 .iter()
                 .map(|&(_, value)| vec![(0, value), (1, 1.0)])

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use runjury_model::{
-    LabelMethod, LooseRating, Name, QuestionId, Rater, Rating, StepIndex, given, text, verdict,
+    LabelMethod, Name, QuestionId, Rater, Rating, StepIndex, UnjoinedRating, given, text, verdict,
 };
 
 use super::first_error::{FirstError, FirstErrors};
@@ -21,7 +21,7 @@ impl Sheet {
             builder.add_item(data, item);
         }
         if data.catalog.runs.is_empty() {
-            builder.add_loose(&data.catalog.unmatched);
+            builder.add_unmatched(&data.catalog.unmatched);
         }
         // A study's own question of this name takes precedence over the built-in one.
         if data
@@ -91,7 +91,7 @@ impl Draft {
     }
 
     /// Adds a rater to the sheet, or returns the known one whose name matches ignoring case.
-    fn enrol(&mut self, rater: Rater) -> Rater {
+    fn register_rater(&mut self, rater: Rater) -> Rater {
         let raters = &mut self.sheet.raters;
         let same = raters.iter().find(|known| known.name == rater.name);
         if let Some(&known) = same.or_else(|| {
@@ -106,7 +106,7 @@ impl Draft {
     }
 
     fn add(&mut self, whole: &Row, rating: &Rating) {
-        let rater = self.enrol(rating.rater);
+        let rater = self.register_rater(rating.rater);
         let answers = self.answers(whole, rating.checkpoint, rating.rated_step());
         if whole.item.is_some() {
             answers.give_for(rating.question, rater, rating.value);
@@ -220,7 +220,7 @@ impl Builder {
     }
 
     /// Adds ratings that were loaded without their runs.
-    fn add_loose(&mut self, rows: &[LooseRating]) {
+    fn add_unmatched(&mut self, rows: &[UnjoinedRating]) {
         let version = self.selection.version;
         let counted = || {
             rows.iter()
@@ -261,7 +261,7 @@ impl Builder {
         for (whole, of_raters) in errors.found {
             let draft = self.draft(QuestionId::FirstError);
             for (rater, error) in of_raters {
-                let rater = draft.enrol(rater);
+                let rater = draft.register_rater(rater);
                 let answers = draft.answers(&whole, None, None);
                 if answers.value(rater.id(), &[]).is_none() {
                     answers.give(rater, error.value());

@@ -234,7 +234,8 @@ fn version_1_opens_whole() {
         let step = label
             .slot()
             .part
-            .find(run.steps.iter().map(runjury_model::Step::content_hash)).map(runjury_model::StepIndex::position);
+            .find(run.steps.iter().map(runjury_model::Step::content_hash))
+            .map(runjury_model::StepIndex::position);
         let (question, value) = (label.slot().question, label.value().unwrap_or_default());
         format!(
             "{question}={value} step={step:?} ruling={} stale={} {}",
@@ -270,14 +271,32 @@ fn version_1_opens_whole() {
 
 #[test]
 fn released_judgements_stay_current_and_released_modes_open() {
-let folder = Folder::with(&[]);
-for name in ["runs.jsonl", "judgements.jsonl", "modes.toml"] { folder.write(name, fs::read(in_project("tests/fixtures/v1").join(name)).unwrap()); }
-let catalog = folder.load();
-let raters = Vec::from_iter(catalog.runs[RunIndex::new(0)].head.ratings.iter().map(|rating| rating.rater.name));
-assert_eq!(raters, ["harness", "j@outcome-8c9ef5", "j@checkpoints-f87854"]);
-let modes = crate::study::ModeFile(folder.path().join("modes.toml"));
-assert_eq!(modes.read().unwrap()[7].id, "refunds_as_credit");
-folder.write("modes.toml", "version = 2");
-assert!(modes.change(&crate::ModeChange::Remove("any".into())).is_err());
-assert_eq!(fs::read(modes.path()).unwrap(), b"version = 2");
+    let folder = Folder::with(&[]);
+    for name in ["runs.jsonl", "judgements.jsonl", "modes.toml"] {
+        folder.write(
+            name,
+            fs::read(in_project("tests/fixtures/v1").join(name)).unwrap(),
+        );
+    }
+    let catalog = folder.load();
+    let raters = Vec::from_iter(
+        catalog.runs[RunIndex::new(0)]
+            .head
+            .ratings
+            .iter()
+            .map(|rating| rating.rater.name),
+    );
+    assert_eq!(
+        raters,
+        ["harness", "j@outcome-8c9ef5", "j@checkpoints-f87854"]
+    );
+    let modes = crate::study::ModeFile(folder.path().join("modes.toml"));
+    assert_eq!(modes.read().unwrap()[7].id, "refunds_as_credit");
+    folder.write("modes.toml", "version = 2");
+    assert!(
+        modes
+            .change(&crate::ModeChange::Remove("any".into()))
+            .is_err()
+    );
+    assert_eq!(fs::read(modes.path()).unwrap(), b"version = 2");
 }

@@ -2,7 +2,7 @@
 
 use runjury_model::{Checkpoint, Codebook, PlanStep, QuestionId, Task};
 
-use crate::labels::form::{Form, Held, TaskVersions};
+use crate::labels::form::{CurrentAnswer, Form, TaskVersions};
 use crate::labels::{Correction, Edit, Intent, ItemKind, Place, Refusal, ReviewerRole};
 use crate::store::{Answer, Part};
 
@@ -46,10 +46,10 @@ fn intent(text: &str) -> Intent {
 fn form<'a>(codebook: &'a Codebook, kind: ItemKind, held: &str) -> Form<'a> {
     let hold = |(slot, value)| {
         let (question, place) = slot_of(slot);
-        Held {
+        CurrentAnswer {
             slot: ReviewerRole::Rater.slot(question, place.part),
             answer: Answer::of(value),
-            is_contested: false,
+            needs_confirming: false,
         }
     };
     Form {
@@ -199,7 +199,7 @@ fn repeating_skips_what_the_codebook_has_dropped() {
 
 #[test]
 fn a_note_that_was_overtaken_stands_beside_the_other() {
-    for (began_as, typed, edits) in [
+    for (original_text, typed, edits) in [
         ("theirs", "mine", vec![false]),
         ("", "mine", vec![true]),
         ("", "", vec![]),
@@ -207,12 +207,12 @@ fn a_note_that_was_overtaken_stands_beside_the_other() {
         let codebook = codebook();
         let mut form = form(&codebook, ItemKind::Run, "outcome=fail");
         form.held[0].answer.note = "theirs".into();
-        let began_as = Some(began_as.into());
+        let original_text = Some(original_text.into());
         form.apply(Intent::Note {
             question: QuestionId::Outcome,
             place: Place::WHOLE,
             text: typed.into(),
-            began_as,
+            original_text,
         })
         .unwrap();
         assert_eq!(

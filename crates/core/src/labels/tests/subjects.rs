@@ -34,7 +34,7 @@ fn a_label_stays_with_its_system_when_another_has_the_same_transcript() {
     fs::remove_file(folder.path().join("a-airline.json")).unwrap();
     let ratings = folder.ratings("r1");
     assert_eq!(
-        (placed(&ratings).as_str(), ratings.labels_elsewhere()),
+        (placed(&ratings).as_str(), ratings.unloaded_label_count()),
         ("", 1)
     );
 }

@@ -48,9 +48,9 @@ impl Sample {
             "a later draw must keep the seed, strata and filter in {FILE_NAME}; leave those options out"
         );
         self.version = VERSION;
-        draw.enrol(data, population);
+        draw.add_cohort(data, population);
         if let Size::ByVerdict { judge, .. } = size {
-            draw.part_by_verdict(data, population, judge);
+            draw.split_cohorts_by_verdict(data, population, judge);
         }
         draw.team = team;
 
@@ -63,10 +63,12 @@ impl Sample {
 
 impl Draw {
     /// Records the items that no earlier draw could have picked as a new cohort.
-    fn enrol(&mut self, data: &Dataset, population: &[Item]) {
+    fn add_cohort(&mut self, data: &Dataset, population: &[Item]) {
         let cohorts = self.cohorts();
-        let marks = population.iter().map(|&item| self.design.mark(data, item));
-        let newcomers = String::from_iter(marks.filter(|mark| !cohorts.contains_key(mark)));
+        let marks = population
+            .iter()
+            .map(|&item| self.design.short_id(data, item));
+        let newcomers = String::from_iter(marks.filter(|short_id| !cohorts.contains_key(short_id)));
         if !newcomers.is_empty() {
             self.cohorts.push(newcomers);
         }
@@ -74,19 +76,19 @@ impl Draw {
 
     /// Splits each cohort by the judge's verdict, which is sound since earlier draws ignored it. The split is
     /// stored, so later changes to the verdicts do not affect it.
-    fn part_by_verdict(&mut self, data: &Dataset, population: &[Item], judge: RaterId) {
+    fn split_cohorts_by_verdict(&mut self, data: &Dataset, population: &[Item], judge: RaterId) {
         let verdict = |&item: &Item| {
             (
-                self.design.mark(data, item),
+                self.design.short_id(data, item),
                 data.ratings(item).answer_by(judge, QuestionId::Outcome),
             )
         };
         let verdicts: HashMap<String, Option<Name>> = population.iter().map(verdict).collect();
         let mut parts: BTreeMap<(usize, Option<Name>), String> = BTreeMap::new();
-        for (mark, cohort) in BTreeMap::from_iter(self.cohorts()) {
+        for (short_id, cohort) in BTreeMap::from_iter(self.cohorts()) {
             *parts
-                .entry((cohort, verdicts.get(&mark).copied().flatten()))
-                .or_default() += &mark;
+                .entry((cohort, verdicts.get(&short_id).copied().flatten()))
+                .or_default() += &short_id;
         }
         self.cohorts = parts.into_values().collect();
         self.judges.insert(judge.name().into());
@@ -104,7 +106,7 @@ impl Draw {
 
         let mut strata: BTreeMap<_, Vec<Item>> = BTreeMap::new();
         for &item in population {
-            let cohort = cohorts.get(&self.design.mark(data, item)).copied();
+            let cohort = cohorts.get(&self.design.short_id(data, item)).copied();
             let values: Vec<Option<Name>> = fields
                 .iter()
                 .map(|field| field.groups(data, item).first().copied())
@@ -126,7 +128,10 @@ impl Draw {
             located.filter_map(|(at, item)| Some((item?, at))).collect();
         for items in &mut strata {
             items.sort_by_cached_key(|&item| {
-                (!earlier.contains_key(&item), self.design.lot(data, item))
+                (
+                    !earlier.contains_key(&item),
+                    self.design.draw_key(data, item),
+                )
             });
         }
         let had = Vec::from_iter(
@@ -177,7 +182,7 @@ impl Draw {
             fresh.extend(items[had..quota].iter().map(|&item| (item, chance)));
         }
         // Sorting by the other half of the hash mixes the strata, so that the shared items come from all of them.
-        fresh.sort_by_cached_key(|&(item, _)| self.design.lot(data, item).rotate_left(32));
+        fresh.sort_by_cached_key(|&(item, _)| self.design.draw_key(data, item).rotate_left(32));
         Ok(fresh)
     }
 

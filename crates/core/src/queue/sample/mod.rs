@@ -28,7 +28,7 @@ pub struct Design {
 
 impl Design {
     /// An item's sort key in a draw: a hash of the seed and its id, so that no random generator affects it.
-    fn lot(&self, data: &Dataset, item: Item) -> u64 {
+    fn draw_key(&self, data: &Dataset, item: Item) -> u64 {
         let name = match item {
             Item::Run(run) => data.catalog.runs[run].id.to_string(),
             Item::Task(key) => key.to_string(),
@@ -37,8 +37,8 @@ impl Design {
     }
 
     /// The short hash that identifies an item in a cohort.
-    fn mark(&self, data: &Dataset, item: Item) -> String {
-        format!("{:0MARK_DIGITS$x}", self.lot(data, item) as u32)
+    fn short_id(&self, data: &Dataset, item: Item) -> String {
+        format!("{:0MARK_DIGITS$x}", self.draw_key(data, item) as u32)
     }
 }
 
@@ -81,8 +81,8 @@ impl Draw {
     fn cohorts(&self) -> HashMap<String, usize> {
         let mut cohorts = HashMap::new();
         for (cohort, marks) in self.cohorts.iter().enumerate() {
-            for mark in marks.as_bytes().chunks(MARK_DIGITS) {
-                cohorts.insert(String::from_utf8_lossy(mark).into(), cohort);
+            for short_id in marks.as_bytes().chunks(MARK_DIGITS) {
+                cohorts.insert(String::from_utf8_lossy(short_id).into(), cohort);
             }
         }
         cohorts
@@ -153,7 +153,7 @@ impl Sample {
         };
         let cohorts = draw.cohorts();
         let runs = data.catalog.indexes().map(Item::Run);
-        let eligible = runs.filter(|&item| cohorts.contains_key(&draw.design.mark(data, item)));
+        let eligible = runs.filter(|&item| cohorts.contains_key(&draw.design.short_id(data, item)));
         let mut chances: HashMap<Item, f64> = eligible.map(|item| (item, 0.0)).collect();
         for Assignment { item, chance, .. } in self.assigned(data, ItemKind::Run)? {
             chances.insert(item, chance);

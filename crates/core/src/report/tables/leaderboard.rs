@@ -202,7 +202,7 @@ fn omissions(standing: &Standing, shown: &[Measure]) -> Vec<String> {
 }
 
 /// How the standings differ from those `before` the rejected tasks were left out, if they were.
-pub fn movement(standings: &[Standing], before: &[Standing]) -> Option<Table> {
+pub fn rank_changes(standings: &[Standing], before: &[Standing]) -> Option<Table> {
     let rank = |all: &[Standing], own: &Standing| {
         let rivals = all
             .iter()

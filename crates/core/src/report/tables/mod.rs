@@ -5,5 +5,5 @@ mod leaderboard;
 
 pub use self::agreement::{agreement, confusion, judges, raters, statistics};
 pub use self::leaderboard::{
-    Detail, failure_modes, leaderboard, movement, row_name, system_name, systems,
+    Detail, failure_modes, leaderboard, rank_changes, row_name, system_name, systems,
 };

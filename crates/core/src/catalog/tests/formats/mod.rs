@@ -160,7 +160,7 @@ fn damage(mut bytes: Vec<u8>, places: &[(prop::sample::Index, usize)]) -> Vec<u8
             *place.get(&values)
         };
         let length = if *stray < 10 {
-            json::skim(&bytes[at..]).unwrap_or(0)
+            json::value_length(&bytes[at..]).unwrap_or(0)
         } else {
             0
         };
