@@ -2,6 +2,8 @@
 //!
 //! `cargo bench -- load scale` runs only those parts. It needs Linux and 4 GB in the temporary folder.
 
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark")]
+
 mod corpus;
 mod growth;
 mod million;

@@ -78,7 +78,7 @@ impl Export {
             }
             ExportKind::Runs => {
                 write_lines(&snapshot.ask(ListRuns::default())?, BATCH_SIZE, |&run| {
-                    Ok(WrittenRun::of(snapshot.view(run).read_identified()?)?)
+                    WrittenRun::of(snapshot.view(run).read_identified()?)
                 })?
             }
             ExportKind::Tasks => write_lines(&snapshot.ask(ListTasks)?, BATCH_SIZE, |&key| {

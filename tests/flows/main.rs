@@ -1,5 +1,7 @@
 //! The main flows, through the real binary.
 
+#![expect(clippy::unwrap_used, reason = "test helpers")]
+
 mod causes;
 mod commands;
 mod deciding;

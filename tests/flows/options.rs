@@ -99,6 +99,7 @@ fn an_answer_goes_to_its_step_or_checkpoint() {
         ),
         json!([
             [REFUND, "failure:semantic_error", 1, false],
+            [REFUND, "outcome", null, false],
             [REFUND, "failure:syntactic_error", 2, false],
             [format!("{REFUND}#c2"), "checkpoint", null, false],
             [REFUND, "outcome", null, true],

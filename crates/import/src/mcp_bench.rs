@@ -112,7 +112,7 @@ fn task(group: Node<'_>, entry: Node<'_>) -> TaskRecord {
         plan_text: entry.get("dependency_analysis").filled(), scoring: Some("A judge rates six dimensions against the precise instruction, and rules check each call against its schema.".into()),
         context: distractions
             .map(|servers| Value::object([
-("distraction_servers", servers.to_value().into())])),
+("distraction_servers", servers.to_value())])),
         ..Task::default()
     };
     task.fields.set("server", &group.get("server_name").text());

@@ -14,7 +14,7 @@ fn no_detector_claims_another_formats_files() {
     for folder in fs::read_dir(in_project("tests/fixtures/formats")).unwrap() {
         let folder = folder.unwrap().path();
         let owner = folder.file_name().unwrap().to_str().unwrap();
-        let inputs = Inputs::new(&[folder.clone()], &mut std::io::empty()).unwrap();
+        let inputs = Inputs::new(std::slice::from_ref(&folder), &mut std::io::empty()).unwrap();
         for file in inputs.walk().0 {
             let Ok(text) = fs::read_to_string(&file.absolute) else {
                 continue;

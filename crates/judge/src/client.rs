@@ -294,8 +294,9 @@ impl Client {
     /// Hides the API key, which some servers repeat in their error messages.
     fn redacted(&self, message: &str) -> String {
         match &self.endpoint.key {
-            Some(key) => message.replace(key, "[key]"),
-            None => message.into(),
+            // A placeholder such as "x", which local servers take, would garble the message.
+            Some(key) if key.len() >= 8 => message.replace(key, "[key]"),
+            _ => message.into(),
         }
     }
 }

@@ -14,12 +14,19 @@ use crate::labels::{Dataset, ItemKind};
 /// The characters of the operator between a field and its value.
 const OPERATOR_CHARS: [char; 5] = [':', '=', '<', '>', '!'];
 
-/// A parsed filter. A condition on runs also selects their tasks, and one on tasks selects their runs.
+/// A parsed filter. Text, and a field that both runs and tasks have, is looked for in whichever is listed.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     source: String,
-    pub(crate) runs: Conditions,
-    pub(crate) tasks: Conditions,
+    pub(crate) for_runs: Criteria,
+    pub(crate) for_tasks: Criteria,
+}
+
+/// A condition on runs also selects their tasks, and one on tasks selects their runs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Criteria {
+    pub runs: Conditions,
+    pub tasks: Conditions,
 }
 
 /// Terms on fields and texts to search for, all of which must hold.
@@ -150,12 +157,15 @@ impl Term {
             }
             ">" | ":>" => &[Ordering::Greater],
             "<" | ":<" => &[Ordering::Less],
-            ">=" => &[Ordering::Greater, Ordering::Equal],
-            "<=" => &[Ordering::Less, Ordering::Equal],
+            ">=" | ":>=" => &[Ordering::Greater, Ordering::Equal],
+            "<=" | ":<=" => &[Ordering::Less, Ordering::Equal],
             _ => bail!("{sign} is not a sign; use :, !=, <, <=, > or >="),
         };
         ensure!(
-            !matches!(field.kind(), Kind::Boolean | Kind::OneOf(_) | Kind::Mode),
+            !matches!(
+                field.kind(),
+                Kind::Boolean | Kind::OneOf(_) | Kind::Mode | Kind::Confidence
+            ),
             "{name} is not a number, so it takes : or != and not {sign}"
         );
         let test = Test::Compare {
@@ -192,21 +202,53 @@ impl Term {
 }
 
 impl Filter {
-    /// Parses a filter. Text searches, and fields that both runs and tasks have, apply to the `preferred` kind.
-    pub(crate) fn parse(source: &str, preferred: ItemKind, data: &Dataset) -> Result<Self> {
-        let mut filter = Self {
+    /// The filter must make sense for the `listed` kind. If it makes none for the other, as `label:accept` makes
+    /// none for runs, that kind follows the listed one.
+    pub(crate) fn parse(source: &str, listed: ItemKind, data: &Dataset) -> Result<Self> {
+        let own = Criteria::parse(source, listed, data)?;
+        let criteria = |kind| Criteria::parse(source, kind, data).unwrap_or_else(|_| own.clone());
+        Ok(Self {
             source: source.trim().into(),
-            ..Self::default()
-        };
+            for_runs: criteria(ItemKind::Run),
+            for_tasks: criteria(ItemKind::Task),
+        })
+    }
+
+    /// The filter as it was typed.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Whether the filter searches the runs' texts, which requires reading the runs.
+    pub fn has_text(&self) -> bool {
+        self.for_runs.runs.has_text()
+    }
+
+    /// Whether a run's summary alone shows that it matches. Used while runs are still loading.
+    pub fn matches_summary(&self, run: RunView<'_>) -> bool {
+        let Criteria { runs, tasks } = &self.for_runs;
+        !runs.has_text() && tasks.is_empty() && runs.accepts(|field| field.of_run(run))
+    }
+
+    /// The first text that the filter looks for.
+    pub fn sought(&self) -> Option<&Regex> {
+        let mut searches = self.for_runs.runs.searches.iter();
+        Some(&searches.find(|search| !search.is_negated)?.pattern)
+    }
+}
+
+impl Criteria {
+    fn parse(source: &str, listed: ItemKind, data: &Dataset) -> Result<Self> {
+        let mut criteria = Self::default();
         let words = Word::split(source)?;
         if words.is_empty() {
-            return Ok(filter);
+            return Ok(criteria);
         }
         let mut sides = [
-            (&mut filter.runs, Vocabulary::of(data, ItemKind::Run)),
-            (&mut filter.tasks, Vocabulary::of(data, ItemKind::Task)),
+            (&mut criteria.runs, Vocabulary::of(data, ItemKind::Run)),
+            (&mut criteria.tasks, Vocabulary::of(data, ItemKind::Task)),
         ];
-        if preferred == ItemKind::Task {
+        if listed == ItemKind::Task {
             sides.reverse();
         }
         for mut word in words {
@@ -217,34 +259,7 @@ impl Filter {
             let (conditions, vocabulary) = &mut sides[side.unwrap_or(0)];
             conditions.add(&word, is_negated, vocabulary)?;
         }
-        Ok(filter)
-    }
-
-    /// The filter as it was typed.
-    pub fn source(&self) -> &str {
-        &self.source
-    }
-
-    /// Whether the filter searches the runs' texts, which requires reading the runs.
-    pub fn has_text(&self) -> bool {
-        self.runs.has_text()
-    }
-
-    /// Whether a run's summary alone shows that it matches. Used while runs are still loading.
-    pub fn matches_summary(&self, run: RunView<'_>) -> bool {
-        !self.has_text() && self.tasks.is_empty() && self.runs.accepts(|field| field.of_run(run))
-    }
-
-    /// The first text that the filter looks for.
-    pub fn sought(&self) -> Option<&Regex> {
-        Some(
-            &self
-                .runs
-                .searches
-                .iter()
-                .find(|search| !search.is_negated)?
-                .pattern,
-        )
+        Ok(criteria)
     }
 }
 

@@ -12,6 +12,7 @@ mod vocabulary;
 
 pub use self::fields::Field;
 pub use self::filter::Filter;
+pub(crate) use self::filter::{Conditions, Criteria};
 pub use self::mask::{Blinding, Mask};
 pub use self::search::{Hits, all_runs, search, shuffled_if_blind};
 pub use self::sort::Sort;

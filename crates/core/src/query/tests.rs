@@ -35,7 +35,7 @@ fn kept(data: &Dataset, mask: &Mask, source: &str, sort: Option<&str>) -> anyhow
         data,
         mask,
         all_runs(data, mask),
-        &filter.runs,
+        &filter.for_runs.runs,
         sort.map(Sort::from).as_ref(),
         |hits| {
             runs.extend(hits.runs);
@@ -163,7 +163,14 @@ fn a_task_that_has_changed_since_its_verdict_is_stale() {
     let audits = Auditor::new(&ratings, None, &|_| true)
         .all(&Default::default())
         .unwrap();
-    let stale = select_tasks(&ratings, &Mask::default(), audits, &filter.tasks, None).unwrap();
+    let stale = select_tasks(
+        &ratings,
+        &Mask::default(),
+        audits,
+        &filter.for_runs.tasks,
+        None,
+    )
+    .unwrap();
     assert_eq!(
         Vec::from_iter(stale.iter().map(|audit| audit.key.id)),
         ["a"]

@@ -25,6 +25,7 @@ impl Request for ListRuns {
 
     fn answer(self, scope: &Scope) -> Result<Self::Answer> {
         scope.kept_among(
+            &scope.filter.for_runs,
             query::all_runs(&scope.data, &scope.mask),
             self.sort.as_ref(),
         )
@@ -45,7 +46,7 @@ impl<F: FnMut(Hits) -> ControlFlow<()>> Request for SearchRuns<F> {
         let runs = self
             .among
             .unwrap_or_else(|| query::all_runs(&scope.data, &scope.mask));
-        scope.search(runs, self.sort.as_ref(), self.found)
+        scope.search(&scope.filter.for_runs, runs, self.sort.as_ref(), self.found)
     }
 }
 
@@ -81,8 +82,11 @@ impl Request for MyQueue {
                         .as_ref()
                         .is_none_or(|queued| !queued.holds(Item::Run(run)))
                 });
-                let kept =
-                    scope.kept_among(query::shuffled_if_blind(data, &scope.mask, runs), None)?;
+                let kept = scope.kept_among(
+                    &scope.filter.for_runs,
+                    query::shuffled_if_blind(data, &scope.mask, runs),
+                    None,
+                )?;
                 kept.into_iter().map(Item::Run).collect()
             }
             ItemKind::Task => scope

@@ -11,7 +11,9 @@ use runjury_model::{RaterId, TaskKey};
 use crate::audit::{Audit, Auditor, Duplicates};
 use crate::catalog::RunIndex;
 use crate::labels::{Dataset, Item, ItemKind};
-use crate::query::{self, Field, Filter, Hits, Mask, RunView, Sort, TaskView, Vocabulary};
+use crate::query::{
+    self, Conditions, Criteria, Field, Filter, Hits, Mask, RunView, Sort, TaskView, Vocabulary,
+};
 use crate::queue::{self, Sample};
 use crate::{Cancellation, Error};
 
@@ -51,19 +53,21 @@ impl Scope {
     /// Passes the `runs` that match the filter to `found`, in batches.
     pub(super) fn search(
         &self,
+        criteria: &Criteria,
         mut runs: Vec<RunIndex>,
         sort: Option<&Sort>,
         mut found: impl FnMut(Hits) -> ControlFlow<()>,
     ) -> Result<()> {
-        if !self.filter.tasks.is_empty() {
-            let tasks: HashSet<TaskKey> = self.tasks_matching_terms()?.into_iter().collect();
+        if !criteria.tasks.is_empty() {
+            let tasks: HashSet<TaskKey> =
+                self.tasks_matching(&criteria.tasks)?.into_iter().collect();
             runs.retain(|&run| tasks.contains(&self.view(run).task_key()));
         }
         query::search(
             &self.data,
             &self.mask,
             runs,
-            &self.filter.runs,
+            &criteria.runs,
             sort,
             |hits| match self.cancellation.check() {
                 Ok(()) => found(hits),
@@ -75,11 +79,12 @@ impl Scope {
 
     pub(super) fn kept_among(
         &self,
+        criteria: &Criteria,
         runs: Vec<RunIndex>,
         sort: Option<&Sort>,
     ) -> Result<Vec<RunIndex>> {
         let mut kept = Vec::new();
-        self.search(runs, sort, |hits| {
+        self.search(criteria, runs, sort, |hits| {
             kept.extend(hits.runs);
             ControlFlow::Continue(())
         })?;
@@ -87,7 +92,11 @@ impl Scope {
     }
 
     pub(super) fn kept_runs(&self) -> Result<Vec<RunIndex>> {
-        self.kept_among(query::all_runs(&self.data, &self.mask), None)
+        self.kept_among(
+            &self.filter.for_runs,
+            query::all_runs(&self.data, &self.mask),
+            None,
+        )
     }
 
     /// The runs that figures may rest on: those that the filter keeps and the mask does not hide.
@@ -100,8 +109,15 @@ impl Scope {
     /// The runs and tasks that the filter keeps and the mask does not hide.
     pub(super) fn unmasked_items(&self) -> Result<Vec<Item>> {
         let runs = self.kept_runs()?;
-        let mut tasks = self.tasks_matching_terms()?;
-        self.keep_tasks_of(&runs, &mut tasks, |&key| key);
+        let Criteria {
+            runs: on_runs,
+            tasks: on_tasks,
+        } = &self.filter.for_runs;
+        let mut tasks = self.tasks_matching(on_tasks)?;
+        if !on_runs.is_empty() {
+            let kept = self.tasks_of(&runs);
+            tasks.retain(|task| kept.contains(task));
+        }
         let items = runs
             .into_iter()
             .map(Item::Run)
@@ -111,7 +127,7 @@ impl Scope {
 
     /// The tasks that the filter keeps, sorted by name.
     pub(super) fn kept_tasks(&self) -> Result<Vec<TaskKey>> {
-        let mut tasks = self.tasks_matching_terms()?;
+        let mut tasks = self.tasks_matching(&self.filter.for_tasks.tasks)?;
         self.keep_tasks_with_runs(&mut tasks, |&key| key)?;
         Ok(tasks)
     }
@@ -123,8 +139,13 @@ impl Scope {
         sort: Option<&Sort>,
     ) -> Result<Vec<Audit>> {
         let audits = self.audits(rater)?.into_owned();
-        let mut audits =
-            query::select_tasks(&self.data, &self.mask, audits, &self.filter.tasks, sort)?;
+        let mut audits = query::select_tasks(
+            &self.data,
+            &self.mask,
+            audits,
+            &self.filter.for_tasks.tasks,
+            sort,
+        )?;
         self.keep_tasks_with_runs(&mut audits, |audit| audit.key)?;
         Ok(audits)
     }
@@ -141,12 +162,12 @@ impl Scope {
     }
 
     /// The tasks that meet the filter's conditions on tasks. They are audited only if a condition needs it.
-    fn tasks_matching_terms(&self) -> Result<Vec<TaskKey>> {
+    fn tasks_matching(&self, conditions: &Conditions) -> Result<Vec<TaskKey>> {
         let mut tasks = Vec::from_iter(self.data.catalog.tasks.iter().map(|task| task.key));
-        if self.filter.tasks.is_empty() {
+        if conditions.is_empty() {
             return Ok(tasks);
         }
-        let audits = if self.filter.tasks.needs_audit() {
+        let audits = if conditions.needs_audit() {
             self.audits(None)?.into_owned()
         } else {
             tasks
@@ -157,8 +178,7 @@ impl Scope {
                 })
                 .collect()
         };
-        let matching =
-            query::select_tasks(&self.data, &self.mask, audits, &self.filter.tasks, None)?;
+        let matching = query::select_tasks(&self.data, &self.mask, audits, conditions, None)?;
         let matching: HashSet<TaskKey> = matching.iter().map(|audit| audit.key).collect();
         tasks.retain(|key| matching.contains(key));
         Ok(tasks)
@@ -166,20 +186,17 @@ impl Scope {
 
     /// Where the filter has conditions on runs, keeps the tasks that have such a run.
     fn keep_tasks_with_runs<T>(&self, tasks: &mut Vec<T>, key: fn(&T) -> TaskKey) -> Result<()> {
-        if !self.filter.runs.is_empty() {
-            self.keep_tasks_of(&self.kept_runs()?, tasks, key);
+        let criteria = &self.filter.for_tasks;
+        if !criteria.runs.is_empty() {
+            let runs = self.data.catalog.indexes().collect();
+            let kept = self.tasks_of(&self.kept_among(criteria, runs, None)?);
+            tasks.retain(|task| kept.contains(&key(task)));
         }
         Ok(())
     }
 
-    fn keep_tasks_of<T>(&self, kept_runs: &[RunIndex], tasks: &mut Vec<T>, key: fn(&T) -> TaskKey) {
-        if !self.filter.runs.is_empty() {
-            let kept: HashSet<TaskKey> = kept_runs
-                .iter()
-                .map(|&run| self.view(run).task_key())
-                .collect();
-            tasks.retain(|task| kept.contains(&key(task)));
-        }
+    fn tasks_of(&self, runs: &[RunIndex]) -> HashSet<TaskKey> {
+        runs.iter().map(|&run| self.view(run).task_key()).collect()
     }
 
     /// Audits of every task, using every run that is not masked.

@@ -26,12 +26,12 @@ impl Request for AuditTasks {
         } = scope;
         let catalog = &data.catalog;
         let mut audits = scope.kept_audits(self.rater, self.sort.as_ref())?;
-        if filter.runs.is_empty() {
+        if filter.for_tasks.runs.is_empty() {
             audits.extend(query::select_tasks(
                 data,
                 mask,
                 Audit::of_removed(catalog).collect(),
-                &filter.tasks,
+                &filter.for_tasks.tasks,
                 None,
             )?);
         }

@@ -128,8 +128,8 @@ impl Session {
     }
 
     /// Sets the filter. A field that both runs and tasks have applies to the `preferred` kind.
-    pub fn set_filter(&mut self, source: &str, preferred: ItemKind) -> Result<()> {
-        self.filter = Filter::parse(source, preferred, &self.data).map_err(Error::Invalid)?;
+    pub fn set_filter(&mut self, source: &str, listed: ItemKind) -> Result<()> {
+        self.filter = Filter::parse(source, listed, &self.data).map_err(Error::Invalid)?;
         if self.navigation.queue.is_none() {
             self.navigation.queue_filter = self.filter.clone();
         }

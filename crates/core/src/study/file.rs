@@ -105,7 +105,7 @@ fn settings(own: StudyFile, text: &str) -> Result<Settings, TomlError> {
     ] {
         if !(0.0..=1.0).contains(&share) {
             return Err(TomlError::new(
-                text.find(name).unwrap_or(0),
+                text.find(&format!("\n{name}")).map_or(0, |at| at + 1),
                 format!("{name} is a share, from 0 to 1"),
             ));
         }

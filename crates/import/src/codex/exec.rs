@@ -62,7 +62,7 @@ fn push(transcript: &mut Transcript, item: Node<'_>) {
     let kind = item.any(&["type", "item_type"]).text();
     let of_key = |tool: &str, key: &str| Call {
         tool: tool.into(),
-        arguments: Value::object([(key, item.get(key).to_value().into())]),
+        arguments: Value::object([(key, item.get(key).to_value())]),
         ..Call::default()
     };
     let mut call = match kind.as_str() {

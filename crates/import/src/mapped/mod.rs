@@ -256,7 +256,7 @@ fn as_list(field: &str, json: String) -> Result<String> {
         }
         Value::object([
             ("tool", call.tool.into()),
-            ("arguments", call.arguments.into()),
+            ("arguments", call.arguments),
             ("result", call.result.into()),
             ("error", call.failed.then_some(true).into()),
         ])

@@ -93,7 +93,7 @@ impl Transcript {
             .into_iter()
             .find(|key| item.get(key).is_some())
         {
-            call.arguments = Value::object([(key, item.get(key).to_value().into())]);
+            call.arguments = Value::object([(key, item.get(key).to_value())]);
         }
         call.malformed &= item.has("arguments");
         call.failed = item.get("error").is_some() || item.get("status").is("failed");

@@ -52,11 +52,9 @@ pub(super) trait RatingRow {
     /// Reads a whole number, allowing for pandas and spreadsheets, which write 4 as 4.0 and a blank as NaN.
     fn whole<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
         match self.cell(column).map(|text| Scale::spelling(&text)) {
-            Some(text) if text != "nan" => {
-                Ok(Some(text.parse().map_err(|_| {
-                    anyhow!("the {column} \"{text}\" is not a whole number")
-                })?))
-            }
+            Some(text) if text != "nan" => Ok(Some(text.parse().map_err(|_| {
+                anyhow!("the {column} \"{text}\" is not a whole number, or is out of range")
+            })?)),
             _ => Ok(None),
         }
     }

@@ -27,7 +27,7 @@ impl Formatter for Compact {
             write!(out, "{}\\u{:04x}", &text[from..at], u32::from(control))?;
             from = at + control.len_utf8();
         }
-        out.write_all(text[from..].as_bytes())
+        out.write_all(&text.as_bytes()[from..])
     }
 }
 
