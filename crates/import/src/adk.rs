@@ -5,6 +5,7 @@ use runjury_model::json::Node;
 use runjury_model::{PlanStep, Task, TaskKey};
 
 use super::{Format, Imported, Input, TaskRecord, instruction_hash, otel};
+use crate::helpers::{NodeExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: "adk",
@@ -26,12 +27,8 @@ fn is_old_turn(turn: Node<'_>) -> bool {
 }
 
 fn said(content: Node<'_>) -> Option<String> {
-    let parts: Vec<_> = content
-        .get("parts")
-        .items()
-        .filter_map(|part| part.get("text").filled())
-        .collect();
-    (!parts.is_empty()).then(|| parts.join("\n"))
+    let parts = content.get("parts").items();
+    joined_lines(parts.filter_map(|part| part.get("text").filled()))
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
@@ -57,10 +54,8 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         add(&stem, old_task(record));
     }
     for case in record.any(&CASES).items() {
-        add(
-            &case.any(&["eval_id", "evalId"]).text(),
-            task(case.get("conversation")),
-        );
+        let id = case.any(&["eval_id", "evalId"]).text();
+        add(&id, task(case.get("conversation")));
     }
     Ok(())
 }
@@ -75,13 +70,11 @@ fn task(turns: Node<'_>) -> Task {
             .flat_map(|event| event.at("content.parts").items());
         let called = parts.filter_map(|part| part.any(&["function_call", "functionCall"]).some());
         for call in data.any(&["tool_uses", "toolUses"]).items().chain(called) {
-            plan.push(PlanStep::call(
-                call.get("name").text(),
-                call.get("args").some().map(Node::to_value),
-            ));
+            let name = call.get("name").text();
+            plan.push(PlanStep::call(name, call.get("args").value()));
         }
     }
-    let last = turns.items().last().unwrap_or_default();
+    let last = turns.last();
     Task {
         instruction: said(turns.first().any(&["user_content", "userContent"])),
         expected_answer: said(last.any(&["final_response", "finalResponse"])),
@@ -95,17 +88,11 @@ fn old_task(turns: Node<'_>) -> Task {
         .items()
         .flat_map(|turn| turn.get("expected_tool_use").items());
     let step = |call: Node<'_>| {
-        PlanStep::call(
-            call.get("tool_name").text(),
-            call.get("tool_input").some().map(Node::to_value),
-        )
+        PlanStep::call(call.get("tool_name").text(), call.get("tool_input").value())
     };
     Task {
         instruction: turns.first().get("query").filled(),
-        expected_answer: turns
-            .items()
-            .last()
-            .and_then(|turn| turn.get("reference").filled()),
+        expected_answer: turns.last().get("reference").filled(),
         plan: Some(uses.map(step).collect()),
         ..Task::default()
     }

@@ -8,6 +8,7 @@ use super::messages::{Dialect, Message, total_tokens};
 use super::usual::OtherFields;
 use super::{Format, Imported, Input, Origin, native, swe_agent, tau2};
 use crate::exchange::{self, Exchange, holds_conversation, unpacked};
+use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: Dialect::Chat.name(),
@@ -39,15 +40,12 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     }
     // A log of one whole response keeps its model and usage.
     let is_lone_response = first.has("stop_reason") && input.record.items().count() == 1;
-    let run = read_run(
-        if is_lone_response {
-            first
-        } else {
-            input.record
-        },
-        origin,
-        out,
-    )?;
+    let record = if is_lone_response {
+        first
+    } else {
+        input.record
+    };
+    let run = read_run(record, origin, out)?;
     out.runs.push(run);
     Ok(())
 }
@@ -109,10 +107,7 @@ fn is_named_natively(record: Node<'_>) -> bool {
 /// Gives a run the id and fingerprint that stored labels refer to.
 fn set_stable_identity(run: &mut Run, record: Node<'_>, dialect: &str, origin: &Origin<'_>) {
     if is_named_natively(record) {
-        run.head.key = TaskKey::new(
-            record.get("suite").text().trim(),
-            record.get("task").text().trim(),
-        );
+        run.head.key = native::task_key(record);
         run.head.model = record.get("model").text().trim().into();
         run.head.trial = record.get("trial").i64();
         origin.identify(run, &native::source_parts(record));
@@ -125,10 +120,8 @@ fn set_stable_identity(run: &mut Run, record: Node<'_>, dialect: &str, origin: &
         .response
         .get("model")
         .or(exchange.request.get("model"));
-    run.head.key = TaskKey::new(
-        dialect,
-        &named.filled().unwrap_or_else(|| task_name(run, origin)),
-    );
+    let task = named.filled().unwrap_or_else(|| task_name(run, origin));
+    run.head.key = TaskKey::new(dialect, &task);
     run.head.trial = trial.i64();
     run.head.model = model.text().into();
     if record.get("task").has("user_scenario") {
@@ -170,12 +163,8 @@ pub(super) fn keep_unmapped_identity(run: &mut Run, source: Node<'_>, origin: &O
     if holds_conversation(source)
         && let Ok(unmapped) = read_run(source, origin, &mut ignored)
     {
-        let RunHead {
-            sketch,
-            fingerprint,
-            ..
-        } = unmapped.head;
-        (run.head.sketch, run.head.fingerprint) = (sketch, fingerprint);
+        run.head.sketch = unmapped.head.sketch;
+        run.head.fingerprint = unmapped.head.fingerprint;
         run.head.former.push(unmapped.head.as_alias());
         run.head.former.extend(unmapped.head.former);
     }
@@ -206,17 +195,13 @@ fn describe(
     let effort = request
         .get("reasoning_effort")
         .or(request.at("reasoning.effort"));
-    run.head
-        .configuration
-        .set("reasoning_effort", &effort.text());
+    run.set_effort(&effort.text());
     if let Some(error) = response.at("error.message").filled() {
         run.notice("infrastructure_error", text::fit(&error, 400));
     }
     if record.get("task").has("user_scenario") {
-        run.task.overlay(&tau2::task(
-            record.get("task"),
-            tau2::Participants::AgentAndUser,
-        ));
+        let task = tau2::task(record.get("task"), tau2::Participants::AgentAndUser);
+        run.task.overlay(&task);
     }
     if is_named_natively(record) {
         run.answer = record.get("answer").filled();
@@ -224,9 +209,7 @@ fn describe(
     }
 
     // In a provider's response, `id` identifies the response and not a task.
-    let is_response = ["object", "role", "choices"]
-        .iter()
-        .any(|key| record.has(key));
+    let is_response = record.has_any(&["object", "role", "choices"]);
     let has_task = is_named_natively(record) || record.get("task").has("user_scenario");
     let is_taken = |key: &str| {
         exchange::KEYS.contains(&key)

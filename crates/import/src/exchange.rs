@@ -98,12 +98,8 @@ impl<'a> Exchange<'a> {
         let further = self.extra_replies();
         // Some frameworks answer with the whole conversation.
         let is_repeat = |(sent, again): &(Node<'_>, Node<'_>)| sent.to_value() == again.to_value();
-        let repeated = self
-            .sent
-            .items()
-            .zip(further.items())
-            .take_while(is_repeat)
-            .count();
+        let pairs = self.sent.items().zip(further.items());
+        let repeated = pairs.take_while(is_repeat).count();
         let reply = self
             .received
             .get("message")
@@ -127,12 +123,8 @@ impl<'a> Exchange<'a> {
         if is_responses_call(record) || record.get("input").items().any(is_message) {
             return Dialect::Responses;
         }
-        match self
-            .entries()
-            .filter_map(Dialect::of)
-            .min()
-            .unwrap_or(Dialect::Chat)
-        {
+        let dialects = self.entries().filter_map(Dialect::of);
+        match dialects.min().unwrap_or(Dialect::Chat) {
             Dialect::Chat if record.has("system") && record.has("messages") => Dialect::Anthropic,
             dialect => dialect,
         }

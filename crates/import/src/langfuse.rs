@@ -9,6 +9,7 @@ use runjury_model::{Body, Call, Rater, RaterKind, Rating, Role, Run, Scale, Step
 use super::messages::{self, Dialect, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, Origin};
 use crate::exchange::{self, Exchange};
+use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: "langfuse",
@@ -37,26 +38,15 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let mut traces: BTreeMap<String, (Node<'_>, Vec<Node<'_>>)> = BTreeMap::new();
     for entry in input.record.get("data").or(input.record).one_or_many() {
         if is_observation(entry) {
-            traces
-                .entry(entry.get("traceId").text())
-                .or_default()
-                .1
-                .push(entry);
+            let (_, observations) = traces.entry(entry.get("traceId").text()).or_default();
+            observations.push(entry);
             continue;
         }
         let trace = entry.get("trace").or(entry);
         // A download from the web UI lists observations twice, with their contents only at the top level.
         let observations = entry.get("observations").or(trace.get("observations"));
-        traces.insert(
-            trace.get("id").text(),
-            (
-                trace,
-                observations
-                    .items()
-                    .filter(|entry| entry.is_object())
-                    .collect(),
-            ),
-        );
+        let observations = observations.items().filter(|entry| entry.is_object());
+        traces.insert(trace.get("id").text(), (trace, observations.collect()));
     }
     let origin = Origin {
         alone: input.origin.alone && traces.len() == 1,
@@ -73,11 +63,8 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         let contents = observations
             .iter()
             .flat_map(|observation| ["id", "output"].map(|key| observation.get(key)));
-        origin.identify(
-            &mut run,
-            &Vec::from_iter(std::iter::once(trace.get("id")).chain(contents)),
-        );
-        out.runs.push(run);
+        let parts = Vec::from_iter(std::iter::once(trace.get("id")).chain(contents));
+        out.add_run(run, &origin, &parts);
     }
     Ok(())
 }
@@ -108,33 +95,23 @@ fn describe(run: &mut Run, trace: Node<'_>, observations: &[Node<'_>]) {
     {
         let rater = match score.get("source").text().as_str() {
             "EVAL" => Rater::judge("judge"),
-            "ANNOTATION" => Rater::human(
-                &score
-                    .get("authorUserId")
-                    .filled()
-                    .unwrap_or("annotator".into()),
-            ),
+            "ANNOTATION" => {
+                let author = score.get("authorUserId").filled();
+                Rater::human(author.as_deref().unwrap_or("annotator"))
+            }
             _ => Rater::new(RaterKind::Script, "api"),
         };
-        let value = Scale::spelling(
-            &score
-                .get("stringValue")
-                .filled()
-                .unwrap_or_else(|| score.get("value").text()),
-        );
+        let named = score.get("stringValue").filled();
+        let value = Scale::spelling(&named.unwrap_or_else(|| score.get("value").text()));
         let rating = Rating::new(rater, score.get("name").text().as_str().into(), &value);
-        run.head
-            .ratings
-            .push(rating.noted(score.get("comment").filled()));
+        run.rate(rating.noted(score.get("comment").filled()));
     }
 }
 
 fn transcript(trace: Node<'_>, observations: &[Node<'_>]) -> Transcript {
     let mut merged = Merged::default();
-    if !observations
-        .iter()
-        .any(|observation| is_generation(&observation))
-    {
+    let has_generations = observations.iter().any(|seen| is_generation(&seen));
+    if !has_generations {
         merged.add(exchange(trace.get("input"), Node::default()));
     }
     for observation in observations {
@@ -147,10 +124,7 @@ fn transcript(trace: Node<'_>, observations: &[Node<'_>]) -> Transcript {
             merged.add_tool(*observation);
         }
     }
-    if !observations
-        .iter()
-        .any(|observation| is_generation(&observation))
-    {
+    if !has_generations {
         merged.add(exchange(trace.get("input"), trace.get("output")));
     }
     merged.transcript
@@ -207,19 +181,13 @@ impl Merged {
                 .copied();
             *earlier += 1;
             match (place, step.body) {
-                (
-                    Some(place),
-                    Body::Call(Call {
-                        result: Some(result),
-                        failed,
-                        ..
-                    }),
-                ) => {
-                    if self.transcript.steps[place]
-                        .call()
-                        .is_some_and(|call| call.result.is_none())
+                (Some(place), Body::Call(call)) => {
+                    let known = self.transcript.steps[place].call();
+                    if known.is_some_and(|known| known.result.is_none())
+                        && let Some(result) = call.result
                     {
-                        self.transcript.answer_at(Some(place), (result, failed));
+                        self.transcript
+                            .answer_at(Some(place), (result, call.failed));
                     }
                 }
                 (Some(_), _) => {}
@@ -236,10 +204,8 @@ impl Merged {
             Body::Call(call) => _ = self.transcript.call(String::new(), call),
             message => self.transcript.steps.push(Step::from(message)),
         }
-        self.places
-            .entry(self.transcript.steps[index].content_hash())
-            .or_default()
-            .push(index);
+        let hash = self.transcript.steps[index].content_hash();
+        self.places.entry(hash).or_default().push(index);
     }
 
     fn add_tool(&mut self, observation: Node<'_>) {
@@ -267,10 +233,8 @@ impl Merged {
         } else {
             output
         });
-        self.transcript.answer_at(
-            Some(index),
-            (result, looks_failed || observation.get("level").is("ERROR")),
-        );
+        let failed = looks_failed || observation.get("level").is("ERROR");
+        self.transcript.answer_at(Some(index), (result, failed));
         self.transcript.steps[index].seconds =
             messages::elapsed(observation.get("startTime"), observation.get("endTime"));
     }

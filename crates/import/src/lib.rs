@@ -8,6 +8,7 @@ mod codex;
 pub mod editing;
 mod editor;
 mod exchange;
+mod helpers;
 mod inspect;
 mod langfuse;
 mod livemcpbench;
@@ -176,14 +177,12 @@ impl Format {
     pub fn import(&self, record: Node<'_>, header: Node<'_>, origin: &Origin<'_>) -> Imported {
         let mut imported = Imported::default();
         let mut read = |record, header| {
-            if let Err(error) = (self.read)(
-                &Input {
-                    record,
-                    header,
-                    origin,
-                },
-                &mut imported,
-            ) {
+            let input = Input {
+                record,
+                header,
+                origin,
+            };
+            if let Err(error) = (self.read)(&input, &mut imported) {
                 imported.notes.push(Note::of_error(error));
             }
         };
@@ -227,6 +226,12 @@ pub struct Imported {
 }
 
 impl Imported {
+    /// Adds a run, identified by the `parts` of its source that its fingerprint covers.
+    fn add_run(&mut self, mut run: Run, origin: &Origin<'_>, parts: &[Node<'_>]) {
+        origin.identify(&mut run, parts);
+        self.runs.push(run);
+    }
+
     fn warn(&mut self, message: impl Into<String>) {
         self.notes.push(Note::warning(message.into()));
     }
@@ -259,10 +264,8 @@ pub fn suite_of_file(suites: &[Name]) -> Option<(Vec<Name>, Name)> {
     let is_present = |name: &&str| suites.iter().any(|suite| suite == name);
     // A conversation with no calls in it shows no sign of its dialect.
     if let Some(dialect) = messages::Dialect::NAMES.into_iter().find(is_present) {
-        return Some((
-            messages::Dialect::NAMES.map(Name::from).into(),
-            dialect.into(),
-        ));
+        let dialects = messages::Dialect::NAMES.map(Name::from).into();
+        return Some((dialects, dialect.into()));
     }
     // A run that crashed has no policy to name its domain.
     let mut domains = suites
@@ -278,9 +281,8 @@ pub fn suite_of_file(suites: &[Name]) -> Option<(Vec<Name>, Name)> {
 /// A hash that joins runs to tasks by their instruction, within one family of formats.
 fn instruction_hash(family: &str, instruction: &str) -> u64 {
     short_hash(|hasher| {
-        [family, instruction.trim()]
-            .iter()
-            .for_each(|text| json::hash_text(hasher, text))
+        json::hash_text(hasher, family);
+        json::hash_text(hasher, instruction.trim());
     })
 }
 

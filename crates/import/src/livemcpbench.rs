@@ -8,6 +8,7 @@ use runjury_model::{
 
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input, TaskRecord, pseudo_code};
+use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: SUITE,
@@ -31,10 +32,8 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let (record, origin) = (input.record, input.origin);
     let (id, messages) = (record.get("task_id"), record.get("messages"));
     if !messages.is_some() {
-        out.tasks.push(TaskRecord::of_benchmark(
-            TaskKey::new(SUITE, &id.text()),
-            task(record),
-        ));
+        let key = TaskKey::new(SUITE, &id.text());
+        out.tasks.push(TaskRecord::of_benchmark(key, task(record)));
         return Ok(());
     }
     let mut run = Run {
@@ -56,15 +55,12 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             .codebook
             .read(QuestionId::Outcome, &label)
             .map_err(anyhow::Error::msg)?;
-        run.head
-            .ratings
-            .push(Rating::new(Rater::human("human"), question, &value));
+        run.rate(Rating::new(Rater::human("human"), question, &value));
     }
     if record.has("judge") {
         add_verdict(&mut run, record, Rater::judge(&origin.name(1)));
     }
-    origin.identify(&mut run, &[id, messages]);
-    out.runs.push(run);
+    out.add_run(run, origin, &[id, messages]);
     Ok(())
 }
 
@@ -86,13 +82,9 @@ fn task(record: Node<'_>) -> Task {
         ..Task::default()
     };
     let category = record.get("category").text().to_lowercase();
-    task.fields.set(
-        "category",
-        CATEGORIES
-            .iter()
-            .find(|(other, _)| *other == category)
-            .map_or(&category, |pair| pair.1),
-    );
+    let renamed = CATEGORIES.iter().find(|(other, _)| *other == category);
+    let category = renamed.map_or(&*category, |pair| pair.1);
+    task.fields.set("category", category);
     task
 }
 
@@ -102,11 +94,10 @@ fn stated_verdict(reply: &str) -> Option<bool> {
     let mut after_each = reply
         .rmatch_indices("status")
         .map(|(at, word)| &reply[at + word.len()..]);
-    let verdict = |word: &str| {
-        ["failure", "success"]
-            .iter()
-            .position(|known| *known == word)
-            .map(|at| at == 1)
+    let verdict = |word: &str| match word {
+        "success" => Some(true),
+        "failure" => Some(false),
+        _ => None,
     };
     let first_word = |text: &str| {
         verdict(
@@ -127,13 +118,9 @@ fn add_verdict(run: &mut Run, record: Node<'_>, judge: Rater) {
         .filled()
         .filter(|reason| !reason.starts_with("Thoughts extract failed"));
     let value = stated.map_or(verdict::UNREADABLE, verdict::of);
-    run.head
-        .ratings
-        .push(Rating::new(judge, QuestionId::Outcome, value).noted(reason.or(Some(reply))));
+    run.rate(Rating::new(judge, QuestionId::Outcome, value).noted(reason.or(Some(reply))));
     if let Some(stored) = record.get("reward").f64().map(|reward| reward >= 1.0) {
-        run.head
-            .ratings
-            .push(Rating::outcome(judge.stored(), stored));
+        run.rate(Rating::outcome(judge.stored(), stored));
         if stated != Some(stored) {
             let text = format!(
                 "{} says {value}, but the benchmark stored {}.",
@@ -167,11 +154,9 @@ fn unwrap_call(call: &mut Call) {
     for block in repr.split("TextContent(type='text', text=").skip(1) {
         let mut chars = block.chars().peekable();
         // Results are cut at 10,000 characters, so the closing quote may be gone.
-        texts.extend(
-            chars
-                .next()
-                .map(|quote| python::quoted(&mut chars, quote).unwrap_or_else(|cut| cut)),
-        );
+        if let Some(quote) = chars.next() {
+            texts.push(python::quoted(&mut chars, quote).unwrap_or_else(|cut| cut));
+        }
     }
     if !texts.is_empty() {
         let text = texts.join("\n");

@@ -7,6 +7,7 @@ use runjury_model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, TaskPart, T
 use super::messages::{self, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, TaskRecord};
 use crate::editor::Editor;
+use crate::helpers::RunExt;
 
 /// Sub-agents nested deeper than this are not followed.
 const MAX_NESTING: usize = 8;
@@ -122,23 +123,16 @@ fn task(group: Node<'_>, entry: Node<'_>) -> TaskRecord {
 }
 
 fn run(input: &Input<'_>, record: Node<'_>, config: Node<'_>, out: &mut Imported) -> Run {
-    let (id, calls, answer) = (
-        record.get("task_id"),
-        record.get("execution_results"),
-        record.any(&["final_solution", "solution"]),
-    );
+    let (id, calls) = (record.get("task_id"), record.get("execution_results"));
+    let answer = record.any(&["final_solution", "solution"]);
     let mut run = Run::new(SUITE, &id.text());
     run.head.model = record.get("model_name").text().into();
     let wording = config
         .get("use_fuzzy_descriptions")
         .bool()
         .map(|fuzzy| if fuzzy { "fuzzy" } else { "precise" });
-    let variant: Vec<_> = config
-        .get("agent_routing_mode")
-        .filled()
-        .into_iter()
-        .chain(wording.map(Into::into))
-        .collect();
+    let routing = config.get("agent_routing_mode").filled();
+    let variant = Vec::from_iter(routing.as_deref().into_iter().chain(wording));
     run.head.variant = variant.join("-").into();
     run.task.instruction = record.get("task_description").filled();
     run.task
@@ -158,11 +152,8 @@ fn run(input: &Input<'_>, record: Node<'_>, config: Node<'_>, out: &mut Imported
     if record.get("status").is("failed") {
         run.notice("infrastructure_error", record.get("error").text());
     }
-    add_scores(
-        &mut run,
-        record.get("evaluation"),
-        Rater::judge(&config.get("judge_model").filled().unwrap_or("judge".into())),
-    );
+    let judge = Rater::judge(&config.get("judge_model").filled().unwrap_or("judge".into()));
+    add_scores(&mut run, record.get("evaluation"), judge);
     input.origin.identify(&mut run, &[id, calls, answer]);
     run
 }
@@ -173,9 +164,7 @@ fn add_scores(run: &mut Run, evaluation: Node<'_>, judge: Rater) {
             let reason = evaluation
                 .get(&format!("{}_reasoning", dimension.replace("_and_", "_")))
                 .filled();
-            run.head
-                .ratings
-                .push(Rating::new(judge, dimension.into(), &score.to_string()).noted(reason));
+            run.rate(Rating::new(judge, dimension.into(), &score.to_string()).noted(reason));
         }
     }
     run.head.recorded_rates = Some(Box::new(ToolRates {
@@ -208,10 +197,8 @@ fn transcript(calls: Node<'_>, nesting: usize) -> Transcript {
         call.result = result.map(|(value, _)| value);
         let index = transcript.call(String::new(), call);
         if nesting > 0 {
-            transcript.adopt(
-                Some(index),
-                self::transcript(entry.get("inner_tool_calls"), nesting - 1),
-            );
+            let inner = self::transcript(entry.get("inner_tool_calls"), nesting - 1);
+            transcript.adopt(Some(index), inner);
         }
     }
     transcript

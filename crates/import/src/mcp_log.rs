@@ -8,6 +8,7 @@ use runjury_model::json::{Document, Node};
 
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input};
+use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "mcp",
@@ -51,10 +52,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let entries = input.record.get("interactions").or(input.record);
     let (mut session, mut started) = (Session::default(), HashMap::new());
     for entry in entries.one_or_many() {
-        let unpacked = entry
-            .get("raw")
-            .str()
-            .and_then(|text| Document::parse(text).ok());
+        let unpacked = entry.get("raw").parsed();
         let raw = unpacked.as_ref().map_or(entry.get("raw"), Document::root);
         let scope = entry.get("session_id").text();
         let (first, time) = (session.transcript.steps.len(), entry.get("ts"));
@@ -80,8 +78,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     };
     run.task.tools = (!session.tools.is_empty()).then_some(session.tools);
     run.task.fields.set("server", &session.server);
-    input.origin.identify(&mut run, &[entries]);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &[entries]);
     Ok(())
 }
 
@@ -101,13 +98,9 @@ impl Session {
             return None;
         }
         if message.get("method").is("tools/call") {
-            self.transcript.call(
-                id,
-                messages::call(
-                    &message.at("params.name").text(),
-                    message.at("params.arguments"),
-                ),
-            );
+            let tool = message.at("params.name").text();
+            let call = messages::call(&tool, message.at("params.arguments"));
+            self.transcript.call(id, call);
             return None;
         }
         if message.has("method") {
@@ -117,10 +110,9 @@ impl Session {
         let info = result.get("serverInfo").or(result
             .get("_meta")
             .get("io.modelcontextprotocol/serverInfo"));
-        self.server = info
-            .get("name")
-            .filled()
-            .unwrap_or(std::mem::take(&mut self.server));
+        if let Some(name) = info.get("name").filled() {
+            self.server = name;
+        }
         for tool in messages::tool_list(result.get("tools").items()).unwrap_or_default() {
             self.tools.retain(|known| known.name != tool.name);
             self.tools.push(tool);
@@ -169,9 +161,7 @@ impl Session {
             Some(error) => (error.to_value(), true),
             None => tool_result(outcome.get("result")),
         };
-        self.transcript.answer_at(
-            Some(call),
-            (value, failed || task.get("status").is("failed")),
-        )
+        let failed = failed || task.get("status").is("failed");
+        self.transcript.answer_at(Some(call), (value, failed))
     }
 }

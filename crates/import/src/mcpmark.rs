@@ -6,6 +6,7 @@ use runjury_model::{Name, Rater, Rating, Role, Run, Task, TaskKey};
 
 use super::messages::{self, Transcript, total_tokens};
 use super::{Format, Imported, Input, Origin, TaskRecord};
+use crate::helpers::{NodeExt, RunExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: SUITE,
@@ -104,7 +105,7 @@ fn task(origin: &Origin<'_>, meta: Node<'_>) -> Result<TaskRecord> {
         instruction: origin.text(&origin.beside(1, "description.md"))?, scoring: Some("The task's verify.py checks the service's final state. The calls and the answer are not scored.".into()),
         ..Task::default()
     };
-    task.context = meta.at("meta_data.stateContent").some().map(Node::to_value);
+    task.context = meta.at("meta_data.stateContent").value();
     task.fields
         .set("difficulty", &meta.get("difficulty").text());
     task.fields.set("category", &meta.get("category_id").text());
@@ -125,18 +126,11 @@ fn task(origin: &Origin<'_>, meta: Node<'_>) -> Result<TaskRecord> {
 fn outcome_only(task: Node<'_>, service: &str, result: Node<'_>, counts: Node<'_>) -> Run {
     let mut run = Run::new(SUITE, &task.text());
     let service = service.trim_end_matches("_webarena");
-    run.task.fields.set(
-        "service",
-        if POSTGRES_HOSTS.contains(&service) {
-            "postgres"
-        } else {
-            service
-        },
-    );
-    run.task.fields.set(
-        "category",
-        run.head.key.id.split_once("__").unwrap_or_default().0,
-    );
+    let is_postgres = POSTGRES_HOSTS.contains(&service);
+    let service = if is_postgres { "postgres" } else { service };
+    run.task.fields.set("service", service);
+    let category = run.head.key.id.split_once("__").unwrap_or_default().0;
+    run.task.fields.set("category", category);
     run.head.usage.tokens = total_tokens(counts.get("token_usage"));
     run.head.usage.turns = counts.get("turn_count").u64();
     run.head.usage.seconds = counts
@@ -151,14 +145,12 @@ fn outcome_only(task: Node<'_>, service: &str, result: Node<'_>, counts: Node<'_
             && INFRASTRUCTURE
                 .iter()
                 .any(|sign| error.to_lowercase().contains(sign));
-        run.notice(
-            if is_outage {
-                "infrastructure_error"
-            } else {
-                "agent_error"
-            },
-            runjury_model::text::fit(&error, 400),
-        );
+        let kind = if is_outage {
+            "infrastructure_error"
+        } else {
+            "agent_error"
+        };
+        run.notice(kind, runjury_model::text::fit(&error, 400));
     }
     run
 }
@@ -175,15 +167,10 @@ fn run(origin: &Origin<'_>, meta: Node<'_>, messages: Node<'_>, out: &mut Import
     if (2..=4).any(|level| origin.name(level).ends_with("-easy")) {
         run.head.rename(|head| head.key.suite = EASY_SUITE.into());
     }
-    run.head
-        .configuration
-        .set("reasoning_effort", &meta.get("reasoning_effort").text());
+    run.set_effort(&meta.get("reasoning_effort").text());
     run.started = meta.at("time.start").filled();
-    let printed: Vec<_> = ["verification_output", "verification_error"]
-        .iter()
-        .filter_map(|k| result.get(k).filled())
-        .collect();
-    run.verifier_output = (!printed.is_empty()).then(|| printed.join("\n"));
+    let printed = ["verification_output", "verification_error"].map(|key| result.get(key));
+    run.verifier_output = joined_lines(printed.into_iter().filter_map(Node::filled));
     run.steps = transcript(messages).finish(out);
     origin.identify(&mut run, &[name, meta.at("time.start"), messages]);
     run
@@ -207,14 +194,10 @@ fn system(origin: &Origin<'_>, meta: Node<'_>, has_trial: bool) -> (Name, Name) 
             .strip_suffix("-easy")
             .filter(|service| SERVICES.contains(service))
             .map_or(service, |_| "easy");
-        return (
-            model.into(),
-            if SERVICES.contains(&service) {
-                above.into()
-            } else {
-                format!("{above}-{detail}").into()
-            },
-        );
+        if SERVICES.contains(&service) {
+            return (model.into(), above.into());
+        }
+        return (model.into(), format!("{above}-{detail}").into());
     }
     if let Some((_, model)) = folder
         .split_once('_')
@@ -228,14 +211,10 @@ fn system(origin: &Origin<'_>, meta: Node<'_>, has_trial: bool) -> (Name, Name) 
         .rsplit_once('-')
         .filter(|(_, last)| is_date(last))
         .map_or(&*stated, |(model, _)| model);
-    (
-        model.into(),
-        if is_service(&above) {
-            format!("{above}-{folder}").into()
-        } else {
-            folder.into()
-        },
-    )
+    if is_service(&above) {
+        return (model.into(), format!("{above}-{folder}").into());
+    }
+    (model.into(), folder.into())
 }
 
 fn transcript(messages: Node<'_>) -> Transcript {
@@ -257,11 +236,7 @@ fn transcript(messages: Node<'_>) -> Transcript {
         };
         if let Some(tool) = reply.at("action.tool").filled() {
             transcript.say(Role::Reasoning, reply.get("thought").text());
-            transcript.next_turn();
-            transcript.call(
-                String::new(),
-                messages::call(&tool, reply.at("action.arguments")),
-            );
+            transcript.call_alone(messages::call(&tool, reply.at("action.arguments")));
         } else if let Some(result) = text.strip_prefix("Observation:")
             && transcript.waiting_for("").is_some()
         {
@@ -297,19 +272,12 @@ fn read_export(input: &Input<'_>, out: &mut Imported) {
             .map(move |result| (model.to_string(), result.get("run").text(), result))
     });
     for (model, trial, result) in by_model.chain(by_task) {
-        let mut run = outcome_only(
-            record.get("task"),
-            &record.get("service").text(),
-            result,
-            result,
-        );
+        let service = record.get("service").text();
+        let mut run = outcome_only(record.get("task"), &service, result, result);
         (run.head.model, run.head.trial) =
             (model.into(), trial.trim_start_matches("run-").parse().ok());
         // With no transcript, the token count is all that tells one attempt from another.
-        input.origin.identify(
-            &mut run,
-            &[record.get("task"), result.at("token_usage.total_tokens")],
-        );
-        out.runs.push(run);
+        let tokens = result.at("token_usage.total_tokens");
+        out.add_run(run, input.origin, &[record.get("task"), tokens]);
     }
 }

@@ -6,6 +6,7 @@ use runjury_model::{Call, Fingerprint, Role, Run, RunAlias};
 
 use super::messages::{self, Transcript, content_text, total_tokens};
 use super::{Format, Imported, Input, Origin};
+use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "swe-agent",
@@ -17,10 +18,7 @@ pub static FORMAT: Format = Format {
 pub static MINI: Format = Format {
     name: "mini-swe-agent",
     claims: |record, _| {
-        let mut replies = record
-            .items()
-            .filter(|message| message.get("role").is("assistant"))
-            .peekable();
+        let mut replies = record.items_where("role", "assistant").peekable();
         let mut said = record
             .items()
             .map(|message| content_text(message.get("content")));
@@ -109,32 +107,18 @@ fn command(tool: &str, line: &str) -> Call {
 fn act(transcript: &mut Transcript, step: Node<'_>) -> usize {
     let action = step.get("action").text();
     transcript.say(Role::Reasoning, step.get("thought").text().trim().into());
-    transcript.next_turn();
-    transcript.call(
-        String::new(),
-        command(
-            action.split_whitespace().next().unwrap_or("(none)"),
-            &action,
-        ),
-    )
+    let tool = action.split_whitespace().next().unwrap_or("(none)");
+    transcript.call_alone(command(tool, &action))
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let record = input.record;
-    let unpacked = record
-        .get("replay_config")
-        .str()
-        .and_then(|text| Document::parse(text).ok());
+    let unpacked = record.get("replay_config").parsed();
     let config = unpacked
         .as_ref()
         .map_or(record.get("replay_config"), Document::root);
-    let mut run = Run::new(
-        FORMAT.name,
-        &config
-            .at("problem_statement.id")
-            .filled()
-            .unwrap_or_else(|| input.origin.stem()),
-    );
+    let id = config.at("problem_statement.id").filled();
+    let mut run = Run::new(FORMAT.name, &id.unwrap_or_else(|| input.origin.stem()));
     run.head.model = config.at("agent.model.name").text().into();
     // Old runs have the model only in their folder's name, `MODEL__DATASET__CONFIG__…`.
     if let ("", [model, _, _, ..]) = (
@@ -175,8 +159,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .flatten()
         .reduce(u64::saturating_add)
         .filter(|&tokens| tokens > 0);
-    input.origin.identify(&mut run, &[steps, history]);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &[steps, history]);
     Ok(())
 }
 
@@ -212,13 +195,8 @@ fn has_failed_exit(message: Node<'_>, output: &str) -> bool {
 fn read_mini(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let record = input.record;
     let messages = record.get("messages").or(record);
-    let mut run = Run::new(
-        MINI.name,
-        &record
-            .get("instance_id")
-            .filled()
-            .unwrap_or_else(|| input.origin.stem()),
-    );
+    let id = record.get("instance_id").filled();
+    let mut run = Run::new(MINI.name, &id.unwrap_or_else(|| input.origin.stem()));
     run.head.model = record.at("info.config.model.model_name").text().into();
     let is_text_mode = messages
         .items()
@@ -240,8 +218,7 @@ fn read_mini(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         {
             transcript.say(Role::Reasoning, message.get("reasoning_content").text());
             transcript.say(Role::Reasoning, thought.trim().into());
-            transcript.next_turn();
-            transcript.call(String::new(), command("bash", line));
+            transcript.call_alone(command("bash", line));
         } else if is_result && transcript.waiting_for(&id).is_some() {
             let failed = has_failed_exit(message, &text);
             transcript.answer(&id, (Value::from(text), failed));
@@ -269,9 +246,6 @@ fn read_mini(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .first()
         .zip(times.last())
         .and_then(|(&first, &last)| messages::elapsed(first, last));
-    input
-        .origin
-        .identify(&mut run, &[record.get("instance_id"), messages]);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &[record.get("instance_id"), messages]);
     Ok(())
 }

@@ -10,6 +10,7 @@ use runjury_model::{
 
 use super::messages::{self, Transcript};
 use super::{Format, Imported, Input};
+use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: "tau-bench",
@@ -39,11 +40,8 @@ const STRATEGIES: [&str; 4] = ["tool-calling", "few-shot", "react", "act"];
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let record = input.record;
-    let (id, messages, info) = (
-        record.get("task_id"),
-        record.get("traj"),
-        record.get("info"),
-    );
+    let (id, messages) = (record.get("task_id"), record.get("traj"));
+    let info = record.get("info");
     let stem = input.origin.stem();
     let domain = domain(messages, info, &stem);
     let mut run = Run::new(
@@ -61,38 +59,22 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     }
     run.task = task(info.get("task"));
     run.steps = transcript(messages).finish(out);
-    run.head.ratings.extend(
-        record
-            .get("reward")
-            .f64()
-            .map(|reward| Rating::outcome(Rater::harness(), is_success(reward))),
-    );
-    for (checkpoint, output) in run
-        .task
-        .checkpoints()
-        .iter()
-        .zip(info.at("task.outputs").items())
-    {
-        if let Some(said) = info
-            .at("reward_info.info.outputs")
-            .get(&output.text())
-            .bool()
-        {
-            run.head.ratings.push(Rating::of_checkpoint(
-                Rater::harness(),
-                checkpoint.id,
-                verdict::of(said),
-            ));
+    if let Some(reward) = record.get("reward").f64() {
+        run.rate(Rating::outcome(Rater::harness(), is_success(reward)));
+    }
+    let checkpoints = run.task.checkpoints().iter();
+    let outputs_said = info.at("reward_info.info.outputs");
+    for (checkpoint, output) in checkpoints.zip(info.at("task.outputs").items()) {
+        if let Some(said) = outputs_said.get(&output.text()).bool() {
+            let rating = Rating::of_checkpoint(Rater::harness(), checkpoint.id, verdict::of(said));
+            run.head.ratings.push(rating);
         }
     }
     if let Some(error) = info.get("error").filled() {
         run.notice("agent_error", error);
         run.verifier_output = info.get("traceback").filled();
     }
-    input
-        .origin
-        .identify(&mut run, &[id, record.get("trial"), messages]);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &[id, record.get("trial"), messages]);
     Ok(())
 }
 
@@ -118,12 +100,8 @@ fn domain(messages: Node<'_>, info: Node<'_>, stem: &str) -> &'static str {
 /// The model and variant, from a file named `{strategy}-{model}-{temperature}_range_…` or `{model}-{domain}`.
 fn system(stem: &str, domain: &str) -> (Name, Name) {
     let Some((head, _)) = stem.split_once(RANGE) else {
-        return (
-            stem.strip_suffix(&format!("-{domain}"))
-                .unwrap_or(stem)
-                .into(),
-            Name::default(),
-        );
+        let model = stem.strip_suffix(&format!("-{domain}")).unwrap_or(stem);
+        return (model.into(), Name::default());
     };
     let strategy = STRATEGIES
         .into_iter()
@@ -210,14 +188,7 @@ fn text_call(transcript: &mut Transcript, said: &str, output: &str) {
     }
     let output = output.trim_start_matches("API output: ");
     (call.result, call.failed) = (Some(Value::from(output)), messages::looks_failed(output));
-    transcript.say(
-        Role::Reasoning,
-        thought
-            .replace("<think>", "")
-            .replace("</think>", "")
-            .trim()
-            .into(),
-    );
-    transcript.next_turn();
-    transcript.call(String::new(), call);
+    let thought = thought.replace("<think>", "").replace("</think>", "");
+    transcript.say(Role::Reasoning, thought.trim().into());
+    transcript.call_alone(call);
 }

@@ -4,6 +4,7 @@ use runjury_model::json::Node;
 use runjury_model::{Codebook, QuestionId, Rater, Rating, Run, text};
 
 use super::Imported;
+use crate::helpers::RunExt;
 
 pub const TASK: [&str; 16] = [
     "task_id",
@@ -157,7 +158,7 @@ impl<'a> OtherFields<'a> {
             self.apply_outcome(run, codebook, out);
         }
         if let Some(effort) = self.take(&["reasoning_effort"], Node::filled) {
-            run.head.configuration.set("reasoning_effort", &effort);
+            run.set_effort(&effort);
         }
         for (name, value) in self.0 {
             if value.raw().len() <= MAX_FIELD_LENGTH {
@@ -173,7 +174,7 @@ impl<'a> OtherFields<'a> {
             if let Some((question, value)) = self.take(&[name], read) {
                 match decided_by {
                     None => {
-                        run.head.ratings.push(Rating::new(Rater::harness(), question, &value));
+                        run.rate(Rating::new(Rater::harness(), question, &value));
                         decided_by = Some((name, value));
                     }
                     Some((first, decided)) if decided != value => out.warn(format!(

@@ -3,6 +3,7 @@
 use runjury_model::json::Node;
 use runjury_model::{Rater, Rating, Run, Scale, text};
 
+use crate::helpers::RunExt;
 use crate::usual;
 
 /// The errors after which Harbor 0.26 counts no reward, since they are not the agent's doing.
@@ -63,10 +64,8 @@ pub(super) fn add_trial(run: &mut Run, result: Node<'_>) {
 }
 
 fn add_verdict(run: &mut Run, result: Node<'_>) {
-    let (rewards, error) = (
-        result.at("verifier_result.rewards"),
-        result.get("exception_info"),
-    );
+    let rewards = result.at("verifier_result.rewards");
+    let error = result.get("exception_info");
     let message = text::fit(&error.get("exception_message").or(error).text(), 400);
     if is_infrastructure(&error.get("exception_type").text(), result) {
         run.head.leave_out();
@@ -75,9 +74,7 @@ fn add_verdict(run: &mut Run, result: Node<'_>) {
     }
     let passed = has_passed(rewards);
     if let Some(passed) = passed.or(error.some().map(|_| false)) {
-        run.head
-            .ratings
-            .push(Rating::outcome(Rater::harness(), passed));
+        run.rate(Rating::outcome(Rater::harness(), passed));
     }
     for (name, value) in rewards.members() {
         let says_more = rewards.members().count() > 1
@@ -85,12 +82,8 @@ fn add_verdict(run: &mut Run, result: Node<'_>) {
                 .f64()
                 .is_some_and(|share| ![0.0, 1.0].contains(&share));
         if says_more && name != "outcome" {
-            let rating = Rating::new(
-                Rater::harness(),
-                name.as_ref().into(),
-                &Scale::spelling(&value.text()),
-            );
-            run.head.ratings.push(rating);
+            let value = Scale::spelling(&value.text());
+            run.rate(Rating::new(Rater::harness(), name.as_ref().into(), &value));
         }
     }
     if passed.is_some() {

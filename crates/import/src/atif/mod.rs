@@ -12,6 +12,7 @@ use runjury_model::{Fingerprint, Run, RunAlias};
 use self::trajectory::{Part, Reader};
 use super::messages::{self, Transcript};
 use super::{Format, Imported, Input, Origin};
+use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "atif",
@@ -58,8 +59,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             origin.depend_on(&origin.beside(2, part), true);
         }
     }
-    origin.identify(&mut run, &fingerprint_parts(&parts));
-    out.runs.push(run);
+    out.add_run(run, origin, &fingerprint_parts(&parts));
     Ok(())
 }
 
@@ -84,12 +84,8 @@ fn run_of(parts: &[Node<'_>], origin: &Origin<'_>, out: &mut Imported) -> Result
             .items()
             .find_map(|step| step.get("model_name").filled())
     };
-    run.head.model = first
-        .at("agent.model_name")
-        .filled()
-        .or_else(used)
-        .unwrap_or_default()
-        .into();
+    let model = first.at("agent.model_name").filled().or_else(used);
+    run.head.model = model.unwrap_or_default().into();
     run.head.variant = first.at("agent.name").text().into();
     run.task.tools = messages::tool_list(first.at("agent.tool_definitions").items());
 
@@ -114,7 +110,7 @@ fn run_of(parts: &[Node<'_>], origin: &Origin<'_>, out: &mut Imported) -> Result
         .reduce(u64::saturating_add)
         .or_else(|| run.tokens_of_steps());
     run.head.usage.cost = totals.get("total_cost_usd").f64();
-    let end = last.get("steps").items().last().unwrap_or_default();
+    let end = last.get("steps").last();
     run.head.usage.seconds =
         messages::elapsed(steps.first().get("timestamp"), end.get("timestamp"));
     run.started = steps.first().get("timestamp").filled();
@@ -150,10 +146,8 @@ fn continuations(first: Node<'_>, origin: &Origin<'_>) -> Result<Vec<Document<'s
 /// Reads a trial from its result file. A multi-step trial has a trajectory for each step. A trial with no
 /// trajectory is still a run, or the earliest failures would be lost.
 fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Result<()> {
-    if origin
-        .find(&origin.beside(1, "agent/trajectory.json"))
-        .is_some()
-    {
+    let trajectory = origin.beside(1, "agent/trajectory.json");
+    if origin.find(&trajectory).is_some() {
         if origin.file.named {
             out.warn("this trial's run is in agent/trajectory.json; give the trial's folder");
         }
@@ -196,10 +190,7 @@ fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Resu
         });
     }
     harbor::add_trial(&mut run, result);
-    origin.identify(
-        &mut run,
-        &["task_name", "trial_name", "started_at"].map(|key| result.get(key)),
-    );
-    out.runs.push(run);
+    let identity = ["task_name", "trial_name", "started_at"].map(|key| result.get(key));
+    out.add_run(run, origin, &identity);
     Ok(())
 }

@@ -127,10 +127,8 @@ fn push_turn(transcript: &mut Transcript, step: Node<'_>) {
     transcript.say(role, content_text(step.get("message")));
     for call in step.get("tool_calls").items() {
         let id = call.get("tool_call_id").text();
-        transcript.call(
-            id,
-            messages::call(&call.get("function_name").text(), call.get("arguments")),
-        );
+        let tool = call.get("function_name").text();
+        transcript.call(id, messages::call(&tool, call.get("arguments")));
     }
     if let Some(first) = transcript.steps.get_mut(first) {
         first.tokens = total_tokens(step.get("metrics"));

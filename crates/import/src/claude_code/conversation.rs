@@ -6,6 +6,7 @@ use runjury_model::Role;
 use runjury_model::json::Node;
 
 use super::Usage;
+use crate::helpers::{NodeExt, starts_with_any};
 use crate::messages::{self, Transcript, content_text, total_tokens};
 
 /// Line types that hold only Claude Code's own state.
@@ -60,10 +61,9 @@ impl Conversation {
             let kind = line.get("type").text();
             if is_turn(line) {
                 let message = line.get("message");
-                usage.extend(
-                    total_tokens(message.get("usage"))
-                        .map(|tokens| (message.get("id").text(), tokens)),
-                );
+                if let Some(tokens) = total_tokens(message.get("usage")) {
+                    usage.insert(message.get("id").text(), tokens);
+                }
                 conversation.push_turn(line);
             } else if let Some(prompt) = attached_prompt(line) {
                 conversation.push_typed(prompt);
@@ -99,23 +99,15 @@ impl Conversation {
         } else {
             self.transcript.push(message);
         }
-        for block in message
-            .get("content")
-            .items()
-            .filter(|block| block.get("type").is("tool_use"))
-        {
+        for block in message.get("content").items_where("type", "tool_use") {
             let id = block.get("id").text();
             if let Some(call) = self.transcript.waiting_for(&id) {
                 self.calls.insert(id, call);
             }
         }
         let Some(call) = answered else { return };
-        let times = self
-            .times
-            .get(call)
-            .copied()
-            .flatten()
-            .zip(messages::seconds(line.get("timestamp")));
+        let start = self.times.get(call).copied().flatten();
+        let times = start.zip(messages::seconds(line.get("timestamp")));
         self.transcript.steps[call].seconds =
             times.and_then(|(start, end)| messages::between(start, end));
         if let Some(id) = line.at("toolUseResult.agentId").filled() {
@@ -142,15 +134,9 @@ impl Conversation {
         match line.get("operation").text().as_str() {
             "enqueue" => self.queued.push_back(text),
             "remove" => {
-                let at = self
-                    .queued
-                    .iter()
-                    .position(|queued| *queued == text)
-                    .unwrap_or(0);
-                if let Some(given) = self
-                    .queued
-                    .remove(at)
-                    .filter(|given| !attached.contains(given))
+                let at = self.queued.iter().position(|queued| *queued == text);
+                if let Some(given) = self.queued.remove(at.unwrap_or(0))
+                    && !attached.contains(&given)
                 {
                     self.push_typed(given);
                 }
@@ -170,9 +156,10 @@ fn attached_prompt(line: Node<'_>) -> Option<String> {
 }
 
 fn is_from_program(text: &str) -> bool {
-    ["<command-", "<local-command-", "<task-notification"]
-        .iter()
-        .any(|sign| text.starts_with(sign))
+    starts_with_any(
+        text,
+        &["<command-", "<local-command-", "<task-notification"],
+    )
 }
 
 /// The ids of the lines that the user rewound: a prompt that a later one replaced, and all that followed from it.

@@ -55,7 +55,6 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     run.task.effects = effects();
     let contents = turns.iter().map(|line| line.at("message.content"));
     let parts = Vec::from_iter(std::iter::once(first.get("timestamp")).chain(contents));
-    input.origin.identify(&mut run, &parts);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &parts);
     Ok(())
 }

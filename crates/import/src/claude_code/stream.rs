@@ -1,6 +1,7 @@
 //! What `claude -p --output-format stream-json` prints.
 
 use anyhow::Result;
+use itertools::Itertools;
 use runjury_model::Run;
 use runjury_model::json::Node;
 
@@ -33,33 +34,19 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let is_kept = |line: &Node<'_>| !NOISE.iter().any(|kind| line.get("type").is(kind));
     let lines = Vec::from_iter(input.record.one_or_many().filter(is_kept));
     let of_agent = |call: &str| {
-        Vec::from_iter(
-            lines
-                .iter()
-                .copied()
-                .filter(|line| line.get("parent_tool_use_id").text() == call),
-        )
+        let is_own = |line: &Node<'_>| line.get("parent_tool_use_id").text() == call;
+        lines.iter().copied().filter(is_own).collect_vec()
     };
     let mut usage = Usage::new();
-    let Conversation {
-        mut transcript,
-        calls,
-        ..
-    } = Conversation::of(&of_agent(""), &mut usage);
-    let mut seen = Vec::new();
-    for call in lines
-        .iter()
-        .filter_map(|line| line.get("parent_tool_use_id").filled())
-    {
-        if !seen.contains(&call) {
-            let child = Conversation::of(&of_agent(&call), &mut usage).transcript;
-            transcript.adopt(calls.get(&call).copied(), child);
-            seen.push(call);
-        }
+    let mut main = Conversation::of(&of_agent(""), &mut usage);
+    let parent = |line: &Node<'_>| line.get("parent_tool_use_id").filled();
+    for call in lines.iter().filter_map(parent).unique() {
+        let child = Conversation::of(&of_agent(&call), &mut usage).transcript;
+        main.transcript.adopt(main.calls.get(&call).copied(), child);
     }
 
     let mut run = Run {
-        steps: transcript.finish(out),
+        steps: main.transcript.finish(out),
         ..Run::new(STREAM.name, &input.origin.stem())
     };
     let result = lines
@@ -78,19 +65,14 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     run.answer = result.get("result").filled();
     run.task.effects = effects();
     if result.get("is_error").is_true() || result.get("subtype").text().starts_with("error") {
-        run.notice(
-            "agent_error",
-            format!("The run ended with {}.", result.get("subtype").text()),
-        );
+        let ending = result.get("subtype").text();
+        run.notice("agent_error", format!("The run ended with {ending}."));
     }
     let contents = lines
         .iter()
         .filter_map(|line| line.at("message.content").some());
     let session = lines.iter().find_map(|line| line.get("session_id").some());
-    input.origin.identify(
-        &mut run,
-        &Vec::from_iter(session.into_iter().chain(contents)),
-    );
-    out.runs.push(run);
+    let parts = Vec::from_iter(session.into_iter().chain(contents));
+    out.add_run(run, input.origin, &parts);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Puts each sub-agent's steps under the call that started it. Versions differ in where they write them:
 //! among the parent's lines, inside progress records, or in files of their own.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -54,9 +54,8 @@ impl<'a> SubAgents<'a> {
     fn of(parent: Conversation, usage: &'a mut Usage) -> Self {
         let mut prompts = Vec::new();
         for (at, step) in parent.transcript.steps.iter().enumerate() {
-            if let Some(call) = step
-                .call()
-                .filter(|call| call.tool == "Task" || call.tool == "Agent")
+            if let Some(call) = step.call()
+                && (call.tool == "Task" || call.tool == "Agent")
                 && let Some(prompt) = call.arguments.get("prompt")
             {
                 prompts.push((at, prompt.text().into_owned()));
@@ -72,11 +71,8 @@ impl<'a> SubAgents<'a> {
 
     /// Finds the call that started a sub-agent by its prompt, for when there is no id, as after an interruption.
     fn find_spawning_call(&mut self, lines: &[Node<'_>]) -> Option<usize> {
-        let prompt = content_text(
-            lines
-                .iter()
-                .find_map(|line| line.at("message.content").some())?,
-        );
+        let content = |line: &Node<'_>| line.at("message.content").some().map(content_text);
+        let prompt = lines.iter().find_map(content)?;
         let at = self
             .prompts
             .iter()
@@ -146,7 +142,7 @@ impl<'a> SubAgents<'a> {
 
     /// Progress records repeat a sub-agent's file, so they count only where that is missing.
     fn adopt_progress(&mut self, lines: &[Node<'_>]) {
-        let mut by_call: HashMap<usize, Vec<Node<'_>>> = HashMap::new();
+        let mut by_call: BTreeMap<usize, Vec<Node<'_>>> = BTreeMap::new();
         let mut seen = HashSet::new();
         for line in lines.iter().filter(|line| line.get("type").is("progress")) {
             let inner = line.at("data.message");
@@ -158,9 +154,7 @@ impl<'a> SubAgents<'a> {
                 by_call.entry(call).or_default().push(inner);
             }
         }
-        let mut agents = Vec::from_iter(by_call);
-        agents.sort_by_key(|(call, _)| *call);
-        for (call, lines) in agents {
+        for (call, lines) in by_call {
             self.adopt(Some(call), &lines);
         }
     }
@@ -179,11 +173,7 @@ fn chains<'a>(lines: &[Node<'a>]) -> Vec<Vec<Node<'a>>> {
         if !parent.is_some() || chains.is_empty() {
             chains.push(Vec::new());
         }
-        let known = if parent.is_some() {
-            chain_of.get(parent.raw()).copied()
-        } else {
-            None
-        };
+        let known = parent.some().and_then(|id| chain_of.get(id.raw()).copied());
         let chain = known.unwrap_or(chains.len() - 1);
         chain_of.insert(line.get("uuid").raw(), chain);
         chains[chain].push(line);

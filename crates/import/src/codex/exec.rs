@@ -53,8 +53,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .filter_map(|event| total_tokens(event.get("usage")))
         .reduce(u64::saturating_add);
     items.insert(0, events.first().get("thread_id"));
-    input.origin.identify(&mut run, &items);
-    out.runs.push(run);
+    out.add_run(run, input.origin, &items);
     Ok(())
 }
 
@@ -86,11 +85,7 @@ fn push(transcript: &mut Transcript, item: Node<'_>) {
         let given = item
             .at("error.message")
             .or(item.any(&["aggregated_output", "result"]));
-        call.result = Some(
-            given
-                .some()
-                .map_or(Value::from(""), |given| tool_result(given).0),
-        );
+        call.result = Some(tool_result(given).0);
         call.failed = failures::has_failed(item);
     }
     transcript.next_turn();

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use runjury_model::json::{Document, Node};
 
 use super::rollout::Rollout;
+use crate::helpers::starts_with_any;
 
 /// How Codex's own refusals and errors begin.
 const FAILURE_PREFIXES: [&str; 17] = [
@@ -51,15 +52,10 @@ pub(super) fn has_failed(end: Node<'_>) -> bool {
 pub(super) fn output_shows_failure(output: &str) -> bool {
     let parsed = Document::parse(output).ok();
     let fields = parsed.as_ref().map(Document::root).unwrap_or_default();
-    match fields
-        .at("metadata.exit_code")
-        .i64()
-        .or_else(|| stated_exit_code(output))
-    {
+    let code = fields.at("metadata.exit_code").i64();
+    match code.or_else(|| stated_exit_code(output)) {
         Some(code) => code != 0,
-        None => FAILURE_PREFIXES
-            .iter()
-            .any(|opening| output.starts_with(opening)),
+        None => starts_with_any(output, &FAILURE_PREFIXES),
     }
 }
 

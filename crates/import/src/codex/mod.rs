@@ -12,6 +12,7 @@ pub use self::exec::EXEC;
 use self::rollout::Rollout;
 use self::thread::Thread;
 use super::{Format, Imported, Input, messages};
+use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: "codex",
@@ -39,23 +40,17 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .find(|turn| turn.get("model").filled().is_some())
         .unwrap_or_default();
     run.head.model = turn.get("model").text().into();
-    run.head
-        .configuration
-        .set("reasoning_effort", &turn.get("effort").text());
+    run.set_effort(&turn.get("effort").text());
     run.head.usage.tokens = thread.tokens;
     let typed = rollout.events("user_message").next();
     run.task.instruction = typed.and_then(|event| event.get("message").filled());
     if rollout.events("turn_aborted").next().is_some() {
         run.notice("agent_error", "A turn was interrupted.");
     }
-    let (first, last) = (
-        input.record.first(),
-        input.record.items().last().unwrap_or_default(),
-    );
+    let (first, last) = (input.record.first(), input.record.last());
     run.started = first.get("timestamp").filled();
     run.head.usage.seconds = messages::elapsed(first.get("timestamp"), last.get("timestamp"));
     let parts = Vec::from_iter(std::iter::once(first.get("timestamp")).chain(rollout.items()));
-    origin.identify(&mut run, &parts);
-    out.runs.push(run);
+    out.add_run(run, origin, &parts);
     Ok(())
 }

@@ -2,6 +2,8 @@
 
 use runjury_model::json::Node;
 
+use crate::helpers::NodeExt;
+
 #[derive(Clone, Copy)]
 pub(super) struct Rollout<'a>(pub Node<'a>);
 
@@ -25,8 +27,7 @@ pub(super) fn tokens_on(line: Node<'_>) -> Option<u64> {
 impl<'a> Rollout<'a> {
     pub fn payloads(self, kind: &'static str) -> impl Iterator<Item = Node<'a>> {
         self.0
-            .items()
-            .filter(move |line| line.get("type").is(kind))
+            .items_where("type", kind)
             .map(|line| line.get("payload"))
     }
 

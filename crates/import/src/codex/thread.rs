@@ -63,13 +63,8 @@ impl Thread {
         origin: &Origin<'_>,
         depth: usize,
     ) -> Result<Self> {
-        let inherited = rollout
-            .0
-            .items()
-            .take(start)
-            .filter_map(tokens_on)
-            .last()
-            .unwrap_or(0);
+        let replayed = rollout.0.items().take(start);
+        let inherited = replayed.filter_map(tokens_on).last().unwrap_or(0);
         let total = rollout.0.items().filter_map(tokens_on).last();
         let mut thread = Self {
             transcript: Transcript::default(),
@@ -94,13 +89,8 @@ impl Thread {
                 .and_then(|&start| messages::elapsed(start, line.get("timestamp")));
             thread.transcript.steps[call].seconds = seconds;
             if depth < MAX_SUB_AGENT_DEPTH {
-                thread.follow_sub_agent(
-                    call,
-                    &item.get("call_id").text(),
-                    rollout,
-                    origin,
-                    depth,
-                )?;
+                let call_id = item.get("call_id").text();
+                thread.follow_sub_agent(call, &call_id, rollout, origin, depth)?;
             }
         }
         Ok(thread)
@@ -153,13 +143,8 @@ impl Thread {
     }
 
     fn abandon_turns(&mut self, mut turns: u64) {
-        for step in self
-            .transcript
-            .steps
-            .iter_mut()
-            .rev()
-            .filter(|step| !step.abandoned)
-        {
+        let steps = &mut self.transcript.steps;
+        for step in steps.iter_mut().rev().filter(|step| !step.abandoned) {
             if turns == 0 {
                 break;
             }
@@ -201,11 +186,8 @@ impl Thread {
             0
         };
         let child = Self::from_line(replayed, own, origin, depth + 1)?;
-        self.tokens = self
-            .tokens
-            .into_iter()
-            .chain(child.tokens)
-            .reduce(u64::saturating_add);
+        let counts = self.tokens.into_iter().chain(child.tokens);
+        self.tokens = counts.reduce(u64::saturating_add);
         self.transcript.adopt(Some(call), child.transcript);
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! A task as a reviewer edits it.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use runjury_model::Task;
-use runjury_model::json::{self, Document, Value};
+use runjury_model::json::{self, Value};
 
 use super::file::Record;
 use super::{Editor, Unwritten};
@@ -35,14 +35,10 @@ impl Draft {
             });
         }
         editable.checkpoints.get_or_insert_default();
-        Ok(Self {
-            editor: &native::EDITOR,
-            fields: split(
-                &runjury_model::json::to_value(&native::TaskFields::of(&editable))?,
-                &native::EDITOR,
-            )
-            .0,
-        })
+        let editor = &native::EDITOR;
+        let value = json::to_value(&native::TaskFields::of(&editable))?;
+        let (fields, _) = split(&value, editor);
+        Ok(Self { editor, fields })
     }
 
     pub fn text(&self) -> String {
@@ -52,12 +48,7 @@ impl Draft {
     /// The parts that an edited text changes. It may add native fields for parts that the benchmark's format lacks.
     pub fn changes(&self, edited: &str) -> Result<Task> {
         let text = json::without_blocks(edited);
-        let document = Document::parse(text.as_str())
-            .map_err(|fault| anyhow!("line {}: {fault}", fault.position(&text).0 + 1))?;
-        ensure!(
-            document.root().is_object(),
-            "a task must be one JSON object"
-        );
+        let document = native::parse_object(&text)?;
         let (own, added) = split(&document.root().to_value(), self.editor);
         let unknown = added
             .members()

@@ -41,11 +41,8 @@ pub fn transcript(messages: Node<'_>, events: &[Node<'_>]) -> Transcript {
     let mut placed: HashMap<String, VecDeque<usize>> = HashMap::new();
     for message in messages.items() {
         transcript.push(message);
-        let ids: Vec<_> = message
-            .get("tool_calls")
-            .items()
-            .map(|call| call.get("id").text())
-            .collect();
+        let calls = message.get("tool_calls").items();
+        let ids = Vec::from_iter(calls.map(|call| call.get("id").text()));
         let first = transcript.steps.len().saturating_sub(ids.len());
         ids.into_iter()
             .zip(first..)
@@ -61,11 +58,9 @@ pub fn transcript(messages: Node<'_>, events: &[Node<'_>]) -> Transcript {
         let above = |key| nested_in.or_else(|| *owner.get(&event.get(key).text())?);
         if event.get("event").is("span_begin") {
             let (id, parent) = (event.get("id").text(), above("parent_id"));
-            opened = if event.get("type").is("tool") {
-                Some((id.clone(), parent))
-            } else {
-                opened
-            };
+            if event.get("type").is("tool") {
+                opened = Some((id.clone(), parent));
+            }
             owner.insert(id, parent);
         } else if event.get("event").is("model") {
             transcript.next_turn();
@@ -92,12 +87,8 @@ pub fn transcript(messages: Node<'_>, events: &[Node<'_>]) -> Transcript {
                 step.seconds = messages::elapsed(event.get("timestamp"), event.get("completed"));
             }
             owner.extend(opened.take().map(|(span, _)| (span, Some(index))));
-            let nested: Vec<_> = event
-                .get("events")
-                .items()
-                .map(|inner| (inner, Some(index)))
-                .collect();
-            pending.extend(nested.into_iter().rev());
+            let nested = Vec::from_iter(event.get("events").items());
+            pending.extend(nested.into_iter().rev().map(|inner| (inner, Some(index))));
         }
     }
     reorder(&mut transcript.steps, &belongs_before);

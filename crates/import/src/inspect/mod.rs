@@ -3,6 +3,7 @@
 mod events;
 mod scores;
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use runjury_model::{Body, Fields, Run, Step};
 
 use super::messages::{self, content_text, total_tokens};
 use super::{Format, Imported, Input};
+use crate::helpers::{NodeExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: "inspect",
@@ -53,20 +55,13 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     run.head.configuration = configuration(input.header);
     let prompt = sample.get("input");
     let asked = prompt
-        .items()
-        .filter(|message| message.get("role").is("user"))
+        .items_where("role", "user")
         .last()
         .map(|m| m.get("content"));
-    run.task.instruction = Some(resolve(
-        &content_text(asked.unwrap_or(prompt)),
-        &attachments,
-    ));
-    let targets: Vec<_> = sample
-        .get("target")
-        .one_or_many()
-        .filter_map(Node::filled)
-        .collect();
-    run.task.expected_answer = (!targets.is_empty()).then(|| targets.join("\n"));
+    let instruction = content_text(asked.unwrap_or(prompt));
+    run.task.instruction = Some(resolve(&instruction, &attachments));
+    let targets = sample.get("target").one_or_many();
+    run.task.expected_answer = joined_lines(targets.filter_map(Node::filled));
     run.task.tools =
         messages::tool_list(events.iter().flat_map(|event| event.get("tools").items()));
     for (name, value) in sample
@@ -84,36 +79,24 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         .at("output.completion")
         .filled()
         .map(|text| resolve(&text, &attachments));
-    run.head.usage.tokens = sample
-        .get("model_usage")
-        .members()
-        .filter_map(|(_, u)| total_tokens(u))
-        .reduce(u64::saturating_add);
-    for spent in scoring
+    let by_model = sample.get("model_usage").members();
+    let spent = by_model.filter_map(|(_, usage)| total_tokens(usage));
+    let on_scoring = scoring
         .iter()
-        .filter_map(|event| total_tokens(event.at("output.usage")))
-    {
-        run.head.usage.tokens = run
-            .head
-            .usage
-            .tokens
-            .map(|tokens| tokens.saturating_sub(spent));
-    }
+        .filter_map(|event| total_tokens(event.at("output.usage")));
+    run.head.usage.tokens = spent
+        .reduce(u64::saturating_add)
+        .map(|total| on_scoring.fold(total, u64::saturating_sub));
     run.head.usage.seconds = sample.get("total_time").f64();
     run.started = sample.get("started_at").filled();
-    if let Some(error) = sample.at("error.message").filled().or(sample
-        .at("limit.type")
-        .filled()
-        .map(|t| format!("{t} limit reached")))
-    {
+    let limit = sample.at("limit.type").filled();
+    let limit = limit.map(|kind| format!("{kind} limit reached"));
+    if let Some(error) = sample.at("error.message").filled().or(limit) {
         run.notice("agent_error", runjury_model::text::fit(&error, 400));
     }
     scores::add(&mut run, sample.get("scores"), input.header);
-    input.origin.identify(
-        &mut run,
-        &["id", "epoch", "started_at", "messages"].map(|key| sample.get(key)),
-    );
-    out.runs.push(run);
+    let parts = ["id", "epoch", "started_at", "messages"].map(|key| sample.get(key));
+    out.add_run(run, input.origin, &parts);
     Ok(())
 }
 
@@ -145,12 +128,8 @@ fn configuration(header: Node<'_>) -> Fields {
             configuration.set(&name, &value.text());
         }
     }
-    let solvers = Vec::from_iter(
-        header
-            .at("plan.steps")
-            .items()
-            .map(|step| step.get("solver").text()),
-    );
+    let steps = header.at("plan.steps").items();
+    let mut solvers = steps.map(|step| step.get("solver").text());
     configuration.set("solver", &solvers.join("+"));
     configuration
 }

@@ -3,6 +3,8 @@
 use runjury_model::json::Node;
 use runjury_model::{Name, Rater, RaterKind, Rating, Run, Scale, verdict};
 
+use crate::helpers::RunExt;
+
 /// A scorer, and the key within its value if that is a dictionary.
 struct Headline {
     scorer: String,
@@ -59,11 +61,8 @@ impl Headline {
         };
         let totals = header.at("results.scores").items().filter(is_own);
         let mut means = totals.filter_map(|total| {
-            total
-                .get("metrics")
-                .any(&["accuracy", "mean"])
-                .get("value")
-                .f64()
+            let mean = total.get("metrics").any(&["accuracy", "mean"]);
+            mean.get("value").f64()
         });
         means.any(|mean| mean > 1.0)
     }
@@ -86,9 +85,7 @@ pub fn add(run: &mut Run, scores: Node<'_>, header: Node<'_>) {
     {
         let judge = Some(rater(&headline.scorer)).filter(|rater| rater.kind == RaterKind::Judge);
         let outcome = Rating::outcome(judge.unwrap_or_else(Rater::harness), share >= 1.0);
-        run.head
-            .ratings
-            .push(outcome.noted(score.get("explanation").filled()));
+        run.rate(outcome.noted(score.get("explanation").filled()));
     }
 }
 
@@ -102,9 +99,7 @@ fn add_parts(run: &mut Run, rater: Rater, score: Node<'_>) {
     let whole = value.is_scalar().then(|| ("score".into(), value));
     for (question, value) in value.members().chain(listed).chain(whole) {
         let rating = Rating::new(rater, question.as_ref().into(), &spelling(value));
-        run.head
-            .ratings
-            .push(rating.noted(score.get("explanation").filled()));
+        run.rate(rating.noted(score.get("explanation").filled()));
     }
 }
 
@@ -112,14 +107,12 @@ fn rater(scorer: &str) -> Rater {
     let is_model = ["model_graded", "judge", "grader"]
         .iter()
         .any(|sign| scorer.contains(sign));
-    Rater::new(
-        if is_model {
-            RaterKind::Judge
-        } else {
-            RaterKind::Script
-        },
-        scorer,
-    )
+    let kind = if is_model {
+        RaterKind::Judge
+    } else {
+        RaterKind::Script
+    };
+    Rater::new(kind, scorer)
 }
 
 fn share(value: Node<'_>) -> Option<f64> {

@@ -24,10 +24,8 @@ static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
     ];
     // A test checks that each of these parses.
     let read = |(name, text): (_, &str)| {
-        Some((
-            name,
-            Mapping::from_table(text.parse().ok()?, "".as_ref()).ok()?,
-        ))
+        let mapping = Mapping::from_table(text.parse().ok()?, "".as_ref()).ok()?;
+        Some((name, mapping))
     };
     BUILT_IN_NAMES
         .into_iter()
@@ -186,14 +184,9 @@ impl Mapping {
                 members.push((field.as_str(), "null".into()));
                 continue;
             };
-            members.push((
-                field.as_str(),
-                if LISTS.contains(&field.as_str()) {
-                    as_list(field, json)?
-                } else {
-                    json
-                },
-            ));
+            let is_list = LISTS.contains(&field.as_str());
+            let json = if is_list { as_list(field, json)? } else { json };
+            members.push((field.as_str(), json));
         }
         // A key that a mapped field was read from must not also become a free field.
         for (_, path) in &self.fields {

@@ -1,5 +1,6 @@
 //! Works out a mapping for a record that no format claims, for the user to paste.
 
+use itertools::Itertools;
 use runjury_model::json::Node;
 use runjury_model::text::shell_word;
 
@@ -18,18 +19,20 @@ struct Place<'a> {
     messages: String,
 }
 
+impl<'a> Place<'a> {
+    fn of_run(runs: String, run: Node<'a>) -> Self {
+        Self {
+            runs,
+            run,
+            messages: String::new(),
+        }
+    }
+}
+
 /// Says where a record seems to keep its messages and verdict, and which flags would read them.
 pub fn suggest(record: Node<'_>) -> Option<String> {
-    let start = Place {
-        runs: String::new(),
-        run: record,
-        messages: String::new(),
-    };
-    let Place {
-        runs,
-        run,
-        messages,
-    } = conversation(record, start, MESSAGES_DEPTH)?;
+    let place = conversation(record, Place::of_run(String::new(), record), MESSAGES_DEPTH)?;
+    let (runs, run, messages) = (place.runs, place.run, place.messages);
     let outcome = find(run, &usual::OUTCOME, FIELD_DEPTH)
         .or_else(|| find(run, &["reward", "score"], FIELD_DEPTH));
     let of_file = || Some(format!("$.{}", find(record, &usual::MODEL, FIELD_DEPTH)?));
@@ -54,16 +57,12 @@ pub fn suggest(record: Node<'_>) -> Option<String> {
         ),
         ("outcome", outcome),
     ];
-    let flags = fields.into_iter().filter_map(|(field, path)| {
-        Some(format!(
-            "--map {}",
-            shell_word(&format!("{field}={}", path?))
-        ))
-    });
-    Some(format!(
-        "{found}; to read it, add: {}",
-        Vec::from_iter(flags).join(" ")
-    ))
+    let flags = fields
+        .into_iter()
+        .filter_map(|(field, path)| Some(format!("{field}={}", path?)))
+        .map(|flag| format!("--map {}", shell_word(&flag)))
+        .join(" ");
+    Some(format!("{found}; to read it, add: {flags}"))
 }
 
 fn conversation<'a>(node: Node<'a>, place: Place<'a>, depth: usize) -> Option<Place<'a>> {
@@ -82,15 +81,7 @@ fn conversation<'a>(node: Node<'a>, place: Place<'a>, depth: usize) -> Option<Pl
     let deeper = depth.checked_sub(1)?;
     if let Some(run) = first_of_many(node) {
         let runs = format!("{}[]", joined(&place.runs, &place.messages));
-        return conversation(
-            run,
-            Place {
-                runs,
-                run,
-                messages: String::new(),
-            },
-            deeper,
-        );
+        return conversation(run, Place::of_run(runs, run), deeper);
     }
     node.members().find_map(|(key, value)| {
         let inner = Place {
@@ -127,10 +118,8 @@ fn find(node: Node<'_>, names: &[&str], depth: usize) -> Option<String> {
 }
 
 fn joined(outer: &str, inner: &str) -> String {
-    let dot = if outer.is_empty() || inner.is_empty() {
-        ""
-    } else {
-        "."
-    };
-    [outer, dot, inner].concat()
+    if outer.is_empty() || inner.is_empty() {
+        return [outer, inner].concat();
+    }
+    format!("{outer}.{inner}")
 }

@@ -3,6 +3,7 @@
 mod write;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use runjury_model::json::{self, Node, Value};
 use runjury_model::{
     Address, Checkpoint, PlanStep, Rater, Rating, Role, Run, Task, TaskKey, UnjoinedRating,
@@ -12,15 +13,12 @@ use runjury_model::{
 pub(super) use self::write::EDITOR;
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input, TaskRecord, instruction_hash, pseudo_code};
+use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: SUITE,
     claims: |record, _| {
-        let is_run = || {
-            ["tool_calls", "eval", "exec_eval"]
-                .iter()
-                .any(|key| record.has(key))
-        };
+        let is_run = || record.has_any(&["tool_calls", "eval", "exec_eval"]);
         is_task(record) || (record.at("query.instruction").is_string() && is_run())
     },
     read,
@@ -34,28 +32,21 @@ fn is_task(record: Node<'_>) -> bool {
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
-    if is_task(input.record) {
-        let key = TaskKey::new(
-            suite_of(&input.origin.stem()),
-            &input.record.get("id").text(),
-        );
-        let instruction_hash = Some(instruction_hash(
-            SUITE,
-            &input.record.get("instruction").text(),
-        ));
-        let task = task(input.record, out);
+    let (record, origin) = (input.record, input.origin);
+    if is_task(record) {
+        let key = TaskKey::new(suite_of(&origin.stem()), &record.get("id").text());
+        let instruction_hash = Some(instruction_hash(SUITE, &record.get("instruction").text()));
+        let task = task(record, out);
         out.tasks.push(TaskRecord {
             instruction_hash,
             ..TaskRecord::of_benchmark(key, task)
         });
         return Ok(());
     }
-    let (record, origin) = (input.record, input.origin);
+
     let (id, instruction) = (record.get("task_id"), record.at("query.instruction"));
-    let mut run = Run::new(
-        SUITE,
-        &id.filled().context("the record needs a \"task_id\"")?,
-    );
+    let task_id = id.filled().context("the record needs a \"task_id\"")?;
+    let mut run = Run::new(SUITE, &task_id);
     (run.head.model, run.head.variant, run.head.model_inferred) =
         (origin.name(1).into(), origin.name(2).into(), true);
     run.head.instruction_hash = Some(instruction_hash(SUITE, &instruction.text()));
@@ -78,25 +69,16 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let mut transcript = Transcript::default();
     transcript.say(Role::User, instruction.text());
     for entry in record.get("tool_calls").items() {
-        transcript.next_turn();
-        transcript.call(
-            String::new(),
-            messages::call(&entry.get("tool_name").text(), entry.get("input")),
-        );
+        transcript.call_alone(messages::call(
+            &entry.get("tool_name").text(),
+            entry.get("input"),
+        ));
         transcript.answer("", tool_result(entry.get("output")));
     }
     transcript.say(Role::Assistant, record.get("final_answer").text());
     run.steps = transcript.finish(out);
-    origin.identify(
-        &mut run,
-        &[
-            id,
-            instruction,
-            record.get("tool_calls"),
-            record.get("final_answer"),
-        ],
-    );
-    out.runs.push(run);
+    let (calls, answer) = (record.get("tool_calls"), record.get("final_answer"));
+    out.add_run(run, origin, &[id, instruction, calls, answer]);
     Ok(())
 }
 
@@ -135,14 +117,9 @@ fn add_verdicts(run: &mut Run, record: Node<'_>) {
         };
         let reply = entry.get("raw_response").filled();
         let score = |reply: &str| {
-            reply
-                .split_once("<score>")?
-                .1
-                .split_once("</score>")?
-                .0
-                .trim()
-                .parse::<f64>()
-                .ok()
+            let (_, rest) = reply.split_once("<score>")?;
+            let (score, _) = rest.split_once("</score>")?;
+            score.trim().parse::<f64>().ok()
         };
         // The evaluator stores a reply that it could not read as a zero.
         let unreadable = stored == verdict::FAIL
@@ -154,21 +131,13 @@ fn add_verdicts(run: &mut Run, record: Node<'_>) {
                 format!("The judge's reply on {id} has no score; the benchmark counts it as 0."),
             );
         }
-        run.head.ratings.push(
-            Rating::of_checkpoint(
-                judge,
-                id,
-                if unreadable {
-                    verdict::UNREADABLE
-                } else {
-                    stored
-                },
-            )
-            .noted(reply),
-        );
-        run.head
-            .ratings
-            .push(Rating::of_checkpoint(judge.stored(), id, stored));
+        let value = if unreadable {
+            verdict::UNREADABLE
+        } else {
+            stored
+        };
+        run.rate(Rating::of_checkpoint(judge, id, value).noted(reply));
+        run.rate(Rating::of_checkpoint(judge.stored(), id, stored));
     }
 }
 
@@ -184,12 +153,8 @@ fn suite_of(file_name: &str) -> &'static str {
 fn task(record: Node<'_>, out: &mut Imported) -> Task {
     let id = record.get("id").text();
     let mut plan = Vec::new();
-    for line in record
-        .at("gt_annotation.tool_calling_sequence")
-        .text()
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-    {
+    let sequence = record.at("gt_annotation.tool_calling_sequence").text();
+    for line in sequence.lines().filter(|line| !line.trim().is_empty()) {
         plan.push(pseudo_code::plan_step(line).unwrap_or_else(|| {
             out.warn(format!(
                 "task {id}: step {} of the plan is not a call, and is kept as prose",
@@ -199,23 +164,12 @@ fn task(record: Node<'_>, out: &mut Imported) -> Task {
         }));
     }
     if plan.is_empty() {
-        plan.extend(
-            record
-                .get("chains")
-                .items()
-                .map(|tool| PlanStep::call(tool.text(), None)),
-        );
+        let tools = record.get("chains").items();
+        plan.extend(tools.map(|tool| PlanStep::call(tool.text(), None)));
     }
-    let mut checkpoints: Vec<Checkpoint> = Vec::new();
-    for checkpoint in record
-        .at("gt_annotation.summary")
-        .one_or_many()
-        .map(|text| step_checkpoint(&text.text()))
-    {
-        if checkpoints.iter().all(|other| other.id != checkpoint.id) {
-            checkpoints.push(checkpoint);
-        }
-    }
+    let summaries = record.at("gt_annotation.summary").one_or_many();
+    let steps = summaries.map(|text| step_checkpoint(&text.text()));
+    let mut checkpoints = steps.unique_by(|checkpoint| checkpoint.id).collect_vec();
     for (entry, index) in record.get("gt").items().zip(0..) {
         let text = entry
             .get("summary")
@@ -241,13 +195,8 @@ fn task(record: Node<'_>, out: &mut Imported) -> Task {
     };
     let category = record.get("query_type").text();
     task.fields.set("category", &category);
-    task.fields.set(
-        "servers",
-        if category.contains("single") {
-            "single"
-        } else {
-            "cross"
-        },
-    );
+    let is_single = category.contains("single");
+    let servers = if is_single { "single" } else { "cross" };
+    task.fields.set("servers", servers);
     task
 }

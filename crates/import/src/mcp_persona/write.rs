@@ -1,5 +1,6 @@
 //! Writing a task back into an MCP-Persona record.
 
+use itertools::Itertools;
 use runjury_model::json::Value;
 use runjury_model::{Checkpoint, Task, TaskKey, TaskPart};
 
@@ -41,14 +42,9 @@ fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
             .map(String::from),
     );
     let lines = reuse_records(&lines, &old, &new, |_, step| pseudo_code::line(step))?;
-    *sequence = Vec::from_iter(
-        lines
-            .iter()
-            .zip(1..)
-            .map(|(line, number)| format!("{number}. {line}")),
-    )
-    .join("\n")
-    .into();
+    let numbered = lines.iter().zip(1..);
+    let mut numbered = numbered.map(|(line, number)| format!("{number}. {line}"));
+    *sequence = numbered.join("\n").into();
     Some(())
 }
 

@@ -310,12 +310,8 @@ pub(super) fn qualified(node: Node<'_>, server_key: &str) -> String {
     let name = node.get("name").text();
     let namespace = || {
         let namespace = node.get("namespace").str()?;
-        Some(
-            namespace
-                .strip_prefix("mcp__")?
-                .trim_end_matches('_')
-                .to_owned(),
-        )
+        let server = namespace.strip_prefix("mcp__")?;
+        Some(server.trim_end_matches('_').to_owned())
     };
     match node.get(server_key).filled().or_else(namespace) {
         Some(server) => format!("{server}:{name}"),

@@ -124,14 +124,12 @@ fn unwrap(result: Node<'_>, depth: usize) -> (Value, bool) {
     };
     if blocks.is_array() && (result.has("isError") || is_mcp()) {
         let structured = result.any(&["structuredContent", "structured_content"]);
-        let (value, failed) = unwrap(
-            if blocks.first().is_some() {
-                blocks
-            } else {
-                structured
-            },
-            depth,
-        );
+        let shown = if blocks.first().is_some() {
+            blocks
+        } else {
+            structured
+        };
+        let (value, failed) = unwrap(shown, depth);
         return (
             with_structured_content(value, structured),
             failed || result.any(&["isError", "is_error"]).is_true(),

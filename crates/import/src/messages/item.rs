@@ -5,6 +5,7 @@ use runjury_model::json::{Node, Value};
 
 use super::block::qualified;
 use super::{Transcript, call, content_text, tool_result};
+use crate::helpers::NodeExt;
 
 /// Item types with no conversation content.
 const NOISE: [&str; 7] = [
@@ -45,7 +46,7 @@ impl Transcript {
             self.push_output(&id, item);
         } else if let Some(built_in) = kind.strip_suffix("_call") {
             self.push_item_call(id, built_in, item);
-        } else if !NOISE.contains(&&*kind) && !BOOKKEEPING.iter().any(|key| item.has(key)) {
+        } else if !NOISE.contains(&&*kind) && !item.has_any(&BOOKKEEPING) {
             self.push_unknown(&kind, item);
         }
     }
@@ -99,7 +100,7 @@ impl Transcript {
         call.failed = item.get("error").is_some() || item.get("status").is("failed");
         let result = item.any(&["output", "outputs", "result", "results", "error"]);
         call.result = result.some().map(|result| tool_result(result).0);
-        if CALL_IDS.iter().any(|key| item.has(key)) {
+        if item.has_any(&CALL_IDS) {
             self.call(id, call);
             return;
         }

@@ -3,6 +3,8 @@
 use runjury_model::json::Node;
 use runjury_model::{Role, text};
 
+use crate::helpers::NodeExt;
+
 /// Who a message is from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Speaker {
@@ -85,17 +87,18 @@ pub struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub fn of(entry: Node<'a>) -> Self {
+        let from = |speaker| Self {
+            speaker,
+            fields: entry,
+        };
         if let Some(role) = entry.get("role").str() {
-            return Self {
-                speaker: Speaker::named(&role),
-                fields: entry,
-            };
+            return from(Speaker::named(&role));
         }
         if let Some(inner) = enveloped(entry) {
             return Self::of(inner);
         }
         if entry.has("lc") {
-            let class = entry.get("id").items().last().unwrap_or_default();
+            let class = entry.get("id").last();
             return Self::typed(class, entry.get("kwargs"));
         }
         if entry.get("data").has("content") {
@@ -104,24 +107,15 @@ impl<'a> Message<'a> {
         if entry.get("content").has("parts") {
             return Self::of_adk_event(entry);
         }
-        if let Some(from) = entry.get("from").str() {
-            return Self {
-                speaker: Speaker::named(&from),
-                fields: entry,
-            };
+        if let Some(name) = entry.get("from").str() {
+            return from(Speaker::named(&name));
         }
         if entry.has("tool_call_id") && entry.has("content") {
-            return Self {
-                speaker: Speaker::Known(Role::Tool),
-                fields: entry,
-            };
+            return from(Speaker::Known(Role::Tool));
         }
         if entry.has("parts") && !entry.has("kind") {
             // Gemini treats content without a role as the user's.
-            return Self {
-                speaker: Speaker::Known(Role::User),
-                fields: entry,
-            };
+            return from(Speaker::Known(Role::User));
         }
         Self::typed(entry.any(&["type", "kind"]), entry)
     }
@@ -215,9 +209,7 @@ pub(super) fn enveloped(entry: Node<'_>) -> Option<Node<'_>> {
 /// enough by itself, since other logs and emails have those too.
 pub fn is_message(entry: Node<'_>) -> bool {
     if entry.get("role").is_string() {
-        return ["content", "tool_calls", "function_call", "parts"]
-            .iter()
-            .any(|key| entry.has(key));
+        return entry.has_any(&["content", "tool_calls", "function_call", "parts"]);
     }
     let is_turn = || {
         let speaker = Message::of(entry).speaker;

@@ -103,14 +103,15 @@ impl Transcript {
         if call.result.is_none() {
             self.waiting.push((id, index));
         }
-        self.steps.push(
-            Body::Call(Call {
-                batch: Some(self.batch),
-                ..call
-            })
-            .into(),
-        );
+        let batch = Some(self.batch);
+        self.steps.push(Body::Call(Call { batch, ..call }).into());
         index
+    }
+
+    /// Adds a call that has no id in a turn of its own, and returns its index.
+    pub fn call_alone(&mut self, call: Call) -> usize {
+        self.next_turn();
+        self.call(String::new(), call)
     }
 
     /// The call that a result with this id belongs to. Ids repeat in real runs, so it is the latest turn
@@ -221,22 +222,16 @@ pub fn in_tree_order(steps: Vec<Step>) -> Vec<Step> {
     }
     let mut children = vec![Vec::new(); steps.len() + 1];
     for (index, step) in steps.iter().enumerate().rev() {
-        children[step
-            .parent
-            .map(StepIndex::position)
-            .filter(|&parent| parent < index)
-            .map_or(0, |parent| parent + 1)]
-        .push(index);
+        let parent = step.parent.map(StepIndex::position);
+        let earlier = parent.filter(|&parent| parent < index);
+        children[earlier.map_or(0, |parent| parent + 1)].push(index);
     }
     let mut unplaced: Vec<_> = steps.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(unplaced.len());
     let mut pending: Vec<_> = children[0].iter().map(|&index| (index, None)).collect();
     while let Some((index, parent)) = pending.pop() {
-        pending.extend(
-            children[index + 1]
-                .iter()
-                .map(|&child| (child, Some(StepIndex::new(ordered.len())))),
-        );
+        let place = Some(StepIndex::new(ordered.len()));
+        pending.extend(children[index + 1].iter().map(|&child| (child, place)));
         ordered.extend(unplaced[index].take().map(|step| Step { parent, ..step }));
     }
     ordered

@@ -3,6 +3,8 @@
 use runjury_model::Tool;
 use runjury_model::json::Node;
 
+use crate::helpers::NodeExt;
+
 /// Reads tool definitions. `None` if there are none, so that another source may supply them.
 pub fn tool_list<'a>(definitions: impl IntoIterator<Item = Node<'a>>) -> Option<Vec<Tool>> {
     let mut seen = ustr::UstrSet::default();
@@ -29,13 +31,8 @@ fn tool(definition: Node<'_>) -> Option<Tool> {
     let inner = definition.any(&["function", "custom", "toolSpec"]);
     let tool = if inner.is_object() { inner } else { definition };
     let built_in = || {
-        Some(
-            tool.get("type")
-                .str()?
-                .trim_end_matches("_call")
-                .to_owned()
-                .into(),
-        )
+        let kind = tool.get("type").str()?;
+        Some(kind.trim_end_matches("_call").to_owned().into())
     };
     let name = tool
         .str()
@@ -55,11 +52,11 @@ fn tool(definition: Node<'_>) -> Option<Tool> {
         name: name.trim().into(),
         description: tool.any(&["description", "doc"]).filled(),
         schema: if is_json_schema {
-            schema.get("json").or(schema).some().map(Node::to_value)
+            schema.get("json").or(schema).value()
         } else {
             None
         },
-        annotations: tool.get("annotations").some().map(Node::to_value),
+        annotations: tool.get("annotations").value(),
     })
 }
 

@@ -144,12 +144,8 @@ impl Transcript {
             self.push_body(Role::Tool, body);
             return;
         }
-        for fields in message
-            .fields
-            .get("tool_messages")
-            .or(message.fields)
-            .one_or_many()
-        {
+        let results = message.fields.get("tool_messages").or(message.fields);
+        for fields in results.one_or_many() {
             self.push_result(fields);
         }
     }

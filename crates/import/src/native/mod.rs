@@ -14,7 +14,7 @@ use runjury_model::{
 
 use self::fields::{boolean, list, misspelt_keys, number};
 pub use self::task::parse_task;
-pub(super) use self::task::read_task;
+pub(super) use self::task::{parse_object, read_task};
 pub use self::write_run::WrittenRun;
 pub(super) use self::write_task::EDITOR;
 pub use self::write_task::{TaskFields, WrittenTask};
@@ -22,6 +22,7 @@ use super::messages::{self, Dialect, in_tree_order};
 use super::usual::OtherFields;
 use super::{Format, Imported, Input, Origin, TaskRecord, ratings_file};
 use crate::exchange::{self, Exchange};
+use crate::helpers::NodeExt;
 use crate::native_keys::{RUN_KEYS, TASK_KEYS};
 
 const VERSION: u64 = 1;
@@ -90,7 +91,7 @@ fn claims(record: Node<'_>) -> bool {
         return false;
     }
     if exchange::holds_conversation(record) {
-        return record.has("messages") && OWN_KEYS.iter().any(|key| record.has(key));
+        return record.has("messages") && record.has_any(&OWN_KEYS);
     }
     let describes =
         |key: &str| TASK_KEYS.contains(&key) || ["suite", "messages", "outcome"].contains(&key);
@@ -98,11 +99,8 @@ fn claims(record: Node<'_>) -> bool {
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
-    misspelt_keys(
-        input.record,
-        &[RUN_KEYS.as_slice(), &TASK_KEYS].concat(),
-        out,
-    );
+    let known = [RUN_KEYS.as_slice(), &TASK_KEYS].concat();
+    misspelt_keys(input.record, &known, out);
     read_mapped(input.record, input.origin, out)
 }
 
@@ -163,6 +161,11 @@ fn keep_other_fields(record: Node<'_>, origin: &Origin<'_>, run: &mut Run, out: 
     if run.head.id() != released.id.as_str() {
         run.head.former.push(released);
     }
+}
+
+pub(super) fn task_key(record: Node<'_>) -> TaskKey {
+    let (suite, id) = (record.get("suite").text(), record.get("task").text());
+    TaskKey::new(suite.trim(), id.trim())
 }
 
 /// What the fingerprint covers.
@@ -321,10 +324,8 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<Step> {
         parent.is_none_or(|number| (1..=index).contains(&number)),
         "\"parent\" must number an earlier step"
     );
-    let (seconds, tokens) = (
-        number(step, "duration", Node::f64)?,
-        number(step, "tokens", Node::u64)?,
-    );
+    let seconds = number(step, "duration", Node::f64)?;
+    let tokens = number(step, "tokens", Node::u64)?;
     Ok(Step {
         body,
         parent: parent.map(StepIndex::try_from).transpose()?,

@@ -6,6 +6,7 @@ use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, StepIndex, 
 
 use super::fields::{boolean, list, misspelt_keys};
 use super::read_actor;
+use crate::helpers::NodeExt;
 use crate::{Imported, messages};
 
 const PLAN_KEYS: [&str; 8] = [
@@ -21,12 +22,7 @@ const PLAN_KEYS: [&str; 8] = [
 
 /// Parses task fields that a reviewer typed. Any warning, such as a likely misspelling, is an error here.
 pub fn parse_task(text: &str) -> Result<Task> {
-    let document = Document::parse(text)
-        .map_err(|fault| anyhow!("line {}: {fault}", fault.position(text).0 + 1))?;
-    ensure!(
-        document.root().is_object(),
-        "a task must be one JSON object"
-    );
+    let document = parse_object(text)?;
     let mut out = Imported::default();
     misspelt_keys(document.root(), &crate::native_keys::TASK_KEYS, &mut out);
     let task = read_task(document.root(), &mut out)?;
@@ -35,13 +31,21 @@ pub fn parse_task(text: &str) -> Result<Task> {
         .map_or(Ok(task), |note| Err(anyhow!(note.message)))
 }
 
+pub(crate) fn parse_object(text: &str) -> Result<Document<'_>> {
+    let document = Document::parse(text)
+        .map_err(|fault| anyhow!("line {}: {fault}", fault.position(text).0 + 1))?;
+    let is_object = document.root().is_object();
+    ensure!(is_object, "a task must be one JSON object");
+    Ok(document)
+}
+
 pub(crate) fn read_task(record: Node<'_>, out: &mut Imported) -> Result<Task> {
     let mut task = Task {
         instruction: record.get("instruction").filled(),
         precise_instruction: record.get("precise_instruction").filled(),
-        context: record.get("context").some().map(Node::to_value),
+        context: record.get("context").value(),
         plan_text: record.get("plan_text").filled(),
-        source_fields: record.get("source_fields").some().map(Node::to_value),
+        source_fields: record.get("source_fields").value(),
         expected_answer: record.get("expected_answer").filled(),
         tools: messages::tool_list(list(record, "tools")?),
         ..Task::default()
@@ -92,11 +96,8 @@ fn checkpoints(record: Node<'_>) -> Result<Vec<Checkpoint>> {
             found.iter().all(|other| other.id != id.trim()),
             "two checkpoints have the id {id:?}"
         );
-        found.push(Checkpoint::new(
-            id.trim(),
-            &text,
-            entry.get("kind").text().trim(),
-        ));
+        let kind = entry.get("kind").text();
+        found.push(Checkpoint::new(id.trim(), &text, kind.trim()));
     }
     Ok(found)
 }

@@ -24,30 +24,21 @@ pub static EDITOR: Editor = Editor {
     identify: |record, _| {
         let is_task =
             record.get("task").is_scalar() && !record.any(&["steps", "messages"]).is_some();
-        is_task.then(|| {
-            TaskKey::new(
-                record.get("suite").text().trim(),
-                record.get("task").text().trim(),
-            )
-        })
+        is_task.then(|| super::task_key(record))
     },
     read: |record| read_task(record, &mut Imported::default()),
     write: |record, part, held, wanted| match (part, &held.plan, &wanted.plan) {
         (TaskPart::Plan, Some(old), Some(new)) => {
             let steps = reuse_records(record.get("plan")?.items(), old, new, |replaced, step| {
-                Some(with_original_arguments_key(
-                    json::to_value(&WrittenPlanStep::of(step)).ok()?,
-                    replaced,
-                ))
+                let written = json::to_value(&WrittenPlanStep::of(step)).ok()?;
+                Some(with_original_arguments_key(written, replaced))
             });
             record.set("plan", steps.map(Value::Array))
         }
-        _ => record.set(
-            part.name(),
-            json::to_value(&TaskFields::of(wanted))
-                .ok()?
-                .get(part.name()),
-        ),
+        _ => {
+            let fields = json::to_value(&TaskFields::of(wanted)).ok()?;
+            record.set(part.name(), fields.get(part.name()))
+        }
     },
 };
 
@@ -56,18 +47,15 @@ fn with_original_arguments_key(step: Value, replaced: Option<&Value>) -> Value {
     let own = ["args", "kwargs", "parameters"]
         .into_iter()
         .find(|name| replaced.is_some_and(|old| old.get(name).is_some()));
-    let rename = |(key, value): &(String, Value)| {
-        (
-            if key == "arguments" {
-                own.unwrap_or(key)
-            } else {
-                key
-            }
-            .to_owned(),
-            value.clone(),
-        )
-    };
-    Value::Object(step.members().iter().map(rename).collect())
+    let mut members = step.members().to_vec();
+    for (key, _) in &mut members {
+        if key == "arguments"
+            && let Some(own) = own
+        {
+            *key = own.into();
+        }
+    }
+    Value::Object(members)
 }
 
 /// A task as a native record.
@@ -136,16 +124,11 @@ impl TaskFields {
             text,
             kind: given(kind),
         };
-        let tool = |Tool {
-                        name,
-                        description,
-                        schema,
-                        annotations,
-                    }| WrittenTool {
-            name,
-            description,
-            input_schema: schema,
-            annotations,
+        let tool = |tool: Tool| WrittenTool {
+            name: tool.name,
+            description: tool.description,
+            input_schema: tool.schema,
+            annotations: tool.annotations,
         };
         Self {
             instruction: task.instruction,

@@ -4,6 +4,7 @@ use runjury_model::json::{Document, Node, Value, python};
 use runjury_model::{Call, Role};
 
 use super::spans::Span;
+use crate::helpers::NodeExt;
 use crate::messages::{self, Block};
 
 #[derive(Default)]
@@ -59,11 +60,8 @@ fn of_event(event: &Span<'_>) -> [Vec<Message>; 2] {
 
 fn of_attributes(span: &Span<'_>) -> [Vec<Message>; 2] {
     let system = with_json(span.get(&["gen_ai.system_instructions"]), |given| {
-        Vec::from_iter(
-            given
-                .one_or_many()
-                .map(|part| Message::of(Role::System, part.get("content").or(part))),
-        )
+        let parts = given.one_or_many();
+        Vec::from_iter(parts.map(|part| Message::of(Role::System, part.get("content").or(part))))
     });
     let inputs = read(
         span,
@@ -118,7 +116,7 @@ pub fn fallback_messages(span: &Span<'_>) -> [Vec<Message>; 2] {
 
 /// Looks at a value that may be given as JSON text.
 fn with_json<T>(given: Node<'_>, look: impl FnOnce(Node<'_>) -> T) -> T {
-    let unpacked = given.str().and_then(|text| Document::parse(text).ok());
+    let unpacked = given.parsed();
     look(unpacked.as_ref().map_or(given, Document::root))
 }
 
@@ -157,10 +155,8 @@ fn structured(entry: Node<'_>, default: Role) -> Message {
             }
             "server_tool_call_response" => {
                 if let Some((_, call)) = message.calls.iter_mut().rfind(|(own, _)| *own == id) {
-                    call.result = Some(
-                        part.any(&["server_tool_call_response", "response"])
-                            .to_value(),
-                    );
+                    let response = part.any(&["server_tool_call_response", "response"]);
+                    call.result = Some(response.to_value());
                 }
             }
             "tool_call_response" => message
@@ -174,13 +170,9 @@ fn structured(entry: Node<'_>, default: Role) -> Message {
         }
     }
     for listed in entry.get("tool_calls").items() {
-        message.calls.push((
-            listed.get("id").text(),
-            call(
-                &listed.at("function.name").text(),
-                listed.at("function.arguments"),
-            ),
-        ));
+        let tool = listed.at("function.name").text();
+        let call = call(&tool, listed.at("function.arguments"));
+        message.calls.push((listed.get("id").text(), call));
     }
     message.with_content(
         role,
@@ -205,10 +197,8 @@ fn from_attributes(span: &Span<'_>, prefix: &str, default: Role) -> Message {
     for entry in span.numbered(&format!("{own}.tool_calls")) {
         let name = field(&entry, &["name", "tool_call.function.name"]).text();
         let arguments = field(&entry, &["arguments", "tool_call.function.arguments"]);
-        message.calls.push((
-            field(&entry, &["id", "tool_call.id"]).text(),
-            call(&name, arguments),
-        ));
+        let id = field(&entry, &["id", "tool_call.id"]).text();
+        message.calls.push((id, call(&name, arguments)));
     }
     let parts = span
         .numbered(&format!("{own}.contents"))

@@ -96,11 +96,9 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
         if let Some(call) = parent.filter(|&call| conversation.is_server_side(span, call)) {
             conversation.complete(call, span);
         } else if span.is_tool() {
-            tool_steps.extend(
-                conversation
-                    .execute(span, parent.is_some())
-                    .map(|step| (&*span.id, step)),
-            );
+            if let Some(step) = conversation.execute(span, parent.is_some()) {
+                tool_steps.insert(&span.id, step);
+            }
         } else {
             let mut seen = Occurrences::new();
             inputs
@@ -218,15 +216,12 @@ impl Conversation {
             }
         }
         for (role, text) in message.texts {
-            if self.is_new_text(
-                if role == Role::User {
-                    role
-                } else {
-                    Role::Assistant
-                },
-                text.clone(),
-                seen,
-            ) {
+            let source = if role == Role::User {
+                role
+            } else {
+                Role::Assistant
+            };
+            if self.is_new_text(source, text.clone(), seen) {
                 self.transcript.say(role, text);
             }
         }

@@ -47,24 +47,14 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     add_log_records(&mut spans, input.record);
     spans.sort_by_key(|span| span.start);
     let conversation = |span: &Span<'_>| {
-        Some((
-            span.trace.clone(),
-            span.get(&["gen_ai.conversation.id", "session.id"])
-                .filled()?,
-        ))
+        let id = span.get(&["gen_ai.conversation.id", "session.id"]);
+        Some((span.trace.clone(), id.filled()?))
     };
     let conversations: HashMap<_, _> = spans.iter().rev().filter_map(conversation).collect();
     let mut groups: BTreeMap<String, Vec<Span<'_>>> = BTreeMap::new();
     for span in spans {
-        groups
-            .entry(
-                conversations
-                    .get(&span.trace)
-                    .unwrap_or(&span.trace)
-                    .clone(),
-            )
-            .or_default()
-            .push(span);
+        let name = conversations.get(&span.trace).unwrap_or(&span.trace);
+        groups.entry(name.clone()).or_default().push(span);
     }
     groups.retain(|_, spans| spans.iter().any(Span::is_generative));
     for (name, spans) in &groups {
@@ -73,7 +63,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         } else {
             name.clone()
         };
-        let mut run = run(&task, spans, out);
+        let run = run(&task, spans, out);
         if run.steps.is_empty() {
             out.notes.push(Note::unfamiliar("a trace holds no messages and no calls; its recorder may not have captured content"));
         }
@@ -82,8 +72,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             .filter(|span| span.is_generative())
             .map(|span| span.source)
             .collect();
-        input.origin.identify(&mut run, &parts);
-        out.runs.push(run);
+        out.add_run(run, input.origin, &parts);
     }
     Ok(())
 }
@@ -173,12 +162,8 @@ fn tools(span: &Span<'_>) -> Vec<Tool> {
     let documents: Vec<_> = texts
         .filter_map(|text| Document::parse(text).ok())
         .collect();
-    messages::tool_list(
-        documents
-            .iter()
-            .flat_map(|document| document.root().one_or_many()),
-    )
-    .unwrap_or_default()
+    let roots = documents.iter().map(Document::root);
+    messages::tool_list(roots.flat_map(Node::one_or_many)).unwrap_or_default()
 }
 
 fn evaluation(span: &Span<'_>) -> Option<Rating> {
@@ -191,15 +176,8 @@ fn evaluation(span: &Span<'_>) -> Option<Rating> {
         "gen_ai.evaluation.score.label",
         "evaluation.label",
     ];
-    let rating = Rating::new(
-        Rater::judge("judge"),
-        name.as_str().into(),
-        &Scale::spelling(&span.get(&keys).filled()?),
-    );
-    Some(
-        rating.noted(
-            span.get(&["gen_ai.evaluation.explanation", "evaluation.explanation"])
-                .filled(),
-        ),
-    )
+    let value = Scale::spelling(&span.get(&keys).filled()?);
+    let rating = Rating::new(Rater::judge("judge"), name.as_str().into(), &value);
+    let explanation = span.get(&["gen_ai.evaluation.explanation", "evaluation.explanation"]);
+    Some(rating.noted(explanation.filled()))
 }

@@ -1,10 +1,12 @@
 //! Extracts spans from OTLP JSON, Tempo, Jaeger and SDK dumps.
 
+use itertools::Itertools;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use runjury_model::json::{Document, Node, Value};
 
+use crate::helpers::{NodeExt, starts_with_any};
 use crate::messages;
 
 pub struct Span<'a> {
@@ -28,12 +30,8 @@ pub struct Tree<'a>(HashMap<&'a str, &'a str>);
 
 impl<'a> Tree<'a> {
     pub fn of(spans: &'a [Span<'_>]) -> Self {
-        Self(
-            spans
-                .iter()
-                .map(|span| (&*span.id, &*span.parent))
-                .collect(),
-        )
+        let links = spans.iter().map(|span| (&*span.id, &*span.parent));
+        Self(links.collect())
     }
 
     pub fn ancestors(&self, span: &'a Span<'_>) -> impl Iterator<Item = &'a str> {
@@ -44,26 +42,15 @@ impl<'a> Tree<'a> {
 }
 
 pub fn is_container(record: Node<'_>) -> bool {
-    record.has("resourceSpans")
-        || record.has("resourceLogs")
-        || is_flat(record.get("spans").first().or(record))
-        || record
-            .get("batches")
-            .first()
+    let span = record.get("spans").first().or(record);
+    let (batch, trace) = (record.get("batches").first(), record.get("data").first());
+    record.has_any(&["resourceSpans", "resourceLogs"])
+        || is_flat(span)
+        || batch
             .any(&["scopeSpans", "instrumentationLibrarySpans"])
             .is_some()
-        || record
-            .get("data")
-            .first()
-            .get("spans")
-            .first()
-            .has("operationName")
-        || record
-            .get("spans")
-            .first()
-            .or(record)
-            .at("context.trace_id")
-            .is_some()
+        || trace.get("spans").first().has("operationName")
+        || span.at("context.trace_id").is_some()
 }
 
 /// A span with its ids at the top, as databases and simple exporters write it.
@@ -144,11 +131,8 @@ impl<'a> Span<'a> {
                 Document::parse(untyped(value).to_string()).ok()?,
             ))
         });
-        let jaeger_start = if source.has("operationName") {
-            source.get("startTime").some()
-        } else {
-            None
-        };
+        let is_jaeger = source.has("operationName");
+        let jaeger_start = source.get("startTime").some().filter(|_| is_jaeger);
         let (start, end) = match jaeger_start {
             Some(start) => (
                 nanoseconds(start) * 1000,
@@ -242,22 +226,12 @@ impl<'a> Span<'a> {
     /// The prefixes `{prefix}.0`, `{prefix}.1`, … that some attribute has, in numeric order.
     pub fn numbered(&self, prefix: &str) -> Vec<String> {
         let number = |key: &str| {
-            key.strip_prefix(prefix)?
-                .strip_prefix('.')?
-                .split('.')
-                .next()?
-                .parse::<usize>()
-                .ok()
+            let rest = key.strip_prefix(prefix)?.strip_prefix('.')?;
+            rest.split('.').next()?.parse::<usize>().ok()
         };
-        let numbers: std::collections::BTreeSet<_> = self
-            .attributes
-            .iter()
-            .filter_map(|(key, _)| number(key))
-            .collect();
-        numbers
-            .into_iter()
-            .map(|number| format!("{prefix}.{number}"))
-            .collect()
+        let numbers = self.attributes.iter().filter_map(|(key, _)| number(key));
+        let numbers = numbers.sorted_unstable().dedup();
+        numbers.map(|number| format!("{prefix}.{number}")).collect()
     }
 
     pub fn is_of_kind(&self, kinds: &[&str]) -> bool {
@@ -279,10 +253,8 @@ impl<'a> Span<'a> {
     }
 
     pub fn is_generative(&self) -> bool {
-        self.attributes.iter().any(|(key, _)| {
-            ["gen_ai.", "llm.", "openinference."]
-                .iter()
-                .any(|start| key.starts_with(start))
-        })
+        self.attributes
+            .iter()
+            .any(|(key, _)| starts_with_any(key, &["gen_ai.", "llm.", "openinference."]))
     }
 }

@@ -26,10 +26,8 @@ impl Envelope {
             let head = content.read_at(0, window)?;
             match list_start(&head, keys) {
                 Search::Found(at) => {
-                    break (
-                        at as u64,
-                        1 + memchr::memchr_iter(b'\n', &head[..at]).count() as u64,
-                    );
+                    let line = 1 + memchr::memchr_iter(b'\n', &head[..at]).count() as u64;
+                    break (at as u64, line);
                 }
                 Search::Unfinished
                     if head.len() == window && window < content.limits.record_bytes() / 4 =>
@@ -60,12 +58,8 @@ impl Envelope {
             Some(end) => content.read_at(end, content.limits.record_bytes())?,
             None => b"}".to_vec(),
         };
-        Ok([
-            content.read_at(0, self.start as usize)?,
-            b"[]".to_vec(),
-            after,
-        ]
-        .concat())
+        let before = content.read_at(0, self.start as usize)?;
+        Ok([before, b"[]".to_vec(), after].concat())
     }
 }
 

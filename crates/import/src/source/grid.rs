@@ -33,16 +33,13 @@ impl Grid {
         let mut rows = CsvRows::new(text.as_bytes(), delimiter, Limits::default());
         loop {
             match rows.next_row() {
-                Ok(Some(CsvRow {
-                    line,
-                    cells: Ok(cells),
-                })) => grid
-                    .rows
-                    .push((line, cells.iter().map(|cell| unguard_cell(cell)).collect())),
-                Ok(Some(CsvRow {
-                    line,
-                    cells: Err(error),
-                })) => grid.faults.push(Note::skipped(error).at(line)),
+                Ok(Some(CsvRow { line, cells })) => match cells {
+                    Ok(cells) => {
+                        let cells = cells.iter().map(|cell| unguard_cell(cell));
+                        grid.rows.push((line, cells.collect()));
+                    }
+                    Err(error) => grid.faults.push(Note::skipped(error).at(line)),
+                },
                 Ok(None) => return grid,
                 Err(error) => {
                     grid.faults.push(Note::skipped(error));

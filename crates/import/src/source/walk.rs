@@ -101,12 +101,9 @@ impl Inputs {
         let mut walk = Walk::default();
         for (path, piped) in &self.paths {
             if let Err(error) = walk.add(path, piped.clone()) {
-                walk.problems.push(Problem::at(
-                    Severity::Error,
-                    path,
-                    0,
-                    format!("cannot be read: {error}"),
-                ));
+                let message = format!("cannot be read: {error}");
+                walk.problems
+                    .push(Problem::at(Severity::Error, path, 0, message));
             }
         }
         (walk.files, walk.problems)

@@ -17,6 +17,7 @@ pub(super) use self::write::EDITOR;
 use super::messages::{self, Transcript, total_tokens};
 use super::tau_bench::scored_on_final_state;
 use super::{Format, Imported, Input, TaskRecord};
+use crate::helpers::NodeExt;
 
 /// The folder of the runs that the harness threw away and made again, since the simulated user invented facts.
 const DISCARDED: &str = "hallucination_discarded";
@@ -42,14 +43,10 @@ fn is_simulation(record: Node<'_>) -> bool {
 }
 
 pub(super) fn key(domain: &str, id: Node<'_>) -> TaskKey {
-    TaskKey::new(
-        &if domain.is_empty() {
-            "tau2".into()
-        } else {
-            format!("tau2-{domain}")
-        },
-        &id.text(),
-    )
+    if domain.is_empty() {
+        return TaskKey::new("tau2", &id.text());
+    }
+    TaskKey::new(&format!("tau2-{domain}"), &id.text())
 }
 
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
@@ -75,11 +72,8 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
             .origin
             .document(&input.origin.beside(2, "results.json"))?
     };
-    let run = simulation(
-        input,
-        beside.as_ref().map_or(input.header, Document::root),
-        out,
-    );
+    let header = beside.as_ref().map_or(input.header, Document::root);
+    let run = simulation(input, header, out);
     out.runs.push(run);
     Ok(())
 }
@@ -103,24 +97,16 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
         Participants::AgentAndUser
     };
     run.task = task_as_scored(record, header, participants, out);
-    run.task.tools = messages::tool_list(
-        info.at("environment_info.tool_defs")
-            .members()
-            .map(|(_, tool)| tool),
-    );
+    let tools = info.at("environment_info.tool_defs").members();
+    run.task.tools = messages::tool_list(tools.map(|(_, tool)| tool));
     if run.head.key.suite.contains("banking") {
         run.task.effects.extend(banking::effects());
     }
 
     let mut transcript = Transcript::default();
     let shared_policy = info.at("environment_info.policy");
-    transcript.say(
-        Role::System,
-        record
-            .get("policy")
-            .filled()
-            .unwrap_or_else(|| shared_policy.text()),
-    );
+    let policy = record.get("policy").filled();
+    transcript.say(Role::System, policy.unwrap_or_else(|| shared_policy.text()));
     if record.get("policy").is_some() {
         transcript.add_message_alias(0, &shared_policy.text());
     }
@@ -133,10 +119,7 @@ fn simulation(input: &Input<'_>, header: Node<'_>, out: &mut Imported) -> Run {
     run.steps = transcript.finish(out);
     run.steps.iter_mut().for_each(banking::unwrap_step);
 
-    let replies = record
-        .get("messages")
-        .items()
-        .filter(|message| message.get("role").is("assistant"));
+    let replies = record.get("messages").items_where("role", "assistant");
     run.head.usage.tokens = replies
         .filter_map(|reply| total_tokens(reply.get("usage")))
         .reduce(u64::saturating_add);
@@ -185,11 +168,8 @@ fn task_as_scored(
         .map(|check| step(check.get("action"), participants))
         .collect();
     let is_listed = |step: &PlanStep| {
-        listed
-            .plan
-            .iter()
-            .flatten()
-            .any(|own| own.choices == step.choices)
+        let mut steps = listed.plan.iter().flatten();
+        steps.any(|own| own.choices == step.choices)
     };
     if checked.iter().all(is_listed) {
         return listed;

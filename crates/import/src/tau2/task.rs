@@ -4,6 +4,7 @@ use runjury_model::json::{Node, Value};
 use runjury_model::{Actor, Checkpoint, Expected, PlanStep, Task};
 
 use super::banking;
+use crate::helpers::NodeExt;
 use crate::tau_bench::{output_checkpoint, scored_on_final_state};
 
 /// The fields that make up the instruction, in its order.
@@ -38,7 +39,7 @@ pub(super) fn assertion(entry: Node<'_>) -> String {
 pub(super) fn step(action: Node<'_>, participants: Participants) -> PlanStep {
     let call = Expected {
         tool: action.get("name").text().into(),
-        arguments: action.get("arguments").some().map(Node::to_value),
+        arguments: action.get("arguments").value(),
         compare: action
             .get("compare_args")
             .some()
@@ -77,8 +78,7 @@ pub fn task(entry: Node<'_>, participants: Participants) -> Task {
             "set_up",
             entry
                 .at("initial_state.initialization_actions")
-                .some()
-                .map(Node::to_value)
+                .value()
                 .into(),
         ),
     ]);

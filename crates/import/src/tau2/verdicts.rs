@@ -4,6 +4,7 @@ use runjury_model::json::Node;
 use runjury_model::{Checkpoint, Rater, Rating, Run, verdict};
 
 use super::task::assertion;
+use crate::helpers::{RunExt, joined_lines};
 use crate::tau_bench::{is_success, output_checkpoint};
 
 pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
@@ -18,9 +19,7 @@ pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
     } else if !run.head.is_left_out()
         && let Some(reward) = reward.get("reward").f64()
     {
-        run.head
-            .ratings
-            .push(Rating::outcome(Rater::harness(), is_success(reward)));
+        run.rate(Rating::outcome(Rater::harness(), is_success(reward)));
     }
     let checks = |key| reward.get(key).items();
     let judged =
@@ -62,7 +61,7 @@ pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
             unlisted.id
         });
         used.push(id);
-        run.head.ratings.push(
+        run.rate(
             Rating::of_checkpoint(rater, id, verdict::of(met))
                 .noted(check.get("justification").filled()),
         );
@@ -75,10 +74,6 @@ pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
         .get("reward_breakdown")
         .members()
         .map(|(part, score)| format!("{part} reward: {}", score.raw()));
-    let lines: Vec<_> = database
-        .into_iter()
-        .chain(parts)
-        .chain(reward.at("info.note").filled())
-        .collect();
-    run.verifier_output = (!lines.is_empty()).then(|| lines.join("\n"));
+    let note = reward.at("info.note").filled();
+    run.verifier_output = joined_lines(database.into_iter().chain(parts).chain(note));
 }

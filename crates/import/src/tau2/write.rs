@@ -48,14 +48,8 @@ fn write_scenario(scenario: &mut Value, mut instruction: &str) -> Option<()> {
         return Some(());
     }
     let filled = |part: &'static str| {
-        Some((
-            part,
-            scenario
-                .get(part)?
-                .as_str()
-                .filter(|text| !text.trim().is_empty())?
-                .to_owned(),
-        ))
+        let text = scenario.get(part)?.as_str()?;
+        (!text.trim().is_empty()).then(|| (part, text.to_owned()))
     };
     let all = Vec::from_iter(SCENARIO_PARTS.into_iter().filter_map(filled));
     let mut parts = &all[..];
@@ -88,13 +82,11 @@ fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
         .map(|id| id.text().into_owned())
         .unwrap_or_default();
     let actions = record.entry("evaluation_criteria").entry("actions");
-    let taken = Vec::from_iter(
-        actions
-            .items()
-            .iter()
-            .filter_map(|action| action.get("action_id"))
-            .cloned(),
-    );
+    let ids = actions
+        .items()
+        .iter()
+        .filter_map(|action| action.get("action_id"));
+    let taken = Vec::from_iter(ids.cloned());
     let mut free_ids = (taken.len()..)
         .map(|number| Value::from(format!("{task}_{number}")))
         .filter(|id| !taken.contains(id));
@@ -153,14 +145,10 @@ fn write_assertions(criteria: &mut Value, checkpoints: &[Checkpoint]) -> Option<
         };
         match checkpoint.required_output() {
             Some(output) => told.push(output.into()),
-            None if checkpoint.kind == "state" => state.push(
-                criteria
-                    .get("env_assertions")?
-                    .items()
-                    .iter()
-                    .find(is_its)?
-                    .clone(),
-            ),
+            None if checkpoint.kind == "state" => {
+                let entries = criteria.get("env_assertions")?.items();
+                state.push(entries.iter().find(is_its)?.clone());
+            }
             None => judged.push(checkpoint.text.into()),
         }
     }

@@ -39,11 +39,8 @@ impl Rows {
             lines,
             current: Cursor::default(),
         };
-        Ok(Content::of_stream(
-            Box::new(stream),
-            limits,
-            file.stamp.size,
-        ))
+        let size = file.stamp.size;
+        Ok(Content::of_stream(Box::new(stream), limits, size))
     }
 }
 

@@ -78,10 +78,8 @@ fn decoded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> io::Result<T> {
 pub fn row_groups(file: &InputFile) -> io::Result<Vec<u64>> {
     let chunks = Chunks::of(file)?;
     let reader = decoded(|| SerializedFileReader::new(chunks))?;
-    Ok(reader
-        .metadata()
-        .row_groups()
-        .iter()
+    let groups = reader.metadata().row_groups().iter();
+    Ok(groups
         .map(|group| group.num_rows().unsigned_abs())
         .collect())
 }
