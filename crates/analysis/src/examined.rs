@@ -15,11 +15,8 @@ pub struct Examined {
 impl Examined {
     pub fn of(run: &Run, settings: &Settings) -> Self {
         let toolbox = Toolbox::new(settings, &run.task);
-        let comparison = run
-            .task
-            .plan
-            .as_ref()
-            .map(|plan| compare::compare(plan, run, &toolbox));
+        let plan = run.task.plan.as_ref();
+        let comparison = plan.map(|plan| compare::compare(plan, run, &toolbox));
         Self {
             findings: findings::findings(run, comparison.as_ref(), &toolbox),
             comparison,

@@ -32,11 +32,8 @@ pub fn transcript(run: &Run) -> Vec<Section> {
 /// JSON inside a string is shown as JSON, with its escapes read.
 fn decoded_result(call: &Call) -> String {
     const MAX_DECODE_DEPTH: usize = 4;
-    match call
-        .result
-        .clone()
-        .map(|result| result.unpacked(MAX_DECODE_DEPTH))
-    {
+    let result = call.result.clone();
+    match result.map(|result| result.unpacked(MAX_DECODE_DEPTH)) {
         Some(data) if data.is_container() => format!("{data:#}"),
         Some(other) => other.text().into_owned(),
         None => String::new(),
@@ -56,11 +53,8 @@ fn step_section(step: &Step, number: StepIndex, call_number: Option<usize>) -> S
                 Some(_) => "result",
                 None => "no result",
             };
-            let body = format!(
-                "arguments: {}\n{outcome}: {}",
-                call.arguments,
-                decoded_result(call)
-            );
+            let result = decoded_result(call);
+            let body = format!("arguments: {}\n{outcome}: {result}", call.arguments);
             (format!("step {number}: {who}, {}{batch}", call.tool), body)
         }
     };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use runjury_analysis::transcript::{Section, transcript};
 use runjury_core::{Item, ListRuns, ListTasks, RunIndex, Snapshot, TaskBackground, TaskDetail};
-use runjury_model::{Fingerprint, Name, Run, Task, TaskKey};
+use runjury_model::{Checkpoint, Fingerprint, Name, Run, Task, TaskKey};
 
 use super::rubric::{JudgeQuestion, Rubric, RubricKind};
 
@@ -93,15 +93,12 @@ impl<'a> CaseBuilder<'a> {
         let detail = self.snapshot.ask(TaskBackground(key))?;
         let task = &detail.evidence.task;
         let mut scored = Vec::from_iter(reference(task));
-        scored.extend(
-            task.checkpoints()
-                .iter()
-                .map(|checkpoint| format!("Checkpoint {}: {}", checkpoint.id, checkpoint.text)),
-        );
-        scored.extend(
-            task.scoring
-                .map(|scoring| format!("How it is scored: {scoring}")),
-        );
+        for Checkpoint { id, text, .. } in task.checkpoints() {
+            scored.push(format!("Checkpoint {id}: {text}"));
+        }
+        if let Some(scoring) = task.scoring {
+            scored.push(format!("How it is scored: {scoring}"));
+        }
         Ok(Case {
             name: self.name(Item::Task(key)),
             system: String::new(),
@@ -140,56 +137,40 @@ fn instruction(seen: &str, task: &Task) -> String {
 }
 
 fn reference(task: &Task) -> Option<String> {
-    let mut lines = Vec::from_iter(
-        task.plan
-            .iter()
-            .flatten()
-            .zip(1..)
-            .map(|(step, number)| format!("{number}. {step}")),
-    );
+    let mut lines = Vec::new();
+    for (step, number) in task.plan.iter().flatten().zip(1..) {
+        lines.push(format!("{number}. {step}"));
+    }
     if task.plan.as_ref().is_some_and(Vec::is_empty) {
         lines.push("The plan is to change nothing.".into());
     }
     lines.extend(task.plan_text.clone());
-    lines.extend(
-        task.expected_answer
-            .iter()
-            .map(|answer| format!("Expected answer: {answer}")),
-    );
+    if let Some(answer) = &task.expected_answer {
+        lines.push(format!("Expected answer: {answer}"));
+    }
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// A task's policy, context, tools, records and scripts. Outcomes are left out, to keep the verdict independent.
 fn background(detail: &TaskDetail) -> Vec<Section> {
     let task = &detail.evidence.task;
-    let mut sections = Vec::from_iter(
-        detail
-            .policy
-            .iter()
-            .map(|policy| Section::new("policy", policy.clone())),
-    );
-    sections.extend(
-        task.context
-            .iter()
-            .map(|context| Section::new("context", context.to_string())),
-    );
+    let mut sections = Vec::new();
+    if let Some(policy) = &detail.policy {
+        sections.push(Section::new("policy", policy));
+    }
+    if let Some(context) = &task.context {
+        sections.push(Section::new("context", context));
+    }
     for tool in task.tools() {
-        sections.push(Section::new(
-            format!("tool {}", tool.name),
-            tool.description.clone().unwrap_or_default(),
-        ));
+        let description = tool.description.as_deref().unwrap_or_default();
+        sections.push(Section::new(format!("tool {}", tool.name), description));
     }
     for (name, found) in &detail.records {
-        sections.push(Section::new(
-            format!("record of {name}"),
-            found.record.to_string(),
-        ));
+        sections.push(Section::new(format!("record of {name}"), &found.record));
     }
     for script in &detail.materials.scripts {
-        sections.push(Section::new(
-            format!("check script {}", script.name),
-            script.content.clone(),
-        ));
+        let heading = format!("check script {}", script.name);
+        sections.push(Section::new(heading, &script.content));
     }
     sections
 }

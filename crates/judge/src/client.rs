@@ -126,13 +126,10 @@ impl Client {
             .trim_end_matches("/chat/completions");
         let url = format!("{base}/chat/completions{query}");
         let address: Uri = url.parse().context("the endpoint is not a URL")?;
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         let config = ureq::Agent::config_builder()
             .proxy(proxy_for(&address, Proxy::try_from_env())?)
-            .tls_config(
-                TlsConfig::builder()
-                    .root_certs(RootCerts::PlatformVerifier)
-                    .build(),
-            )
+            .tls_config(tls.build())
             .timeout_global(Some(endpoint.timeout))
             .http_status_as_error(false)
             // A redirect would send the runs somewhere that the user did not name.
@@ -203,10 +200,8 @@ impl Client {
         let wait = retry_after(response.headers());
         let status = response.status().as_u16();
         let text = response.body_mut().read_to_string().map_err(|error| {
-            Failure::new(
-                ErrorScope::Outage,
-                format!("the reply was cut off: {error}"),
-            )
+            let why = format!("the reply was cut off: {error}");
+            Failure::new(ErrorScope::Outage, why)
         })?;
         // A proxy's error page is not JSON, and is quoted as it is.
         let document = Document::parse(text.as_str()).ok();
@@ -220,27 +215,18 @@ impl Client {
         {
             return Ok(self.reply(choice, reply.get("usage")));
         }
-        let said = self.redacted(
-            &error
-                .get("message")
-                .filled()
-                .unwrap_or_else(|| text.clone()),
-        );
+        let message = error.get("message").filled();
+        let said = self.redacted(message.as_ref().unwrap_or(&text));
         let said = text::fit(&text::clean_line(&said, MESSAGE_COLUMNS), MESSAGE_COLUMNS);
         let cause = if error.is_some() { error.raw() } else { &said };
-        Err(RequestError {
-            failure: classify_failure(
-                status,
-                &cause.to_lowercase(),
-                &format!("the endpoint answered {status}: {said}"),
-            ),
-            wait,
-        })
+        let why = format!("the endpoint answered {status}: {said}");
+        let failure = classify_failure(status, &cause.to_lowercase(), &why);
+        Err(RequestError { failure, wait })
     }
 
     fn reply(&self, choice: Node<'_>, usage: Node<'_>) -> Reply {
         let content = choice.get("message").any(&["content", "refusal"]);
-        let mut text = if content.is_array() {
+        let text: String = if content.is_array() {
             let spoken = content.items().filter(|block| {
                 !block.has("type")
                     || block.get("type").is("text")
@@ -252,21 +238,14 @@ impl Client {
         } else {
             content.text()
         };
-        if self
-            .endpoint
-            .key
-            .as_ref()
-            .is_some_and(|key| key.len() > MAX_PLACEHOLDER_KEY_LENGTH)
-        {
-            text = self.redacted(&text);
-        }
+
         let is_truncated = ["length", "max_tokens", "content_filter"]
             .iter()
             .any(|reason| choice.get("finish_reason").is(reason));
         let [prompt, completion] =
             ["prompt_tokens", "completion_tokens"].map(|key| usage.get(key).u64().unwrap_or(0));
         Reply {
-            text,
+            text: self.redacted(&text),
             is_truncated,
             tokens: Tokens { prompt, completion },
         }
@@ -295,7 +274,7 @@ impl Client {
     fn redacted(&self, message: &str) -> String {
         match &self.endpoint.key {
             // A placeholder such as "x", which local servers take, would garble the message.
-            Some(key) if key.len() >= 8 => message.replace(key, "[key]"),
+            Some(key) if key.len() > MAX_PLACEHOLDER_KEY_LENGTH => message.replace(key, "[key]"),
             _ => message.into(),
         }
     }
@@ -381,10 +360,8 @@ mod tests {
                 .iter()
                 .map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
                 .collect();
-            assert_eq!(
-                retry_after(&headers).map(|wait| wait.as_millis()),
-                milliseconds
-            );
+            let wait = retry_after(&headers).map(|wait| wait.as_millis());
+            assert_eq!(wait, milliseconds);
         }
     }
 
@@ -402,11 +379,8 @@ mod tests {
             ("https://api.test", "socks5h://proxy.test:1", None),
         ] {
             let chosen = proxy_for(&endpoint.parse().unwrap(), Proxy::new(proxy).ok());
-            assert_eq!(
-                chosen.ok().map(|proxy| proxy.is_some()),
-                is_used,
-                "{endpoint} {proxy}"
-            );
+            let found = chosen.ok().map(|proxy| proxy.is_some());
+            assert_eq!(found, is_used, "{endpoint} {proxy}");
         }
     }
 }

@@ -131,24 +131,17 @@ impl Totals {
             Outcome::AlreadyUnreadable => self.unreadable += 1,
             Outcome::Answered(case, answers) => {
                 verdicts.append(&case, &answers).map_err(|error| {
-                    Failure::new(
-                        ErrorScope::Job,
-                        format!("cannot write the verdicts: {error:#}"),
-                    )
+                    let why = format!("cannot write the verdicts: {error:#}");
+                    Failure::new(ErrorScope::Job, why)
                 })?;
                 self.streak = None;
-                if answers
-                    .iter()
-                    .any(|answer| answer.judgement.value == verdict::UNREADABLE)
-                {
+                let mut values = answers.iter().map(|answer| answer.judgement.value);
+                if values.any(|value| value == verdict::UNREADABLE) {
                     self.unreadable += 1;
                 } else {
                     self.rated += 1;
-                    self.unreadable_passes += answers
-                        .iter()
-                        .map(|answer| answer.unreadable_passes)
-                        .max()
-                        .unwrap_or(0);
+                    let passes = answers.iter().map(|answer| answer.unreadable_passes);
+                    self.unreadable_passes += passes.max().unwrap_or(0);
                 }
             }
         }

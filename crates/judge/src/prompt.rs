@@ -1,6 +1,7 @@
 //! A case as prompts, with its text fenced off as data.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use minijinja::{Environment, UndefinedBehavior, context};
 use runjury_model::{Scale, json, short_hash};
 use serde_json::{Map, Value, json};
@@ -113,11 +114,8 @@ impl Rubric {
     }
 
     pub(super) fn note(&self, part: &Part, reply: &str) -> String {
-        format!(
-            "[part {}]\n{}\n",
-            part.number,
-            shortened(reply.trim(), self.note_length(part))
-        )
+        let kept = shortened(reply.trim(), self.note_length(part));
+        format!("[part {}]\n{kept}\n", part.number)
     }
 
     pub(super) fn prompt(
@@ -155,23 +153,17 @@ impl Rubric {
             });
         }
         prompt += "\n\nQuestions:\n";
-        prompt.extend(
-            order
-                .iter()
-                .map(|ask| format!("- {}: {}\n", ask.id, ask.text)),
-        );
+        for ask in &order {
+            prompt += &format!("- {}: {}\n", ask.id, ask.text);
+        }
         if part.questions.is_empty() {
             return Ok(format!(
                 "{prompt}\n{TAKE_NOTES} Keep within {} characters.",
                 self.note_length(part)
             ));
         }
-        let shape = Vec::from_iter(order.iter().map(|ask| {
-            format!(
-                r#"{:?}: {{"reason": "...", "steps": [...], "value": ...}}"#,
-                ask.id
-            )
-        }));
+        let fields = r#"{"reason": "...", "steps": [...], "value": ...}"#;
+        let mut shape = order.iter().map(|ask| format!("{:?}: {fields}", ask.id));
         Ok(format!("{prompt}\n{REPLY}\n{{{}}}", shape.join(", ")))
     }
 
@@ -200,12 +192,10 @@ impl Part {
                 Scale::Number { .. } => json!({ "type": "number" }),
                 scale => json!({ "type": "string", "enum": scale.labels() }),
             };
+            let steps = json!({ "type": "array", "items": { "type": "integer" } });
             let fields = [
                 ("reason".into(), json!({ "type": "string" })),
-                (
-                    "steps".into(),
-                    json!({ "type": "array", "items": { "type": "integer" } }),
-                ),
+                ("steps".into(), steps),
                 ("value".into(), value),
             ];
             answers.insert(ask.id.clone(), closed_object(Map::from_iter(fields)));
@@ -283,29 +273,18 @@ mod tests {
             steps,
             ..Run::default()
         };
-        let case = Case::of_run(
-            "r".into(),
-            &run,
-            rubric.questions(&run, &Codebook::default()),
-        );
-        (rubric, case)
+        let questions = rubric.questions(&run, &Codebook::default());
+        (rubric, Case::of_run("r".into(), &run, questions))
     }
 
     #[test]
     fn a_long_run_is_read_in_parts_and_nothing_is_left_out() {
         let (rubric, case) = long_case(RubricKind::Outcome);
         let parts = rubric.parts(&case).unwrap();
-        assert_eq!(
-            Vec::from_iter(parts.iter().map(|part| part.questions.len())),
-            [0, 0, 0, 1]
-        );
-        assert_eq!(
-            parts
-                .iter()
-                .map(|part| part.text.matches('é').count())
-                .sum::<usize>(),
-            2500
-        );
+        let asked = parts.iter().map(|part| part.questions.len());
+        assert_eq!(asked.collect_vec(), [0, 0, 0, 1]);
+        let accents = parts.iter().map(|part| part.text.matches('é').count());
+        assert_eq!(accents.sum::<usize>(), 2500);
         let last = rubric
             .prompt(&case, &parts[3], "step 2 found nothing", 0)
             .unwrap();
@@ -320,12 +299,8 @@ mod tests {
     fn a_step_is_rated_in_the_part_where_it_ends() {
         let (rubric, case) = long_case(RubricKind::Steps);
         let rated = rubric.parts(&case).unwrap().into_iter().map(|part| {
-            Vec::from_iter(
-                part.questions
-                    .iter()
-                    .filter_map(|ask| ask.step)
-                    .map(usize::from),
-            )
+            let steps = part.questions.iter().filter_map(|ask| ask.step);
+            steps.map(usize::from).collect_vec()
         });
         assert_eq!(Vec::from_iter(rated), [vec![1], vec![], vec![], vec![2, 3]]);
     }

@@ -46,6 +46,7 @@ pub fn conclusion(reply: &str) -> &str {
 fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
     let mut objects = Vec::new();
     let mut rest = reply;
+    let ends = REASONING_MARKS.map(|(_, end)| end);
     while let Some(at) = rest.find(['{', '<', '[']) {
         rest = &rest[at..];
         if let Some((_, end)) = REASONING_MARKS
@@ -53,10 +54,7 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
             .find(|(start, _)| rest.starts_with(start))
         {
             rest = rest.split_once(end)?.1;
-        } else if let Some(after) = REASONING_MARKS
-            .iter()
-            .find_map(|(_, end)| rest.strip_prefix(end))
-        {
+        } else if let Some(after) = ends.iter().find_map(|end| rest.strip_prefix(end)) {
             // The server's chat template opened this reasoning block, so everything so far was a draft.
             objects.clear();
             rest = after;
@@ -67,10 +65,7 @@ fn final_objects(reply: &str) -> Option<Vec<Document<'_>>> {
             objects.push(object);
         } else {
             // A broken object is skipped only if it is inside a reasoning block that closes later.
-            rest = &rest[REASONING_MARKS
-                .iter()
-                .filter_map(|(_, end)| rest.find(end))
-                .min()?..];
+            rest = &rest[ends.iter().filter_map(|end| rest.find(end)).min()?..];
         }
     }
     Some(objects)
@@ -149,11 +144,8 @@ mod tests {
             passes: 1,
             max_chars: 1000,
         };
-        read(
-            reply,
-            &rubric.questions(&Run::default(), &Codebook::default()),
-        )?
-        .pop()
+        let questions = rubric.questions(&Run::default(), &Codebook::default());
+        read(reply, &questions)?.pop()
     }
 
     #[test]
@@ -195,11 +187,8 @@ mod tests {
             let text = reply
                 .replace("PASS", r#"{"outcome": {"value": "Pass"}}"#)
                 .replace("FAIL", r#"{"outcome": {"value": "fail"}}"#);
-            assert_eq!(
-                outcome(&text).map(|found| found.value.as_str()),
-                value,
-                "{reply}"
-            );
+            let found = outcome(&text).map(|found| found.value.as_str());
+            assert_eq!(found, value, "{reply}");
         }
     }
 

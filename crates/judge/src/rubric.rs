@@ -1,5 +1,6 @@
 //! What a judge is asked.
 
+use itertools::Itertools;
 use runjury_model::{
     Body, Call, Checkpoint, Codebook, FailureMode, Name, Question, QuestionId, Run, Scale,
     StepIndex, json, rubric, short_hash, verdict,
@@ -161,11 +162,9 @@ impl JudgeQuestion {
         if let Some(value) = stats::mode(passes.iter().map(|pass| pass.value)) {
             return passes.iter().find(|pass| pass.value == value).cloned();
         }
-        let reasons = Vec::from_iter(
-            passes
-                .iter()
-                .map(|pass| format!("{}: {}", pass.value, pass.reason)),
-        );
+        let mut reasons = passes
+            .iter()
+            .map(|pass| format!("{}: {}", pass.value, pass.reason));
         let reason = format!("The passes are split. {}", reasons.join(" "));
         (!passes.is_empty()).then(|| Judgement {
             value: verdict::UNSURE.into(),
@@ -188,11 +187,8 @@ impl Rubric {
         let mut example = Run::default();
         example.task.checkpoints = Some(vec![Checkpoint::new("", "", "")]);
         example.steps.push(Body::Call(Call::default()).into());
-        let asked = Vec::from_iter(
-            self.questions(&example, codebook)
-                .into_iter()
-                .map(|ask| ask.text),
-        );
+        let questions = self.questions(&example, codebook);
+        let asked = questions.iter().map(|ask| &ask.text).collect_vec();
         let all = format!(
             "{}{}{asked:?}{}/{}",
             self.template(),
@@ -201,10 +197,8 @@ impl Rubric {
             self.max_chars
         );
         let name: &str = self.kind.into();
-        format!(
-            "{name}-{:06x}",
-            short_hash(|hasher| json::hash_text(hasher, &all)) >> 40
-        )
+        let hash = short_hash(|hasher| json::hash_text(hasher, &all));
+        format!("{name}-{:06x}", hash >> 40)
     }
 
     pub(super) fn template(&self) -> &str {
@@ -218,12 +212,10 @@ impl Rubric {
     pub(super) fn questions(&self, run: &Run, codebook: &Codebook) -> Vec<JudgeQuestion> {
         match self.kind {
             RubricKind::Outcome => vec![JudgeQuestion::whole(QuestionId::Outcome, OUTCOME)],
-            RubricKind::Checkpoints => run
-                .task
-                .checkpoints()
-                .iter()
-                .map(JudgeQuestion::of_checkpoint)
-                .collect(),
+            RubricKind::Checkpoints => {
+                let checkpoints = run.task.checkpoints().iter();
+                checkpoints.map(JudgeQuestion::of_checkpoint).collect()
+            }
             RubricKind::Levels => {
                 let questions = rubric::LEVELS
                     .iter()
@@ -285,10 +277,8 @@ mod tests {
             let found = JudgeQuestion::whole(question.into(), "")
                 .combine(&passes)
                 .unwrap();
-            assert_eq!(
-                (found.value.as_str(), found.reason.as_str()),
-                (combined, reason)
-            );
+            assert_eq!(found.value.as_str(), combined);
+            assert_eq!(found.reason, reason);
         }
     }
 }

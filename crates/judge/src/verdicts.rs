@@ -73,12 +73,8 @@ impl Verdicts {
         file.read_to_end(&mut bytes)?;
         let whole = without_partial_row(&bytes);
         let mut known = EarlierVerdicts::default();
-        for line in str::from_utf8(whole)
-            .ok()
-            .context(NOT_OWN_FILE)?
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-        {
+        let text = str::from_utf8(whole).ok().context(NOT_OWN_FILE)?;
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
             let document = Document::parse(line)
                 .ok()
                 .filter(|document| is_judge_row(document.root()))
@@ -87,10 +83,8 @@ impl Verdicts {
             let is_final =
                 unreadable == Unreadable::Keep || !row.get("value").is(verdict::UNREADABLE);
             if row.get("rater").is(&rater) && is_final {
-                known.0.insert(
-                    ADDRESS.map(|field| row.get(field).text()),
-                    row.get("value").text().into(),
-                );
+                let address = ADDRESS.map(|field| row.get(field).text());
+                known.0.insert(address, row.get("value").text().into());
             }
         }
         if whole.len() < bytes.len() {
@@ -115,24 +109,17 @@ impl Verdicts {
     /// Returns once one item's rows are on disk.
     pub(super) fn append(&mut self, case: &Case, answers: &[CombinedAnswer]) -> Result<()> {
         let mut lines = String::new();
-        for (
-            CombinedAnswer {
-                ask,
-                judgement,
-                unreadable_passes,
-            },
-            number,
-        ) in answers.iter().zip(1..)
-        {
+        for (answer, number) in answers.iter().zip(1..) {
+            let judgement = &answer.judgement;
             let row = Row {
-                address: Address::of(case, ask),
+                address: Address::of(case, &answer.ask),
                 model: (!case.system.is_empty()).then_some(&case.system),
                 rater: self.rater,
                 kind: "judge",
                 value: judgement.value,
                 note: &judgement.reason,
                 cites: (!judgement.cites.is_empty()).then_some(&judgement.cites),
-                unreadable_passes: (*unreadable_passes > 0).then_some(*unreadable_passes),
+                unreadable_passes: Some(answer.unreadable_passes).filter(|&passes| passes > 0),
                 last: (number == answers.len()).then_some(true),
             };
             lines += &(json::to_string(&row)? + "\n");

@@ -1,6 +1,7 @@
 //! The questions that can be asked about a run or a task, and the answers that each takes.
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Name, QuestionId, short_hash, verdict};
@@ -159,10 +160,8 @@ impl Scale {
             return Ok(value);
         }
         let meanings = verdicts_for_spelling(&value);
-        if let Some(&label) = labels
-            .iter()
-            .find(|label| meanings.contains(&label.as_str()))
-        {
+        let is_meant = |label: &&Name| meanings.contains(&label.as_str());
+        if let Some(&label) = labels.iter().find(is_meant) {
             return Ok(label);
         }
         if let Self::Number { min, max } = *self {
@@ -171,8 +170,9 @@ impl Scale {
                 _ => Err(format!("{text:?} is not a number from {min} to {max}")),
             };
         }
-        let labels: Vec<_> = labels.iter().map(Name::as_str).collect();
-        Err(format!("{text:?} is not one of {}", labels.join(", ")))
+
+        let choices = labels.iter().join(", ");
+        Err(format!("{text:?} is not one of {choices}"))
     }
 }
 
@@ -276,16 +276,13 @@ impl Question {
         codebook: &Codebook,
     ) -> anyhow::Result<Option<Self>> {
         const NAMING_WORDS: usize = 5;
-        let from_wording =
-            || Some(Vec::from_iter(text::words(wording?).into_iter().take(NAMING_WORDS)).join("_"));
+        let from_wording = || Some(text::words(wording?).iter().take(NAMING_WORDS).join("_"));
         let Some(name) = name.map(text::keyword).or_else(from_wording) else {
             return Ok(None);
         };
         let id = QuestionId::from(name.as_str());
-        let is_plain = !name.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let is_allowed = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        let is_plain = !name.is_empty() && name.chars().all(is_allowed);
         let is_own = is_plain && matches!(id, QuestionId::Named(_)) && Self::built_in(id).is_none();
         ensure!(
             is_own,
@@ -352,11 +349,10 @@ impl Codebook {
         let Some(known) = self.question(id) else {
             return Ok((id, Scale::spelling(answer)));
         };
-        let value = known
-            .scale
-            .read(answer)
-            .map_err(|why| format!("{id}: {why}"))?;
-        Ok((known.id, value))
+        match known.scale.read(answer) {
+            Ok(value) => Ok((known.id, value)),
+            Err(why) => Err(format!("{id}: {why}")),
+        }
     }
 
     /// The questions that a reviewer is asked in turn, after the verdict.
@@ -383,10 +379,8 @@ impl Codebook {
 
     /// The mode that this one was merged into, or the mode itself if it was not merged.
     pub fn current_mode(&self, id: Name) -> Name {
-        let merged = self
-            .failure_modes
-            .iter()
-            .find(|mode| mode.includes.contains(&id));
+        let mut modes = self.failure_modes.iter();
+        let merged = modes.find(|mode| mode.includes.contains(&id));
         merged.map_or(id, |mode| mode.id)
     }
 
@@ -447,14 +441,8 @@ mod tests {
             ("grounding", "11", None),
             ("undeclared", "Two ", Some("two")),
         ] {
-            assert_eq!(
-                codebook
-                    .read(question.into(), answer)
-                    .ok()
-                    .map(|(_, value)| value.as_str()),
-                stored,
-                "{answer}"
-            );
+            let read = codebook.read(question.into(), answer).ok();
+            assert_eq!(read.map(|(_, value)| value.as_str()), stored, "{answer}");
         }
     }
 }

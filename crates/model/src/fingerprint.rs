@@ -68,12 +68,8 @@ pub(super) fn hash_so_far(hasher: &Hasher) -> u64 {
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "v1-{:08x}-{:032x}",
-            self.sketch,
-            u128::from_be_bytes(self.digest)
-        )
+        let digest = u128::from_be_bytes(self.digest);
+        write!(out, "v1-{:08x}-{digest:032x}", self.sketch)
     }
 }
 

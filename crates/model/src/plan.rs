@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Name};
@@ -48,19 +49,12 @@ impl fmt::Display for PlanStep {
             parts.extend((!parts.is_empty()).then(|| "or".to_owned()));
             parts.push(choice.tool.to_string());
             parts.extend(choice.arguments.iter().map(Value::to_string));
-            parts.extend(
-                choice
-                    .compare
-                    .iter()
-                    .map(|keys| format!("(comparing only [{}])", keys.join(", "))),
-            );
+            if let Some(keys) = &choice.compare {
+                parts.push(format!("(comparing only [{}])", keys.join(", ")));
+            }
         }
         parts.extend(self.note.clone());
-        parts.extend(
-            self.after
-                .iter()
-                .map(|before| format!("(after {})", before)),
-        );
+        parts.extend(self.after.iter().map(|before| format!("(after {before})")));
         parts.extend((self.actor == Actor::User).then(|| "(by the user)".to_owned()));
         parts.extend(self.optional.then(|| "(optional)".to_owned()));
         out.write_str(&parts.join(" "))
@@ -118,11 +112,7 @@ impl PlanStep {
     pub fn title(&self) -> String {
         match self.choices.as_slice() {
             [] => self.note.clone().unwrap_or_default(),
-            choices => choices
-                .iter()
-                .map(|choice| choice.tool.as_str())
-                .collect::<Vec<_>>()
-                .join(" | "),
+            choices => choices.iter().map(|choice| choice.tool).join(" | "),
         }
     }
 }

@@ -144,14 +144,10 @@ impl RaterId {
 impl From<&str> for RaterId {
     fn from(text: &str) -> Self {
         let is_meant = |rater: &Self| rater.name().eq_ignore_ascii_case(text);
-        match Self::CONSENSUS
-            .into_iter()
-            .chain([Rater::jury().id()])
+        let mut derived = Self::CONSENSUS.into_iter().chain([Rater::jury().id()]);
+        derived
             .find(is_meant)
-        {
-            Some(derived) => derived,
-            None => Self::Named(Rater::spelling(text)),
-        }
+            .unwrap_or_else(|| Self::Named(Rater::spelling(text)))
     }
 }
 

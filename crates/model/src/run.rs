@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use ecow::EcoVec;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -207,22 +208,9 @@ impl Step {
         match &self.body {
             Body::Message { text, .. } => vec![text.into()],
             Body::Call(call) => {
-                let values = std::iter::once(&call.arguments)
-                    .chain(&call.result)
-                    .map(Value::text);
-                // JSON inside a string may spell its Chinese as escapes.
-                let decoded =
-                    values.map(
-                        |text| match text.contains("\\u").then(|| Value::unpack(&text)) {
-                            Some(Some(inner)) => {
-                                inner.unpacked(MAX_JSON_NESTING).to_string().into()
-                            }
-                            _ => text,
-                        },
-                    );
-                std::iter::once(call.tool.as_str().into())
-                    .chain(decoded)
-                    .collect()
+                let mut texts = vec![call.tool.as_str().into(), searchable(&call.arguments)];
+                texts.extend(call.result.as_ref().map(searchable));
+                texts
             }
         }
     }
@@ -241,6 +229,17 @@ impl Step {
     pub fn hash_of_message(text: &str) -> u64 {
         short_hash(|hasher| json::hash_text(hasher, text))
     }
+}
+
+/// A value's text for a search. JSON inside a string may spell its Chinese as escapes.
+fn searchable(value: &Value) -> Cow<'_, str> {
+    let text = value.text();
+    if text.contains("\\u")
+        && let Some(inner) = Value::unpack(&text)
+    {
+        return inner.unpacked(MAX_JSON_NESTING).to_string().into();
+    }
+    text
 }
 
 impl Call {
@@ -317,12 +316,7 @@ impl RunHead {
             self.system(),
             self.trial.map(|n| n.to_string()).unwrap_or_default(),
         ];
-        parts
-            .iter()
-            .filter(|part| !part.is_empty())
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join("/")
+        parts.iter().filter(|part| !part.is_empty()).join("/")
     }
 }
 

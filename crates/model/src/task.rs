@@ -113,11 +113,8 @@ impl Checkpoint {
 
     /// A checkpoint that requires the agent to say `output`.
     pub fn requiring_output(id: &str, output: &str) -> Self {
-        Self::new(
-            id,
-            &format!("{}{output}", Self::REQUIRED_OUTPUT_PREFIX),
-            "communication",
-        )
+        let text = format!("{}{output}", Self::REQUIRED_OUTPUT_PREFIX);
+        Self::new(id, &text, "communication")
     }
 
     /// The text that the agent must say, if the checkpoint requires only that.
@@ -272,10 +269,8 @@ impl Task {
         }
         for step in self.plan.iter().flatten().map(PlanStep::as_recorded) {
             json::hash_text(hasher, &step.title());
-            json::hash_value(
-                hasher,
-                &Value::list(step.after.iter().map(|before| before.position())),
-            );
+            let after = Value::list(step.after.iter().map(|before| before.position()));
+            json::hash_value(hasher, &after);
             hasher.update(&[u8::from(step.optional)]);
             for choice in &step.choices {
                 json::hash_value(hasher, choice.arguments.as_ref().unwrap_or(&Value::Null));

@@ -1,5 +1,6 @@
 //! The parts of a task, and how two versions of it differ.
 
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::Task;
@@ -28,18 +29,11 @@ impl TaskPart {
         match self {
             Self::Instruction => task.instruction.clone(),
             Self::PreciseInstruction => task.precise_instruction.clone(),
-            Self::Plan => Some(
-                Vec::from_iter(task.plan.as_ref()?.iter().map(|step| step.to_string())).join("\n"),
-            ),
-            Self::Checkpoints => Some(
-                Vec::from_iter(
-                    task.checkpoints
-                        .as_ref()?
-                        .iter()
-                        .map(|checkpoint| checkpoint.text.as_str()),
-                )
-                .join("\n"),
-            ),
+            Self::Plan => Some(task.plan.as_ref()?.iter().join("\n")),
+            Self::Checkpoints => {
+                let checkpoints = task.checkpoints.as_ref()?.iter();
+                Some(checkpoints.map(|checkpoint| checkpoint.text).join("\n"))
+            }
             Self::PlanText => task.plan_text.clone(),
             Self::ExpectedAnswer => task.expected_answer.clone(),
             Self::Context => task.context.as_ref().map(|context| format!("{context:#}")),

@@ -24,12 +24,8 @@ impl AltTest {
             return Err(humans);
         }
         let advantage = |own: &Vec<f64>| mean(own.iter().map(|&lead| f64::from(lead <= 0.0)));
-        let rejected = benjamini_yekutieli(
-            leads
-                .iter()
-                .map(|own| p_of_mean_below(own, epsilon))
-                .collect(),
-        );
+        let p_values = leads.iter().map(|own| p_of_mean_below(own, epsilon));
+        let rejected = benjamini_yekutieli(p_values.collect());
         Ok(Self {
             winning_rate: rejected as f64 / humans as f64,
             advantage_probability: mean(leads.iter().filter_map(advantage)).ok_or(humans)?,
@@ -50,11 +46,8 @@ fn p_of_mean_below(values: &[f64], bound: f64) -> f64 {
         return f64::from(gap >= 0.0);
     }
     let freedom = n - 1.0;
-    let tail = puruspe::betai(
-        freedom / 2.0,
-        0.5,
-        freedom / (freedom + gap * gap / squared_error),
-    ) / 2.0;
+    let limit = freedom / (freedom + gap * gap / squared_error);
+    let tail = puruspe::betai(freedom / 2.0, 0.5, limit) / 2.0;
     if gap < 0.0 { tail } else { 1.0 - tail }
 }
 

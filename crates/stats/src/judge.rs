@@ -11,23 +11,14 @@ pub fn mcnemar_exact(only_a: u64, only_b: u64) -> f64 {
 /// summed over one task.
 pub fn mcnemar_clustered(differences: impl Iterator<Item = f64>) -> f64 {
     let differences = Vec::from_iter(differences.filter(|&difference| difference != 0.0));
-    let Some(smallest) = differences
-        .iter()
-        .map(|difference| difference.abs())
-        .reduce(f64::min)
-    else {
+    let sizes = differences.iter().map(|difference| difference.abs());
+    let Some(smallest) = sizes.clone().reduce(f64::min) else {
         return 1.0;
     };
     // With a correction for continuity.
     let lead = (differences.iter().sum::<f64>().abs() - smallest).max(0.0);
-    puruspe::erfc(
-        lead / (2.0
-            * differences
-                .iter()
-                .map(|difference| difference * difference)
-                .sum::<f64>())
-        .sqrt(),
-    )
+    let squares: f64 = sizes.map(|size| size * size).sum();
+    puruspe::erfc(lead / (2.0 * squares).sqrt())
 }
 
 /// The chance of at most `k` heads in `n` fair tosses, for a `k` up to half of `n`.
@@ -68,12 +59,8 @@ pub fn prediction_powered(labelled: &[Labelled], unlabelled: &[f64]) -> Option<(
         return None;
     }
     let rest = JudgeRate::of(unlabelled.iter().copied())?;
-    let overall = JudgeRate::of(
-        unlabelled
-            .iter()
-            .copied()
-            .chain(labelled.iter().map(|item| item.judge)),
-    )?;
+    let verdicts = labelled.iter().map(|item| item.judge);
+    let overall = JudgeRate::of(unlabelled.iter().copied().chain(verdicts))?;
     let lambda = power_tuning(labelled, rest, overall);
     // Under unequal weights the undrawn items lean towards the thinly sampled strata, so the judge's rate
     // is taken over all items.

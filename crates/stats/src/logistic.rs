@@ -95,6 +95,12 @@ struct Step {
     gradient_change: Vec<f64>,
 }
 
+impl Step {
+    fn curvature(&self) -> f64 {
+        dot(&self.displacement, &self.gradient_change)
+    }
+}
+
 /// L-BFGS, halving each step until the loss falls.
 fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
     let (mut loss, mut gradient) = objective(&point);
@@ -107,12 +113,8 @@ fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) 
             let mut next = point.clone();
             add(&mut next, 1.0, &displacement);
             let (next_loss, next_gradient) = objective(&next);
-            (next_loss < loss + 1e-4 * dot(&gradient, &displacement)).then_some((
-                displacement,
-                next,
-                next_loss,
-                next_gradient,
-            ))
+            let is_lower = next_loss < loss + 1e-4 * dot(&gradient, &displacement);
+            is_lower.then_some((displacement, next, next_loss, next_gradient))
         };
         let Some((displacement, next, next_loss, next_gradient)) = (0..30).find_map(try_step)
         else {
@@ -137,36 +139,21 @@ fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) 
 fn newton_direction(gradient: &[f64], history: &VecDeque<Step>) -> Vec<f64> {
     let mut direction = gradient.to_vec();
     let mut shares = Vec::new();
-    for Step {
-        displacement,
-        gradient_change,
-    } in history
-    {
-        let share = dot(displacement, &direction) / dot(displacement, gradient_change);
-        add(&mut direction, -share, gradient_change);
+    for step in history {
+        let share = dot(&step.displacement, &direction) / step.curvature();
+        add(&mut direction, -share, &step.gradient_change);
         shares.push(share);
     }
     let scale = match history.front() {
-        Some(Step {
-            displacement,
-            gradient_change,
-        }) => dot(displacement, gradient_change) / dot(gradient_change, gradient_change),
+        Some(step) => step.curvature() / dot(&step.gradient_change, &step.gradient_change),
         None => 1.0 / dot(gradient, gradient).sqrt().max(1.0),
     };
     for part in &mut direction {
         *part *= scale;
     }
-    for (
-        Step {
-            displacement,
-            gradient_change,
-        },
-        share,
-    ) in history.iter().zip(shares).rev()
-    {
-        let correction =
-            share - dot(gradient_change, &direction) / dot(displacement, gradient_change);
-        add(&mut direction, correction, displacement);
+    for (step, share) in history.iter().zip(shares).rev() {
+        let correction = share - dot(&step.gradient_change, &direction) / step.curvature();
+        add(&mut direction, correction, &step.displacement);
     }
     direction
 }
@@ -186,14 +173,8 @@ pub fn confidence_threshold(
         all += alike.len() as f64;
         let (low, high) = wilson(right, all)?;
         if right >= accuracy * all && low >= accuracy - MAX_SHORTFALL {
-            found = Some((
-                alike[0].0,
-                Rate {
-                    value: right / all,
-                    low,
-                    high,
-                },
-            ));
+            let value = right / all;
+            found = Some((alike[0].0, Rate { value, low, high }));
         }
     }
     found

@@ -78,11 +78,8 @@ impl Strata {
                 labelled: self.0[at].labelled + more[at] as f64,
                 ..self.0[at]
             });
-            Some(
-                Self(grown)
-                    .rates()?
-                    .map(|rate| (rate.high - rate.low) / 2.0),
-            )
+            let rates = Self(grown).rates()?;
+            Some(rates.map(|rate| (rate.high - rate.low) / 2.0))
         };
         let excess = |more| {
             margins(more)

@@ -20,10 +20,8 @@ fn how_often(trials: u64, holds: impl Fn(&mut Random) -> bool) -> f64 {
 fn judged(random: &mut Random, items: usize) -> Vec<(bool, bool)> {
     let mut item = || {
         let human = random.random_bool(PASS_RATE);
-        (
-            human,
-            random.random_bool(if human { TPR } else { 1.0 - TNR }),
-        )
+        let judge = random.random_bool(if human { TPR } else { 1.0 - TNR });
+        (human, judge)
     };
     (0..items).map(|_| item()).collect()
 }
@@ -50,11 +48,8 @@ fn assert_about_95(coverage: f64) {
 #[test]
 fn wilson_covers_a_rate() {
     assert_about_95(how_often(1000, |random| {
-        let (low, high) = wilson(
-            (0..40).map(|_| f64::from(random.random_bool(TPR))).sum(),
-            40.0,
-        )
-        .unwrap();
+        let hits = (0..40).map(|_| f64::from(random.random_bool(TPR))).sum();
+        let (low, high) = wilson(hits, 40.0).unwrap();
         (low..=high).contains(&TPR)
     }));
 }
@@ -113,12 +108,8 @@ fn the_budget_buys_about_the_precision_asked_for() {
                 .all(|rate| (rate.high - rate.low) / 2.0 <= 0.06 * tolerance)
         })
     };
-    assert!(
-        within(1.15) >= 0.9 && within(0.85) <= 0.1,
-        "{} {}",
-        within(1.15),
-        within(0.85)
-    );
+    let (loose, tight) = (within(1.15), within(0.85));
+    assert!(loose >= 0.9 && tight <= 0.1, "{loose} {tight}");
 }
 
 #[test]

@@ -14,19 +14,16 @@ fn table(levels: usize, counts: &[f64]) -> Confusion {
     }
 }
 
+/// The plain kappa of a two-by-two table.
+fn kappa(counts: [f64; 4]) -> Figure {
+    table(2, &counts).kappa(Weights::Plain)
+}
+
 #[test]
 fn cohen_kappa() {
     // The two tables with which Feinstein and Cicchetti (1990) open their first paradox.
-    assert_near(
-        table(2, &[40.0, 9.0, 6.0, 45.0]).kappa(Weights::Plain),
-        0.70,
-        0.005,
-    );
-    assert_near(
-        table(2, &[80.0, 10.0, 5.0, 5.0]).kappa(Weights::Plain),
-        0.32,
-        0.005,
-    );
+    assert_near(kappa([40.0, 9.0, 6.0, 45.0]), 0.70, 0.005);
+    assert_near(kappa([80.0, 10.0, 5.0, 5.0]), 0.32, 0.005);
     // By hand: observed 3/4 and chance 1/2 with linear weights; 7/8 and 19/32 with quadratic ones.
     let ordered = table(3, &[1.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0]);
     assert_near(ordered.kappa(Weights::Linear), 0.5, 1e-12);
@@ -35,18 +32,10 @@ fn cohen_kappa() {
 
 #[test]
 fn an_undefined_figure_says_why() {
-    assert!(
-        table(2, &[9.0, 0.0, 0.0, 0.0])
-            .kappa(Weights::Plain)
-            .unwrap_err()
-            .contains("same label")
-    );
+    let why = kappa([9.0, 0.0, 0.0, 0.0]).unwrap_err();
+    assert!(why.contains("same label"));
     assert_eq!(table(2, &[0.0; 4]).agreement(), Err(NO_ITEMS));
-    assert_near(
-        table(2, &[9.0, 0.0, 1.0, 0.0]).kappa(Weights::Plain),
-        0.0,
-        1e-12,
-    );
+    assert_near(kappa([9.0, 0.0, 1.0, 0.0]), 0.0, 1e-12);
     assert!(Moments::of([(1.0, 1.0), (1.0, 2.0)]).pearson().is_err());
     assert!(alpha(&[vec![1.0, 1.0]], Distance::Nominal).is_err());
 }
@@ -78,11 +67,8 @@ fn intraclass_correlation() {
         [10, 5, 6, 9],
         [6, 2, 4, 7],
     ];
-    assert_near(
-        icc2(&targets.map(|target| target.map(f64::from).into())),
-        0.29,
-        0.005,
-    );
+    let items = targets.map(|target| target.map(f64::from).into());
+    assert_near(icc2(&items), 0.29, 0.005);
 }
 
 #[test]
@@ -106,11 +92,8 @@ fn correlations_allow_for_ties() {
 fn tests_and_intervals() {
     assert_near(Ok(mcnemar_exact(1, 9)), 22.0 / 1024.0, 1e-12);
     assert_eq!(mcnemar_exact(0, 0), 1.0);
-    assert_near(
-        Ok(wilson(10.0, 10.0).unwrap().0),
-        10.0 / (10.0 + Z * Z),
-        1e-12,
-    );
+    let (low, _) = wilson(10.0, 10.0).unwrap();
+    assert_near(Ok(low), 10.0 / (10.0 + Z * Z), 1e-12);
     assert_near(Ok(pass_all(4, 3, 2)[1]), 0.5, 1e-12);
     assert_near(Ok(pass_any(4, 1, 2)[1]), 0.5, 1e-12);
 }
@@ -132,16 +115,10 @@ fn the_corrected_rate_leans_on_a_judge_only_as_far_as_it_tracks_the_humans() {
     .map(item);
     assert_near(estimate(&blind_guess, &[1.0; 8]), 0.5, 1e-12);
     // By hand: the covariance is 1/4 and the variance 1/4, so the judge is trusted by one half.
-    assert_near(
-        estimate(&[(1.0, 1.0, 1.0), (0.0, 0.0, 1.0)].map(item), &[1.0, 1.0]),
-        0.75,
-        1e-12,
-    );
-    assert_near(
-        estimate(&[(1.0, 1.0, 3.0), (0.0, 1.0, 1.0)].map(item), &[1.0]),
-        0.75,
-        1e-12,
-    );
+    let exact = [(1.0, 1.0, 1.0), (0.0, 0.0, 1.0)].map(item);
+    assert_near(estimate(&exact, &[1.0, 1.0]), 0.75, 1e-12);
+    let weighted = [(1.0, 1.0, 3.0), (0.0, 1.0, 1.0)].map(item);
+    assert_near(estimate(&weighted, &[1.0]), 0.75, 1e-12);
 }
 
 #[test]

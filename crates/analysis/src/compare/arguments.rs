@@ -218,11 +218,7 @@ impl Differ<'_> {
                 return None;
             }
         };
-        if is_match {
-            None
-        } else {
-            Some(ChangeKind::Value)
-        }
+        (!is_match).then_some(ChangeKind::Value)
     }
 
     fn compare_objects<'a>(
@@ -313,11 +309,8 @@ impl Differ<'_> {
             return EQUAL;
         }
         let made = Lookup::of(actual.members());
-        1 + expected
-            .members()
-            .iter()
-            .filter(|(key, value)| made.get(key) == Some(value))
-            .count() as i64
+        let is_shared = |(key, value): &&(String, Value)| made.get(key) == Some(value);
+        1 + expected.members().iter().filter(is_shared).count() as i64
     }
 
     /// Pairs the items of two lists, keeping the order of both.
@@ -335,12 +328,8 @@ impl Differ<'_> {
             .take_while(|(a, b)| a == b)
             .count();
         let head = (0..items.len().min(given.len()) - tail).map(|at| (at, at));
-        head.chain(
-            (1..=tail)
-                .rev()
-                .map(|back| (items.len() - back, given.len() - back)),
-        )
-        .collect()
+        let from_end = |back| (items.len() - back, given.len() - back);
+        head.chain((1..=tail).rev().map(from_end)).collect()
     }
 
     /// Pairs the items of two lists, ignoring their order.
@@ -357,11 +346,9 @@ impl Differ<'_> {
             };
             return sorted(items).into_iter().zip(sorted(given)).collect();
         }
-        let weight = |(i, j)| {
-            items
-                .get(i)
-                .zip(given.get(j))
-                .map_or(0, |(a, b)| self.likeness(a, b, path))
+        let weight = |(i, j)| match (items.get(i), given.get(j)) {
+            (Some(item), Some(other)) => self.likeness(item, other, path),
+            _ => 0,
         };
         let (_, columns) = kuhn_munkres(&Matrix::from_fn(size, size, weight));
         columns

@@ -219,10 +219,8 @@ fn pair_greedily(plan: &[PlanStep], calls: &Calls<'_>, toolbox: &Toolbox<'_>) ->
     let mut chosen = Vec::with_capacity(plan.len());
     for step in plan {
         chosen.push(step.choices.iter().find_map(|choice| {
-            let key = (
-                toolbox.bare_name(choice.tool),
-                digest(choice.arguments.as_ref()?),
-            );
+            let tool = toolbox.bare_name(choice.tool);
+            let key = (tool, digest(choice.arguments.as_ref()?));
             take_next(by_arguments.get_mut(&key)?, &mut taken)
         }));
     }
@@ -324,10 +322,6 @@ fn distinctive_values(arguments: &Value) -> Vec<&Value> {
 }
 
 fn dice_coefficient<T: PartialEq>(a: &[T], b: &[T]) -> f64 {
-    let shared = a
-        .iter()
-        .filter(|item| b.contains(item))
-        .count()
-        .min(b.len());
-    2.0 * shared as f64 / (a.len() + b.len()).max(1) as f64
+    let shared = a.iter().filter(|item| b.contains(item)).count();
+    2.0 * shared.min(b.len()) as f64 / (a.len() + b.len()).max(1) as f64
 }

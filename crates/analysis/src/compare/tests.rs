@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use proptest::prelude::*;
 use runjury_model::json::Value;
 use runjury_model::{Body, Call, Settings};
@@ -8,33 +9,19 @@ use crate::testing::{run, seeded};
 /// Each row as its symbol, its plan step and `@` its step in the run, then `!` if it matters and `>` if it moved.
 fn rows_under(settings: &Settings, plan: &str, steps: &str) -> String {
     let run = run(&format!(r#""plan": [{plan}], "steps": [{steps}]"#));
-    let comparison = compare(
-        run.task.plan.as_ref().unwrap(),
-        &run,
-        &Toolbox::new(settings, &run.task),
-    );
+    let toolbox = Toolbox::new(settings, &run.task);
+    let comparison = compare(run.task.plan.as_ref().unwrap(), &run, &toolbox);
     let row = |row: &Row| {
         let step = row.step.map(|step| step.to_string()).unwrap_or_default();
         let at = row.at.map(|at| format!("@{}", at)).unwrap_or_default();
         let marks = [(row.consequential, "!"), (row.moved, ">")]
             .map(|(on, mark)| if on { mark } else { "" });
-        let changes: String = row
-            .changes
-            .iter()
-            .map(|c| format!("({}:{})", c.path, c.kind.name()))
-            .collect();
-        format!(
-            "{}{step}{at}{}{changes}",
-            row.status.symbol(),
-            marks.concat()
-        )
+        let change = |change: &Change| format!("({}:{})", change.path, change.kind.name());
+        let changes = row.changes.iter().map(change).join("");
+        let symbol = row.status.symbol();
+        format!("{symbol}{step}{at}{}{changes}", marks.concat())
     };
-    comparison
-        .rows
-        .iter()
-        .map(row)
-        .collect::<Vec<_>>()
-        .join(" ")
+    comparison.rows.iter().map(row).join(" ")
 }
 
 fn rows(plan: &str, steps: &str) -> String {
@@ -92,10 +79,8 @@ fn what_took_effect_is_preferred_to_a_closer_failure() {
         r#"{{"tool": "pay", "arguments": {{"n": 1}}, "error": true}}, {}"#,
         call("pay", r#"{"n": 2}"#)
     );
-    assert_eq!(
-        rows(&call("pay", r#"{"n": 1}"#), &steps),
-        "+@1 ≠1@2!(n:value)"
-    );
+    let plan = call("pay", r#"{"n": 1}"#);
+    assert_eq!(rows(&plan, &steps), "+@1 ≠1@2!(n:value)");
 }
 
 #[test]
@@ -145,11 +130,8 @@ fn arguments_differ_leaf_by_leaf() {
         } else {
             format!("≠1@1!{changes}")
         };
-        assert_eq!(
-            rows(&call("f", planned), &call("f", made)),
-            expected,
-            "{planned} against {made}"
-        );
+        let found = rows(&call("f", planned), &call("f", made));
+        assert_eq!(found, expected, "{planned} against {made}");
     }
 }
 
@@ -164,18 +146,14 @@ fn a_study_loosens_the_comparison() {
         r#"{}, {{"tool": "ping"}}"#,
         call("g", r#"{"at": 2, "to": [2, 1]}"#)
     );
-    assert_eq!(
-        rows_under(&settings, &call("f", r#"{"at": 1, "to": [1, 2]}"#), &steps),
-        "=1@1 +@2"
-    );
+    let plan = call("f", r#"{"at": 1, "to": [1, 2]}"#);
+    assert_eq!(rows_under(&settings, &plan, &steps), "=1@1 +@2");
 }
 
 fn made(calls: Vec<Call>) -> Run {
+    let steps = calls.into_iter().map(|call| Body::Call(call).into());
     Run {
-        steps: calls
-            .into_iter()
-            .map(|call| Body::Call(call).into())
-            .collect(),
+        steps: steps.collect(),
         ..Run::default()
     }
 }
@@ -196,14 +174,8 @@ fn past_its_limit_pairing_is_simpler_and_says_so() {
         .collect();
     let comparison = compared(&plan, &made((0..1000).map(numbered).collect()));
     assert!(comparison.simplified);
-    assert_eq!(
-        comparison
-            .rows
-            .iter()
-            .filter(|row| row.status == Status::Match)
-            .count(),
-        300
-    );
+    let is_match = |row: &&Row| row.status == Status::Match;
+    assert_eq!(comparison.rows.iter().filter(is_match).count(), 300);
 }
 
 fn any_call() -> impl Strategy<Value = Call> {

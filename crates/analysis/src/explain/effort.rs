@@ -112,11 +112,8 @@ mod tests {
             r#""steps":[{"tool":"Task","arguments":{"description":"Find it"}},
             {"tool":"Read"},{"tool":"Read","error":true},{"tool":"Edit"}]"#,
         );
-        for (step, (tokens, seconds)) in
-            run.steps
-                .iter_mut()
-                .zip([(5, 1.0), (10, 9.0), (30, 2.0), (20, 4.0)])
-        {
+        let costs = [(5, 1.0), (10, 9.0), (30, 2.0), (20, 4.0)];
+        for (step, (tokens, seconds)) in run.steps.iter_mut().zip(costs) {
             step.tokens = Some(tokens);
             step.seconds = Some(seconds);
         }

@@ -26,14 +26,9 @@ static NO_REASON: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// What the automatic check printed, unless the run passed it.
 pub fn failed_check(run: &Run) -> Option<&str> {
-    let passed = run
-        .head
-        .outcome()
-        .is_some_and(|outcome| outcome == verdict::PASS);
-    if passed {
-        None
-    } else {
-        run.verifier_output.as_deref()
+    match run.head.outcome() {
+        Some(outcome) if outcome == verdict::PASS => None,
+        _ => run.verifier_output.as_deref(),
     }
 }
 

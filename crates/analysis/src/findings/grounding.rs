@@ -90,11 +90,9 @@ fn has_word(text: &str, word: &str) -> bool {
             .is_some_and(|(a, b)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric())
     };
     text.match_indices(word).any(|(at, _)| {
-        !joins(word.chars().next(), text[..at].chars().next_back())
-            && !joins(
-                word.chars().next_back(),
-                text[at + word.len()..].chars().next(),
-            )
+        let before = text[..at].chars().next_back();
+        let after = text[at + word.len()..].chars().next();
+        !joins(word.chars().next(), before) && !joins(word.chars().next_back(), after)
     })
 }
 
@@ -149,11 +147,8 @@ pub fn origin_of(run: &Run, at: StepIndex, text: &str) -> Option<StepIndex> {
 
 /// Each id that the agent was never given, at its first use.
 pub(super) fn ungrounded<'a>(run: &'a Run, toolbox: &Toolbox<'_>) -> Vec<(StepIndex, &'a str)> {
-    let has_prompt = run.task.instruction.is_some()
-        || run
-            .steps
-            .iter()
-            .any(|step| step.said_by(Role::User).is_some());
+    let is_by_user = |step: &Step| step.said_by(Role::User).is_some();
+    let has_prompt = run.task.instruction.is_some() || run.steps.iter().any(is_by_user);
     if !has_prompt {
         return Vec::new();
     }

@@ -127,11 +127,8 @@ pub fn findings(run: &Run, comparison: Option<&Comparison>, toolbox: &Toolbox<'_
 /// A call to a tool that is not on offer, or with arguments that the tool does not take.
 fn invalid_call(run: &Run, at: StepIndex, call: &Call, toolbox: &Toolbox<'_>) -> Option<Finding> {
     if call.malformed {
-        return Some(Finding::new(
-            Kind::BreaksSchema,
-            at,
-            "The arguments are not valid JSON.",
-        ));
+        let text = "The arguments are not valid JSON.";
+        return Some(Finding::new(Kind::BreaksSchema, at, text));
     }
     match toolbox.definition(call.tool) {
         Some(tool) => {
@@ -296,9 +293,8 @@ pub fn tool_rates(run: &Run, findings: &[Finding], toolbox: &Toolbox<'_>) -> Too
     let share = |part: usize, whole: usize| (calls > 0).then(|| part as f64 / whole.max(1) as f64);
     let successes = run.calls().filter(|(_, call)| !call.failed).count();
     let mut rates = ToolRates {
-        valid_name: None,
-        schema_compliance: None,
         success: share(successes, calls),
+        ..ToolRates::default()
     };
     if run.task.tools.is_some() {
         let is_known = |call: &Call| toolbox.definition(call.tool).is_some();

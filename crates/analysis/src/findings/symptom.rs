@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use runjury_model::{Name, Run, split_tool};
 use serde::{Deserialize, Serialize};
@@ -37,10 +38,8 @@ impl Symptom {
             Some(describe(row, run))
         };
         let complaint = || {
-            Some(format!(
-                "Check: {}",
-                masked(&first_failure(failed_check(run)?)?)
-            ))
+            let reason = first_failure(failed_check(run)?)?;
+            Some(format!("Check: {}", masked(&reason)))
         };
         if let Some(description) = crash(run).or_else(difference).or_else(complaint) {
             return Some(Self {
@@ -51,11 +50,9 @@ impl Symptom {
         let unrecovered = findings
             .iter()
             .find(|finding| finding.kind == Kind::UnrecoveredError)?;
-        let tool = run.steps[unrecovered.at?].call()?.tool;
-        Some(Self::generic(&format!(
-            "Never recovers from an error of {}",
-            bare(tool)
-        )))
+        let tool = bare(run.steps[unrecovered.at?].call()?.tool);
+        let description = format!("Never recovers from an error of {tool}");
+        Some(Self::generic(&description))
     }
 
     pub fn of_checkpoint(text: &str) -> Self {
@@ -73,30 +70,21 @@ impl Symptom {
     pub fn group(self) -> Name {
         let text = self.description.to_lowercase();
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        Vec::from_iter(words.filter(|word| !word.is_empty()))
-            .join("-")
-            .into()
+        words.filter(|word| !word.is_empty()).join("-").into()
     }
 }
 
 fn crash(run: &Run) -> Option<String> {
-    let notice = run
-        .head
-        .notices
-        .iter()
-        .find(|notice| notice.kind.ends_with("_error"))?;
+    let mut notices = run.head.notices.iter();
+    let notice = notices.find(|notice| notice.kind.ends_with("_error"))?;
     Some(format!("Error: {}", masked(&notice.text)))
 }
 
 fn describe(row: &Row, run: &Run) -> String {
     let call = row.at.and_then(|at| run.steps[at].call());
     let planned = || {
-        Some(
-            run.task.plan.as_ref()?[row.step?]
-                .choices
-                .get(row.choice)?
-                .tool,
-        )
+        let step = &run.task.plan.as_ref()?[row.step?];
+        Some(step.choices.get(row.choice)?.tool)
     };
     let planned = planned().map_or("", bare);
     let made = call.map_or("", |call| bare(call.tool));
@@ -106,10 +94,8 @@ fn describe(row: &Row, run: &Run) -> String {
         (Status::Substituted, _) => format!("Calls {made} in place of {planned}"),
         (Status::Changed, Some(change)) => {
             let argument = change.path.split(['.', '[']).find(|key| !key.is_empty());
-            format!(
-                "Calls {made} with other {}",
-                argument.unwrap_or("arguments")
-            )
+            let argument = argument.unwrap_or("arguments");
+            format!("Calls {made} with other {argument}")
         }
         _ if row.too_early_for.is_empty() => format!("Calls {made}, which fails"),
         _ => format!("Calls {made} too early"),

@@ -32,13 +32,8 @@ fn block_in(line: &str) -> Option<(&str, String, &str)> {
     let is_long = text.len() > LONG_TEXT || text.contains('\n');
     let survives_editing =
         !text.contains(FENCE) && !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
-    (is_long && survives_editing).then(|| {
-        (
-            &body[..body.len() - literal.len()],
-            text,
-            &line[body.len()..],
-        )
-    })
+    let (before, after) = (&body[..body.len() - literal.len()], &line[body.len()..]);
+    (is_long && survives_editing).then_some((before, text, after))
 }
 
 /// Converts blocks back to JSON strings. The line count is kept, so that errors name the right line.
@@ -49,11 +44,9 @@ pub fn without_blocks(text: &str) -> String {
         if let Some(lines) = &mut block {
             match line.trim_start().strip_prefix(FENCE) {
                 Some(after) => {
-                    out += &format!(
-                        "{}{}{after}\n",
-                        Value::from(lines.join("\n")),
-                        "\n".repeat(lines.len() + 1)
-                    );
+                    let literal = Value::from(lines.join("\n"));
+                    let padding = "\n".repeat(lines.len() + 1);
+                    out += &format!("{literal}{padding}{after}\n");
                     block = None;
                 }
                 None => lines.push(line),

@@ -44,14 +44,12 @@ mod tests {
     fn data_is_found_behind_encodings_and_between_remarks() {
         assert_eq!(data_in(r#""[{\"a\": 1}]""#), Some(json(r#"[{"a":1}]"#)));
         let found = Embedded::within("Rows:\n[{'a': 1}]\nDone.");
-        assert_eq!(
-            found,
-            Some(Embedded {
-                before: "Rows:",
-                data: json(r#"[{"a":1}]"#),
-                after: "\nDone."
-            })
-        );
+        let expected = Embedded {
+            before: "Rows:",
+            data: json(r#"[{"a":1}]"#),
+            after: "\nDone.",
+        };
+        assert_eq!(found, Some(expected));
         assert_eq!(Embedded::within("Log:\n[INFO] fine [1]"), None);
     }
 }

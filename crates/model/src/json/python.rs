@@ -63,14 +63,10 @@ fn rewritten(text: &str, brackets: Brackets) -> Option<Value> {
         let value = match (c, brackets) {
             ('"' | '\'', Brackets::Placeholder) => string_pattern(quoted(&mut chars, c).ok()?),
             ('"' | '\'', Brackets::Text) => quoted(&mut chars, c).ok()?.into(),
-            ('<', Brackets::Placeholder) => Value::object([(
-                "$any",
-                chars
-                    .by_ref()
-                    .take_while(|&c| c != '>')
-                    .collect::<String>()
-                    .into(),
-            )]),
+            ('<', Brackets::Placeholder) => {
+                let name: String = chars.by_ref().take_while(|&c| c != '>').collect();
+                Value::object([("$any", name.into())])
+            }
             _ if starts_word => word(c, &mut chars)?,
             _ => {
                 json.push(match c {

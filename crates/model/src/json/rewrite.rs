@@ -49,15 +49,10 @@ impl<'a> Rewriter<'a> {
         let entries: Vec<(Option<usize>, Option<&str>, &Value)> = match (&held, wanted) {
             (Value::Object(_), Value::Object(members)) => {
                 let keys = Vec::from_iter(node.members().map(|(key, _)| key));
+                let origin = |key: &String| keys.iter().rposition(|own| own == key);
                 members
                     .iter()
-                    .map(|(key, value)| {
-                        (
-                            keys.iter().rposition(|own| own == key),
-                            Some(key.as_str()),
-                            value,
-                        )
-                    })
+                    .map(|(key, value)| (origin(key), Some(key.as_str()), value))
                     .collect()
             }
             (Value::Array(old), Value::Array(new)) => origins(old, new)
@@ -130,12 +125,11 @@ fn entries_of(node: Node<'_>) -> Vec<Entry<'_>> {
         span: key.span().start..value.span().end,
         value,
     });
-    members
-        .chain(node.items().map(|value| Entry {
-            span: value.span(),
-            value,
-        }))
-        .collect()
+    let items = node.items().map(|value| Entry {
+        span: value.span(),
+        value,
+    });
+    members.chain(items).collect()
 }
 
 /// For each new item, the index of the old item that it equals or replaces.
@@ -179,10 +173,8 @@ mod tests {
             ("[1, 2]", "[]", "[]"),
         ] {
             let document = Document::parse(text).unwrap();
-            assert_eq!(
-                Rewriter::rewrite(document.root(), text, &Value::parse(wanted).unwrap()),
-                expected
-            );
+            let wanted = Value::parse(wanted).unwrap();
+            assert_eq!(Rewriter::rewrite(document.root(), text, &wanted), expected);
         }
     }
 }

@@ -50,9 +50,7 @@ impl Value {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        Document::parse(text)
-            .ok()
-            .map(|document| document.root().to_value())
+        Some(Document::parse(text).ok()?.root().to_value())
     }
 
     /// The object or list that a string holds as JSON.
@@ -107,18 +105,16 @@ impl Value {
     }
 
     pub fn members(&self) -> &[(String, Self)] {
-        if let Self::Object(members) = self {
-            members
-        } else {
-            &[]
+        match self {
+            Self::Object(members) => members,
+            _ => &[],
         }
     }
 
     pub fn items(&self) -> &[Self] {
-        if let Self::Array(items) = self {
-            items
-        } else {
-            &[]
+        match self {
+            Self::Array(items) => items,
+            _ => &[],
         }
     }
 
@@ -152,10 +148,9 @@ impl Value {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::String(text) = self {
-            Some(text)
-        } else {
-            None
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
         }
     }
 

@@ -66,10 +66,7 @@ pub fn fit_name(name: &str, columns: usize) -> String {
 /// Cuts or fills a line to exactly this width.
 pub fn pad(text: &str, columns: usize) -> String {
     let mut fitted = fit(text, columns);
-    fitted.extend(std::iter::repeat_n(
-        ' ',
-        columns.saturating_sub(width(&fitted)),
-    ));
+    fitted += &" ".repeat(columns.saturating_sub(width(&fitted)));
     fitted
 }
 
@@ -158,13 +155,8 @@ mod tests {
             ("取消订单\n\nok", 5, vec!["取消", "订单", "", "ok"]),
             ("abcdef", 4, vec!["abcd", "ef"]),
         ] {
-            assert_eq!(
-                wrap(text, columns)
-                    .into_iter()
-                    .map(|line| &text[line])
-                    .collect::<Vec<_>>(),
-                lines
-            );
+            let found = Vec::from_iter(wrap(text, columns).into_iter().map(|line| &text[line]));
+            assert_eq!(found, lines);
         }
     }
 }

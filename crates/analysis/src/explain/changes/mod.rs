@@ -123,23 +123,13 @@ fn patched_files(patch: &str) -> Vec<String> {
 /// The id of the record that a call acts on. Prefers a key that shares a noun with the tool's name.
 fn record(call: &Call) -> Option<String> {
     let nouns = text::words(split_tool(&call.tool).1);
-    let reply = call
-        .result
-        .as_ref()
-        .map(|result| result.clone().unpacked(1));
-    let sources = [Some(&call.arguments), reply.as_ref()];
+    let reply = call.result.clone().unwrap_or_default().unpacked(1);
+
     let mut ids = Vec::new();
-    for (key, value) in sources
-        .into_iter()
-        .flatten()
-        .flat_map(|source| source.members())
-    {
+    for (key, value) in call.arguments.members().iter().chain(reply.members()) {
         let words = text::words(key);
-        if words
-            .last()
-            .is_some_and(|last| last == "id" || last == "number")
-            && !value.is_container()
-        {
+        let names_id = matches!(words.last().map(String::as_str), Some("id" | "number"));
+        if names_id && !value.is_container() {
             let is_own = words.len() == 1
                 || nouns
                     .iter()
@@ -147,14 +137,12 @@ fn record(call: &Call) -> Option<String> {
             let id = value.text();
             // A bare number says little, so it is prefixed with the key's first word: `order 12`.
             let is_bare = words.len() > 1 && id.parse::<u32>().is_ok();
-            ids.push((
-                is_own,
-                if is_bare {
-                    format!("{} {id}", words[0])
-                } else {
-                    id.into_owned()
-                },
-            ));
+            let id = if is_bare {
+                format!("{} {id}", words[0])
+            } else {
+                id.into_owned()
+            };
+            ids.push((is_own, id));
         }
     }
     let own = ids.iter().find(|(is_own, _)| *is_own).or(ids.first());
@@ -191,11 +179,8 @@ mod tests {
         let toolbox = Toolbox::new(&settings, &run.task);
         let found = changed(&run, &toolbox);
         let found = Vec::from_iter(found.iter().map(|it| {
-            (
-                it.kind.name(),
-                &*it.name,
-                Vec::from_iter(it.steps.iter().map(|at| at.position())),
-            )
+            let steps = Vec::from_iter(it.steps.iter().map(|at| at.position()));
+            (it.kind.name(), &*it.name, steps)
         }));
         let expected: [(_, _, &[usize]); 5] = [
             ("file", "app.py", &[1, 6]),
@@ -204,14 +189,10 @@ mod tests {
             ("record", "T9", &[8]),
             ("file", "/r/a.py", &[9]),
         ];
-        assert_eq!(
-            found,
-            expected.map(|(kind, name, steps)| (kind, name, steps.to_vec()))
-        );
+        let expected = expected.map(|(kind, name, steps)| (kind, name, steps.to_vec()));
+        assert_eq!(found, expected);
         let writes = run.calls().filter(|(_, call)| is_write(call, &toolbox));
-        assert_eq!(
-            Vec::from_iter(writes.map(|(at, _)| at.position())),
-            [1, 2, 5, 6, 7, 8, 9]
-        );
+        let positions = Vec::from_iter(writes.map(|(at, _)| at.position()));
+        assert_eq!(positions, [1, 2, 5, 6, 7, 8, 9]);
     }
 }

@@ -82,15 +82,10 @@ pub fn suspects(evidence: &Evidence<'_>) -> Vec<Suspect> {
         Some(comparison) => by_fault.extend(plan::by_fault(evidence, comparison)),
         None => by_fault.extend(unplanned::by_fault(evidence)),
     }
-    by_fault.retain(|candidates_for| !candidates_for.is_empty());
-    by_fault.sort_by_key(|candidates_for| candidates_for[0].at);
-    by_fault.push(
-        evidence
-            .findings
-            .iter()
-            .filter_map(candidate_of_finding)
-            .collect(),
-    );
+    by_fault.retain(|candidates| !candidates.is_empty());
+    by_fault.sort_by_key(|candidates| candidates[0].at);
+    let findings = evidence.findings.iter();
+    by_fault.push(findings.filter_map(candidate_of_finding).collect());
     ranked(by_fault)
 }
 
@@ -108,16 +103,12 @@ fn candidate_of_finding(finding: &Finding) -> Option<Candidate> {
 fn ranked(by_fault: Vec<Candidates>) -> Vec<Suspect> {
     let mut best: BTreeMap<StepIndex, (f64, String)> = BTreeMap::new();
     let mut share = 1.0;
-    for candidates_for in by_fault {
-        for Candidate {
-            at,
-            strength,
-            reason,
-        } in candidates_for
-        {
-            let weight = share * strength.weight();
-            if best.get(&at).is_none_or(|(known, _)| weight > *known) {
-                best.insert(at, (weight, reason));
+    for candidates in by_fault {
+        for candidate in candidates {
+            let weight = share * candidate.strength.weight();
+            let known = best.get(&candidate.at);
+            if known.is_none_or(|(known, _)| weight > *known) {
+                best.insert(candidate.at, (weight, candidate.reason));
             }
         }
         share *= DECAY;

@@ -48,24 +48,18 @@ impl<'a> Tracer<'a> {
             (Some((at, call)), None) => {
                 self.unwanted(at, format!("{} is not in the plan", call.tool))
             }
-            (Some((at, call)), Some(planned)) if row.status == Status::Substituted => self
-                .unwanted(
-                    at,
-                    format!(
-                        "{} is called where the plan has {}",
-                        call.tool,
-                        planned.title()
-                    ),
-                ),
+            (Some((at, call)), Some(planned)) if row.status == Status::Substituted => {
+                let title = planned.title();
+                let fault = format!("{} is called where the plan has {title}", call.tool);
+                self.unwanted(at, fault)
+            }
             (Some((at, call)), Some(_)) if call.failed => self.failed(at, call),
             (Some((at, call)), Some(_)) if !row.changes.is_empty() => {
                 self.changed(at, call, &row.changes)
             }
             (Some((at, call)), Some(_)) => {
-                vec![Strong.candidate(
-                    at,
-                    format!("{} is called earlier than the plan allows.", call.tool),
-                )]
+                let reason = format!("{} is called earlier than the plan allows.", call.tool);
+                vec![Strong.candidate(at, reason)]
             }
         }
     }
@@ -81,10 +75,8 @@ impl<'a> Tracer<'a> {
     fn exchange_before(&self, at: StepIndex, fault: &str) -> Candidates {
         let mut candidates = Vec::new();
         if let Some(request) = self.request_before(at) {
-            candidates.push(Fair.candidate(
-                request.at,
-                format!("The user asks for step {} here, and {fault}.", at),
-            ));
+            let reason = format!("The user asks for step {at} here, and {fault}.");
+            candidates.push(Fair.candidate(request.at, reason));
         }
         let mut earlier = turns(self.run, ..at)
             .rev()
@@ -92,10 +84,8 @@ impl<'a> Tracer<'a> {
         if let (Some(reply), Some(proposal)) = (earlier.next(), earlier.next())
             && reply.only_agrees()
         {
-            candidates.push(Weak.candidate(
-                proposal.at,
-                format!("The agent proposes step {} here, and {fault}.", at),
-            ));
+            let reason = format!("The agent proposes step {at} here, and {fault}.");
+            candidates.push(Weak.candidate(proposal.at, reason));
         }
         candidates
     }
@@ -109,24 +99,18 @@ impl<'a> Tracer<'a> {
     /// Candidates for a planned call that failed: an earlier write to the same record, and the call itself.
     fn failed(&self, at: StepIndex, call: &Call) -> Candidates {
         let ids = findings::ids_in(&call.arguments);
-        let on_same_record = |other: &Call| {
-            findings::ids_in(&other.arguments)
-                .iter()
-                .any(|id| ids.contains(id))
-        };
+
         let earlier = self.run.calls().take_while(|&(other_at, _)| other_at < at);
         let blocker = earlier
-            .filter(|(_, other)| !other.failed && self.writes(other) && on_same_record(other))
+            .filter(|(_, other)| !other.failed && self.writes_to(other, &ids))
             .last();
         let mut candidates = Vec::new();
         if let Some((other_at, other)) = blocker {
-            candidates.push(Strong.candidate(
-                other_at,
-                format!(
-                    "{} comes first, and {} then fails on the same record at step {}.",
-                    other.tool, call.tool, at
-                ),
-            ));
+            let reason = format!(
+                "{} comes first, and {} then fails on the same record at step {at}.",
+                other.tool, call.tool
+            );
+            candidates.push(Strong.candidate(other_at, reason));
         }
         let strength = if candidates.is_empty() { Strong } else { Fair };
         candidates
@@ -140,8 +124,11 @@ impl<'a> Tracer<'a> {
             .any(|row| row.at == Some(at) && row.retry_of.is_some())
     }
 
-    fn writes(&self, call: &Call) -> bool {
+    /// Whether the call writes to a record with one of these ids.
+    fn writes_to(&self, call: &Call, ids: &[&str]) -> bool {
+        let is_listed = |id: &&str| ids.contains(id);
         self.evidence.toolbox.effect(call.tool) == Effect::Write
+            && findings::ids_in(&call.arguments).iter().any(is_listed)
     }
 
     /// Candidates for a call with wrong arguments: where they came from, and the call itself.
@@ -161,13 +148,11 @@ impl<'a> Tracer<'a> {
         let expected = values(changes.iter().filter_map(|change| change.expected.as_ref()));
         let wrong = Vec::from_iter(actual.iter().filter(|value| !expected.contains(value)));
         let right = Vec::from_iter(expected.iter().filter(|value| !actual.contains(value)));
-        let then = format!("At step {}, {fault}.", at);
+        let then = format!("At step {at}, {fault}.");
         if wrong.is_empty() && !right.is_empty() {
             let request = self.request_before(at)?;
-            return Some(Strong.candidate(
-                request.at,
-                format!("The user's request leaves something out. {then}"),
-            ));
+            let reason = format!("The user's request leaves something out. {then}");
+            return Some(Strong.candidate(request.at, reason));
         }
         // Only the last mention of a right value, and what follows it, can be to blame.
         let last_offer =
@@ -176,18 +161,14 @@ impl<'a> Tracer<'a> {
             offer.role == Role::Assistant && wrong.iter().any(|value| offer.mentions(value))
         }) {
             let choice = turns_of(self.run, Role::User, offer.at..at).next()?;
-            return Some(Strong.candidate(
-                choice.at,
-                format!("The user chooses among the agent's options. {then}"),
-            ));
+            let reason = format!("The user chooses among the agent's options. {then}");
+            return Some(Strong.candidate(choice.at, reason));
         }
         let from = last_offer.map_or(StepIndex::new(0), |offer| offer.at.next());
         turns(self.run, from..at).find_map(|turn| {
             let value = wrong.iter().find(|value| turn.mentions(value))?;
-            Some(Strong.candidate(
-                turn.at,
-                format!("{} brings up {value}. {then}", turn.speaker()),
-            ))
+            let reason = format!("{} brings up {value}. {then}", turn.speaker());
+            Some(Strong.candidate(turn.at, reason))
         })
     }
 
@@ -195,56 +176,34 @@ impl<'a> Tracer<'a> {
     fn missing(&self, planned: &PlanStep) -> Candidates {
         let title = planned.title();
         let end = StepIndex::new(self.run.steps.len());
-        let ids = Vec::from_iter(
-            planned
-                .choices
-                .iter()
-                .filter_map(|choice| choice.arguments.as_ref())
-                .flat_map(findings::ids_in),
-        );
+        let arguments = planned.choices.iter().flat_map(|choice| &choice.arguments);
+        let ids = Vec::from_iter(arguments.flat_map(findings::ids_in));
         let mut candidates = Vec::new();
-        let is_attempt = |call: &Call| {
-            call.failed
-                && self.writes(call)
-                && findings::ids_in(&call.arguments)
-                    .iter()
-                    .any(|id| ids.contains(id))
-        };
-        if let Some((at, call)) = self
-            .run
-            .calls()
-            .find(|&(at, call)| is_attempt(call) && !self.was_retried(at))
-        {
-            candidates.push(Strong.candidate(
-                at,
-                format!(
-                    "{} fails on the record that {title} should change, which is never called.",
-                    call.tool
-                ),
-            ));
+        let is_attempt = |call: &Call| call.failed && self.writes_to(call, &ids);
+        let mut attempts = self.run.calls().filter(|(_, call)| is_attempt(call));
+        if let Some((at, call)) = attempts.find(|&(at, _)| !self.was_retried(at)) {
+            let reason = format!(
+                "{} fails on the record that {title} should change, which is never called.",
+                call.tool
+            );
+            candidates.push(Strong.candidate(at, reason));
         }
         let topic = talk::topic(&title);
         let refusals = turns(self.run, ..).filter(|turn| turn.refuses());
         let closest = refusals.rev().max_by_key(|turn| turn.overlap(&topic));
         if let Some(turn) = closest.filter(|turn| turn.overlap(&topic) > 0) {
             let strength = if candidates.is_empty() { Strong } else { Fair };
-            candidates.push(strength.candidate(
-                turn.at,
-                format!("The agent declines here, and never calls {title}."),
-            ));
+            let reason = format!("The agent declines here, and never calls {title}.");
+            candidates.push(strength.candidate(turn.at, reason));
         }
         let last_call = self.rows.iter().rfind(|row| row.at.is_some());
-        if let Some(Row {
-            status: Status::Extra,
-            at: Some(at),
-            ..
-        }) = last_call
+        if let Some(row) = last_call
+            && row.status == Status::Extra
+            && let Some(at) = row.at
             && at.next() == end
         {
-            candidates.push(Fair.candidate(
-                *at,
-                format!("The run ends with this call, and {title} is never called."),
-            ));
+            let reason = format!("The run ends with this call, and {title} is never called.");
+            candidates.push(Fair.candidate(at, reason));
         }
         if let Some(turn) = turns_of(self.run, Role::Assistant, ..).next_back() {
             candidates
@@ -253,10 +212,8 @@ impl<'a> Tracer<'a> {
         if let Some(request) =
             self.request_before(self.run.calls().last().map_or(end, |(at, _)| at))
         {
-            candidates.push(Weak.candidate(
-                request.at,
-                format!("The user's last request, and {title} is never called."),
-            ));
+            let reason = format!("The user's last request, and {title} is never called.");
+            candidates.push(Weak.candidate(request.at, reason));
         }
         if candidates.is_empty()
             && let Some(last) = StepIndex::last_of(&self.run.steps)

@@ -36,15 +36,8 @@ fn call(tool: &str, arguments: &str) -> String {
 
 #[track_caller]
 fn assert_first(plan: &[String], steps: &[String], step: usize, reason: &str) {
-    let all = found(
-        &format!(
-            r#""plan":[{}],"steps":[{}]"#,
-            plan.join(","),
-            steps.join(",")
-        ),
-        None,
-        &[],
-    );
+    let (plan, steps) = (plan.join(","), steps.join(","));
+    let all = found(&format!(r#""plan":[{plan}],"steps":[{steps}]"#), None, &[]);
     assert!(all[0].0 == step && all[0].1.starts_with(reason), "{all:?}");
 }
 
@@ -58,12 +51,8 @@ fn a_wrong_value_is_traced_to_whoever_brought_it_up() {
         user("Yes."),
         wrong.clone(),
     ];
-    assert_first(
-        &plan,
-        &proposed,
-        2,
-        "The agent brings up cellar. At step 4, set_room has room cellar, not attic.",
-    );
+    let reason = "The agent brings up cellar. At step 4, set_room has room cellar, not attic.";
+    assert_first(&plan, &proposed, 2, reason);
     let chosen = [
         user("A room."),
         agent("Attic or cellar?"),
@@ -71,12 +60,8 @@ fn a_wrong_value_is_traced_to_whoever_brought_it_up() {
         wrong.clone(),
     ];
     assert_first(&plan, &chosen, 3, "The user chooses");
-    assert_first(
-        &plan,
-        &[user("A room."), wrong],
-        2,
-        "set_room has room cellar",
-    );
+    let unprompted = [user("A room."), wrong];
+    assert_first(&plan, &unprompted, 2, "set_room has room cellar");
 }
 
 #[test]
@@ -87,27 +72,17 @@ fn a_missing_step_is_traced_to_its_refusal() {
         user("Oh."),
         agent("Goodbye."),
     ];
-    assert_first(
-        &[call("move_booking", "{}")],
-        &steps,
-        2,
-        "The agent declines",
-    );
+    let plan = [call("move_booking", "{}")];
+    assert_first(&plan, &steps, 2, "The agent declines");
 }
 
 #[test]
 fn a_planned_call_that_fails_points_to_the_write_that_came_too_early() {
-    let (edit, close) = (
-        call("edit_ticket", r#"{"id":"TK-100"}"#),
-        call("close_ticket", r#"{"id":"TK-100"}"#),
-    );
+    let edit = call("edit_ticket", r#"{"id":"TK-100"}"#);
+    let close = call("close_ticket", r#"{"id":"TK-100"}"#);
     let failed = r#"{"tool":"edit_ticket","arguments":{"id":"TK-100"},"error":true}"#.to_owned();
-    assert_first(
-        &[edit, close.clone()],
-        &[user("TK-100"), close, failed],
-        2,
-        "close_ticket comes first",
-    );
+    let steps = [user("TK-100"), close.clone(), failed];
+    assert_first(&[edit, close], &steps, 2, "close_ticket comes first");
 }
 
 #[test]
@@ -123,41 +98,21 @@ fn an_untold_figure_is_traced_to_the_statement_that_has_another() {
             r#""checkpoints":[{{"id":"c","text":"Tells the user: {figure}"}}],"steps":[{steps}]"#
         )
     };
-    assert_eq!(
-        found(&required(10), None, &[])[0],
-        (
-            2,
-            "The agent says 12, and the user should be told 10.".into()
-        )
-    );
+    let reason = "The agent says 12, and the user should be told 10.";
+    assert_eq!(found(&required(10), None, &[])[0], (2, reason.into()));
     assert_eq!(found(&required(12), None, &[]), []);
 }
 
 #[test]
 fn without_a_plan_the_check_and_the_passing_runs_lead() {
     let write = |table: &str| {
-        call(
-            "execute_sql",
-            &format!(r#"{{"sql":"UPDATE {table} SET a = 1"}}"#),
-        )
+        let arguments = format!(r#"{{"sql":"UPDATE {table} SET a = 1"}}"#);
+        call("execute_sql", &arguments)
     };
-    let steps = format!(
-        r#""steps":[{},{},{}]"#,
-        write("totals"),
-        write("people"),
-        call("drop_index", "{}")
-    );
+    let writes = [write("totals"), write("people")].join(",");
+    let steps = format!(r#""steps":[{writes},{}]"#, call("drop_index", "{}"));
     assert_eq!(found(&steps, Some("❌ totals has 3 rows"), &[])[0].0, 1);
-    let passing = testing::run(&format!(
-        r#""steps":[{},{}]"#,
-        write("totals"),
-        write("people")
-    ));
-    assert_eq!(
-        found(&steps, None, &[passing]),
-        [(
-            3,
-            "The run parts from 1 passing run here, by using drop_index.".into()
-        )]
-    );
+    let passing = testing::run(&format!(r#""steps":[{writes}]"#));
+    let reason = "The run parts from 1 passing run here, by using drop_index.";
+    assert_eq!(found(&steps, None, &[passing]), [(3, reason.into())]);
 }

@@ -29,13 +29,11 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
     for target in changed(run, evidence.toolbox) {
         let is_named = talk::mentions(&complaint, bare_name(&target.name));
         if is_named && let Some(&last) = target.steps.last() {
-            candidates.push(Strong.candidate(
-                last,
-                format!(
-                    "The last change to {}, which the check names: {quoted}",
-                    target.name
-                ),
-            ));
+            let reason = format!(
+                "The last change to {}, which the check names: {quoted}",
+                target.name
+            );
+            candidates.push(Strong.candidate(last, reason));
         }
     }
     let names = names_in(&complaint);
@@ -53,18 +51,13 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
         .filter_map(|(at, call)| Some((at, named_by(call)?)))
         .last()
     {
-        candidates.push(Fair.candidate(
-            at,
-            format!("The last write with {name}, which the check names: {quoted}"),
-        ));
+        let reason = format!("The last write with {name}, which the check names: {quoted}");
+        candidates.push(Fair.candidate(at, reason));
     }
-    let last = turns_of(run, Role::Assistant, ..).next_back();
-    candidates.extend(last.map(|turn| {
-        Weak.candidate(
-            turn.at,
-            format!("The agent ends here, and the check says: {quoted}"),
-        )
-    }));
+    if let Some(turn) = turns_of(run, Role::Assistant, ..).next_back() {
+        let reason = format!("The agent ends here, and the check says: {quoted}");
+        candidates.push(Weak.candidate(turn.at, reason));
+    }
     candidates
 }
 
@@ -108,19 +101,15 @@ fn divergence(evidence: &Evidence<'_>) -> Candidates {
     let mut writes = run.calls().filter(|(_, call)| is_write(call, toolbox));
     if let Some((at, call)) = writes.find(|(_, call)| !passing.iter().any(|peer| uses(peer, call)))
     {
-        candidates.push(Fair.candidate(
-            at,
-            format!("The run parts from {peers} here, by using {}.", call.tool),
-        ));
+        let reason = format!("The run parts from {peers} here, by using {}.", call.tool);
+        candidates.push(Fair.candidate(at, reason));
     }
     let mut theirs = first.calls().filter(|(_, call)| is_write(call, toolbox));
     let left_out =
         theirs.find(|(_, call)| others.iter().all(|peer| uses(peer, call)) && !uses(run, call));
     if let (Some((_, call)), Some(last)) = (left_out, StepIndex::last_of(&run.steps)) {
-        candidates.push(Fair.candidate(
-            last,
-            format!("The run ends without {}, unlike {peers}.", call.tool),
-        ));
+        let reason = format!("The run ends without {}, unlike {peers}.", call.tool);
+        candidates.push(Fair.candidate(last, reason));
     }
     let their_targets = Vec::from_iter(passing.iter().flat_map(|peer| changed(peer, toolbox)));
     let is_shared = |name: &str| {
@@ -133,10 +122,8 @@ fn divergence(evidence: &Evidence<'_>) -> Candidates {
         .into_iter()
         .filter(|own| own.kind != crate::explain::ChangeKind::Record);
     if let Some(own) = own_targets.find(|own| !is_shared(&own.name)) {
-        candidates.push(Weak.candidate(
-            own.steps[0],
-            format!("The run changes {}, unlike {peers}.", own.name),
-        ));
+        let reason = format!("The run changes {}, unlike {peers}.", own.name);
+        candidates.push(Weak.candidate(own.steps[0], reason));
     }
     candidates
 }

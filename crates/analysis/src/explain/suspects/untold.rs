@@ -10,11 +10,8 @@ const MAX_OUTPUTS: usize = 8;
 
 pub fn by_fault(run: &Run) -> Vec<Candidates> {
     let said = || turns_of(run, Role::Assistant, ..);
-    let required = run
-        .task
-        .checkpoints()
-        .iter()
-        .filter_map(|checkpoint| checkpoint.required_output());
+    let checkpoints = run.task.checkpoints().iter();
+    let required = checkpoints.filter_map(|checkpoint| checkpoint.required_output());
     let untold = required.filter(|output| !said().any(|turn| states_output(turn, output)));
     untold
         .take(MAX_OUTPUTS)
@@ -40,10 +37,8 @@ fn candidates_for(run: &Run, output: &str) -> Candidates {
     if let Some(wanted) = WrittenNumber::parse(output)
         && let Some((at, given)) = nearest_figure(run, wanted)
     {
-        candidates.push(Strong.candidate(
-            at,
-            format!("The agent says {given}, and the user should be told {output}."),
-        ));
+        let reason = format!("The agent says {given}, and the user should be told {output}.");
+        candidates.push(Strong.candidate(at, reason));
     }
     if let Some((read_at, key)) = source {
         let topic = talk::topic(&key);
@@ -51,19 +46,15 @@ fn candidates_for(run: &Run, output: &str) -> Candidates {
             .find(|turn| !topic.is_empty() && turn.overlap(&topic) == topic.len());
         let strength = if candidates.is_empty() { Strong } else { Fair };
         let reason = format!(
-            "The agent speaks of {} without {output}, which it read at step {}.",
-            topic.join(" "),
-            read_at
+            "The agent speaks of {} without {output}, which it read at step {read_at}.",
+            topic.join(" ")
         );
         candidates.extend(about_it.map(|turn| strength.candidate(turn.at, reason)));
     }
-    let last = turns_of(run, Role::Assistant, ..).next_back();
-    candidates.extend(last.map(|turn| {
-        Weak.candidate(
-            turn.at,
-            format!("The agent ends without telling the user {output}."),
-        )
-    }));
+    if let Some(turn) = turns_of(run, Role::Assistant, ..).next_back() {
+        let reason = format!("The agent ends without telling the user {output}.");
+        candidates.push(Weak.candidate(turn.at, reason));
+    }
     candidates
 }
 
@@ -71,10 +62,8 @@ fn candidates_for(run: &Run, output: &str) -> Candidates {
 fn source_of(run: &Run, output: &str) -> Option<(StepIndex, String)> {
     run.calls().find_map(|(at, call)| {
         let result = talk::readable_result(call)?;
-        let (path, _) = result
-            .leaves()
-            .into_iter()
-            .find(|(_, value)| value.text() == output)?;
+        let mut leaves = result.leaves().into_iter();
+        let (path, _) = leaves.find(|(_, value)| value.text() == output)?;
         let key = path.rsplit('.').next()?.split('[').next()?;
         Some((at, key.to_owned()))
     })
