@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use runjury_model::json::{self, Value};
 use runjury_model::{PartChange, Run, StepIndex, Task};
 
@@ -52,14 +53,9 @@ impl TaskDetail {
     ) -> Result<Self> {
         let materials = catalog.materials(entry);
         let original = catalog.original(entry)?;
-        let policies = Vec::from_iter(
-            materials
-                .policies
-                .iter()
-                .map(|policy| policy.content.as_str()),
-        );
+        let mut policies = materials.policies.iter().map(|policy| &policy.content);
         let mut detail = Self {
-            policy: (!policies.is_empty()).then(|| policies.join("\n\n")),
+            policy: (!materials.policies.is_empty()).then(|| policies.join("\n\n")),
             records: BTreeMap::new(),
             unused: catalog
                 .unused_version(entry)
@@ -71,10 +67,8 @@ impl TaskDetail {
             evidence,
         };
 
-        let planned = detail
-            .evidence
-            .steps
-            .iter()
+        let steps = detail.evidence.steps.iter();
+        let planned = steps
             .flat_map(|step| &step.values)
             .filter_map(|planned| planned.value.as_str());
         let mut names = Vec::from_iter(
@@ -85,14 +79,9 @@ impl TaskDetail {
                 .map(String::from),
         );
         names.retain(|name| !detail.look_in_databases(name));
-        for trial in detail
-            .audit
-            .runs
-            .clone()
-            .iter()
-            .filter(|trial| catalog.runs[trial.run].has_steps)
-            .take(MAX_RUNS)
-        {
+        let mut trials = detail.audit.runs.clone();
+        trials.retain(|trial| catalog.runs[trial.run].has_steps);
+        for trial in trials.iter().take(MAX_RUNS) {
             let run = catalog.open(trial.run)?;
             detail.policy = detail
                 .policy
@@ -104,22 +93,14 @@ impl TaskDetail {
 
     /// The words of the instruction that may name a record.
     pub fn named_in_instruction(&self) -> Vec<&str> {
-        let instruction = self
-            .evidence
-            .task
-            .instruction
-            .as_deref()
-            .unwrap_or_default();
-        let mut names = Vec::new();
-        for word in instruction
+        let instruction = self.evidence.task.instruction.as_deref();
+        instruction
+            .unwrap_or_default()
             .split(|c: char| !c.is_ascii_alphanumeric() && !"_-#@.".contains(c))
             .map(|word| word.trim_matches('.'))
-        {
-            if may_name_record(word) && !names.contains(&word) {
-                names.push(word);
-            }
-        }
-        names
+            .filter(|word| may_name_record(word))
+            .unique()
+            .collect()
     }
 
     fn look_in_databases(&mut self, name: &str) -> bool {
@@ -148,11 +129,9 @@ impl TaskDetail {
                 continue;
             };
             for name in mentioned {
+                let known = self.records.get(name);
                 if let Some(holder) = catalog::holder(&data, name)
-                    && self
-                        .records
-                        .get(name)
-                        .is_none_or(|known| holder.distance < known.distance)
+                    && known.is_none_or(|known| holder.distance < known.distance)
                 {
                     let found = Found {
                         record: holder.record.clone(),

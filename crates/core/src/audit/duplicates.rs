@@ -30,11 +30,8 @@ pub(super) struct Signature {
 impl Signature {
     /// `None` for a task without an instruction.
     pub fn of(key: TaskKey, task: &Task) -> Option<Self> {
-        let letters = task
-            .instruction
-            .as_ref()?
-            .chars()
-            .filter(|c| c.is_alphanumeric());
+        let instruction = task.instruction.as_ref()?;
+        let letters = instruction.chars().filter(|c| c.is_alphanumeric());
         let text: Vec<char> = letters.flat_map(char::to_lowercase).collect();
         if text.is_empty() {
             return None;
@@ -65,12 +62,8 @@ impl Signature {
         if self.exact == other.exact {
             return Some(Likeness::Same);
         }
-        let shared = self
-            .smallest
-            .iter()
-            .zip(&other.smallest)
-            .filter(|(a, b)| a == b)
-            .count();
+        let pairs = self.smallest.iter().zip(&other.smallest);
+        let shared = pairs.filter(|(a, b)| a == b).count();
         (shared as f64 / HASHES as f64 >= MIN_SIMILARITY).then_some(Likeness::Near)
     }
 }
@@ -83,11 +76,8 @@ fn hash(value: impl Hash) -> u64 {
 
 fn min_hashes(text: &[char]) -> [u32; HASHES] {
     let mut smallest = [u32::MAX; HASHES];
-    for shingle in text
-        .windows(SHINGLE.min(text.len()))
-        .take(MAX_SHINGLES)
-        .map(hash)
-    {
+    let shingles = text.windows(SHINGLE.min(text.len()));
+    for shingle in shingles.take(MAX_SHINGLES).map(hash) {
         let base = shingle as u32;
         let stride = (shingle >> 32) as u32 | 1;
         for (least, number) in smallest.iter_mut().zip(0u32..) {
@@ -114,10 +104,8 @@ impl Duplicates {
     /// Finds the duplicates in a catalog, which means reading every task.
     pub fn find(catalog: &Catalog) -> Result<Self> {
         let sign = |entry: &TaskEntry| {
-            Ok(Signature::of(
-                entry.key,
-                &task_with_instruction(catalog, entry)?,
-            ))
+            let task = task_with_instruction(catalog, entry)?;
+            Ok(Signature::of(entry.key, &task))
         };
         let signatures: Vec<_> = catalog.tasks.par_iter().map(sign).collect::<Result<_>>()?;
         Ok(Self::among(signatures.iter().flatten()))

@@ -131,12 +131,8 @@ impl Evidence {
     ) -> Result<Self> {
         let catalog = &auditor.data.catalog;
         let task = task_with_instruction(catalog, entry)?;
-        let steps = task
-            .plan
-            .iter()
-            .flatten()
-            .map(|step| StepEvidence::of(step, &task, materials))
-            .collect();
+        let plan = task.plan.iter().flatten();
+        let steps = Vec::from_iter(plan.map(|step| StepEvidence::of(step, &task, materials)));
         let mut evidence = Self {
             task,
             steps,
@@ -147,26 +143,15 @@ impl Evidence {
 
         let mut ratings = Vec::new();
         for trial in evidence.runs.clone() {
-            ratings.extend(
-                auditor
-                    .data
-                    .ratings(Item::Run(trial.run))
-                    .counted(Version::Latest),
-            );
+            let given = auditor.data.ratings(Item::Run(trial.run));
+            ratings.extend(given.counted(Version::Latest));
             let deviations = evidence.add_run(trial, entry, catalog)?;
-            evidence.run_evidence.extend(RunEvidence::of(
-                &catalog.runs[trial.run],
-                trial.passed,
-                deviations,
-            ));
+            let of_run = RunEvidence::of(&catalog.runs[trial.run], trial.passed, deviations);
+            evidence.run_evidence.extend(of_run);
         }
 
-        for choices in evidence
-            .steps
-            .iter_mut()
-            .map(|step| &mut step.instead)
-            .chain([&mut evidence.unplanned])
-        {
+        let at_steps = evidence.steps.iter_mut().map(|step| &mut step.instead);
+        for choices in at_steps.chain([&mut evidence.unplanned]) {
             choices.sort_by_cached_key(|choice| {
                 (std::cmp::Reverse(choice.runs), choice.deviation.to_string())
             });
@@ -260,11 +245,8 @@ impl Evidence {
 
 impl StepEvidence {
     fn of(step: &PlanStep, task: &Task, materials: &Materials) -> Self {
-        let Some(arguments) = step
-            .choices
-            .first()
-            .and_then(|choice| choice.arguments.as_ref())
-        else {
+        let choice = step.choices.first();
+        let Some(arguments) = choice.and_then(|choice| choice.arguments.as_ref()) else {
             return Self::default();
         };
         let is_matcher = |path: &str| {
@@ -302,15 +284,10 @@ impl Source {
         if matches!(value, Value::Bool(_)) || text.len() < MIN_TRACED_LENGTH {
             return Self::Untraceable;
         }
+        let mut databases = materials.databases.iter();
         match findings::given_by_task(task, &text) {
             Some(part) => Self::Given(part),
-            None if materials
-                .databases
-                .iter()
-                .any(|database| database.content.has(&text)) =>
-            {
-                Self::Database
-            }
+            None if databases.any(|database| database.content.has(&text)) => Self::Database,
             None => Self::Unknown,
         }
     }
@@ -378,10 +355,8 @@ impl CheckpointEvidence {
 }
 
 fn count_deviation(choices: &mut Vec<DeviationCount>, deviation: Deviation) {
-    match choices
-        .iter_mut()
-        .find(|choice| choice.deviation == deviation)
-    {
+    let is_same = |choice: &&mut DeviationCount| choice.deviation == deviation;
+    match choices.iter_mut().find(is_same) {
         Some(choice) => choice.runs += 1,
         None => choices.push(DeviationCount { deviation, runs: 1 }),
     }

@@ -10,6 +10,7 @@ mod score;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use rayon::prelude::*;
 use runjury_model::{Name, QuestionId, RaterId, TaskKey, verdict};
 
@@ -67,9 +68,7 @@ impl Audit {
     }
 
     pub fn kinds(&self) -> Vec<FlagKind> {
-        let mut kinds: Vec<_> = self.flags.iter().map(|flag| flag.kind).collect();
-        kinds.dedup();
-        kinds
+        self.flags.iter().map(|flag| flag.kind).dedup().collect()
     }
 
     /// Adds any duplicate flag, and then raises the score by all of the flags.
@@ -99,16 +98,9 @@ impl<'a> Auditor<'a> {
 
     /// An auditor for the tasks of one suite, which is quicker to set up.
     pub fn of_suite(data: &'a Dataset, suite: Name, is_visible: Visibility<'a>) -> Self {
-        Self::over(
-            data,
-            None,
-            is_visible,
-            data.catalog
-                .tasks
-                .iter()
-                .filter(|task| task.key.suite == suite)
-                .collect(),
-        )
+        let tasks = data.catalog.tasks.iter();
+        let of_suite = tasks.filter(|task| task.key.suite == suite);
+        Self::over(data, None, is_visible, of_suite.collect())
     }
 
     /// An auditor for one task's evidence. Its score ignores how systems do on the other tasks.
@@ -125,10 +117,8 @@ impl<'a> Auditor<'a> {
         let mut default_raters = DefaultRaters::default();
         for task in &tasks {
             for &run in &task.runs {
-                default_raters.add(
-                    task.key.suite,
-                    &data.ratings(Item::Run(run)).counted(Version::Latest),
-                );
+                let ratings = data.ratings(Item::Run(run)).counted(Version::Latest);
+                default_raters.add(task.key.suite, &ratings);
             }
         }
         let mut auditor = Self {
@@ -156,41 +146,31 @@ impl<'a> Auditor<'a> {
     }
 
     fn outcome(&self, run: RunIndex) -> Option<bool> {
-        let rater = self.rater(
-            self.data.catalog.runs[run].task().suite,
-            QuestionId::Outcome,
-        )?;
-        let value = self
-            .data
-            .ratings(Item::Run(run))
-            .answer_by(rater, QuestionId::Outcome)?;
+        let suite = self.data.catalog.runs[run].task().suite;
+        let rater = self.rater(suite, QuestionId::Outcome)?;
+        let ratings = self.data.ratings(Item::Run(run));
+        let value = ratings.answer_by(rater, QuestionId::Outcome)?;
         Some(verdict::score(&value)? >= 1.0)
     }
 
     fn trials(&self, entry: &TaskEntry) -> Vec<Trial> {
         let is_tested = |run: RunIndex| !self.data.catalog.runs[run].head.is_reference;
-        let runs = entry
-            .runs
-            .iter()
-            .copied()
-            .filter(|&run| is_tested(run) && (self.is_visible)(run));
-        runs.map(|run| Trial {
-            run,
-            passed: self.outcome(run),
-        })
-        .collect()
+        let mut trials = Vec::new();
+        for &run in &entry.runs {
+            if is_tested(run) && (self.is_visible)(run) {
+                let passed = self.outcome(run);
+                trials.push(Trial { run, passed });
+            }
+        }
+        trials
     }
 
     fn examine(&self, entry: &TaskEntry) -> Result<(Audit, Evidence)> {
         let catalog = &self.data.catalog;
         let materials = catalog.materials(entry);
         let evidence = Evidence::gather(self, entry, &materials)?;
-        let mut score = Score::of_runs(
-            &evidence,
-            self.pass_rates
-                .get(&entry.key.suite)
-                .unwrap_or(&SuitePassRates::default()),
-        );
+        let pass_rates = self.pass_rates.get(&entry.key.suite);
+        let mut score = Score::of_runs(&evidence, pass_rates.unwrap_or(&SuitePassRates::default()));
         score.reasons.extend(materials.read_errors);
         let audit = Audit {
             key: entry.key,

@@ -61,11 +61,8 @@ impl Inspection<'_> {
         for choice in &self.plan[at].choices {
             let Some(tool) = self.toolbox.definition(choice.tool) else {
                 if self.evidence.task.tools.is_some() {
-                    self.flag_step(
-                        FlagKind::UnknownTool,
-                        at,
-                        format!("{} is not among the task's tools.", choice.tool),
-                    );
+                    let evidence = format!("{} is not among the task's tools.", choice.tool);
+                    self.flag_step(FlagKind::UnknownTool, at, evidence);
                 }
                 continue;
             };
@@ -93,11 +90,8 @@ impl Inspection<'_> {
                     .iter()
                     .all(|choice| self.toolbox.effect(choice.tool) == Effect::Read)
         };
-        if self.plan[twin + 1..at.position()]
-            .iter()
-            .all(changes_nothing)
-            && step.choices.iter().any(is_specific)
-        {
+        let between = &self.plan[twin + 1..at.position()];
+        if between.iter().all(changes_nothing) && step.choices.iter().any(is_specific) {
             let evidence = format!(
                 "It repeats step {}, {}, with the same arguments.",
                 StepIndex::new(twin),
@@ -127,11 +121,8 @@ impl Inspection<'_> {
             return;
         }
         if *compared >= MIN_RUNS_TO_FLAG && steps[at].matched == 0 {
-            self.flag_step(
-                FlagKind::StepNeverMatched,
-                at,
-                format!("None of {compared} runs matched {}.", step.title()),
-            );
+            let evidence = format!("None of {compared} runs matched {}.", step.title());
+            self.flag_step(FlagKind::StepNeverMatched, at, evidence);
         }
         let mut choices = steps[at]
             .instead
@@ -173,25 +164,18 @@ impl Inspection<'_> {
     }
 
     fn check_instruction(&mut self) {
-        let Evidence {
-            task,
-            instruction_is_relayed,
-            ..
-        } = self.evidence;
-        let (Some(instruction), false) = (&task.instruction, instruction_is_relayed) else {
+        let task = &self.evidence.task;
+        let (Some(instruction), false) = (&task.instruction, self.evidence.instruction_is_relayed)
+        else {
             return;
         };
         let words: Vec<&str> = instruction
             .split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))
             .collect();
-        if let Some(name) = tool_names(task)
-            .into_iter()
-            .find(|name| is_compound_name(name) && words.contains(name))
-        {
-            self.flag_task(
-                FlagKind::LeaksToolName,
-                format!("The instruction names the tool {name}."),
-            );
+        let mut names = tool_names(task).into_iter();
+        if let Some(name) = names.find(|name| is_compound_name(name) && words.contains(name)) {
+            let evidence = format!("The instruction names the tool {name}.");
+            self.flag_task(FlagKind::LeaksToolName, evidence);
         }
     }
 
@@ -210,10 +194,8 @@ impl Inspection<'_> {
                 .count()
         });
         if passed == 0 && failed >= MIN_RUNS_TO_FLAG {
-            self.flag_task(
-                FlagKind::NeverSolved,
-                format!("None of {failed} runs passed."),
-            );
+            let evidence = format!("None of {failed} runs passed.");
+            self.flag_task(FlagKind::NeverSolved, evidence);
         }
         if passed_without_calls > 0 {
             let evidence = format!(
@@ -244,13 +226,8 @@ impl Inspection<'_> {
     }
 
     fn check_checkpoints(&mut self) {
-        for (checkpoint, seen) in self
-            .evidence
-            .task
-            .checkpoints()
-            .iter()
-            .zip(&self.evidence.checkpoints)
-        {
+        let checkpoints = self.evidence.task.checkpoints();
+        for (checkpoint, seen) in checkpoints.iter().zip(&self.evidence.checkpoints) {
             if seen.met == 0 && seen.verdicts >= MIN_RUNS_TO_FLAG {
                 let evidence = format!(
                     "{} failed in all {} verdicts: {}",
@@ -266,11 +243,8 @@ impl Inspection<'_> {
 
 /// Whether a call has arguments, and none of them is a matcher.
 fn is_specific(choice: &Expected) -> bool {
-    choice
-        .arguments
-        .as_ref()
-        .is_some_and(|given| !given.members().is_empty())
-        && !choice.has_matcher()
+    let arguments = choice.arguments.as_ref();
+    arguments.is_some_and(|given| !given.members().is_empty()) && !choice.has_matcher()
 }
 
 /// The first id among a step's arguments that nothing supplies.
@@ -287,22 +261,15 @@ fn unsourced_id<'a>(step: &'a PlanStep, seen: &StepEvidence) -> Option<&'a str> 
 
 /// The bare names of the tools that a task plans, offers or mentions.
 fn tool_names(task: &Task) -> Vec<&str> {
-    let planned = task
-        .plan
-        .iter()
-        .flatten()
-        .flat_map(|step| &step.choices)
-        .map(|choice| choice.tool);
+    let choices = task.plan.iter().flatten().flat_map(|step| &step.choices);
+    let planned = choices.map(|choice| choice.tool);
     let offered = task.tools().iter().map(|tool| tool.name);
     let mut names: Vec<&str> = planned
         .chain(offered)
         .map(|tool| split_tool(tool.as_str()).1)
         .collect();
     // A reference in prose names its tools as `Server:tool`.
-    for prose in [&task.plan_text, &task.precise_instruction]
-        .into_iter()
-        .flatten()
-    {
+    for prose in task.plan_text.iter().chain(&task.precise_instruction) {
         for word in prose.split(|c: char| !c.is_alphanumeric() && !":_-".contains(c)) {
             if let Some((server, tool)) = word.split_once(':')
                 && server.starts_with(char::is_uppercase)

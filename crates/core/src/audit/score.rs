@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use runjury_model::Name;
 use runjury_model::text::count;
 
@@ -43,10 +44,8 @@ pub(super) struct SuitePassRates {
 
 impl SuitePassRates {
     pub fn count(&mut self, run: &Summary, passed: bool) {
-        for record in [
-            self.systems.entry(system_of(run)).or_default(),
-            &mut self.all,
-        ] {
+        let own = self.systems.entry(system_of(run)).or_default();
+        for record in [own, &mut self.all] {
             record.passed += f64::from(passed);
             record.rated += 1.0;
         }
@@ -82,11 +81,8 @@ impl RunEvidence {
         passed: Option<bool>,
         deviations: Option<Vec<String>>,
     ) -> Option<Self> {
-        let is_outage = run
-            .head
-            .notices
-            .iter()
-            .any(|notice| notice.kind == "infrastructure_error");
+        let mut notices = run.head.notices.iter();
+        let is_outage = notices.any(|notice| notice.kind == "infrastructure_error");
         let symptom = || {
             if passed != Some(false) {
                 return None;
@@ -112,10 +108,7 @@ pub struct Score {
 impl Score {
     pub(super) fn of_runs(evidence: &Evidence, form: &SuitePassRates) -> Self {
         let run_evidence = &evidence.run_evidence;
-        let mut runs: HashMap<System, f64> = HashMap::new();
-        for run in run_evidence {
-            *runs.entry(run.system).or_default() += 1.0;
-        }
+        let runs = run_evidence.iter().counts_by(|run| run.system);
         // Repeated runs of one system have diminishing weight: together they count for less than two runs.
         let strongest = form
             .systems
@@ -124,18 +117,14 @@ impl Score {
             .map(|&system| form.strength(system))
             .fold(f64::MIN_POSITIVE, f64::max);
         let weight = |run: &RunEvidence| {
-            form.strength(run.system) / strongest * 2.0 / (runs[&run.system] + 1.0)
+            form.strength(run.system) / strongest * 2.0 / (runs[&run.system] as f64 + 1.0)
         };
         let total =
             |run_evidence: &[&RunEvidence]| run_evidence.iter().map(|run| weight(run)).sum::<f64>();
 
         let failed = Vec::from_iter(run_evidence.iter().filter(|run| run.passed == Some(false)));
-        let untraced = Vec::from_iter(
-            failed
-                .iter()
-                .copied()
-                .filter(|run| run.deviations.is_none()),
-        );
+        let mut untraced = failed.clone();
+        untraced.retain(|run| run.deviations.is_none());
         let mut deviations: BTreeMap<&str, Vec<&RunEvidence>> = BTreeMap::new();
         for run in run_evidence {
             for way in run.deviations.iter().flatten() {
@@ -208,12 +197,10 @@ impl Score {
 
 /// Describes a subset of the runs, as in `5 of 8 runs (3 of 4 systems)`.
 fn share_of(some: &[&RunEvidence], runs: usize, systems: usize) -> String {
-    let mut own = Vec::from_iter(some.iter().map(|run| run.system));
-    own.sort_unstable();
-    own.dedup();
+    let own = some.iter().map(|run| run.system).unique().count();
     let share = format!("{} of {}", some.len(), count(runs, "run"));
     if systems > 1 {
-        format!("{share} ({} of {systems} systems)", own.len())
+        format!("{share} ({own} of {systems} systems)")
     } else {
         share
     }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use runjury_model::text::count;
 use runjury_model::{
     About, Address, Fingerprint, Name, Problem, RaterKind, Rating, Severity, UnjoinedRating,
@@ -14,6 +15,7 @@ use ustr::{UstrMap, UstrSet};
 use super::decisions::LoadDecisions;
 use super::lookup::Index;
 use super::scan::Scan;
+use super::tasks::run_warning;
 use super::{Catalog, ReadError, RunIndex, Summary};
 
 /// What a row rates.
@@ -50,13 +52,8 @@ impl<'a> Resolver<'a> {
         let UnjoinedRating {
             address, rating, ..
         } = row;
-        if self
-            .catalog
-            .settings
-            .codebook
-            .question(rating.question)
-            .is_some_and(|asked| asked.about == About::Task)
-        {
+        let question = self.catalog.settings.codebook.question(rating.question);
+        if question.is_some_and(|asked| asked.about == About::Task) {
             // People's verdicts on tasks come only from labels.
             if rating.rater.kind == RaterKind::Human {
                 return Ok(None);
@@ -89,12 +86,9 @@ impl<'a> Resolver<'a> {
 
     fn task(&self, address: &Address) -> Option<Target> {
         let places = self.tasks.get_or_init(|| {
-            self.catalog
-                .tasks
-                .iter()
-                .zip(0..)
-                .map(|(task, place)| (task.key.to_string().into(), place))
-                .collect()
+            let tasks = self.catalog.tasks.iter();
+            let names = tasks.map(|task| task.key.to_string().into());
+            names.zip(0..).collect()
         });
         places.get(&address.name()).copied().map(Target::Task)
     }
@@ -103,7 +97,7 @@ impl<'a> Resolver<'a> {
     fn by_id(&self, id: &str) -> Option<RunIndex> {
         self.catalog
             .with_id(id)
-            .or_else(|| only(self.catalog.with_former_id(id)))
+            .or_else(|| self.catalog.with_former_id(id).exactly_one().ok())
     }
 
     fn by_content(
@@ -127,7 +121,7 @@ impl<'a> Resolver<'a> {
                 found.push(run);
             }
         }
-        Ok(only(found.into_iter()))
+        Ok(found.into_iter().exactly_one().ok())
     }
 
     fn by_columns(&self, id: &str, address: &Address) -> Option<RunIndex> {
@@ -153,7 +147,8 @@ impl<'a> Resolver<'a> {
                     .is_none_or(|trial| summary.head.trial == Some(trial))
                 && !summary.head.is_reference
         };
-        only(index.get(key(task, address.trial)).filter(fits))
+        let candidates = index.get(key(task, address.trial));
+        candidates.filter(fits).exactly_one().ok()
     }
 }
 
@@ -161,13 +156,6 @@ fn is_of_model(run: &Summary, address: &Address) -> bool {
     address.model.is_empty()
         || address.model == run.head.model
         || address.model == run.head.system().as_str()
-}
-
-fn only(mut found: impl Iterator<Item = RunIndex>) -> Option<RunIndex> {
-    match (found.next(), found.next()) {
-        (Some(run), None) => Some(run),
-        _ => None,
-    }
 }
 
 pub(super) fn attach_ratings(
@@ -198,12 +186,8 @@ pub(super) fn attach_ratings(
                 count(strays.len(), "rating"),
                 first.address.name().as_str()
             );
-            problems.push(Problem::at(
-                Severity::Warning,
-                &file.shown,
-                first.line,
-                message,
-            ));
+            let problem = Problem::at(Severity::Warning, &file.shown, first.line, message);
+            problems.push(problem);
         }
         unmatched.extend(strays);
     }
@@ -215,22 +199,16 @@ pub(super) fn attach_ratings(
     decisions.differing_stored_raters = differing_stored_raters(catalog.runs.iter());
     let mut conflicting_raters = Vec::new();
     for run in catalog.runs.iter_mut() {
-        conflicting_raters.extend(
-            deduplicate_ratings(run, &decisions.differing_stored_raters)
-                .into_iter()
-                .map(|rater| (run.id, rater)),
-        );
+        for rater in deduplicate_ratings(run, &decisions.differing_stored_raters) {
+            conflicting_raters.push((run.id, rater));
+        }
     }
     if let Some((run, rater)) = conflicting_raters.first() {
         let message = format!(
             "{rater} gives two different verdicts ({} like this); the last one read counts",
             conflicting_raters.len()
         );
-        problems.push(Problem::new(
-            Severity::Warning,
-            format_args!("run {run}"),
-            message,
-        ));
+        problems.push(run_warning(run, message));
     }
 }
 
@@ -238,13 +216,11 @@ impl Catalog {
     pub(super) fn add_rating(&mut self, target: Target, rating: Rating) {
         match target {
             Target::Run(run, checkpoint) => {
-                Arc::make_mut(&mut self.runs[run])
-                    .head
-                    .ratings
-                    .push(Rating {
-                        checkpoint,
-                        ..rating
-                    })
+                let given = &mut Arc::make_mut(&mut self.runs[run]).head.ratings;
+                given.push(Rating {
+                    checkpoint,
+                    ..rating
+                });
             }
             Target::Task(place) => {
                 let given = &mut Arc::make_mut(&mut self.tasks)[place].ratings;
@@ -284,10 +260,8 @@ pub(super) fn deduplicate_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> 
             }
         }
         if last.len() < ratings.len() {
-            let mut kept = Vec::from_iter(last.into_values());
-            kept.sort_unstable();
-            Arc::make_mut(run).head.ratings =
-                kept.into_iter().map(|at| ratings[at].clone()).collect();
+            let kept = last.into_values().sorted_unstable();
+            Arc::make_mut(run).head.ratings = kept.map(|at| ratings[at].clone()).collect();
         }
     }
     if run.has_ratings_with_basis() {

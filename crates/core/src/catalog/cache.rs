@@ -3,17 +3,18 @@
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use runjury_import::Sibling;
 use runjury_import::source::{InputFile, Stamp};
 use runjury_model::{Cause, Settings, short_hash};
 use rusqlite::{Connection, ErrorCode, params};
 
-use super::reader::Reader;
-use super::scan::Scan;
+use super::reader::{Reader, locked};
+use super::scan::{Report, Scan};
 use super::summary::Summary;
 
 const KEPT_DAYS: u32 = 30;
@@ -51,13 +52,8 @@ impl Cache {
         // No scan depends on the failure modes, which are edited often.
         let mut settings = Settings::clone(&reader.settings);
         settings.codebook.failure_modes.clear();
-        let context = serde_json::to_vec(&(
-            env!("CARGO_PKG_VERSION"),
-            program,
-            &reader.options,
-            settings,
-        ))
-        .ok()?;
+        let version = env!("CARGO_PKG_VERSION");
+        let context = serde_json::to_vec(&(version, program, &reader.options, settings)).ok()?;
         Some(Self {
             path: path.into(),
             connection: Mutex::new(connection),
@@ -73,17 +69,10 @@ impl Cache {
     fn part(&self, file: &InputFile, number: usize) -> Option<Part> {
         let (checksum, bytes): (u32, Vec<u8>) = {
             let connection = self.connection.lock().ok()?;
-            let mut query = connection
-                .prepare_cached(
-                    "SELECT checksum, bytes FROM parts WHERE path = ? AND number = ? AND key = ?",
-                )
-                .ok()?;
-            query
-                .query_row(
-                    params![bytes_of(&file.absolute), number, self.key(file)],
-                    |row| row.try_into(),
-                )
-                .ok()?
+            let sql = "SELECT checksum, bytes FROM parts WHERE path = ? AND number = ? AND key = ?";
+            let mut query = connection.prepare_cached(sql).ok()?;
+            let wanted = params![bytes_of(&file.absolute), number, self.key(file)];
+            query.query_row(wanted, |row| row.try_into()).ok()?
         };
         if crc32fast::hash(&bytes) != checksum {
             return None;
@@ -92,12 +81,7 @@ impl Cache {
     }
 
     /// The scan of the file with this index. `report` is told of each part's runs, and of its share of the bytes.
-    pub fn get(
-        &self,
-        reader: &Reader,
-        index: usize,
-        report: &(dyn Fn(&[Arc<Summary>], u64) + Sync),
-    ) -> Option<Scan> {
+    pub fn get(&self, reader: &Reader, index: usize, report: Report<'_>) -> Option<Scan> {
         let file = &reader.files[index];
         if file.piped.is_some() {
             return None;
@@ -105,11 +89,8 @@ impl Cache {
         let (count, first, Some(mut scan)) = self.part(file, 0)? else {
             return None;
         };
-        if scan
-            .siblings
-            .iter()
-            .any(|sibling| Stamp::of(&sibling.path) != sibling.stamp)
-        {
+        let has_changed = |sibling: &Sibling| Stamp::of(&sibling.path) != sibling.stamp;
+        if scan.siblings.iter().any(has_changed) {
             return None;
         }
         let parts = count.div_ceil(RUNS_PER_PART).max(1);
@@ -141,10 +122,7 @@ impl Cache {
     }
 
     fn write(&self, scans: &[(&InputFile, &Scan)]) -> Result<()> {
-        let mut connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut connection = locked(&self.connection);
         let transaction = connection.transaction()?;
         transaction.execute(
             "DELETE FROM parts WHERE saved < julianday() - ?",
@@ -162,13 +140,8 @@ impl Cache {
                     postcard::to_stdvec(&(scan.runs.len(), runs, (number == 0).then_some(scan)))?;
                 let mut insert = transaction
                     .prepare_cached("INSERT INTO parts VALUES (?, ?, ?, julianday(), ?, ?)")?;
-                insert.execute(params![
-                    path,
-                    number,
-                    self.key(file),
-                    crc32fast::hash(&bytes),
-                    bytes
-                ])?;
+                let checksum = crc32fast::hash(&bytes);
+                insert.execute(params![path, number, self.key(file), checksum, bytes])?;
             }
         }
         Ok(transaction.commit()?)
@@ -191,14 +164,10 @@ fn is_damage(error: &rusqlite::Error) -> bool {
 
 /// Whether scanning the file again would give the same, for as long as its stamp is the same.
 fn is_cacheable(file: &InputFile, scan: &Scan) -> bool {
-    let mut stamps = scan
-        .siblings
-        .iter()
-        .filter_map(|sibling| sibling.stamp)
-        .chain([file.stamp]);
+    let stamps = scan.siblings.iter().filter_map(|sibling| sibling.stamp);
     file.piped.is_none()
         && scan.notes.iter().all(|note| note.cause != Cause::Access)
-        && stamps.all(|stamp| stamp.is_settled())
+        && stamps.chain([file.stamp]).all(|stamp| stamp.is_settled())
         && Stamp::of(&file.absolute) == Some(file.stamp)
 }
 

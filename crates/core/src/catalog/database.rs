@@ -63,13 +63,11 @@ fn visit<'a>(
     match value {
         Value::Object(members) => {
             for ((key, member), place) in members.iter().zip(1..) {
-                found(
-                    key,
-                    member.is_container().then_some(ContainingRecord {
-                        record: member,
-                        distance: 0,
-                    }),
-                );
+                let keyed = ContainingRecord {
+                    record: member,
+                    distance: 0,
+                };
+                found(key, member.is_container().then_some(keyed));
                 visit(member, Some((value, place)), found);
             }
         }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use itertools::Itertools;
 use runjury_import::TaskRecord;
 use runjury_model::{Name, Problem, Run, RunHead, Severity, Task, TaskKey, short_hash};
 
 use super::TaskVersion;
+use super::tasks::task_warning;
 
 /// A task's parts from one kind of source, with a hash of them.
 struct Layer {
@@ -53,12 +55,10 @@ impl Definitions {
         }
         let known_tasks = run_tasks.chain(benchmark.iter().map(|record| record.key));
         let native = assign_suites(&native, known_tasks, problems);
+        let benchmark = benchmark.iter().map(|record| (record.key, &record.task));
         Self {
             reference: HashMap::new(),
-            benchmark: layers(
-                benchmark.iter().map(|record| (record.key, &record.task)),
-                problems,
-            ),
+            benchmark: layers(benchmark, problems),
             native: layers(native.into_iter(), problems),
             by_instruction,
             defining_files,
@@ -101,14 +101,9 @@ impl Definitions {
             None => Some(head.key),
         };
         let key = joined.unwrap_or(head.key);
-        (
-            key,
-            [
-                self.reference.get(&key),
-                joined.and_then(|key| self.benchmark.get(&key)),
-                self.native.get(&key),
-            ],
-        )
+        let reference = self.reference.get(&key);
+        let benchmark = joined.and_then(|key| self.benchmark.get(&key));
+        (key, [reference, benchmark, self.native.get(&key)])
     }
 
     /// A hash of the task layers that apply to the run. Zero if none does.
@@ -173,11 +168,8 @@ fn assign_suites<'a>(
                     "its record fits the suites {}; add \"suite\" to say which",
                     fitting.join(" and ")
                 );
-                problems.push(Problem::new(
-                    Severity::Error,
-                    format_args!("task {key}"),
-                    message,
-                ));
+                let place = format!("task {key}");
+                problems.push(Problem::new(Severity::Error, place, message));
             }
         }
     }
@@ -204,11 +196,7 @@ fn layers<'a>(
                 "its definitions differ in {}, so none of those is used; load only one",
                 agreement.disputed.join(", ")
             );
-            problems.push(Problem::new(
-                Severity::Warning,
-                format_args!("task {key}"),
-                message,
-            ));
+            problems.push(task_warning(key, message));
         }
         let hash = short_hash(|hasher| drop(postcard::to_io(&(key, &task), hasher)));
         layers.insert(key, Layer { task, hash });
@@ -251,12 +239,11 @@ impl<'a> TaskMerger<'a> {
         name: &str,
         mut given: impl Iterator<Item = T>,
     ) -> Option<T> {
-        let first = given.next()?;
-        if given.any(|other| other != first) {
+        let agreed = given.all_equal_value();
+        if let Err(Some(_)) = agreed {
             self.disputed.push(name.into());
-            return None;
         }
-        Some(first)
+        agreed.ok()
     }
 
     fn part<T: Clone + PartialEq + 'a>(
@@ -264,11 +251,8 @@ impl<'a> TaskMerger<'a> {
         name: &str,
         of: impl Fn(&'a Task) -> &'a Option<T>,
     ) -> Option<T> {
-        self.agreed(
-            name,
-            self.versions.iter().filter_map(|task| of(task).as_ref()),
-        )
-        .cloned()
+        let given = self.versions.iter().filter_map(|task| of(task).as_ref());
+        self.agreed(name, given).cloned()
     }
 
     fn entries<T: PartialEq>(
@@ -281,10 +265,8 @@ impl<'a> TaskMerger<'a> {
             given.entry(name).or_default().push(value);
         }
         let agreed = |(name, values): (Name, Vec<T>)| {
-            Some((
-                name,
-                self.agreed(&format!("{kind} {name}"), values.into_iter())?,
-            ))
+            let value = self.agreed(&format!("{kind} {name}"), values.into_iter())?;
+            Some((name, value))
         };
         given.into_iter().filter_map(agreed).collect()
     }

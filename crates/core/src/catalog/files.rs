@@ -45,6 +45,7 @@ impl FileReport {
             .notes
             .iter()
             .filter(|note| note.severity > Severity::Warning || note.cause == Cause::Unfamiliar);
+        let unrecognised = scan.unrecognised.as_ref();
         Self {
             path: file.shown.clone(),
             status: scan.status,
@@ -52,11 +53,7 @@ impl FileReport {
             runs: scan.runs.len(),
             tasks: scan.tasks.len(),
             ratings: scan.ratings.len(),
-            unread: unread.count()
-                + scan
-                    .unrecognised
-                    .as_ref()
-                    .map_or(0, |unrecognised| unrecognised.uncounted),
+            unread: unread.count() + unrecognised.map_or(0, |records| records.uncounted),
         }
     }
 
@@ -93,25 +90,18 @@ pub(super) fn file_reports(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileR
     let mut reports = Vec::new();
     for (index, file) in files.iter().enumerate() {
         let absorber = owners.absorber(index).map(|owner| scans[owner].format);
-        let reader = owners
-            .readers
-            .get(&*file.absolute)
-            .map(|&owner| scans[owner].format);
+        let reader = owners.readers.get(&*file.absolute);
+        let reader = reader.map(|&owner| scans[owner].format);
         let scan = &mut scans[index];
         if absorber.is_some() {
             scan.runs.clear();
         }
         let is_own = matches!(scan.status, FileStatus::Read | FileStatus::Damaged);
+        let folder = file.absolute.parent();
         let is_database = DATABASES.iter().any(|name| file.absolute.ends_with(name))
-            && file
-                .absolute
-                .parent()
-                .is_some_and(|folder| task_folders.contains(folder));
-        if !is_own
-            && let Some(format) = absorber
-                .or(reader)
-                .or(is_database.then(|| "database".into()))
-        {
+            && folder.is_some_and(|folder| task_folders.contains(folder));
+        let database = is_database.then(|| "database".into());
+        if !is_own && let Some(format) = absorber.or(reader).or(database) {
             (scan.status, scan.format) = (FileStatus::Read, format);
         }
         reports.push(FileReport::of(file, scan));
@@ -133,16 +123,12 @@ impl<'a> Owners<'a> {
             absorbers: HashMap::new(),
             readers: HashMap::new(),
         };
-        for (owner, scan) in scans
-            .iter()
-            .enumerate()
-            .filter(|(_, scan)| !scan.format.is_empty())
-        {
-            for sibling in scan
-                .siblings
-                .iter()
-                .filter(|sibling| sibling.stamp.is_some())
-            {
+        for (owner, scan) in scans.iter().enumerate() {
+            if !scan.is_recognised() {
+                continue;
+            }
+            let siblings = scan.siblings.iter();
+            for sibling in siblings.filter(|sibling| sibling.stamp.is_some()) {
                 let paths = if sibling.absorbed {
                     &mut owners.absorbers
                 } else {
@@ -161,13 +147,9 @@ impl<'a> Owners<'a> {
             return None;
         }
         let owner_of = |file: usize| {
-            let owner = |path: &Path| {
-                self.absorbers
-                    .get(path)
-                    .copied()
-                    .filter(|&owner| owner != file)
-            };
-            self.files[file].absolute.ancestors().find_map(owner)
+            let paths = self.files[file].absolute.ancestors();
+            let mut owners = paths.filter_map(|path| self.absorbers.get(path).copied());
+            owners.find(|&owner| owner != file)
         };
         owner_of(file).filter(|&owner| owner_of(owner) != Some(file))
     }
@@ -189,11 +171,9 @@ pub(super) fn file_set_problems(
     };
     let unrecognised = Vec::from_iter(reports.iter().zip(scans).filter(is_unmentioned));
     // A file with a suggested mapping is the most useful to show.
-    let shown = unrecognised.iter().min_by_key(|(_, scan)| {
-        scan.unrecognised
-            .as_ref()
-            .is_none_or(|unrecognised| unrecognised.advice.is_none())
-    });
+    let shown = unrecognised
+        .iter()
+        .min_by_key(|(_, scan)| scan.advice().is_none());
     if let Some((file, scan)) = shown {
         let severity = if is_empty || strictness == Strictness::Strict {
             Severity::Skipped
@@ -207,11 +187,7 @@ pub(super) fn file_set_problems(
                 count(unrecognised.len() - 1, "other file")
             );
         }
-        if let Some(advice) = scan
-            .unrecognised
-            .as_ref()
-            .and_then(|unrecognised| unrecognised.advice.as_ref())
-        {
+        if let Some(advice) = scan.advice() {
             message += &format!("; {advice}");
         }
         file_set_problems.push(Problem::at(severity, &file.path, 0, message));

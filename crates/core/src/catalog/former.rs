@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use runjury_model::{Fingerprint, RunAlias, Step, StepIndex, TaskKey, without_zero_fraction};
 
 use super::{Catalog, ReadError, RunIndex, Summary};
@@ -24,8 +25,7 @@ impl RenamedTasks {
     /// The current key of the task that had this one. `None` if the task was split into several.
     pub fn successor(&self, key: TaskKey) -> Option<TaskKey> {
         match self.0.get(&key) {
-            Some(keys) if keys.len() == 1 => keys.iter().copied().next(),
-            Some(_) => None,
+            Some(keys) => keys.iter().copied().exactly_one().ok(),
             None => Some(TaskKey {
                 id: without_zero_fraction(key.id),
                 ..key
@@ -56,11 +56,8 @@ impl Catalog {
         wanted: Fingerprint,
     ) -> Result<bool, ReadError> {
         let head = &self.runs[run].head;
-        if head
-            .former
-            .iter()
-            .any(|former| former.fingerprint == Some(wanted))
-        {
+        let had_it = |former: &RunAlias| former.fingerprint == Some(wanted);
+        if head.former.iter().any(had_it) {
             return Ok(true);
         }
         Ok(head.sketch == wanted.sketch && self.fingerprint(run)? == wanted)
@@ -88,10 +85,7 @@ impl Catalog {
                 found.push(run);
             }
         }
-        Ok(match found[..] {
-            [only] => Some(only),
-            _ => None,
-        })
+        Ok(found.into_iter().exactly_one().ok())
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::slice;
 use std::sync::{Arc, OnceLock};
 
 use runjury_import::source::{Bookmark, InputFile};
@@ -15,7 +16,7 @@ use super::attach::{self, Resolver, Target};
 use super::decisions::LoadDecisions;
 use super::reader::Reader;
 use super::scan::{ResumePoint, Scan, Scanner};
-use super::settle::{self};
+use super::settle;
 use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, tasks};
 
 /// What has become of a catalog's files.
@@ -30,10 +31,8 @@ impl Loader {
     pub fn update(&self, catalog: &Catalog) -> Update {
         let (files, problems) = self.inputs.walk();
         // Only a whole load reports a path that can no longer be read.
-        if problems
-            .iter()
-            .any(|problem| !catalog.problems.contains(problem))
-        {
+        let is_new = |problem| !catalog.problems.contains(problem);
+        if problems.iter().any(is_new) {
             return Update::Changed;
         }
         let Some((files, changed)) = match_files(&catalog.reader.files, files) else {
@@ -57,11 +56,8 @@ impl Catalog {
     /// It reads all of them again, since growth checks only their start and end.
     pub fn is_intact_since(&self, checked: &Self) -> bool {
         let is_intact = |(file, resume_point): (usize, &Option<ResumePoint>)| {
-            let is_untouched = checked
-                .reader
-                .files
-                .get(file)
-                .is_some_and(|then| then.stamp == self.reader.files[file].stamp);
+            let then = checked.reader.files.get(file);
+            let is_untouched = then.is_some_and(|then| then.stamp == self.reader.files[file].stamp);
             let holds = |resume_point: &ResumePoint| {
                 self.reader
                     .content(file)
@@ -70,41 +66,24 @@ impl Catalog {
             };
             is_untouched || resume_point.as_ref().is_none_or(holds)
         };
-        self.decisions
-            .resume_points
-            .iter()
-            .enumerate()
-            .all(is_intact)
+        let resume_points = &self.decisions.resume_points;
+        resume_points.iter().enumerate().all(is_intact)
     }
 }
 
 /// The files in their old order with new ones last, and the indexes of those that differ.
 /// `None` if a file is gone.
-fn match_files(before: &[InputFile], now: Vec<InputFile>) -> Option<(Vec<InputFile>, Vec<usize>)> {
-    let places: HashMap<&Path, usize> = before
-        .iter()
-        .enumerate()
-        .map(|(at, file)| (file.absolute.as_path(), at))
-        .collect();
-    let mut files = now;
-    files.sort_by_cached_key(|file| {
-        places
-            .get(file.absolute.as_path())
-            .copied()
-            .unwrap_or(usize::MAX)
-    });
-    let is_kept = files.len() >= before.len()
-        && before
-            .iter()
-            .zip(&files)
-            .all(|(old, new)| old.absolute == new.absolute);
-    let changed = (0..files.len())
-        .filter(|&at| {
-            before
-                .get(at)
-                .is_none_or(|old| old.stamp != files[at].stamp)
-        })
-        .collect();
+fn match_files(
+    before: &[InputFile],
+    mut files: Vec<InputFile>,
+) -> Option<(Vec<InputFile>, Vec<usize>)> {
+    let old_paths = before.iter().map(|file| file.absolute.as_path());
+    let places: HashMap<&Path, usize> = old_paths.clone().zip(0..).collect();
+    files.sort_by_cached_key(|file| *places.get(&*file.absolute).unwrap_or(&usize::MAX));
+    let new_paths = files.iter().map(|file| file.absolute.as_path());
+    let is_kept = old_paths.eq(new_paths.take(before.len()));
+    let is_changed = |&at: &usize| before.get(at).map(|old| old.stamp) != Some(files[at].stamp);
+    let changed = (0..files.len()).filter(is_changed).collect();
     is_kept.then_some((files, changed))
 }
 
@@ -147,10 +126,8 @@ impl<'a> Growth<'a> {
     fn scan(&mut self, reader: &Reader, file: usize) -> Option<Scan> {
         let before = self.before;
         let input = &reader.files[file];
-        let mut scan = match (
-            before.decisions.resume_points.get(file),
-            before.files.get(file),
-        ) {
+        let resume_point = before.decisions.resume_points.get(file);
+        let mut scan = match (resume_point, before.files.get(file)) {
             (Some(Some(resume_point)), Some(report))
                 if input.stamp.has_grown_from(before.reader.files[file].stamp) =>
             {
@@ -161,11 +138,8 @@ impl<'a> Growth<'a> {
             _ if self.decisions.has_siblings => return None,
             _ => Scanner::scan(reader, file, &|_, _| {}),
         };
-        let is_off_scale = settle::read_rewards(
-            reader,
-            std::slice::from_ref(input),
-            std::slice::from_mut(&mut scan),
-        );
+        let is_off_scale =
+            settle::read_rewards(reader, slice::from_ref(input), slice::from_mut(&mut scan));
         if is_off_scale || self.concerns_other_files(&scan) {
             return None;
         }
@@ -228,32 +202,22 @@ impl<'a> Growth<'a> {
         let defined: UstrSet = before.definitions.keys().map(|key| key.id).collect();
         let mut by_id: HashMap<_, Vec<RunIndex>> = HashMap::new();
         for mut run in runs {
-            load::reanalyse(
-                &mut run,
-                &self.catalog.reader,
-                &before.definitions,
-                load::Need::Analysis,
-            )
-            .ok()?;
+            let reader = &self.catalog.reader;
+            load::reanalyse(&mut run, reader, &before.definitions, load::Need::Analysis).ok()?;
             if !self.decisions.configurations.knows(&run)
                 || (before.task(run.task()).is_none() && defined.contains(&run.task().id))
             {
                 return None;
             }
             self.decisions.configurations.apply(&mut run);
-            by_id
-                .entry(run.id)
-                .or_default()
-                .push(RunIndex::new(self.catalog.runs.len()));
+            let index = RunIndex::new(self.catalog.runs.len());
+            by_id.entry(run.id).or_default().push(index);
             self.catalog.runs.push_back(run);
         }
         let mut touched = Vec::new();
         for (id, mut namesakes) in by_id {
-            namesakes.extend(
-                before
-                    .namesakes(&id)
-                    .filter(|&run| Summary::plain_id(&before.runs[run].id) == id),
-            );
+            let has_id = |&run: &RunIndex| Summary::plain_id(&before.runs[run].id) == id;
+            namesakes.extend(before.namesakes(&id).filter(has_id));
             if namesakes.len() > 1 {
                 self.disambiguate_ids(&namesakes)?;
             }
@@ -267,11 +231,10 @@ impl<'a> Growth<'a> {
     fn disambiguate_ids(&mut self, namesakes: &[RunIndex]) -> Option<()> {
         let mut seen = HashSet::new();
         for &index in namesakes {
-            let fingerprint = self
-                .catalog
-                .fingerprint(index)
-                .ok()
-                .filter(|&fingerprint| seen.insert(fingerprint))?;
+            let fingerprint = self.catalog.fingerprint(index).ok()?;
+            if !seen.insert(fingerprint) {
+                return None;
+            }
             let run = &mut self.catalog.runs[index];
             if run.id == Summary::plain_id(&run.id) {
                 // A ratings file may have named it by the id that it is about to lose.
@@ -293,14 +256,9 @@ impl<'a> Growth<'a> {
         let mut groups: HashMap<TaskKey, Vec<RunIndex>> = HashMap::new();
         for &run in touched {
             let key = catalog.runs[run].task();
-            groups
-                .entry(key)
-                .or_insert_with(|| {
-                    catalog
-                        .task(key)
-                        .map_or(Vec::new(), |task| task.runs.clone())
-                })
-                .push(run);
+            let task = catalog.task(key);
+            let earlier = || task.map_or(Vec::new(), |task| task.runs.clone());
+            groups.entry(key).or_insert_with(earlier).push(run);
         }
         for runs in groups.values_mut() {
             runs.sort_by(|&a, &b| tasks::name_order(catalog.runs[a].id, catalog.runs[b].id));
@@ -340,14 +298,10 @@ impl<'a> Growth<'a> {
 
     fn finish(mut self, touched: &[RunIndex]) -> Option<Catalog> {
         let mut catalog = self.catalog;
+        let misread = &self.decisions.differing_stored_raters;
         for &run in touched {
             // Conflicting verdicts need a full load, since the order of the files decides which one counts.
-            if !attach::deduplicate_ratings(
-                &mut catalog.runs[run],
-                &self.decisions.differing_stored_raters,
-            )
-            .is_empty()
-            {
+            if !attach::deduplicate_ratings(&mut catalog.runs[run], misread).is_empty() {
                 return None;
             }
         }

@@ -1,6 +1,7 @@
 //! The second stage of loading: one run for each recording, grouped by task, with its ratings.
 
 use std::collections::{BTreeMap, HashMap};
+use std::mem;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -26,10 +27,7 @@ pub(super) fn link(
     let clashing = clashing_ids(scans.iter().flat_map(|scan| &scan.runs));
     let mut namesakes: BTreeMap<Name, Vec<Arc<Summary>>> = BTreeMap::new();
     let mut by_task: HashMap<TaskKey, Vec<Arc<Summary>>> = HashMap::new();
-    for run in scans
-        .iter_mut()
-        .flat_map(|scan| std::mem::take(&mut scan.runs))
-    {
+    for run in scans.iter_mut().flat_map(|scan| mem::take(&mut scan.runs)) {
         if clashing.contains(&run.id) {
             namesakes.entry(run.id).or_default().push(run);
         } else {
@@ -48,10 +46,8 @@ pub(super) fn link(
     for (key, runs) in by_task {
         let first = catalog.runs.len();
         catalog.runs.extend(runs);
-        groups.push((
-            key,
-            (first..catalog.runs.len()).map(RunIndex::new).collect(),
-        ));
+        let indexes = (first..catalog.runs.len()).map(RunIndex::new);
+        groups.push((key, indexes.collect()));
     }
     catalog.group(groups);
     decisions.task_problems = catalog.task_problems();
@@ -104,7 +100,7 @@ fn merge(kept: &mut Arc<Summary>, copy: &Arc<Summary>) {
     };
     let mut other = copy.clone();
     if richness(&other) > richness(kept) {
-        std::mem::swap(kept, &mut other);
+        mem::swap(kept, &mut other);
     }
     let head = &mut Arc::make_mut(kept).head;
     head.ratings.extend(other.head.ratings.iter().cloned());

@@ -58,11 +58,8 @@ impl Loader {
     }
 
     fn catalog(&self, files: Vec<InputFile>) -> Catalog {
-        Catalog::of(Arc::new(Reader::new(
-            files,
-            self.options.clone(),
-            self.settings.clone(),
-        )))
+        let reader = Reader::new(files, self.options.clone(), self.settings.clone());
+        Catalog::of(Arc::new(reader))
     }
 
     pub fn load(&self, progress: &(dyn Fn(Progress<'_>) + Sync)) -> Catalog {
@@ -71,31 +68,24 @@ impl Loader {
         progress(Progress::Started(&started));
         let reader = started.reader;
         let mut catalog = Catalog::of(reader.clone());
-        let cache = self
-            .cache
-            .as_deref()
-            .and_then(|path| Cache::open(path, &reader));
+        let cache_path = self.cache.as_deref();
+        let cache = cache_path.and_then(|path| Cache::open(path, &reader));
         let mut scanned = scan_all(&reader, cache.as_ref(), progress);
         let definitions = define_tasks(&scanned, &reader, self.version, &mut problems);
         problems.extend(refresh(&mut scanned, &reader, &definitions));
         if let Some(cache) = cache {
-            let new = reader
-                .files
-                .iter()
-                .zip(&scanned)
-                .filter(|(_, scanned)| scanned.is_new);
+            let all = reader.files.iter().zip(&scanned);
+            let new = all.filter(|(_, scanned)| scanned.is_new);
             cache.put(new.map(|(file, scanned)| (file, &scanned.scan)));
         }
 
         let mut scans: Vec<Scan> = scanned.into_iter().map(|scanned| scanned.scan).collect();
         let reports = files::file_reports(&reader.files, &mut scans);
+        let resume_points = scans.iter_mut().map(|scan| scan.resume_point.take());
         let mut decisions = LoadDecisions {
+            resume_points: resume_points.collect(),
             has_rewards_off_scale: settle::read_rewards(&reader, &reader.files, &mut scans),
             has_siblings: scans.iter().any(|scan| !scan.siblings.is_empty()),
-            resume_points: scans
-                .iter_mut()
-                .map(|scan| scan.resume_point.take())
-                .collect(),
             ..LoadDecisions::default()
         };
         reader.empty_pool();
@@ -138,35 +128,20 @@ fn scan_all(
         let counted = AtomicU64::new(0);
         let report = |runs: &[Arc<Summary>], bytes: u64| {
             // A compressed file yields more bytes than it has.
-            let left = file
-                .stamp
-                .size
-                .saturating_sub(counted.fetch_add(bytes, Ordering::Relaxed));
-            let bytes = bytes.min(left);
+            let before = counted.fetch_add(bytes, Ordering::Relaxed);
+            let bytes = bytes.min(file.stamp.size.saturating_sub(before));
             let done = done.fetch_add(bytes, Ordering::Relaxed) + bytes;
-            progress(Progress::Scanned {
-                runs,
-                share_done: done as f64 / total.max(1) as f64,
-            });
+            let share_done = done as f64 / total.max(1) as f64;
+            progress(Progress::Scanned { runs, share_done });
         };
-        if let Some(scan) = cache.and_then(|cache| cache.get(reader, index, &report)) {
-            report(&[], file.stamp.size);
-            return Scanned {
-                scan,
-                is_new: false,
-            };
-        }
-        let scan = Scanner::scan(reader, index, &report);
+        let cached = cache.and_then(|cache| cache.get(reader, index, &report));
+        let is_new = cached.is_none();
+        let scan = cached.unwrap_or_else(|| Scanner::scan(reader, index, &report));
         report(&[], file.stamp.size);
-        Scanned { scan, is_new: true }
+        Scanned { scan, is_new }
     };
-    reader
-        .files
-        .par_iter()
-        .enumerate()
-        .with_max_len(1)
-        .map(scan_one)
-        .collect()
+    let files = reader.files.par_iter().enumerate();
+    files.with_max_len(1).map(scan_one).collect()
 }
 
 fn all_runs(scanned: &[Scanned]) -> impl Iterator<Item = &Arc<Summary>> {
@@ -183,12 +158,8 @@ fn define_tasks(
     for (file, scanned) in scanned.iter().enumerate() {
         records.extend(scanned.scan.tasks.iter().map(|record| (file, record)));
     }
-    let mut definitions = Definitions::new(
-        &records,
-        version,
-        all_runs(scanned).map(|run| run.head.key),
-        problems,
-    );
+    let run_tasks = all_runs(scanned).map(|run| run.head.key);
+    let mut definitions = Definitions::new(&records, version, run_tasks, problems);
     let mut references = Vec::new();
     for run in all_runs(scanned).filter(|run| run.head.is_reference) {
         match as_plan(run, reader, &definitions) {
@@ -210,11 +181,8 @@ fn as_plan(
     let mut task = run.task.clone();
     definitions.apply(&mut run);
     task.plan.get_or_insert_with(|| {
-        compare::plan_from_run(
-            &run,
-            &Toolbox::new(&reader.settings, &run.task),
-            Reads::Required,
-        )
+        let toolbox = Toolbox::new(&reader.settings, &run.task);
+        compare::plan_from_run(&run, &toolbox, Reads::Required)
     });
     if task.expected_answer.is_none() {
         task.expected_answer = run.final_answer().map(String::from);
@@ -241,11 +209,8 @@ fn refresh(scanned: &mut [Scanned], reader: &Reader, definitions: &Definitions) 
         *is_new |= results.contains(&Ok(true));
         let mut are_kept = results.iter().map(Result::is_ok);
         scan.runs.retain(|_| are_kept.next() == Some(true));
-        let mut problems = Vec::from_iter(
-            results
-                .into_iter()
-                .filter_map(|result| Some(*result.err()?)),
-        );
+        let errors = results.into_iter().filter_map(Result::err);
+        let mut problems = Vec::from_iter(errors.map(|problem| *problem));
         *is_new &= problems.is_empty();
         problems.truncate(PROBLEMS_PER_FILE);
         problems
@@ -311,12 +276,8 @@ pub(super) fn report(path: &Path, mut notes: Vec<Note>) -> Vec<Problem> {
         problems.push(note.in_file(path));
     }
     if let Some(worst) = unlisted.iter().map(|(note, _)| note.severity).max() {
-        problems.push(Problem::at(
-            worst,
-            path,
-            0,
-            format!("and {} more problems", unlisted.len()),
-        ));
+        let message = format!("and {} more problems", unlisted.len());
+        problems.push(Problem::at(worst, path, 0, message));
     }
     problems
 }

@@ -77,23 +77,15 @@ pub struct NamesInUse {
 impl NamesInUse {
     pub(super) fn add<'a>(&mut self, runs: impl Iterator<Item = &'a Summary>) {
         for run in runs {
-            self.fields.extend(
-                run.head
-                    .fields
-                    .iter()
-                    .chain(run.analysis.fields.iter())
-                    .map(|(name, _)| name),
-            );
+            let fields = run.head.fields.iter().chain(run.analysis.fields.iter());
+            self.fields.extend(fields.map(|(name, _)| name));
             self.notices
                 .extend(run.head.notices.iter().map(|notice| notice.kind));
             for rating in &run.head.ratings {
                 self.raters.insert(rating.rater.name);
-                self.mode_raters.extend(
-                    rating
-                        .question
-                        .is_about_failure()
-                        .then_some(rating.rater.name),
-                );
+                if rating.question.is_about_failure() {
+                    self.mode_raters.insert(rating.rater.name);
+                }
                 self.modes.extend(rating.question.mode());
                 self.judged_questions
                     .extend(rating.is_custom_judge_answer().then_some(rating.question));
@@ -126,18 +118,14 @@ impl Catalog {
     }
 
     pub fn with_id(&self, id: &str) -> Option<RunIndex> {
-        self.lookup()
-            .by_id
-            .get(key_of(id))
-            .find(|&run| self.runs[run].id == id)
+        let mut candidates = self.lookup().by_id.get(key_of(id));
+        candidates.find(|&run| self.runs[run].id == id)
     }
 
     /// The runs that have this id apart from any suffix, or once had it.
     pub fn namesakes<'a>(&'a self, plain_id: &'a str) -> impl Iterator<Item = RunIndex> + Clone {
-        self.lookup()
-            .by_id
-            .get(key_of(plain_id))
-            .filter(move |&run| self.runs[run].has_or_had_id(plain_id))
+        let candidates = self.lookup().by_id.get(key_of(plain_id));
+        candidates.filter(move |&run| self.runs[run].has_or_had_id(plain_id))
     }
 
     /// The key that a task has now, if an earlier release knew it by this one.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use runjury_import::Options;
@@ -11,6 +11,7 @@ use runjury_import::source::Content;
 use runjury_model::json::Value;
 use runjury_model::text;
 
+use super::reader::locked;
 use super::{Catalog, Database, TaskEntry};
 
 const POLICIES: [&str; 4] = ["policy.md", "main_policy.md", "policy.txt", "wiki.md"];
@@ -45,17 +46,11 @@ struct Paths {
 
 impl Catalog {
     pub fn materials(&self, entry: &TaskEntry) -> Materials {
-        let named = self
-            .settings
-            .materials
-            .iter()
-            .find(|named| text::glob(&named.suite, &entry.key.suite));
+        let mut listed = self.settings.materials.iter();
+        let named = listed.find(|named| text::glob(&named.suite, &entry.key.suite));
         let of_task = |path: &Option<PathBuf>| {
-            Some(PathBuf::from(
-                path.as_ref()?
-                    .to_string_lossy()
-                    .replace("{task}", &entry.key.id),
-            ))
+            let pattern = path.as_ref()?.to_string_lossy();
+            Some(PathBuf::from(pattern.replace("{task}", &entry.key.id)))
         };
         let paths = Paths {
             folder: self
@@ -66,11 +61,7 @@ impl Catalog {
                 .map(|named| [&named.policy, &named.database, &named.script].map(of_task))
                 .unwrap_or_default(),
         };
-        let slot = self
-            .material_cache
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        let slot = locked(&self.material_cache.0)
             .entry(paths.clone())
             .or_default()
             .clone();
@@ -82,27 +73,15 @@ impl Catalog {
 impl Paths {
     fn read(&self, options: &Options) -> Materials {
         let [policy, database, script] = &self.named;
+        let policies = self.choose(policy, &POLICIES);
+        let databases = self.choose(database, &DATABASES);
+        let scripts = self.choose(script, &SCRIPTS);
         let mut read_errors = Vec::new();
         let as_text = |_: &Path, text: String| Ok(text);
         Materials {
-            policies: read_all(
-                self.choose(policy, &POLICIES),
-                options,
-                as_text,
-                &mut read_errors,
-            ),
-            databases: read_all(
-                self.choose(database, &DATABASES),
-                options,
-                as_database,
-                &mut read_errors,
-            ),
-            scripts: read_all(
-                self.choose(script, &SCRIPTS),
-                options,
-                as_text,
-                &mut read_errors,
-            ),
+            policies: read_all(policies, options, as_text, &mut read_errors),
+            databases: read_all(databases, options, as_database, &mut read_errors),
+            scripts: read_all(scripts, options, as_text, &mut read_errors),
             read_errors,
         }
     }
@@ -129,17 +108,11 @@ fn read_all<T>(
     let mut materials = Vec::new();
     for path in paths {
         // Its folder may name a system, which a blind review hides.
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let name = path.file_name().unwrap_or_default().display().to_string();
         let read = || {
             let file = Arc::new(File::open(&path)?);
-            parse(
-                &path,
-                Content::of_file(file, options.limits, options.encoding)?.read_text()?,
-            )
+            let content = Content::of_file(file, options.limits, options.encoding)?;
+            parse(&path, content.read_text()?)
         };
         match read() {
             Ok(content) => materials.push(Arc::new(Material { name, content })),
@@ -153,7 +126,6 @@ fn as_database(path: &Path, mut text: String) -> Result<Database> {
     if path.extension().is_some_and(|ending| ending == "toml") {
         text = serde_json::to_string(&text.parse::<toml::Table>()?)?;
     }
-    Ok(Database::of(
-        Value::parse(&text).context("it is not valid JSON")?,
-    ))
+    let root = Value::parse(&text).context("it is not valid JSON")?;
+    Ok(Database::of(root))
 }

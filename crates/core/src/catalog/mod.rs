@@ -26,6 +26,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use rayon::prelude::*;
 use runjury_model::{Fingerprint, Problem, Run, Settings, Task, TaskKey, UnjoinedRating, text};
 
@@ -234,11 +235,8 @@ impl Catalog {
 
     /// A task as its files give it.
     pub fn original(&self, entry: &TaskEntry) -> Result<Task, ReadError> {
-        match entry
-            .runs
-            .iter()
-            .find(|&&run| self.runs[run].analysis.revision == entry.revision)
-        {
+        let has_revision = |&&run: &&RunIndex| self.runs[run].analysis.revision == entry.revision;
+        match entry.runs.iter().find(has_revision) {
             Some(&run) => Ok(self.open_uncorrected(run, Identity::Sketch)?.task),
             None => Ok(self.without_runs(entry.key)),
         }
@@ -265,15 +263,10 @@ impl Catalog {
     /// Puts these corrections in force, and analyses again the runs that they affect.
     pub fn correct(&mut self, corrections: HashMap<TaskKey, Task>) {
         let before = std::mem::replace(&mut self.corrections, Arc::new(corrections));
-        let mut changed = Vec::from_iter(before.keys().chain(self.corrections.keys()));
-        changed.retain(|key| before.get(key) != self.corrections.get(key));
-        changed.sort_unstable();
-        changed.dedup();
-        let affected = changed
-            .into_iter()
-            .filter_map(|&key| self.task(key))
-            .flat_map(|task| task.runs.iter().copied());
-        let affected = Vec::from_iter(affected);
+        let keys = before.keys().chain(self.corrections.keys());
+        let changed = keys.filter(|key| before.get(key) != self.corrections.get(key));
+        let tasks = changed.sorted().dedup().filter_map(|&key| self.task(key));
+        let affected = tasks.flat_map(|task| &task.runs).copied().collect_vec();
 
         let analyse = |&index: &RunIndex| Ok(Analysis::of(&self.open(index)?, &self.settings, 0));
         let analyses: Vec<Result<Analysis, ReadError>> = affected.par_iter().map(analyse).collect();
@@ -300,17 +293,11 @@ impl Catalog {
         if let Some(run) = self.find_former(id)? {
             return Ok(run);
         }
-        let begun = Vec::from_iter(
-            self.indexes()
-                .filter(|&run| self.runs[run].id.starts_with(id)),
-        );
+        let mut begun = self.indexes().collect_vec();
+        begun.retain(|&run| self.runs[run].id.starts_with(id));
         // A prefix that ends at a slash names that part in full, so `t/1` is not also `t/10`.
-        let whole_parts = Vec::from_iter(
-            begun
-                .iter()
-                .copied()
-                .filter(|&run| self.runs[run].id[id.len()..].starts_with(['/', '~'])),
-        );
+        let mut whole_parts = begun.clone();
+        whole_parts.retain(|&run| self.runs[run].id[id.len()..].starts_with(['/', '~']));
         match (&begun[..], &whole_parts[..]) {
             (&[only], _) | (_, &[only]) => return Ok(only),
             (&[first, second, ..], []) | (_, &[first, second, ..]) => {
@@ -333,11 +320,8 @@ impl Catalog {
 
     /// A task by `suite/id`, or by its id where that is enough.
     pub fn find_task(&self, name: &str) -> Result<&TaskEntry> {
-        let fitting = self
-            .tasks
-            .iter()
-            .filter(|task| task.key.id == name || task.key.to_string() == name);
-        match Vec::from_iter(fitting)[..] {
+        let fits = |task: &&TaskEntry| task.key.id == name || task.key.to_string() == name;
+        match self.tasks.iter().filter(fits).collect_vec()[..] {
             [only] => Ok(only),
             [] => bail!("there is no task {name:?}; `runjury tasks` shows the ids"),
             [first, ..] => bail!(

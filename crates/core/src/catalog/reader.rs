@@ -34,11 +34,8 @@ pub struct ReadError {
 impl ReadError {
     /// The error as a problem. `cost` states the consequence for the run.
     pub(super) fn problem(&self, run: &Summary, cost: &str) -> Problem {
-        Problem::new(
-            Severity::Skipped,
-            format_args!("run {}", run.id),
-            format_args!("{cost}: {self}"),
-        )
+        let place = format!("run {}", run.id);
+        Problem::new(Severity::Skipped, place, format!("{cost}: {self}"))
     }
 }
 
@@ -136,11 +133,8 @@ impl Reader {
     }
 
     pub fn content(&self, file: usize) -> io::Result<Content> {
-        Content::open(
-            &self.files[file],
-            self.options.limits,
-            self.options.encoding,
-        )
+        let options = &self.options;
+        Content::open(&self.files[file], options.limits, options.encoding)
     }
 
     /// Some rows of a table, converted to JSON Lines and cached.
@@ -150,11 +144,8 @@ impl Reader {
         if let Some((_, content)) = converted.iter().find(|(known, _)| *known == rows) {
             return Ok(content.clone());
         }
-        let content = Arc::new(rows.open(
-            &self.files[file],
-            self.options.limits,
-            self.options.encoding,
-        )?);
+        let options = &self.options;
+        let content = Arc::new(rows.open(&self.files[file], options.limits, options.encoding)?);
         converted.truncate(OPEN_ROW_GROUPS - 1);
         converted.push_front((rows, content.clone()));
         Ok(content)
@@ -224,11 +215,8 @@ impl Reader {
     }
 
     pub fn fingerprint(&self, summary: &Summary) -> Result<Fingerprint, ReadError> {
-        if let Some(known) = summary
-            .head
-            .fingerprint
-            .or(summary.fingerprint.get().copied())
-        {
+        let computed = summary.fingerprint.get().copied();
+        if let Some(known) = summary.head.fingerprint.or(computed) {
             return Ok(known);
         }
         let found = self.read(summary, Identity::Fingerprint)?.head.fingerprint;
@@ -267,14 +255,12 @@ impl Reader {
         let header = open.header.get().map(Document::root).unwrap_or_default();
         let siblings = Mutex::default();
         let origin = self.origin(locator.file(), locator.alone, identity, &siblings);
-        let mut imported = FORMATS
-            .get(usize::from(locator.importer))
+        let format = FORMATS.get(usize::from(locator.importer));
+        let mut imported = format
             .context(CHANGED)?
             .import(record.root(), header, &origin);
-        if let Some(failure) = imported
-            .notes
-            .iter()
-            .find(|note| note.cause == Cause::Access)
+        let mut notes = imported.notes.iter();
+        if let Some(failure) = notes.find(|note| note.cause == Cause::Access)
             && imported.runs.len() <= locator.nth as usize
         {
             anyhow::bail!("{}", failure.message);
@@ -308,13 +294,11 @@ impl Reader {
                 .read_at(span.offset, span.length)?),
             Unit::Log(count) => Ok(records::read_log(&open.content, count)?.text.into_bytes()),
             Unit::Member(name) => {
+                let file = &self.files[locator.file()];
                 let mut archive = locked(&open.archive);
                 let archive = match &mut *archive {
                     Some(archive) => archive,
-                    unopened => unopened.insert(Archive::open(
-                        &self.files[locator.file()],
-                        self.options.limits,
-                    )?),
+                    unopened => unopened.insert(Archive::open(file, self.options.limits)?),
                 };
                 open.read_header(|| records::archive_header(archive)?.context(CHANGED))?;
                 Ok(archive.read(&name)?)
@@ -323,6 +307,6 @@ impl Reader {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -22,10 +22,9 @@ pub(super) fn parse<'a>(bytes: &'a [u8], line: u64, notes: &mut Vec<Note>) -> Op
     };
     let (lines_down, column) = fault.position(text);
     let note = Note::skipped(format_args!("not valid JSON at column {column}: {fault}"));
-    notes.push(if line == 0 {
-        note
-    } else {
-        note.at(line + lines_down)
+    notes.push(match line {
+        0 => note,
+        _ => note.at(line + lines_down),
     });
     None
 }
@@ -38,15 +37,13 @@ pub(super) fn owned(bytes: &[u8]) -> Result<Document<'static>> {
 /// An archive's header, or `None` if the archive is not a log.
 pub(super) fn archive_header(archive: &mut Archive) -> Result<Option<Document<'static>>> {
     let names = archive.names();
-    let Some(name) = import::ARCHIVE_HEADERS
-        .iter()
-        .find(|&header| names.iter().any(|name| name == header))
-    else {
+    let mut headers = import::ARCHIVE_HEADERS.iter();
+    let Some(name) = headers.find(|&header| names.iter().any(|name| name == header)) else {
         return Ok(None);
     };
-    Ok(Some(
-        owned(&archive.read(name)?).with_context(|| format!("{name} is not valid JSON"))?,
-    ))
+    let header =
+        owned(&archive.read(name)?).with_context(|| format!("{name} is not valid JSON"))?;
+    Ok(Some(header))
 }
 
 /// The good records of a log as one JSON list.

@@ -1,10 +1,11 @@
 //! Decides what no single record can tell: the scale of its reward, and whether its
 //! configuration sets it apart.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use runjury_import::source::InputFile;
 use runjury_model::{Fields, Name, Note, Rater, Rating, RunHead, short_hash};
 
@@ -19,12 +20,10 @@ const MAX_SETTING_LENGTH: usize = 32;
 /// of one run each) lie between 0 and 1. Returns whether any reward is off that scale.
 pub(super) fn read_rewards(reader: &Reader, files: &[InputFile], scans: &mut [Scan]) -> bool {
     fn batch_of<'a>(file: &'a InputFile, scan: &Scan) -> &'a Path {
-        let folder = if scan.runs.len() == 1 {
-            file.absolute.parent()
-        } else {
-            None
-        };
-        folder.unwrap_or(&file.absolute)
+        match file.absolute.parent() {
+            Some(folder) if scan.runs.len() == 1 => folder,
+            _ => &file.absolute,
+        }
     }
     let is_off_scale = |run: &Arc<Summary>| {
         run.head
@@ -53,11 +52,9 @@ pub(super) fn read_rewards(reader: &Reader, files: &[InputFile], scans: &mut [Sc
             let head = &mut run.head;
             let is_verdict = gives_verdicts && head.outcome().is_none();
             if !is_verdict || ![0.0, 1.0].contains(&reward) {
-                head.ratings.push(Rating::new(
-                    Rater::harness(),
-                    "reward".into(),
-                    &(reward + 0.0).to_string(),
-                ));
+                let value = (reward + 0.0).to_string();
+                let rating = Rating::new(Rater::harness(), "reward".into(), &value);
+                head.ratings.push(rating);
             }
             if is_verdict {
                 head.ratings
@@ -119,48 +116,34 @@ impl Configurations {
     }
 
     pub fn apply(&self, run: &mut Arc<Summary>) {
+        let differing = self.differing.get(&Self::system(&run.head));
         let mut parts = Vec::new();
-        for name in self
-            .differing
-            .get(&Self::system(&run.head))
-            .into_iter()
-            .flatten()
-        {
-            parts.extend(
-                run.head
-                    .configuration
-                    .get(name)
-                    .map(|value| setting(*name, value)),
-            );
+        for name in differing.into_iter().flatten() {
+            if let Some(value) = run.head.configuration.get(name) {
+                parts.push(setting(*name, value));
+            }
         }
         if !parts.is_empty() {
             let own = runjury_model::given(run.head.variant).map(|variant| variant.to_string());
-            let variant = Vec::from_iter(own.into_iter().chain(parts)).join("+");
+            let variant = own.into_iter().chain(parts).join("+");
             Arc::make_mut(run).rename(|head| head.variant = variant.into());
         }
     }
 }
 
 fn differing_settings(configurations: &HashSet<Fields>) -> BTreeSet<Name> {
-    let mut values: BTreeMap<Name, Vec<Name>> = BTreeMap::new();
-    for (name, value) in configurations
-        .iter()
-        .flat_map(|configuration| configuration.iter())
-    {
-        values.entry(name).or_default().push(value);
-    }
-    values.retain(|_, given| {
-        given.len() < configurations.len() || given.iter().any(|value| *value != given[0])
-    });
+    let settings = configurations.iter().flat_map(Fields::iter);
+    let mut values = settings.into_group_map();
+    values.retain(|_, given| given.len() < configurations.len() || !given.iter().all_equal());
     values.into_keys().collect()
 }
 
 /// A setting as part of an id, where a slash or a comma would mean something else.
 fn setting(name: Name, value: Name) -> String {
-    let words = value
+    let plain = value
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
-        .filter(|word| !word.is_empty());
-    let plain = Vec::from_iter(words).join("-");
+        .filter(|word| !word.is_empty())
+        .join("-");
     if plain.len() > MAX_SETTING_LENGTH {
         let hash = short_hash(|hasher| runjury_model::json::hash_text(hasher, &value));
         return format!("{name}-{:06x}", hash >> 40);

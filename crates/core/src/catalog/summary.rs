@@ -4,13 +4,14 @@ use std::num::NonZeroU64;
 use std::sync::{Arc, OnceLock};
 
 use ecow::EcoVec;
+use itertools::Itertools;
 use runjury_analysis::compare::Toolbox;
 use runjury_analysis::{Examined, findings};
 use runjury_import::source::table::Rows;
 use runjury_import::source::{Envelope, Span};
 use runjury_model::{
     Actor, Checkpoint, Fields, Fingerprint, JudgeBasis, Name, Rating, Role, Run, RunHead, Settings,
-    Step, TaskKey, ToolRates, text,
+    TaskKey, ToolRates, text,
 };
 use serde::{Deserialize, Serialize};
 
@@ -113,10 +114,9 @@ impl Analysis {
             comparison,
             findings,
         } = Examined::of(run, settings);
-        let mut kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
-        kinds.sort_unstable();
-        kinds.dedup();
+        let kinds = findings.iter().map(|finding| finding.kind);
         let computed = || findings::tool_rates(run, &findings, &Toolbox::new(settings, &run.task));
+        let recorded = run.head.recorded_rates.as_deref().copied();
         let hashes = run.task.hashes();
         Self {
             task: run.head.key,
@@ -128,13 +128,8 @@ impl Analysis {
             checkpoints: run.task.checkpoints().into(),
             symptom: findings::Symptom::of(run, comparison.as_ref(), &findings),
             consequential: comparison.map(|comparison| comparison.consequential()),
-            findings: kinds.into(),
-            rates: run
-                .head
-                .recorded_rates
-                .as_deref()
-                .copied()
-                .unwrap_or_else(computed),
+            findings: kinds.sorted_unstable().dedup().collect(),
+            rates: recorded.unwrap_or_else(computed),
         }
     }
 }
@@ -160,11 +155,7 @@ impl Summary {
             calls,
             failed_calls,
             tools: tools.into(),
-            scored_on: if analysis.describes_task() {
-                NonZeroU64::new(analysis.revision)
-            } else {
-                None
-            },
+            scored_on: NonZeroU64::new(analysis.revision).filter(|_| analysis.describes_task()),
             analysis: Arc::new(analysis),
             stale_ratings: EcoVec::new(),
             locator,
@@ -174,28 +165,21 @@ impl Summary {
 
     /// Whether any of its ratings can go stale.
     pub(super) fn has_ratings_with_basis(&self) -> bool {
-        !self.stale_ratings.is_empty()
-            || self
-                .head
-                .ratings
-                .iter()
-                .any(|rating| rating.based_on().is_some())
+        let has_basis = |rating: &Rating| rating.based_on().is_some();
+        !self.stale_ratings.is_empty() || self.head.ratings.iter().any(has_basis)
     }
 
     /// Splits the ratings into those in force under the present analysis, and the stale ones.
     pub(super) fn split_stale_ratings(&mut self) {
-        let Analysis {
-            reference_hash,
-            checkpoints,
-            ..
-        } = &*self.analysis;
+        let reference_hash = self.analysis.reference_hash;
+        let checkpoints = &self.analysis.checkpoints;
         let is_in_force = |rating: &Rating| {
             let checkpoint = checkpoints
                 .iter()
                 .find(|checkpoint| Some(checkpoint.id) == rating.checkpoint);
             rating
                 .based_on()
-                .is_none_or(|then| then == JudgeBasis::basis(*reference_hash, checkpoint))
+                .is_none_or(|then| then == JudgeBasis::basis(reference_hash, checkpoint))
         };
         let all = std::mem::take(&mut self.head.ratings)
             .into_iter()
@@ -234,13 +218,10 @@ impl Summary {
 
     /// Changes any part of the id. The run can still be found by its old id.
     pub(super) fn rename(&mut self, change: impl FnOnce(&mut RunHead)) {
-        if self.analysis.task == self.head.key {
-            self.head.rename(change);
-            if self.analysis.task != self.head.key {
-                Arc::make_mut(&mut self.analysis).task = self.head.key;
-            }
-        } else {
-            self.head.rename(change);
+        let is_own_task = self.analysis.task == self.head.key;
+        self.head.rename(change);
+        if is_own_task && self.analysis.task != self.head.key {
+            Arc::make_mut(&mut self.analysis).task = self.head.key;
         }
         self.id = self.head.id().into();
     }
@@ -282,11 +263,7 @@ impl Summary {
 
 /// The number of agent turns: each batch of calls, and each reply that made none.
 fn agent_turns(run: &Run) -> Option<u64> {
-    let own: Vec<&Step> = run
-        .steps
-        .iter()
-        .filter(|step| step.parent.is_none())
-        .collect();
+    let own = Vec::from_iter(run.steps.iter().filter(|step| step.parent.is_none()));
     let mut turns = 0;
     for (at, step) in own.iter().enumerate() {
         let next_call = own.get(at + 1).and_then(|next| next.call());

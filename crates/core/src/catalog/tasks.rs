@@ -59,30 +59,13 @@ impl Catalog {
             .map(|(key, runs)| self.entry_of(key, runs))
             .collect();
         let mut known: HashSet<TaskKey> = tasks.iter().map(|task| task.key).collect();
-        tasks.extend(
-            self.tasks
-                .iter()
-                .filter(|task| known.insert(task.key))
-                .cloned(),
-        );
-        tasks.extend(
-            self.definitions
-                .keys()
-                .filter(|&key| known.insert(key))
-                .map(|key| self.entry_without_runs(key)),
-        );
+        let kept = self.tasks.iter().filter(|task| known.insert(task.key));
+        tasks.extend(kept.cloned());
+        let idle = self.definitions.keys().filter(|&key| known.insert(key));
+        tasks.extend(idle.map(|key| self.entry_without_runs(key)));
         tasks.sort_by(|a, b| task_order(a.key, b.key));
-        self.order = tasks
-            .iter()
-            .flat_map(|task| task.runs.iter().copied())
-            .collect();
-        self.task_places = Arc::new(
-            tasks
-                .iter()
-                .enumerate()
-                .map(|(place, task)| (task.key, place))
-                .collect(),
-        );
+        self.order = tasks.iter().flat_map(|task| &task.runs).copied().collect();
+        self.task_places = Arc::new(tasks.iter().map(|task| task.key).zip(0..).collect());
         self.tasks = Arc::new(tasks);
     }
 
@@ -143,15 +126,13 @@ impl Catalog {
     }
 
     pub(super) fn task_problems(&self) -> Vec<Problem> {
-        [
+        let problems = [
             self.repeats(),
             self.revisions(),
             self.misnamed_task_problem(),
             self.version_problem(),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        ];
+        problems.into_iter().flatten().collect()
     }
 
     fn repeats(&self) -> Option<Problem> {
@@ -161,11 +142,7 @@ impl Catalog {
             "{} share a system and trial number with another; all are kept, with suffixes",
             count(1 + repeated.count(), "run")
         );
-        Some(Problem::new(
-            Severity::Warning,
-            format_args!("run {id}"),
-            message,
-        ))
+        Some(run_warning(id, message))
     }
 
     fn revisions(&self) -> Option<Problem> {
@@ -175,11 +152,7 @@ impl Catalog {
             "the runs of {} hold differing definitions; each run is compared with its own",
             count(1 + revised.count(), "task")
         );
-        Some(Problem::new(
-            Severity::Warning,
-            format_args!("task {key}"),
-            message,
-        ))
+        Some(task_warning(key, message))
     }
 
     /// Warns of a task record whose name is slightly off, which would silently leave runs without their plan.
@@ -198,20 +171,21 @@ impl Catalog {
             let first = task.runs.first().map(|&run| &self.runs[run].analysis);
             first.is_some_and(|analysis| analysis.basis == 0 && analysis.consequential.is_none())
         };
-        let mut misses = self
-            .tasks
-            .iter()
-            .filter(is_bare)
-            .filter_map(|task| Some((idle.get(&rough(task))?, task.key)));
+        let bare = self.tasks.iter().filter(is_bare);
+        let mut misses = bare.filter_map(|task| Some((idle.get(&rough(task))?, task.key)));
         let (record, meant) = misses.next()?;
         let message = format!(
             "its record joins no run; did you mean {meant}? ({} like this)",
             1 + misses.count()
         );
-        Some(Problem::new(
-            Severity::Warning,
-            format_args!("task {record}"),
-            message,
-        ))
+        Some(task_warning(*record, message))
     }
+}
+
+pub(super) fn run_warning(id: &str, message: String) -> Problem {
+    Problem::new(Severity::Warning, format_args!("run {id}"), message)
+}
+
+pub(super) fn task_warning(key: TaskKey, message: String) -> Problem {
+    Problem::new(Severity::Warning, format_args!("task {key}"), message)
 }

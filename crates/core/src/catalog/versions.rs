@@ -3,9 +3,10 @@
 use anyhow::Result;
 use runjury_import::editing::{Draft, TaskFile};
 use runjury_model::text::count;
-use runjury_model::{PartChange, Problem, Severity, Task, TaskKey};
+use runjury_model::{PartChange, Problem, Task, TaskKey};
 use serde::Serialize;
 
+use super::tasks::task_warning;
 use super::{Catalog, ReadError, RunIndex, TaskEntry};
 
 /// Which version counts where a benchmark's task file differs from the tasks inside its results.
@@ -46,10 +47,9 @@ impl Change {
     }
 
     pub fn parts(&self) -> &[PartChange] {
-        if let Self::Changed(parts) = self {
-            parts
-        } else {
-            &[]
+        match self {
+            Self::Changed(parts) => parts,
+            _ => &[],
         }
     }
 }
@@ -64,11 +64,10 @@ impl Catalog {
             return Ok(Some(Change::Added));
         };
         let parts = earlier.original(old)?.changes_to(&self.original(entry)?);
-        Ok(Some(if parts.is_empty() {
-            Change::Same
-        } else {
-            Change::Changed(parts)
-        }))
+        if parts.is_empty() {
+            return Ok(Some(Change::Same));
+        }
+        Ok(Some(Change::Changed(parts)))
     }
 
     /// The tasks that only the earlier version has.
@@ -120,11 +119,7 @@ impl Catalog {
             "the task file differs from what the runs were scored on, in {}; {consequence}",
             count(1 + differing.count(), "task")
         );
-        Some(Problem::new(
-            Severity::Warning,
-            format_args!("task {first}"),
-            message,
-        ))
+        Some(task_warning(first, message))
     }
 
     /// The parts of a task that native records give, and then those that the reviewer has corrected.
@@ -142,20 +137,16 @@ impl Catalog {
     /// A draft of a task for editing. Among result formats, only tau2 holds the original task record.
     pub fn draft(&self, entry: &TaskEntry) -> Result<Draft> {
         let task = self.definition(entry)?;
+        let is_tau2 = |&run: &RunIndex| self.runs[run].format == "tau2";
         let is_recorded = self.definitions.of_benchmark(entry.key).is_some()
-            || entry
-                .runs
-                .first()
-                .is_some_and(|&run| self.runs[run].format == "tau2");
+            || entry.runs.first().is_some_and(is_tau2);
         let (Some(file), true) = (self.defining_file(entry), is_recorded) else {
             return Draft::of(&task, None);
         };
         let text = self.reader.content(file)?.read_all()?;
+        let path = &self.reader.files[file].absolute;
         // A table or an archive has no fields to show but the native ones.
-        let record = match TaskFile::parse(
-            &String::from_utf8_lossy(&text),
-            &self.reader.files[file].absolute,
-        ) {
+        let record = match TaskFile::parse(&String::from_utf8_lossy(&text), path) {
             Ok(file) => file.record(entry.key)?,
             Err(_) => None,
         };

@@ -56,14 +56,9 @@ impl Progress {
     pub fn of_team(data: &Dataset, assigned: &[Assignment], all: &[Item]) -> Vec<Self> {
         if assigned.is_empty() {
             let labels = all.iter().flat_map(|&item| data.labels(item));
-            let reviewers: BTreeSet<Name> = labels
-                .map(|label| label.reviewer())
-                .chain([data.me])
-                .collect();
-            return reviewers
-                .into_iter()
-                .map(|reviewer| Self::of(data, reviewer, all))
-                .collect();
+            let reviewers = labels.map(|label| label.reviewer()).chain([data.me]);
+            let reviewers = BTreeSet::from_iter(reviewers).into_iter();
+            return reviewers.map(|name| Self::of(data, name, all)).collect();
         }
         let mut lists: BTreeMap<Name, Vec<Item>> = BTreeMap::new();
         for assignment in assigned {
@@ -84,10 +79,8 @@ impl Progress {
 
 /// When the reviewer last rated the item, in seconds since the epoch.
 fn last_labelled(data: &Dataset, reviewer: Name, item: Item) -> Option<f64> {
-    let own = data
-        .reviewer(reviewer)
-        .labels(item)
-        .filter(|label| label.slot().is_rating());
+    let labels = data.reviewer(reviewer).labels(item);
+    let own = labels.filter(|label| label.slot().is_rating());
     let time: jiff::Timestamp = own.map(|label| &label.event.time).max()?.parse().ok()?;
     Some(time.as_duration().as_secs_f64())
 }

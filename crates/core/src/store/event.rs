@@ -145,10 +145,9 @@ impl Part {
     }
 
     pub fn checkpoint(self) -> Option<Name> {
-        if let Self::Checkpoint { id, .. } = self {
-            Some(id)
-        } else {
-            None
+        match self {
+            Self::Checkpoint { id, .. } => Some(id),
+            _ => None,
         }
     }
 }

@@ -12,6 +12,7 @@ mod watcher;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use itertools::Itertools;
 use runjury_model::Name;
 
 use self::error::Cause;
@@ -67,10 +68,7 @@ fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries?,
     };
-    let mut paths = Vec::new();
-    for entry in entries {
-        paths.push(entry?.path());
-    }
+    let mut paths: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect()?;
     paths.sort();
     Ok(paths)
 }

@@ -7,7 +7,7 @@ use runjury_model::QuestionId;
 use ustr::UstrSet;
 
 use super::error::Cause;
-use super::file::{self, Contents};
+use super::file;
 use super::{Event, Store, StoreError};
 
 /// The wait before a last repair. A command may still be moving the file, and a new one would be in its way.
@@ -113,23 +113,18 @@ impl StoreWriter {
 
     /// Learns what the file holds now.
     fn read(&mut self) -> Result<(), Cause> {
-        let Contents {
-            reviewer,
-            ids,
-            events,
-            read_error,
-        } = file::read_own(&self.store.own_file(), &self.known)?;
-        if let Some(owner) = reviewer
+        let contents = file::read_own(&self.store.own_file(), &self.known)?;
+        if let Some(owner) = contents.reviewer
             && owner != self.store.reviewer
         {
             return Err(Cause::OtherReviewer { owner });
         }
-        for event in events {
+        for event in contents.events {
             self.remember(event);
         }
-        match read_error {
+        match contents.read_error {
             // An event that this version cannot decode harms no other, and the watcher reports it.
-            None | Some(Cause::UnreadableEvents { .. }) => self.on_disk = ids,
+            None | Some(Cause::UnreadableEvents { .. }) => self.on_disk = contents.ids,
             Some(cause) => return Err(cause),
         }
         Ok(())
@@ -137,12 +132,8 @@ impl StoreWriter {
 
     /// The events that are not on disk, oldest first.
     fn missing(&self) -> Vec<Event> {
-        let mut missing: Vec<_> = self
-            .events
-            .iter()
-            .filter(|event| !self.on_disk.contains(&event.id))
-            .cloned()
-            .collect();
+        let is_missing = |event: &&Event| !self.on_disk.contains(&event.id);
+        let mut missing = Vec::from_iter(self.events.iter().filter(is_missing).cloned());
         missing.sort_by(|a, b| a.time.cmp(&b.time));
         missing
     }

@@ -72,16 +72,12 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>)
     let mut mappings = Vec::new();
     for table in std::mem::take(&mut own.mapping) {
         let start = table.span().start;
-        mappings.push(
-            Mapping::from_table(table.into_inner(), folder)
-                .map_err(|why| TomlError::new(start, why))?,
-        );
+        let mapping = Mapping::from_table(table.into_inner(), folder);
+        mappings.push(mapping.map_err(|why| TomlError::new(start, why))?);
     }
     for named in &mut own.materials {
-        for path in [&mut named.policy, &mut named.database, &mut named.script]
-            .into_iter()
-            .flatten()
-        {
+        let paths = [&mut named.policy, &mut named.database, &mut named.script];
+        for path in paths.into_iter().flatten() {
             *path = folder.join(&path);
         }
     }
@@ -90,18 +86,12 @@ pub(super) fn read(text: &str, folder: &Path) -> Result<(Settings, Vec<Mapping>)
 
 fn settings(own: StudyFile, text: &str) -> Result<Settings, TomlError> {
     let base = own.base()?;
-    let JudgeCriteria {
-        bar,
-        precision,
-        epsilon,
-        accuracy,
-    } = own.judges;
     for (name, share) in [
         ("tune", own.split.tune),
-        ("bar", bar),
-        ("precision", precision),
-        ("epsilon", epsilon),
-        ("accuracy", accuracy),
+        ("bar", own.judges.bar),
+        ("precision", own.judges.precision),
+        ("epsilon", own.judges.epsilon),
+        ("accuracy", own.judges.accuracy),
     ] {
         if !(0.0..=1.0).contains(&share) {
             return Err(TomlError::new(
@@ -133,15 +123,11 @@ fn settings(own: StudyFile, text: &str) -> Result<Settings, TomlError> {
 impl StudyFile {
     fn read(text: &str) -> Result<Self, TomlError> {
         // Checked first, since a newer file may have fields that would be refused with a less useful message.
-        let version = text
-            .parse::<toml::Table>()?
-            .get("version")
-            .and_then(toml::Value::as_integer);
+        let table: toml::Table = text.parse()?;
+        let version = table.get("version").and_then(toml::Value::as_integer);
         if version > Some(VERSION) {
-            return Err(TomlError::new(
-                text.find("version").unwrap_or(0),
-                "this study needs a newer runjury",
-            ));
+            let offset = text.find("version").unwrap_or(0);
+            return Err(TomlError::new(offset, "this study needs a newer runjury"));
         }
         Ok(toml::from_str(text)?)
     }
@@ -149,32 +135,21 @@ impl StudyFile {
     /// The built-in codebook that this file adds to. With no modes at all, it gets the default ones.
     fn base(&self) -> Result<Self, TomlError> {
         let Some(name) = &self.codebook else {
-            let failure_modes = if self.failure_modes.is_empty() {
-                Self::read(CODEBOOKS[0].1)?.failure_modes
-            } else {
-                Vec::new()
-            };
-            return Ok(Self {
-                failure_modes,
-                ..Self::default()
-            });
+            let mut base = Self::default();
+            if self.failure_modes.is_empty() {
+                base.failure_modes = Self::read(CODEBOOKS[0].1)?.failure_modes;
+            }
+            return Ok(base);
         };
-        match CODEBOOKS
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name.get_ref().trim()))
-        {
-            Some((_, text)) => Self::read(text),
-            None => {
-                let known = CODEBOOKS.map(|(name, _)| name).join(", ");
-                Err(TomlError::new(
-                    name.span().start,
-                    format!(
-                        "there is no codebook {:?}; choose from {known}",
-                        name.get_ref()
-                    ),
-                ))
+        let typed = name.get_ref();
+        for (known, text) in CODEBOOKS {
+            if known.eq_ignore_ascii_case(typed.trim()) {
+                return Self::read(text);
             }
         }
+        let known = CODEBOOKS.map(|(name, _)| name).join(", ");
+        let message = format!("there is no codebook {typed:?}; choose from {known}");
+        Err(TomlError::new(name.span().start, message))
     }
 }
 
@@ -185,18 +160,13 @@ fn failure_modes(base: Vec<ModeEntry>, own: Vec<ModeEntry>) -> Result<Vec<Failur
         let mut taken = vec!["none".into()];
         for entry in entries {
             let id = take_id(&entry.id, &mut taken)?.to_lowercase();
+            let name = entry.name.filter(|name| !name.trim().is_empty());
+            let includes = entry.includes.iter();
             let mode = FailureMode {
-                name: entry
-                    .name
-                    .filter(|name| !name.trim().is_empty())
-                    .unwrap_or_else(|| id.replace('_', " ")),
+                name: name.unwrap_or_else(|| id.replace('_', " ")),
                 id: id.into(),
                 definition: entry.definition,
-                includes: entry
-                    .includes
-                    .iter()
-                    .map(|id| id.trim().to_lowercase().into())
-                    .collect(),
+                includes: includes.map(|id| id.trim().to_lowercase().into()).collect(),
             };
             match modes.iter_mut().find(|known| known.id == mode.id) {
                 Some(known) => *known = mode,
@@ -292,16 +262,14 @@ impl QuestionEntry {
     }
 
     fn scale(&self) -> Result<Scale, &'static str> {
-        let kind = self
-            .kind
-            .as_ref()
-            .map(|kind| kind.trim().to_lowercase().replace(['/', '-', ' '], "_"));
-        match (kind.as_deref(), self.min, self.max) {
-            (Some("yes_no"), ..) => Ok(Scale::categories(&["no", "yes"])),
-            (Some("choice"), ..) => Ok(Scale::Categories(self.labels()?)),
-            (Some("scale"), ..) => Ok(Scale::Ordered(self.labels()?)),
-            (Some("number"), Some(min), Some(max)) if min < max => Ok(Scale::Number { min, max }),
-            (Some("number"), ..) => Err("needs a min and a larger max"),
+        let kind = self.kind.as_deref().unwrap_or_default();
+        let kind = kind.trim().to_lowercase().replace(['/', '-', ' '], "_");
+        match (kind.as_str(), self.min, self.max) {
+            ("yes_no", ..) => Ok(Scale::categories(&["no", "yes"])),
+            ("choice", ..) => Ok(Scale::Categories(self.labels()?)),
+            ("scale", ..) => Ok(Scale::Ordered(self.labels()?)),
+            ("number", Some(min), Some(max)) if min < max => Ok(Scale::Number { min, max }),
+            ("number", ..) => Err("needs a min and a larger max"),
             _ => Err("needs a kind: yes_no, choice, scale or number"),
         }
     }
@@ -309,11 +277,10 @@ impl QuestionEntry {
     fn labels(&self) -> Result<Vec<Name>, &'static str> {
         let mut labels = Vec::new();
         for typed in &self.labels {
-            let label = Scale::spelling(
-                &typed
-                    .as_str()
-                    .map_or_else(|| typed.to_string(), str::to_owned),
-            );
+            let label = match typed.as_str() {
+                Some(text) => Scale::spelling(text),
+                None => Scale::spelling(&typed.to_string()),
+            };
             if labels.contains(&label) {
                 return Err("lists a label twice");
             }
@@ -326,15 +293,11 @@ impl QuestionEntry {
     }
 
     fn about(&self) -> Result<About, &'static str> {
-        match self
-            .about
-            .as_ref()
-            .map(|about| about.trim().to_lowercase())
-            .as_deref()
-        {
-            None | Some("run") => Ok(About::Run),
-            Some("task") => Ok(About::Task),
-            Some(_) => Err("must be about \"run\" or \"task\""),
+        let about = self.about.as_deref().unwrap_or("run");
+        match about.trim().to_lowercase().as_str() {
+            "run" => Ok(About::Run),
+            "task" => Ok(About::Task),
+            _ => Err("must be about \"run\" or \"task\""),
         }
     }
 }

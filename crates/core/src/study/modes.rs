@@ -55,15 +55,9 @@ impl ModeFile {
     }
 
     fn text(&self) -> Result<String> {
+        let absent = [io::ErrorKind::NotFound, io::ErrorKind::NotADirectory];
         match read_text(&self.0) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                ) =>
-            {
-                Ok(String::new())
-            }
+            Err(error) if absent.contains(&error.kind()) => Ok(String::new()),
             read => read.with_context(|| format!("cannot read {}", self.0.display())),
         }
     }
@@ -126,11 +120,8 @@ impl Draft {
         self.spell_out_defaults()?;
         Ok(Some(match change {
             ModeChange::Add(mode) => {
-                if self
-                    .codebook
-                    .mode(self.codebook.current_mode(mode.id))
-                    .is_some()
-                {
+                let current = self.codebook.current_mode(mode.id);
+                if self.codebook.mode(current).is_some() {
                     return Ok(None);
                 }
                 self.append(&mode)?;
@@ -148,17 +139,13 @@ impl Draft {
             ModeChange::Rename { mode, name } => {
                 ensure!(!name.trim().is_empty(), "a mode needs a name");
                 self.set(mode, "name", name.trim())?;
-                ModeChange::Rename {
-                    mode,
-                    name: self.mode(mode)?.name,
-                }
+                let name = self.mode(mode)?.name;
+                ModeChange::Rename { mode, name }
             }
             ModeChange::Redefine { mode, definition } => {
                 self.set(mode, "definition", definition.trim())?;
-                ModeChange::Redefine {
-                    mode,
-                    definition: self.mode(mode)?.definition,
-                }
+                let definition = self.mode(mode)?.definition;
+                ModeChange::Redefine { mode, definition }
             }
             ModeChange::Merge { mode, into } => {
                 self.mode(mode)?;
@@ -207,14 +194,16 @@ impl Draft {
             .context("failure_modes must be a list of tables")
     }
 
+    /// The comments and white space after the last table.
+    fn trailing(&self) -> String {
+        self.document.trailing().as_str().unwrap_or_default().into()
+    }
+
     /// Adds an entry. The first goes below the trailing comments, which may be disabled settings of the table above.
     fn append(&mut self, mode: &FailureMode) -> Result<()> {
         let mut entry = entry_of(mode);
         if self.entries()?.is_empty() {
-            entry.decor_mut().set_prefix(format!(
-                "{}\n",
-                self.document.trailing().as_str().unwrap_or_default()
-            ));
+            entry.decor_mut().set_prefix(self.trailing() + "\n");
             self.document.set_trailing("");
         }
         self.entries()?.push(entry);
@@ -224,12 +213,8 @@ impl Draft {
     /// Removes a mode's entry, keeping the comments above it.
     fn remove(&mut self, id: Name) -> Result<()> {
         let above = |entry: &Table| {
-            entry
-                .decor()
-                .prefix()
-                .and_then(|prefix| prefix.as_str())
-                .unwrap_or("\n")
-                .to_owned()
+            let prefix = entry.decor().prefix().and_then(|prefix| prefix.as_str());
+            prefix.unwrap_or("\n").to_owned()
         };
         let entries = self.entries()?;
         let Some(at) = entries.iter().position(|entry| has_id(entry, id)) else {
@@ -245,15 +230,7 @@ impl Draft {
                 let own = above(next);
                 next.decor_mut().set_prefix(comments + &own);
             }
-            None => {
-                let own = self
-                    .document
-                    .trailing()
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned();
-                self.document.set_trailing(comments + &own);
-            }
+            None => self.document.set_trailing(comments + &self.trailing()),
         }
         Ok(())
     }
@@ -282,10 +259,8 @@ impl Draft {
     }
 
     fn includes(&mut self, id: Name) -> Result<&mut Array> {
-        let includes = self
-            .entry(id)?
-            .entry("includes")
-            .or_insert(value(Array::new()));
+        let entry = self.entry(id)?;
+        let includes = entry.entry("includes").or_insert(value(Array::new()));
         includes
             .as_array_mut()
             .context("includes must be a list of ids")
@@ -293,10 +268,8 @@ impl Draft {
 }
 
 fn has_id(entry: &Table, id: Name) -> bool {
-    entry
-        .get("id")
-        .and_then(Item::as_str)
-        .is_some_and(|own| own.trim().to_lowercase() == id.as_str())
+    let own = entry.get("id").and_then(Item::as_str);
+    own.is_some_and(|own| own.trim().to_lowercase() == id.as_str())
 }
 
 fn entry_of(mode: &FailureMode) -> Table {

@@ -20,26 +20,16 @@ impl TomlError {
 
     /// As an error that names the file and the line.
     pub fn located(self, path: &Path, text: &str) -> anyhow::Error {
-        let lines_before = text
-            .bytes()
-            .take(self.offset)
-            .filter(|&byte| byte == b'\n')
-            .count();
-        let has_curly_quote = text
-            .lines()
-            .nth(lines_before)
-            .is_some_and(|line| line.contains(['“', '”']));
-        let hint = if has_curly_quote {
+        let before = text.bytes().take(self.offset);
+        let lines_before = before.filter(|&byte| byte == b'\n').count();
+        let line = text.lines().nth(lines_before).unwrap_or_default();
+        let hint = if line.contains(['“', '”']) {
             " (use straight quotes, not curly ones)"
         } else {
             ""
         };
-        anyhow!(
-            "{}:{}: {}{hint}",
-            path.display(),
-            lines_before + 1,
-            self.message.trim_end()
-        )
+        let message = self.message.trim_end();
+        anyhow!("{}:{}: {message}{hint}", path.display(), lines_before + 1)
     }
 }
 

@@ -18,7 +18,7 @@ const SEARCHED_BYTES: usize = 16 << 20;
 
 impl Scanner<'_> {
     pub(super) fn archive(&self, content: &Content) -> anyhow::Result<Scan> {
-        let mut archive = Archive::open(&self.reader.files[self.file], content.limits)?;
+        let mut archive = Archive::open(self.input(), content.limits)?;
         let names = archive.names();
         if names.iter().any(|name| name == "xl/workbook.xml") {
             let grids = Grid::of_workbook(&content.read_all()?).map_err(io::Error::other)?;
@@ -54,7 +54,7 @@ impl Scanner<'_> {
     }
 
     fn table(&self, grid: &Grid) -> Option<Scan> {
-        let table = ratings_file::Header::find(grid, self.reader.files[self.file].named)?
+        let table = ratings_file::Header::find(grid, self.input().named)?
             .read(&self.reader.settings.codebook);
         Some(Scan {
             ratings: table.ratings,
@@ -76,13 +76,12 @@ impl Scanner<'_> {
                 Note::unfamiliar(advice)
             }));
         }
-        let is_json =
-            ["json", "jsonl", "ndjson", "traj"].contains(&extension(self.input()).as_str());
+        let ending = extension(self.input());
+        let is_json = ["json", "jsonl", "ndjson", "traj"].contains(&ending.as_str());
         if opening.trim_end_matches('\0').contains('\0') {
             let looks_like =
                 "a binary file, or UTF-16 with no byte-order mark (pass --encoding utf-16le)";
-            let is_damaged =
-                is_json || ["parquet", "eval"].contains(&extension(self.input()).as_str());
+            let is_damaged = is_json || ["parquet", "eval"].contains(&ending.as_str());
             return Ok(if is_damaged {
                 Scan::with_note(Note::skipped(format!("this is {looks_like}")))
             } else {
@@ -106,12 +105,10 @@ impl Scanner<'_> {
         let first_line = opening.trim_start().lines().next().unwrap_or_default();
         let start = text::fit(&text::clean_line(first_line, 60), 60);
         if is_json {
-            let line = 1 + opening[..opening.len() - opening.trim_start().len()]
-                .matches('\n')
-                .count();
-            return Ok(Scan::with_note(
-                Note::skipped(format!("not valid JSON: it starts {start:?}")).at(line as u64),
-            ));
+            let blank = &opening[..opening.len() - opening.trim_start().len()];
+            let line = 1 + blank.matches('\n').count() as u64;
+            let note = Note::skipped(format!("not valid JSON: it starts {start:?}"));
+            return Ok(Scan::with_note(note.at(line)));
         }
         if str::from_utf8(head).is_err_and(|error| error.error_len().is_some()) {
             return Ok(Scan::unrecognised(&source::NotUtf8.to_string()));
@@ -151,9 +148,7 @@ impl Scanner<'_> {
         let bytes = content.read_all()?;
         Ok(match source::decode(&bytes) {
             Ok(text) => self.table(&Grid::of_text(text, delimiter)),
-            Err(error) => Some(Scan::with_note(Note::skipped(format_args!(
-                "this is {error}"
-            )))),
+            Err(error) => Some(Scan::with_note(Note::skipped(format!("this is {error}")))),
         })
     }
 }

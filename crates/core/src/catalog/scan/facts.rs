@@ -67,7 +67,7 @@ pub struct ResumePoint {
 }
 
 /// A file's records that are in no known format, described by the first of them.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct UnrecognisedRecords {
     pub(super) line: u64,
     pub(super) looks_like: String,
@@ -89,16 +89,19 @@ impl Scan {
 
     pub(super) fn unrecognised(looks_like: &str) -> Self {
         let unrecognised = UnrecognisedRecords {
-            line: 0,
             looks_like: looks_like.into(),
-            advice: None,
             uncounted: 1,
-            has_log_lines: false,
+            ..UnrecognisedRecords::default()
         };
         Self {
             unrecognised: Some(unrecognised),
             ..Self::default()
         }
+    }
+
+    /// A mapping that might read the records that are in no known format.
+    pub fn advice(&self) -> Option<&str> {
+        self.unrecognised.as_ref()?.advice.as_deref()
     }
 
     pub fn is_recognised(&self) -> bool {
@@ -137,7 +140,7 @@ impl Scan {
             };
             return;
         }
-        let is_expected = file.named || holds_data(file);
+        let is_expected = file.named || DATA_EXTENSIONS.contains(&extension(file).as_str());
         self.notes.sort_by_key(|note| note.line);
         // One fault derails the splitting into records, so only the first is reported.
         if let Some(fault) = self.notes.iter().find(|note| is_fault(note)).cloned()
@@ -158,10 +161,8 @@ impl Scan {
             self.status = FileStatus::Unrecognised;
             if file.named {
                 let advice = unrecognised.advice.as_deref().unwrap_or(MAPPING_ADVICE);
-                self.notes.push(Note::new(
-                    Severity::Error,
-                    format!("this is {}; {advice}", unrecognised.looks_like),
-                ));
+                let message = format!("this is {}; {advice}", unrecognised.looks_like);
+                self.notes.push(Note::new(Severity::Error, message));
                 unrecognised.uncounted -= 1;
             }
         } else {
@@ -188,19 +189,11 @@ impl Scan {
 
 /// A file's extension in lower case, ignoring a compression extension such as `.gz`.
 pub(super) fn extension(file: &InputFile) -> String {
-    let name = file
-        .shown
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
+    let name = file.shown.file_name().unwrap_or_default();
+    let name = name.to_string_lossy().to_lowercase();
     let mut endings = name.rsplit('.').take(name.matches('.').count());
     endings
         .find(|extension| !["gz", "zst", "zstd"].contains(extension))
         .unwrap_or_default()
         .into()
-}
-
-fn holds_data(file: &InputFile) -> bool {
-    DATA_EXTENSIONS.contains(&extension(file).as_str())
 }

@@ -6,7 +6,7 @@ mod records;
 mod suites;
 mod tables;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use runjury_import as import;
 use runjury_import::source::table::PARQUET_MARK;
@@ -18,31 +18,33 @@ use runjury_model::{Name, Note, UnjoinedRating};
 pub use self::facts::FileStatus;
 use self::facts::UnrecognisedRecords;
 pub(super) use self::facts::{ResumePoint, Scan};
-use super::reader::{Identity, Reader};
+use super::reader::{Identity, Reader, locked};
 use super::records::HEAD_BYTES;
 use super::summary::{Locator, Summary, Unit};
+
+/// A progress callback, given each batch's runs and its length in bytes.
+pub(super) type Report<'a> = &'a (dyn Fn(&[Arc<Summary>], u64) + Sync);
 
 /// Reads one file.
 pub(super) struct Scanner<'a> {
     reader: &'a Reader,
     file: usize,
     siblings: Mutex<Vec<Sibling>>,
-    /// A progress callback, given each batch's runs and its length in bytes.
-    report: &'a (dyn Fn(&[Arc<Summary>], u64) + Sync),
+    report: Report<'a>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn scan(
-        reader: &'a Reader,
-        file: usize,
-        report: &'a (dyn Fn(&[Arc<Summary>], u64) + Sync),
-    ) -> Scan {
-        let scanner = Self {
+    fn new(reader: &'a Reader, file: usize, report: Report<'a>) -> Self {
+        Self {
             reader,
             file,
             siblings: Mutex::default(),
             report,
-        };
+        }
+    }
+
+    pub fn scan(reader: &'a Reader, file: usize, report: Report<'a>) -> Scan {
+        let scanner = Self::new(reader, file, report);
         let mut scan = scanner.read().unwrap_or_else(|error| {
             Scan::with_note(Note::of_error(error.context("cannot be read")))
         });
@@ -58,12 +60,7 @@ impl<'a> Scanner<'a> {
         earlier: &ResumePoint,
         format: Name,
     ) -> Option<Scan> {
-        let scanner = Self {
-            reader,
-            file,
-            siblings: Mutex::default(),
-            report: &|_, _| {},
-        };
+        let scanner = Self::new(reader, file, &|_, _| {});
         let content = reader.content(file).ok()?;
         if content.is_decoded() || !earlier.bookmark.edges_match(&content).ok()? {
             return None;
@@ -79,11 +76,9 @@ impl<'a> Scanner<'a> {
         });
         scan.conclude(scanner.input());
         let mut suites = earlier.suites.clone();
-        suites.extend(
-            suites::hinted_suites(&scan.runs)
-                .into_iter()
-                .filter(|suite| !earlier.suites.contains(suite)),
-        );
+        let mut hinted = suites::hinted_suites(&scan.runs);
+        hinted.retain(|suite| !earlier.suites.contains(suite));
+        suites.extend(hinted);
         (import::suite_of_file(&suites) == import::suite_of_file(&earlier.suites))
             .then(|| scanner.finish(scan, suites))
     }
@@ -95,10 +90,7 @@ impl<'a> Scanner<'a> {
         } else if let Some(resume_point) = &mut scan.resume_point {
             resume_point.suites = suites;
         }
-        scan.siblings = self
-            .siblings
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        scan.siblings = std::mem::take(&mut *locked(&self.siblings));
         scan
     }
 
@@ -172,12 +164,9 @@ impl<'a> Scanner<'a> {
             scan.runs.push(Arc::new(summary));
         }
         scan.tasks.extend(imported.tasks);
-        scan.ratings.extend(
-            imported
-                .ratings
-                .into_iter()
-                .map(|rating| UnjoinedRating { line, ..rating }),
-        );
+        for rating in imported.ratings {
+            scan.ratings.push(UnjoinedRating { line, ..rating });
+        }
         scan.notes
             .extend(imported.notes.into_iter().map(|note| note.at(line)));
     }
@@ -189,8 +178,7 @@ impl<'a> Scanner<'a> {
                 line,
                 looks_like: import::describe(record),
                 advice: runjury_import::suggest_mapping(record),
-                uncounted: 0,
-                has_log_lines: false,
+                ..UnrecognisedRecords::default()
             });
         unrecognised.uncounted += 1;
         unrecognised.has_log_lines =

@@ -24,12 +24,10 @@ impl Scanner<'_> {
                     Some(fault) if matches!(unit, Unit::Row(..)) => {
                         scan.notes.push(Note::skipped(fault).at(span.line))
                     }
-                    _ => self.import_record(
-                        &mut scan,
-                        document.root(),
-                        header,
-                        self.locator(unit, bytes, false),
-                    ),
+                    _ => {
+                        let locator = self.locator(unit, bytes, false);
+                        self.import_record(&mut scan, document.root(), header, locator);
+                    }
                 }
             }
         }
@@ -38,10 +36,8 @@ impl Scanner<'_> {
 
     fn finish_batch(&self, batch: &Batch, mut scan: Scan) -> Scan {
         scan.notes.extend(batch.fault.clone());
-        (self.report)(
-            &scan.runs,
-            batch.spans.iter().map(|span| span.length as u64).sum(),
-        );
+        let bytes = batch.spans.iter().map(|span| span.length as u64).sum();
+        (self.report)(&scan.runs, bytes);
         scan
     }
 
@@ -57,10 +53,8 @@ impl Scanner<'_> {
             .map(|(at, batch)| (at, self.batch(&batch, header, &unit)))
             .collect();
         parts.sort_unstable_by_key(|(at, _)| *at);
-        parts
-            .into_iter()
-            .map(|(_, part)| part)
-            .fold(Scan::default(), Scan::join)
+        let scans = parts.into_iter().map(|(_, part)| part);
+        scans.fold(Scan::default(), Scan::join)
     }
 
     /// A fast path for a small file of one valid object. It skips splitting, which matters with thousands of files.
@@ -73,15 +67,12 @@ impl Scanner<'_> {
         if Format::is_log(&[document.root()], &self.origin(true)) {
             return None;
         }
-        let locator = self.locator(
-            Unit::Record(Span {
-                offset: 0,
-                length: bytes.len(),
-                line: 1,
-            }),
-            bytes,
-            true,
-        );
+        let span = Span {
+            offset: 0,
+            length: bytes.len(),
+            line: 1,
+        };
+        let locator = self.locator(Unit::Record(span), bytes, true);
         let mut scan = Scan::default();
         self.import_record(&mut scan, document.root(), Node::default(), locator);
         (self.report)(&scan.runs, bytes.len() as u64);
@@ -98,16 +89,12 @@ impl Scanner<'_> {
             return Scan::default();
         };
         let mut scan = Scan::default();
-        let parsed: Vec<_> = first
-            .records()
-            .filter_map(|(span, bytes)| {
-                Some((
-                    span,
-                    bytes,
-                    reader::parse(bytes, span.line, &mut scan.notes)?,
-                ))
-            })
-            .collect();
+        let mut parsed = Vec::new();
+        for (span, bytes) in first.records() {
+            if let Some(document) = reader::parse(bytes, span.line, &mut scan.notes) {
+                parsed.push((span, bytes, document));
+            }
+        }
         let roots: Vec<_> = parsed
             .iter()
             .take(200)
@@ -132,12 +119,8 @@ impl Scanner<'_> {
             suites: Vec::new(),
         });
         // A log may begin with any number of lines from something else.
-        if !scan.is_recognised()
-            && scan
-                .unrecognised
-                .as_ref()
-                .is_some_and(|unrecognised| unrecognised.has_log_lines)
-        {
+        let unrecognised = scan.unrecognised.as_ref();
+        if !scan.is_recognised() && unrecognised.is_some_and(|records| records.has_log_lines) {
             return self.log(content);
         }
         scan

@@ -8,12 +8,9 @@ use runjury_model::Name;
 use crate::catalog::summary::Summary;
 
 pub(super) fn hinted_suites(runs: &[Arc<Summary>]) -> Vec<Name> {
-    Vec::from_iter(
-        runs.iter()
-            .filter(|run| !run.is_native())
-            .map(|run| run.head.key.suite)
-            .collect::<ustr::UstrSet>(),
-    )
+    let hinting = runs.iter().filter(|run| !run.is_native());
+    let suites: ustr::UstrSet = hinting.map(|run| run.head.key.suite).collect();
+    Vec::from_iter(suites)
 }
 
 /// Gives the runs of one file the suite that the hints in it name together.

@@ -38,10 +38,7 @@ fn every_way_of_storing_two_runs_reads_the_same() {
         );
         assert_eq!(catalog.fingerprint(RunIndex::new(1)).unwrap(), clean);
         assert_eq!(
-            catalog.open(RunIndex::new(1)).unwrap().steps[0]
-                .call()
-                .unwrap()
-                .result_text(),
+            open(&catalog, 1).steps[0].call().unwrap().result_text(),
             "退款"
         );
     }
@@ -67,11 +64,8 @@ fn a_stated_encoding_overrides_the_guess() {
 
 #[test]
 fn a_bad_record_costs_only_itself() {
-    let (a, b, deep) = (
-        record("a"),
-        record("b"),
-        format!("{{\"task\": {}", "[".repeat(500)),
-    );
+    let (a, b) = (record("a"), record("b"));
+    let deep = format!("{{\"task\": {}", "[".repeat(500));
     for (text, problem) in [
         (
             format!("{a}\n{{\"task\": oops}}\n{b}\n"),
@@ -209,13 +203,8 @@ fn the_cache_never_serves_a_stale_answer() {
 #[test]
 fn a_large_file_comes_back_from_the_cache_whole() {
     let (folder, home) = (Folder::with(&[]), Folder::with(&[]));
-    write_settled(
-        &folder,
-        "a.jsonl",
-        &(0..1200)
-            .map(|n| record(&n.to_string()) + "\n")
-            .collect::<String>(),
-    );
+    let text: String = (0..1200).map(|n| record(&n.to_string()) + "\n").collect();
+    write_settled(&folder, "a.jsonl", &text);
     let loader = Loader {
         cache: Some(home.path().join("scans.db")),
         ..loader(folder.path())
@@ -223,25 +212,15 @@ fn a_large_file_comes_back_from_the_cache_whole() {
     let cold = loader.load(&|_| {});
     // The file is taken away once it has been found, so only the cache can tell what it holds.
     let emptied = Folder::with(&[]);
+    let [here, away] = [&folder, &emptied].map(|folder| folder.path().join("a.jsonl"));
     let cached = loader.load(&|progress| {
         if let Progress::Started(_) = progress {
-            fs::rename(
-                folder.path().join("a.jsonl"),
-                emptied.path().join("a.jsonl"),
-            )
-            .unwrap();
+            fs::rename(&here, &away).unwrap();
         }
     });
-    fs::rename(
-        emptied.path().join("a.jsonl"),
-        folder.path().join("a.jsonl"),
-    )
-    .unwrap();
+    fs::rename(&away, &here).unwrap();
     assert_eq!(
-        (
-            ids(&cached),
-            cached.open(RunIndex::new(1199)).unwrap().head.key.id
-        ),
+        (ids(&cached), open(&cached, 1199).head.key.id),
         (ids(&cold), "1199".into())
     );
 }
@@ -262,12 +241,8 @@ fn every_file_is_accounted_for() {
         ("g.py", "{'a': 1}"),
     ]);
     let catalog = folder.load();
-    let files = Vec::from_iter(
-        catalog
-            .files
-            .iter()
-            .map(|file| (file.status.name(), file.runs, file.unread)),
-    );
+    let account = |file: &FileReport| (file.status.name(), file.runs, file.unread);
+    let files = catalog.files.iter().map(account).collect_vec();
     assert_eq!(
         files,
         [
@@ -286,12 +261,8 @@ fn every_file_is_accounted_for() {
 #[test]
 fn unrecognised_files_are_skipped_input_when_alone_or_strict() {
     let severity = |loader: Loader| {
-        loader
-            .load(&|_| {})
-            .problems
-            .iter()
-            .map(|problem| problem.severity)
-            .max()
+        let problems = loader.load(&|_| {}).problems;
+        problems.iter().map(|problem| problem.severity).max()
     };
     let folder = Folder::with(&[("x.json", "{}")]);
     assert_eq!(severity(loader(folder.path())), Some(Severity::Skipped));

@@ -8,12 +8,12 @@ use super::*;
 /// All that a catalog says, in an order that does not depend on its indexes.
 fn contents(catalog: &Catalog) -> Vec<String> {
     let run = |(index, run): (RunIndex, &Summary)| {
-        let ratings = Vec::from_iter(
-            run.head
-                .ratings
-                .iter()
-                .map(|rating| format!("{}={}", rating.rater.name, rating.value)),
-        );
+        let ratings = run
+            .head
+            .ratings
+            .iter()
+            .map(|rating| format!("{}={}", rating.rater.name, rating.value))
+            .collect_vec();
         let steps = catalog.open(index).unwrap().steps;
         format!(
             "{} at {} {ratings:?} {:?} {steps:?}",
@@ -23,21 +23,17 @@ fn contents(catalog: &Catalog) -> Vec<String> {
         )
     };
     let mut contents = Vec::from_iter(catalog.summaries().map(run));
-    contents.extend(
-        catalog
-            .tasks
-            .iter()
-            .map(|task| format!("{} {} {}", task.key, task.revision, task.runs.len())),
-    );
-    let mut others = Vec::from_iter(
-        catalog
-            .files
-            .iter()
-            .map(|file| format!("{file:?}"))
-            .chain(catalog.problems.iter().map(Problem::to_string)),
-    );
-    others.sort();
-    contents.extend(others);
+    for task in catalog.tasks.iter() {
+        contents.push(format!(
+            "{} {} {}",
+            task.key,
+            task.revision,
+            task.runs.len()
+        ));
+    }
+    let files = catalog.files.iter().map(|file| format!("{file:?}"));
+    let problems = catalog.problems.iter().map(Problem::to_string);
+    contents.extend(files.chain(problems).sorted());
     contents
 }
 

@@ -104,12 +104,7 @@ fn a_reference_run_is_the_plan_and_gives_the_answer() {
     let catalog = folder.load();
     assert_eq!(catalog.runs[0].diverges(), Some(true));
     assert_eq!(
-        catalog
-            .open(RunIndex::new(0))
-            .unwrap()
-            .task
-            .expected_answer
-            .as_deref(),
+        open(&catalog, 0).task.expected_answer.as_deref(),
         Some("Paid.")
     );
 }
@@ -127,7 +122,7 @@ fn a_tau2_run_is_compared_with_the_actions_that_it_was_scored_on() {
     )]);
     let catalog = folder.load();
     assert_eq!(
-        catalog.open(RunIndex::new(0)).unwrap().task.plan.unwrap()[0].choices[0].tool,
+        open(&catalog, 0).task.plan.unwrap()[0].choices[0].tool,
         "cancel"
     );
     assert!(problems(&catalog).contains("scored on other actions"));

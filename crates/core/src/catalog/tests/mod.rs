@@ -12,10 +12,9 @@ fn record(task: &str) -> String {
 }
 
 fn ids(catalog: &Catalog) -> String {
-    catalog
-        .runs
-        .iter()
-        .map(|run| run.id.as_str())
-        .collect::<Vec<_>>()
-        .join(" ")
+    catalog.runs.iter().map(|run| run.id).join(" ")
+}
+
+fn open(catalog: &Catalog, position: usize) -> Run {
+    catalog.open(RunIndex::new(position)).unwrap()
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use runjury_model::{Name, QuestionId, RaterId, verdict};
 
 use super::{Design, Draw, Drawn, FILE_NAME, Sample, Team, VERSION};
@@ -31,11 +32,8 @@ impl Sample {
         size: Size,
         team: Team,
     ) -> Result<usize> {
-        let earlier = match population
-            .first()
-            .context("there is nothing to draw from")?
-            .kind()
-        {
+        let first = population.first();
+        let earlier = match first.context("there is nothing to draw from")?.kind() {
             ItemKind::Run => &mut self.runs,
             ItemKind::Task => &mut self.tasks,
         };
@@ -78,17 +76,14 @@ impl Draw {
     /// stored, so later changes to the verdicts do not affect it.
     fn split_cohorts_by_verdict(&mut self, data: &Dataset, population: &[Item], judge: RaterId) {
         let verdict = |&item: &Item| {
-            (
-                self.design.short_id(data, item),
-                data.ratings(item).answer_by(judge, QuestionId::Outcome),
-            )
+            let verdict = outcome_by(data, item, judge);
+            (self.design.short_id(data, item), verdict)
         };
         let verdicts: HashMap<String, Option<Name>> = population.iter().map(verdict).collect();
         let mut parts: BTreeMap<(usize, Option<Name>), String> = BTreeMap::new();
         for (short_id, cohort) in BTreeMap::from_iter(self.cohorts()) {
-            *parts
-                .entry((cohort, verdicts.get(&short_id).copied().flatten()))
-                .or_default() += &short_id;
+            let verdict = verdicts.get(&short_id).copied().flatten();
+            *parts.entry((cohort, verdict)).or_default() += &short_id;
         }
         self.cohorts = parts.into_values().collect();
         self.judges.insert(judge.name().into());
@@ -96,12 +91,8 @@ impl Draw {
 
     fn stratify(&self, data: &Dataset, population: &[Item]) -> Result<Vec<Vec<Item>>> {
         let known = Vocabulary::of_groupings(data);
-        let fields: Vec<Field> = self
-            .design
-            .strata
-            .iter()
-            .map(|name| known.find(name))
-            .collect::<Result<_>>()?;
+        let names = self.design.strata.iter();
+        let fields: Vec<Field> = names.map(|name| known.find(name)).try_collect()?;
         let cohorts = self.cohorts();
 
         let mut strata: BTreeMap<_, Vec<Item>> = BTreeMap::new();
@@ -128,24 +119,18 @@ impl Draw {
             located.filter_map(|(at, item)| Some((item?, at))).collect();
         for items in &mut strata {
             items.sort_by_cached_key(|&item| {
-                (
-                    !earlier.contains_key(&item),
-                    self.design.draw_key(data, item),
-                )
+                let is_new = !earlier.contains_key(&item);
+                (is_new, self.design.draw_key(data, item))
             });
         }
-        let had = Vec::from_iter(
-            strata
-                .iter()
-                .map(|items| items.partition_point(|item| earlier.contains_key(item))),
-        );
+        let had = strata
+            .iter()
+            .map(|items| items.partition_point(|item| earlier.contains_key(item)))
+            .collect_vec();
         let quotas = match size {
             Size::Total(size) => {
-                let quotas = allot(
-                    &Vec::from_iter(strata.iter().map(Vec::len)),
-                    had.clone(),
-                    size,
-                );
+                let sizes = strata.iter().map(Vec::len).collect_vec();
+                let quotas = allot(&sizes, had.clone(), size);
                 ensure!(
                     !quotas.contains(&0),
                     "a sample of {size} cannot cover all {} strata; draw more, or use fewer strata",
@@ -157,13 +142,10 @@ impl Draw {
                 judge,
                 passes,
                 fails,
-            } => allot_by_verdict(
-                data,
-                &strata,
-                &had,
-                judge,
-                [(verdict::PASS, passes), (verdict::FAIL, fails)],
-            ),
+            } => {
+                let wanted = [(verdict::PASS, passes), (verdict::FAIL, fails)];
+                allot_by_verdict(data, &strata, &had, judge, wanted)
+            }
         };
         let mut fresh = Vec::new();
         for ((items, quota), had) in strata.iter().zip(quotas).zip(had) {
@@ -219,6 +201,10 @@ impl Draw {
     }
 }
 
+fn outcome_by(data: &Dataset, item: Item, rater: RaterId) -> Option<Name> {
+    data.ratings(item).answer_by(rater, QuestionId::Outcome)
+}
+
 /// Quotas that leave the wanted number of unlabelled runs under each verdict. Every stratum gets at least one,
 /// or its runs would have no chance. A drawn run that is already labelled does not count towards the number.
 fn allot_by_verdict(
@@ -229,31 +215,19 @@ fn allot_by_verdict(
     wanted: [(&str, usize); 2],
 ) -> Vec<usize> {
     let mut quotas = Vec::from_iter(had.iter().map(|&had| had.max(1)));
-    let awaits_label = |item: &&Item| {
-        data.ratings(**item)
-            .answer_by(RaterId::Final, QuestionId::Outcome)
-            .is_none()
-    };
+    let awaits_label = |item: &&Item| outcome_by(data, **item, RaterId::Final).is_none();
     for (verdict, wanted) in wanted {
         let has_verdict = |items: &Vec<Item>| {
-            data.ratings(items[0])
-                .answer_by(judge, QuestionId::Outcome)
-                .is_some_and(|given| given == verdict)
+            outcome_by(data, items[0], judge).is_some_and(|given| given == verdict)
         };
-        let sizes = Vec::from_iter(
-            strata
-                .iter()
-                .map(|items| if has_verdict(items) { items.len() } else { 0 }),
-        );
+        let size_of = |items| if has_verdict(items) { items.len() } else { 0 };
+        let sizes = strata.iter().map(size_of).collect_vec();
         loop {
             let drawn = (0..strata.len())
                 .filter(|&at| sizes[at] > 0)
                 .flat_map(|at| &strata[at][..quotas[at]]);
-            let grown = allot(
-                &sizes,
-                quotas.clone(),
-                wanted.saturating_sub(drawn.filter(awaits_label).count()),
-            );
+            let lacking = wanted.saturating_sub(drawn.filter(awaits_label).count());
+            let grown = allot(&sizes, quotas.clone(), lacking);
             if grown == quotas {
                 break;
             }

@@ -90,10 +90,8 @@ impl Draw {
 
     /// The loaded item for each drawn one, or `None` if it is not loaded.
     fn locate(&self, data: &Dataset) -> Result<Vec<Option<Item>>> {
-        crate::labels::subjects::items(
-            &data.catalog,
-            &Vec::from_iter(self.items.iter().map(|drawn| drawn.subject)),
-        )
+        let subjects = Vec::from_iter(self.items.iter().map(|drawn| drawn.subject));
+        crate::labels::subjects::items(&data.catalog, &subjects)
     }
 }
 
