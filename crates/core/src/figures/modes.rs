@@ -103,13 +103,9 @@ impl Coded {
                 && label.is_ticked()
                 && ticks.iter().any(|tick| tick.rater.name == label.reviewer())
         });
-        let first = labels
-            .map(|label| {
-                (
-                    label.event.time.clone(),
-                    label.event.payload.circumstances.picked,
-                )
-            })
+        let events = labels.map(|label| &label.event);
+        let first = events
+            .map(|event| (event.time.clone(), event.payload.circumstances.picked))
             .min();
         let summary = &data.catalog.runs[run];
         Some(Self {
@@ -157,13 +153,8 @@ impl ModeTable {
         let mut picked: BTreeMap<Name, usize> = BTreeMap::new();
         for run in &coded {
             *systems.entry(run.system.clone()).or_default() += 1;
-            *picked
-                .entry(
-                    run.first
-                        .as_ref()
-                        .map_or("file".into(), |&(_, picked)| picked),
-                )
-                .or_default() += 1;
+            let how = run.first.as_ref().map_or("file".into(), |&(_, how)| how);
+            *picked.entry(how).or_default() += 1;
         }
         let systems = Vec::from_iter(systems);
         let mut rows = Vec::from_iter(

@@ -115,17 +115,9 @@ impl<'a> ItemRatings<'a> {
         }
         for ruling in self.rulings() {
             if let Some(value) = ruling.value() {
-                let question = self
-                    .data
-                    .catalog
-                    .settings
-                    .codebook
-                    .counted_as(ruling.question());
-                let about = (
-                    question,
-                    ruling.slot().part.checkpoint(),
-                    ruling.rated_step(),
-                );
+                let question = self.data.codebook().counted_as(ruling.question());
+                let checkpoint = ruling.slot().part.checkpoint();
+                let about = (question, checkpoint, ruling.rated_step());
                 all.entry(about).or_default().rule(value);
             }
         }
@@ -147,12 +139,8 @@ impl<'a> ItemRatings<'a> {
     /// One rater's latest answer about the whole of an item.
     pub fn answer_by(self, rater: RaterId, question: QuestionId) -> Option<Name> {
         let given = self.given_by(rater);
-        Some(
-            given
-                .iter()
-                .find(|rating| rating.question == question)?
-                .value,
-        )
+        let answer = given.iter().find(|rating| rating.question == question)?;
+        Some(answer.value)
     }
 }
 

@@ -142,11 +142,8 @@ impl Dataset {
     pub(super) fn enforce_corrections(&mut self, changed: &[TaskKey]) {
         let mut corrections = HashMap::new();
         for key in self.labelled_items().filter_map(Item::task) {
-            if let Some(changes) = self
-                .own()
-                .labels(Item::Task(key))
-                .find_map(readable_changes)
-            {
+            let mut own = self.own().labels(Item::Task(key));
+            if let Some(changes) = own.find_map(readable_changes) {
                 corrections.insert(key, changes);
             }
         }
@@ -174,11 +171,8 @@ impl Dataset {
             .filter_map(|revision| revision.clone().err())
             .collect();
         for key in self.labelled_items().filter_map(Item::task) {
-            for changes in self
-                .labels(Item::Task(key))
-                .iter()
-                .filter_map(stored_changes)
-            {
+            let labels = self.labels(Item::Task(key));
+            for changes in labels.iter().filter_map(stored_changes) {
                 if let Err(error) = changes {
                     problems.push(unreadable(key, &error));
                 }
@@ -217,11 +211,8 @@ impl TaskReview<'_> {
         if answers.has_ruling() || answers.has_votes() {
             return answers.value(RaterId::Final, &[]);
         }
-        self.data
-            .catalog
-            .task(self.key)?
-            .fields
-            .get(native::VERDICT)
+        let task = self.data.catalog.task(self.key)?;
+        task.fields.get(native::VERDICT)
     }
 
     /// The revision that my correction gives a task, if I have made one.

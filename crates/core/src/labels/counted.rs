@@ -58,11 +58,8 @@ struct Gathered {
 impl Gathered {
     /// Maps modes to those that they were merged into. A merged mode is ticked if any of its parts is.
     fn merge_modes(&mut self, codebook: &Codebook) {
-        if codebook
-            .failure_modes
-            .iter()
-            .all(|mode| mode.includes.is_empty())
-        {
+        let modes = &codebook.failure_modes;
+        if modes.iter().all(|mode| mode.includes.is_empty()) {
             return;
         }
         for (_, mode) in &mut self.considered {
@@ -127,7 +124,7 @@ impl<'a> ItemRatings<'a> {
                     .cloned(),
             ),
         }
-        gathered.merge_modes(&self.data.catalog.settings.codebook);
+        gathered.merge_modes(self.data.codebook());
         gathered.with_unticked_modes()
     }
 
@@ -150,11 +147,8 @@ impl<'a> ItemRatings<'a> {
     }
 
     fn judged(self, key: TaskKey) -> impl Iterator<Item = &'a Rating> {
-        self.data
-            .catalog
-            .task(key)
-            .into_iter()
-            .flat_map(|task| &task.ratings)
+        let task = self.data.catalog.task(key);
+        task.into_iter().flat_map(|task| &task.ratings)
     }
 
     fn is_current(&self, key: TaskKey, rating: &Rating) -> bool {
@@ -222,15 +216,9 @@ impl<'a> ItemRatings<'a> {
                 continue;
             };
             // Only raters who use failure modes get implied `no`s: a harness that passes a run never considered them.
-            if implies_unticked_modes(&rating)
-                && self
-                    .data
-                    .catalog
-                    .names_in_use()
-                    .mode_raters
-                    .contains(&rating.rater.name)
-            {
-                let modes = self.data.catalog.settings.codebook.failure_modes.iter();
+            let mode_raters = || &self.data.catalog.names_in_use().mode_raters;
+            if implies_unticked_modes(&rating) && mode_raters().contains(&rating.rater.name) {
+                let modes = self.data.codebook().failure_modes.iter();
                 gathered
                     .considered
                     .extend(modes.map(|mode| (rating.rater, mode.id)));

@@ -1,5 +1,6 @@
 //! Which rater's answers count when the user names none.
 
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, Rating};
@@ -30,11 +31,11 @@ impl DefaultRaters {
     pub fn default_rater(&self, suite: Name, question: QuestionId) -> Option<RaterId> {
         let raters = self.0.get(&(suite, question))?;
         let only = |kind| {
-            let mut of_kind = raters
+            raters
                 .iter()
-                .filter(|rater| rater.kind == kind && !rater.is_stored());
-            let first = of_kind.next()?;
-            of_kind.next().is_none().then_some(first)
+                .filter(|rater| rater.kind == kind && !rater.is_stored())
+                .exactly_one()
+                .ok()
         };
         let harness = raters.iter().find(|rater| rater.name == Rater::HARNESS);
         let chosen = harness
@@ -56,12 +57,8 @@ impl DefaultRaters {
                 continue;
             }
             let mut choices = Vec::from_iter(raters.iter().map(|rater| rater.id()));
-            if raters
-                .iter()
-                .filter(|rater| rater.kind == RaterKind::Human)
-                .count()
-                > 1
-            {
+            let humans = raters.iter().filter(|rater| rater.kind == RaterKind::Human);
+            if humans.count() > 1 {
                 choices.insert(0, RaterId::Final);
             }
             undecided.push((suite, question, choices));
@@ -81,12 +78,9 @@ impl DefaultRaters {
                     .filter(|rater| rater.kind == RaterKind::Judge && !rater.is_stored())
                     .count()
             };
-            raters.extend(
-                self.0
-                    .values()
-                    .any(|raters| judges(raters) > 1)
-                    .then(|| Rater::jury().id()),
-            );
+            if self.0.values().any(|raters| judges(raters) > 1) {
+                raters.push(Rater::jury().id());
+            }
         }
         raters.sort_by_key(|rater| rater.name());
         raters.dedup();

@@ -20,18 +20,14 @@ pub fn has_failed(data: &Dataset, run: RunIndex) -> bool {
     let mut given = data.ratings(item).counted(Version::Latest);
     given.retain(|rating| !rating.rater.is_stored());
     // A ratings file, or a label from a script, may give a failure mode with no verdict beside it.
-    let humans = Vec::from_iter(
-        given
-            .iter()
-            .filter(|rating| rating.rater.kind == RaterKind::Human),
-    );
-    let has_verdict = humans
+    let mut humans = given
         .iter()
+        .filter(|rating| rating.rater.kind == RaterKind::Human);
+    let has_verdict = humans
+        .clone()
         .any(|rating| rating.question == QuestionId::Outcome);
     if !has_verdict
-        && humans
-            .iter()
-            .any(|rating| rating.question.is_about_failure() && indicates_failure(rating))
+        && humans.any(|rating| rating.question.is_about_failure() && indicates_failure(rating))
     {
         return true;
     }
@@ -60,11 +56,8 @@ pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
             rating.checkpoint == Some(id) && !rating.rater.is_stored() && indicates_failure(rating)
         })
     };
-    if let Some(checkpoint) = analysis
-        .checkpoints
-        .iter()
-        .find(|checkpoint| is_missed(checkpoint.id))
-    {
+    let mut checkpoints = analysis.checkpoints.iter();
+    if let Some(checkpoint) = checkpoints.find(|checkpoint| is_missed(checkpoint.id)) {
         return Symptom::of_checkpoint(&checkpoint.text);
     }
     analysis.symptom.unwrap_or_else(|| {

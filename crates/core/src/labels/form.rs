@@ -1,6 +1,7 @@
 //! The rules of labelling: the edits that carry out an intent.
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use runjury_model::{About, Codebook, Name, QuestionId, Task, verdict};
 
 use super::{
@@ -62,14 +63,12 @@ impl Form<'_> {
         let value = self.read(question, typed)?;
         let slot = self.role.slot(question, place.part);
         self.withdraw_merged_parts(slot);
-        self.set(
-            slot,
-            Answer {
-                value: Some(value),
-                step: place.step_index(),
-                ..self.current(slot)
-            },
-        );
+        let answer = Answer {
+            value: Some(value),
+            step: place.step_index(),
+            ..self.current(slot)
+        };
+        self.set(slot, answer);
 
         match (question, value.as_str()) {
             (QuestionId::Failure(_), verdict::YES) => {
@@ -138,14 +137,12 @@ impl Form<'_> {
     fn quote(&mut self, place: Place, passage: String) -> Result<(), Refusal> {
         check_place(QuestionId::Note, place)?;
         let slot = self.role.slot(QuestionId::Note, place.part);
-        self.set(
-            slot,
-            Answer {
-                quote: passage,
-                step: place.step_index(),
-                ..self.current(slot)
-            },
-        );
+        let answer = Answer {
+            quote: passage,
+            step: place.step_index(),
+            ..self.current(slot)
+        };
+        self.set(slot, answer);
         Ok(())
     }
 
@@ -160,10 +157,8 @@ impl Form<'_> {
             return Ok(());
         }
         // A note is accepted even on a question that the codebook lacks, since a judge may have asked it.
-        let question = self
-            .codebook
-            .question(question)
-            .map_or(question, |known| known.id);
+        let known = self.codebook.question(question);
+        let question = known.map_or(question, |known| known.id);
         check_place(question, place)?;
         let slot = self.role.slot(question, place.part);
         let current = self.current(slot);
@@ -245,9 +240,10 @@ impl Form<'_> {
             ..
         } = self.codebook;
         match question {
-            QuestionId::Failure(mode) if self.codebook.mode(mode).is_none() => Err(
-                Refusal::UnknownMode(question, listed(failure_modes.iter().map(|mode| mode.id))),
-            ),
+            QuestionId::Failure(mode) if self.codebook.mode(mode).is_none() => {
+                let listed = failure_modes.iter().map(|mode| mode.id).join(", ");
+                Err(Refusal::UnknownMode(question, listed))
+            }
             QuestionId::Reason(reason) => match task_reasons
                 .iter()
                 .find(|known| known.eq_ignore_ascii_case(&reason))
@@ -255,7 +251,7 @@ impl Form<'_> {
                 Some(&known) => Ok(QuestionId::Reason(known)),
                 None => Err(Refusal::UnknownReason(
                     question,
-                    listed(task_reasons.iter().copied()),
+                    task_reasons.iter().join(", "),
                 )),
             },
             _ => Ok(question),
@@ -323,13 +319,11 @@ impl Form<'_> {
     fn withdraw_where(&mut self, is_chosen: impl Fn(Slot) -> bool) {
         for CurrentAnswer { slot, answer, .. } in self.held.clone() {
             if is_chosen(slot) && slot == self.role.slot(slot.question, slot.part) {
-                self.set(
-                    slot,
-                    Answer {
-                        value: None,
-                        ..answer
-                    },
-                );
+                let answer = Answer {
+                    value: None,
+                    ..answer
+                };
+                self.set(slot, answer);
             }
         }
     }
@@ -359,13 +353,6 @@ fn is_ticked(answer: &Answer) -> bool {
     answer.value.is_some_and(|value| value == verdict::YES)
 }
 
-fn listed(names: impl Iterator<Item = Name>) -> String {
-    names
-        .map(|name| name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
 /// The edits that carry out my intent. There are none if it changes nothing.
 pub fn edits(
     data: &Dataset,
@@ -383,7 +370,7 @@ pub fn edits(
     let mut form = Form {
         kind: item.kind(),
         role,
-        codebook: &data.catalog.settings.codebook,
+        codebook: data.codebook(),
         held: held.collect(),
         task: None,
         edits: Vec::new(),
@@ -399,9 +386,8 @@ pub fn edits(
         });
     }
     form.apply(intent)?;
-    Ok(form
-        .edits
-        .into_iter()
-        .map(|edit| Edit { method, ..edit })
-        .collect())
+    for edit in &mut form.edits {
+        edit.method = method;
+    }
+    Ok(form.edits)
 }

@@ -198,11 +198,8 @@ impl History {
         );
         match (item, payload.slot.part) {
             (Item::Run(run), Part::Checkpoint { id, text }) => {
-                let listed = catalog.runs[run]
-                    .analysis
-                    .checkpoints
-                    .iter()
-                    .find(|c| c.id == id);
+                let checkpoints = &catalog.runs[run].analysis.checkpoints;
+                let listed = checkpoints.iter().find(|checkpoint| checkpoint.id == id);
                 // A checkpoint that the task does not list (only a judge names it) uses its id as its text.
                 has_changed || listed.map_or(id, |checkpoint| checkpoint.recorded_text()) != text
             }

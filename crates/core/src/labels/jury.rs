@@ -182,21 +182,16 @@ impl Juries {
         let mut juries = HashMap::new();
         for sheet in Sheet::all(data, &items, selection) {
             if sheet.question != QuestionId::FirstError {
-                juries.insert(
-                    sheet.question,
-                    Jury::fit(&sheet, catalog.settings.judges.accuracy),
-                );
+                let jury = Jury::fit(&sheet, catalog.settings.judges.accuracy);
+                juries.insert(sheet.question, jury);
             }
         }
         Self(juries)
     }
 
     pub fn on(&self, question: QuestionId) -> Result<&Jury, JuryUnavailable> {
-        self.0
-            .get(&question)
-            .ok_or(JuryUnavailable::Judges)?
-            .as_ref()
-            .map_err(|&shortfall| shortfall)
+        let fitted = self.0.get(&question).ok_or(JuryUnavailable::Judges)?;
+        fitted.as_ref().map_err(|&shortfall| shortfall)
     }
 
     /// The jury on the outcome or, where judges rate no outcome, on checkpoints or on steps.

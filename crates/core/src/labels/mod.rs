@@ -22,7 +22,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 pub use runjury_model::LabelMethod;
-use runjury_model::{Name, Problem, QuestionId, RaterId, TaskHashes, TaskKey};
+use runjury_model::{Codebook, Name, Problem, QuestionId, RaterId, TaskHashes, TaskKey};
 
 pub use self::consensus::Answers;
 pub use self::corrections::{Correction, Proposal, TaskReview};
@@ -71,12 +71,8 @@ impl Dataset {
 
     /// Takes in events, ignoring those already known. Returns the items whose labels changed.
     pub fn add(&mut self, events: Vec<Event>) -> Vec<Item> {
-        if events.iter().any(|event| {
-            !matches!(
-                event.payload.slot.question,
-                QuestionId::Reveal(_) | QuestionId::Note
-            )
-        }) {
+        let mut questions = events.iter().map(|event| event.payload.slot.question);
+        if questions.any(|question| !matches!(question, QuestionId::Reveal(_) | QuestionId::Note)) {
             self.juries = Arc::default();
         }
         let items = self.history.add(events, &self.catalog);
@@ -115,6 +111,10 @@ impl Dataset {
 
     pub fn reviewer(&self, name: Name) -> Reviewer<'_> {
         Reviewer { data: self, name }
+    }
+
+    pub(crate) fn codebook(&self) -> &Codebook {
+        &self.catalog.settings.codebook
     }
 
     /// The current reviewer.

@@ -43,9 +43,7 @@ impl<'a> Reviewer<'a> {
 
     /// The main failure mode of a run: the chosen one, else the first that was ticked.
     pub fn primary(self, item: Item) -> Option<&'a Label> {
-        let current = |mode: Option<Name>| {
-            mode.map(|mode| self.data.catalog.settings.codebook.current_mode(mode))
-        };
+        let current = |mode: Option<Name>| mode.map(|mode| self.data.codebook().current_mode(mode));
         let chosen = current(self.answer(item, QuestionId::PrimaryFailure));
         let pins = self
             .labels(item)
@@ -77,7 +75,7 @@ impl<'a> Reviewer<'a> {
 
     /// The study's questions that an item must have answered before it is done. A task needs none.
     fn required_questions(self, item: Item) -> impl Iterator<Item = QuestionId> {
-        let all = self.data.catalog.settings.codebook.questions.iter();
+        let all = self.data.codebook().questions.iter();
         all.filter(move |asked| asked.about == About::Run && item.run().is_some())
             .map(|asked| asked.id)
     }

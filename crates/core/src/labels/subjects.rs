@@ -46,11 +46,8 @@ pub(super) fn locate(subjects: &[Subject], catalog: &Catalog) -> Vec<Placement> 
         locator.place(subject).unwrap_or_else(|error| {
             let (Subject::Run { id, .. } | Subject::Task { id, .. }) = subject;
             let message = format!("its labels were left out: {error:#}");
-            Placement::Unreadable(Problem::new(
-                Severity::Skipped,
-                format_args!("run {id}"),
-                message,
-            ))
+            let problem = Problem::new(Severity::Skipped, format_args!("run {id}"), message);
+            Placement::Unreadable(problem)
         })
     };
     subjects
@@ -163,12 +160,11 @@ impl Locator<'_> {
 
         let alike = self.catalog.with_sketch(labelled.fingerprint.sketch);
         let candidates = alike.filter(|&run| labelled.may_be_renamed_to(&runs[run]));
-        Ok(
-            match self.with_fingerprint(candidates, labelled.fingerprint)?[..] {
-                [only] => Placement::Same(Item::Run(only)),
-                _ => Placement::Absent,
-            },
-        )
+        let same = self.with_fingerprint(candidates, labelled.fingerprint)?;
+        Ok(match same[..] {
+            [only] => Placement::Same(Item::Run(only)),
+            _ => Placement::Absent,
+        })
     }
 
     fn with_fingerprint(

@@ -151,20 +151,13 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("source", Name, PartlyShown)
             .grouping()
             .run(|run| {
-                with_free_field(
-                    run,
-                    "source",
-                    run.open().map(|_| run.data.catalog.source(run.index)),
-                )
+                let source = run.open().map(|_| run.data.catalog.source(run.index));
+                with_free_field(run, "source", source)
             }),
         // Shown while masked: blind queues filter on it, and it does not reveal the jury's verdict.
         Column::new("jury", Confidence, Shown).run(|run| {
-            each(
-                run.data
-                    .juries()
-                    .is_sure(run.summary().id)
-                    .map(|is_sure| CONFIDENCES[usize::from(is_sure)]),
-            )
+            let is_sure = run.data.juries().is_sure(run.summary().id);
+            each(is_sure.map(|is_sure| CONFIDENCES[usize::from(is_sure)]))
         }),
         Column::new("flag", OneOf(flag_kinds), Shown)
             .audit(|task| each(task.audit.kinds().into_iter().map(FlagKind::name))),
@@ -194,11 +187,8 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("stale", Boolean, Shown)
             .run(|run| one(run.has_stale_label()))
             .task(|task| {
-                one(task
-                    .data
-                    .labels(task.item())
-                    .iter()
-                    .any(Label::is_stale_rating))
+                let labels = task.data.labels(task.item());
+                one(labels.iter().any(Label::is_stale_rating))
             }),
         Column::new("unsure", Boolean, Shown)
             .run(|run| deferred(run.data, run.item()))

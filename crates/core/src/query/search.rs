@@ -74,12 +74,11 @@ pub fn search(
         let hits: Vec<Option<RunIndex>> = hits.collect::<Result<_>>()?;
         searched += stretch.len();
         let share_searched = searched as f64 / runs.len() as f64;
-        if found(Hits {
+        let hits = Hits {
             runs: hits.into_iter().flatten().collect(),
             share_searched,
-        })
-        .is_break()
-        {
+        };
+        if found(hits).is_break() {
             break;
         }
     }

@@ -11,7 +11,7 @@ use super::Mask;
 use super::vocabulary::NO_MODE;
 use crate::Result;
 use crate::catalog::{RunIndex, Summary};
-use crate::labels::{Dataset, Item, Label, Note, Version};
+use crate::labels::{Dataset, Item, ItemRatings, Label, Note, Version};
 
 /// One run, seen through the mask. No public method returns what the mask hides.
 #[derive(Clone, Copy)]
@@ -152,13 +152,8 @@ impl<'a> RunView<'a> {
     pub fn findings(self) -> Vec<&'static str> {
         let mut kinds = Vec::new();
         if self.shows_comparison() {
-            kinds.extend(
-                self.summary()
-                    .analysis
-                    .findings
-                    .iter()
-                    .map(|kind| kind.name()),
-            );
+            let findings = &self.summary().analysis.findings;
+            kinds.extend(findings.iter().map(|kind| kind.name()));
         }
         if let Some(run) = self.open() {
             kinds.extend(run.head.notices.iter().map(|notice| notice.kind.as_str()));
@@ -171,9 +166,13 @@ impl<'a> RunView<'a> {
         self.open()?.outcome()
     }
 
+    fn ratings(self) -> ItemRatings<'a> {
+        self.data.ratings(self.item())
+    }
+
     /// The ratings in view: mine, and everyone's unless the run is masked.
     pub(crate) fn visible_ratings(self) -> Vec<Rating> {
-        let mut given = self.data.ratings(self.item()).counted(Version::Latest);
+        let mut given = self.ratings().counted(Version::Latest);
         if self.is_masked() {
             given.retain(|rating| rating.rater.name == self.data.me);
         }
@@ -198,10 +197,7 @@ impl<'a> RunView<'a> {
 
     /// How many of the run's checkpoints I have rated, and how many there are.
     pub fn progress(self) -> (usize, usize) {
-        let rated = self
-            .data
-            .reviewer(self.data.me)
-            .rated_checkpoints(self.index);
+        let rated = self.data.own().rated_checkpoints(self.index);
         (rated.len(), self.summary().analysis.checkpoints.len())
     }
 
@@ -277,19 +273,13 @@ impl<'a> RunView<'a> {
     /// The humans' final answer, else a free field with the question's name, else the last judge's.
     pub(super) fn team_answer(self, question: QuestionId) -> Option<Name> {
         if !self.is_masked()
-            && let Some(settled) = self
-                .data
-                .ratings(self.item())
-                .answer_by(RaterId::Final, question)
+            && let Some(settled) = self.ratings().answer_by(RaterId::Final, question)
         {
             return Some(settled);
         }
         let judged = || {
-            self.open()?
-                .head
-                .ratings
-                .iter()
-                .rfind(|rating| rating.question == question && rating.is_custom_judge_answer())
+            let mut ratings = self.open()?.head.ratings.iter();
+            ratings.rfind(|rating| rating.question == question && rating.is_custom_judge_answer())
         };
         self.free_field(&question.text())
             .or_else(|| Some(judged()?.value))
@@ -307,11 +297,7 @@ impl<'a> RunView<'a> {
                 .any(|rating| rating.rater.name == pattern)
         };
         if rater.is_consensus() || (rater.is_jury() && !is_named_so()) {
-            return Vec::from_iter(
-                self.data
-                    .ratings(self.item())
-                    .answer_by(rater, QuestionId::Outcome),
-            );
+            return Vec::from_iter(self.ratings().answer_by(rater, QuestionId::Outcome));
         }
         let is_meant = |rating: &Rating| {
             text::glob(pattern, &rating.rater.name)

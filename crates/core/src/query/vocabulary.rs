@@ -109,19 +109,13 @@ impl<'a> Vocabulary<'a> {
             Kind::OneOf(choices) => one_of(&choices(self.data), typed),
             Kind::Mode => {
                 let mode = one_of(&self.modes(), typed)?.to_lowercase();
-                Ok(self
-                    .data
-                    .catalog
-                    .settings
-                    .codebook
-                    .current_mode(mode.into())
-                    .to_string())
+                Ok(self.data.codebook().current_mode(mode.into()).to_string())
             }
         }
     }
 
     fn answer(&self, question: QuestionId, typed: &str) -> Result<String> {
-        let value = match self.data.catalog.settings.codebook.question(question) {
+        let value = match self.data.codebook().question(question) {
             Some(known) => known.scale.read(typed).map_err(|why| anyhow!(why))?,
             None => Scale::categories(&[verdict::NO, verdict::YES])
                 .read(typed)
@@ -132,24 +126,12 @@ impl<'a> Vocabulary<'a> {
 
     /// The codebook's failure modes, and any others that labels or files still name.
     fn modes(&self) -> Vec<Name> {
-        let ratings = self.data;
-        let labelled = ratings
-            .labelled_items()
-            .flat_map(|item| ratings.labels(item))
-            .map(|label| label.question());
+        let data = self.data;
+        let labels = data.labelled_items().flat_map(|item| data.labels(item));
+        let labelled = labels.filter_map(|label| label.question().mode());
 
-        let mut modes: Vec<Name> = ratings
-            .catalog
-            .settings
-            .codebook
-            .failure_modes
-            .iter()
-            .map(|mode| mode.id)
-            .collect();
-        for mode in labelled
-            .filter_map(QuestionId::mode)
-            .chain(ratings.catalog.names_in_use().modes.iter().copied())
-        {
+        let mut modes = Vec::from_iter(data.codebook().failure_modes.iter().map(|mode| mode.id));
+        for mode in labelled.chain(data.catalog.names_in_use().modes.iter().copied()) {
             if !modes.contains(&mode) {
                 modes.push(mode);
             }
@@ -210,13 +192,9 @@ fn study_fields(data: &Dataset, kind: ItemKind) -> Vec<Field> {
     let mut free = Vec::from_iter(free);
     free.sort_unstable();
 
-    let questions = catalog
-        .settings
-        .codebook
-        .questions
-        .iter()
-        .filter(|question| question.about == kind.into());
+    let questions = data.codebook().questions.iter();
     questions
+        .filter(|question| question.about == kind.into())
         .map(|question| Field::Question(question.id))
         .chain(free.into_iter().map(Field::Free))
         .chain(judged.map(Field::Question))

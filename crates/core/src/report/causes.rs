@@ -77,12 +77,8 @@ pub fn modes_table(modes: &ModeTable) -> Table {
             row.runs.len().to_string(),
             share_text(row),
         ];
-        cells.extend(
-            row.by_system
-                .iter()
-                .take(systems.len())
-                .map(usize::to_string),
-        );
+        let counts = row.by_system.iter().take(systems.len());
+        cells.extend(counts.map(usize::to_string));
         cells.push(Vec::from_iter(row.examples.iter().map(example_text)).join("; "));
         table.push(cells);
     }

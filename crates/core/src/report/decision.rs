@@ -225,22 +225,13 @@ fn alt_test(decision: &Decision) -> String {
 
 fn errors(decision: &Decision) -> Vec<String> {
     let slices = |slices: &[ErrorSlice]| {
-        Vec::from_iter(slices.iter().map(
-            |ErrorSlice {
-                 field,
-                 value,
-                 errors,
-                 items,
-             }| format!("{field}:{value} ({errors} of {items})"),
-        ))
+        Vec::from_iter(slices.iter().map(|slice| {
+            let (errors, items) = (slice.errors, slice.items);
+            format!("{}:{} ({errors} of {items})", slice.field, slice.value)
+        }))
     };
-    let causes = Vec::from_iter(
-        decision
-            .errors
-            .causes
-            .iter()
-            .map(|(cause, times)| format!("{cause} ({times})")),
-    );
+    let causes = decision.errors.causes.iter();
+    let causes = Vec::from_iter(causes.map(|(cause, times)| format!("{cause} ({times})")));
     let lists = [
         ("It errs most often on", slices(&decision.errors.fields)),
         (

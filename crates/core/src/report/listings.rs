@@ -66,18 +66,16 @@ impl RunRow {
     }
 
     pub fn table(rows: impl Iterator<Item = Self>) -> Table {
-        let mut table = Table::new(
-            "",
-            [
-                "id",
-                "outcome",
-                "differences",
-                "calls",
-                "failed",
-                "label",
-                "findings",
-            ],
-        );
+        let columns = [
+            "id",
+            "outcome",
+            "differences",
+            "calls",
+            "failed",
+            "label",
+            "findings",
+        ];
+        let mut table = Table::new("", columns);
         for row in rows {
             table.push([
                 row.id,
@@ -96,12 +94,10 @@ impl RunRow {
 }
 
 pub fn files_table<'a>(files: impl IntoIterator<Item = &'a FileReport>) -> Table {
-    let mut table = Table::new(
-        "",
-        [
-            "path", "status", "format", "runs", "tasks", "ratings", "unread",
-        ],
-    );
+    let columns = [
+        "path", "status", "format", "runs", "tasks", "ratings", "unread",
+    ];
+    let mut table = Table::new("", columns);
     let number = |count: usize| {
         if count == 0 {
             String::new()

@@ -31,23 +31,18 @@ fn sample(contents: &Contents<'_>) -> Result<String> {
     let Some(draw) = contents.sample.of(ItemKind::Run) else {
         return Ok("No sample was drawn, so the labelled runs may not represent the rest.".into());
     };
-    let size = contents
-        .sample
-        .assigned(contents.data, ItemKind::Run)?
-        .len();
+    let assigned = contents.sample.assigned(contents.data, ItemKind::Run)?;
     let mut strata = draw.design.strata.clone();
-    strata.extend(
-        draw.judges
-            .iter()
-            .map(|judge| format!("the verdicts of {judge}")),
-    );
+    for judge in &draw.judges {
+        strata.push(format!("the verdicts of {judge}"));
+    }
     let how = match &strata[..] {
         [] => "at random".into(),
         strata => format!("stratified by {}", strata.join(" and ")),
     };
     Ok(format!(
         "A sample of {} was drawn {how}, with seed {}.",
-        count(size, "run"),
+        count(assigned.len(), "run"),
         draw.design.seed
     ))
 }

@@ -1,6 +1,7 @@
 //! The audit of tasks, as records and as tables.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use runjury_model::text::{self, count};
 use runjury_model::{Name, PartChange, TaskKey};
 use serde::{Serialize, Serializer};
@@ -73,12 +74,10 @@ fn marked(change: &PartChange) -> String {
 
 /// A row for each flag, or one for the score's reasons if there is none. Only a task's first row names it.
 pub fn table<'a>(audits: impl IntoIterator<Item = &'a Audit>) -> Table {
-    let mut table = Table::new(
-        "",
-        [
-            "task", "score", "runs", "passed", "verdict", "flag", "evidence",
-        ],
-    );
+    let columns = [
+        "task", "score", "runs", "passed", "verdict", "flag", "evidence",
+    ];
+    let mut table = Table::new("", columns);
     for audit in audits {
         let mut about = [
             audit.key.to_string(),
@@ -105,16 +104,14 @@ pub fn table<'a>(audits: impl IntoIterator<Item = &'a Audit>) -> Table {
 
 /// A table of the tasks that changed. Their diffs go in the notes, since a cell would truncate them.
 pub fn changes(audits: &[Audit]) -> Table {
-    let mut table = Table::new(
-        "",
-        [
-            "task",
-            "change",
-            "parts",
-            "stale verdicts",
-            "scored on the old",
-        ],
-    );
+    let columns = [
+        "task",
+        "change",
+        "parts",
+        "stale verdicts",
+        "scored on the old",
+    ];
+    let mut table = Table::new("", columns);
     for audit in audits {
         let Some(change) = audit
             .change
@@ -150,22 +147,10 @@ pub fn changes(audits: &[Audit]) -> Table {
 
 /// `2 added, 30 changed, 18 same`
 pub fn change_summary(audits: &[Audit]) -> String {
-    let tally = |name: &str| {
-        let tasks = audits
-            .iter()
-            .filter(|audit| {
-                audit
-                    .change
-                    .as_ref()
-                    .is_some_and(|change| change.name() == name)
-            })
-            .count();
-        (tasks > 0).then(|| format!("{tasks} {name}"))
-    };
-    Vec::from_iter(
-        ["added", "removed", "changed", "same"]
-            .into_iter()
-            .filter_map(tally),
-    )
-    .join(", ")
+    let changes = audits.iter().filter_map(|audit| audit.change.as_ref());
+    let counts = changes.counts_by(|change| change.name());
+    ["added", "removed", "changed", "same"]
+        .into_iter()
+        .filter_map(|name| Some(format!("{} {name}", counts.get(name)?)))
+        .join(", ")
 }

@@ -36,13 +36,8 @@ impl<F: FnMut(Vec<RatingRow>) -> ControlFlow<()>> Request for ExportRatings<F> {
             }
         }
         if set == RatingSet::All && data.catalog.runs.is_empty() {
-            _ = (self.take)(
-                data.catalog
-                    .unmatched
-                    .iter()
-                    .map(RatingRow::loose)
-                    .collect(),
-            );
+            let rows = data.catalog.unmatched.iter().map(RatingRow::loose);
+            _ = (self.take)(rows.collect());
         }
         Ok(data.unloaded_label_count())
     }

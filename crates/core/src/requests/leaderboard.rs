@@ -21,22 +21,15 @@ pub struct LeaderboardRequest {
 
 impl LeaderboardRequest {
     pub(super) fn board(&self, systems: Systems, scope: &Scope) -> Result<Leaderboard> {
+        let by = self.by.as_deref().map(|name| scope.grouping(name));
         let options = LeaderboardOptions {
             rater: self.rater,
-            by: self
-                .by
-                .as_deref()
-                .map(|name| scope.grouping(name))
-                .transpose()?,
+            by: by.transpose()?,
             without_rejected: self.without_rejected,
             systems,
         };
-        Leaderboard::of(
-            &scope.data,
-            &scope.unmasked_runs()?,
-            &options,
-            &scope.cancellation,
-        )
+        let runs = scope.unmasked_runs()?;
+        Leaderboard::of(&scope.data, &runs, &options, &scope.cancellation)
     }
 }
 

@@ -24,11 +24,8 @@ impl Request for ListRuns {
     type Answer = Vec<RunIndex>;
 
     fn answer(self, scope: &Scope) -> Result<Self::Answer> {
-        scope.kept_among(
-            &scope.filter.for_runs,
-            query::all_runs(&scope.data, &scope.mask),
-            self.sort.as_ref(),
-        )
+        let runs = query::all_runs(&scope.data, &scope.mask);
+        scope.kept_among(&scope.filter.for_runs, runs, self.sort.as_ref())
     }
 }
 
@@ -82,11 +79,8 @@ impl Request for MyQueue {
                         .as_ref()
                         .is_none_or(|queued| !queued.holds(Item::Run(run)))
                 });
-                let kept = scope.kept_among(
-                    &scope.filter.for_runs,
-                    query::shuffled_if_blind(data, &scope.mask, runs),
-                    None,
-                )?;
+                let runs = query::shuffled_if_blind(data, &scope.mask, runs);
+                let kept = scope.kept_among(&scope.filter.for_runs, runs, None)?;
                 kept.into_iter().map(Item::Run).collect()
             }
             ItemKind::Task => scope

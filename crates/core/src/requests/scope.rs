@@ -92,11 +92,8 @@ impl Scope {
     }
 
     pub(super) fn kept_runs(&self) -> Result<Vec<RunIndex>> {
-        self.kept_among(
-            &self.filter.for_runs,
-            query::all_runs(&self.data, &self.mask),
-            None,
-        )
+        let runs = query::all_runs(&self.data, &self.mask);
+        self.kept_among(&self.filter.for_runs, runs, None)
     }
 
     /// The runs that figures may rest on: those that the filter keeps and the mask does not hide.
@@ -139,13 +136,8 @@ impl Scope {
         sort: Option<&Sort>,
     ) -> Result<Vec<Audit>> {
         let audits = self.audits(rater)?.into_owned();
-        let mut audits = query::select_tasks(
-            &self.data,
-            &self.mask,
-            audits,
-            &self.filter.for_tasks.tasks,
-            sort,
-        )?;
+        let conditions = &self.filter.for_tasks.tasks;
+        let mut audits = query::select_tasks(&self.data, &self.mask, audits, conditions, sort)?;
         self.keep_tasks_with_runs(&mut audits, |audit| audit.key)?;
         Ok(audits)
     }

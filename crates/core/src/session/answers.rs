@@ -47,29 +47,20 @@ impl<'a> ItemAnswers<'a> {
     pub fn ticks(self, question: QuestionId) -> Vec<Place> {
         let is_tick = |label: &&Label| {
             let slot = Slot {
-                question: self
-                    .session
-                    .settings()
-                    .codebook
-                    .counted_as(label.question()),
+                question: self.session.data.codebook().counted_as(label.question()),
                 ..label.slot()
             };
             label.is_ticked() && slot == self.role().slot(question, slot.part)
         };
-        self.session
-            .data
-            .own()
-            .labels(self.item)
-            .filter(is_tick)
-            .map(Place::of)
-            .collect()
+        let own = self.session.data.own().labels(self.item);
+        own.filter(is_tick).map(Place::of).collect()
     }
 
     pub fn primary_mode(self) -> Option<Name> {
         let pin = self.session.data.own().primary(self.item)?;
         self.session
-            .settings()
-            .codebook
+            .data
+            .codebook()
             .counted_as(pin.question())
             .mode()
     }
@@ -93,12 +84,8 @@ impl<'a> ItemAnswers<'a> {
 
     /// The intent that repeats my answers on the previous item of this kind.
     pub fn repeat_intent(self) -> Option<Intent> {
-        self.session
-            .navigation
-            .last_answers
-            .get(&self.item.kind())
-            .cloned()
-            .map(Intent::Repeat)
+        let last = self.session.navigation.last_answers.get(&self.item.kind());
+        last.cloned().map(Intent::Repeat)
     }
 
     /// My answers that are not specific to this item, and so can be repeated on another.

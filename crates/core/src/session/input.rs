@@ -69,13 +69,8 @@ impl<'a> InputReport<'a> {
                 );
             }
         }
-        problems.extend(
-            session
-                .store_problems
-                .iter()
-                .chain(&session.setup.notices)
-                .cloned(),
-        );
+        problems.extend_from_slice(&session.store_problems);
+        problems.extend_from_slice(&session.setup.notices);
         problems
     }
 

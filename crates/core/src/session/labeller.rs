@@ -91,13 +91,8 @@ impl Labeller<'_> {
         let role = self
             .script_role
             .unwrap_or(self.session.answers(item).role());
-        let edits = self.session.mask.redact(labels::edits(
-            &self.session.data,
-            item,
-            intent,
-            role,
-            method,
-        ))?;
+        let edits = labels::edits(&self.session.data, item, intent, role, method);
+        let edits = self.session.mask.redact(edits)?;
         if !edits.is_empty() {
             reversal.labels.push((subject, self.edit(item, edits)?));
         }

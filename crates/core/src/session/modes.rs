@@ -1,5 +1,6 @@
 //! Choosing a failure mode for runs and notes.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use runjury_model::text::{self, count};
@@ -56,14 +57,12 @@ impl<'a> ModeChooser<'a> {
     ) -> Change {
         let (mode, addition) = self.resolve(choice);
         let tick = |(run, place)| {
-            (
-                Item::Run(run),
-                Intent::Answer {
-                    question: mode.question(),
-                    place,
-                    value: verdict::YES.into(),
-                },
-            )
+            let intent = Intent::Answer {
+                question: mode.question(),
+                place,
+                value: verdict::YES.into(),
+            };
+            (Item::Run(run), intent)
         };
         Change {
             modes: Vec::from_iter(addition),
@@ -95,13 +94,8 @@ impl<'a> ModeChooser<'a> {
         runs: &[RunIndex],
         notes: &[Note],
     ) -> Vec<(&'a FailureMode, Option<String>)> {
-        let others = self
-            .0
-            .data
-            .labelled_items()
-            .filter_map(Item::run)
-            .filter(|run| !runs.contains(run));
-        let mut others = Vec::from_iter(others);
+        let labelled = self.0.data.labelled_items().filter_map(Item::run);
+        let mut others = labelled.filter(|run| !runs.contains(run)).collect_vec();
         others.sort_unstable();
         let by_note = self.modes_of_alike_notes(notes, &others);
         let by_group = runs
@@ -142,12 +136,8 @@ impl<'a> ModeChooser<'a> {
         }
         let written = Vec::from_iter(own.iter().map(|note| note.text.as_str())).join(" ");
         let notes = Vec::from_iter(others.iter().flat_map(|&run| self.0.view(run).notes()));
-        let terms = Terms::of_all(
-            notes
-                .iter()
-                .map(|note| note.text.as_str())
-                .chain([written.as_str()]),
-        );
+        let texts = notes.iter().map(|note| note.text.as_str());
+        let terms = Terms::of_all(texts.chain([written.as_str()]));
         for (note, theirs) in notes.iter().zip(&terms) {
             let likeness = terms[notes.len()].likeness(theirs);
             if likeness < MIN_SIMILARITY {
@@ -164,19 +154,11 @@ impl<'a> ModeChooser<'a> {
 
     /// For each mode, how many other runs of this run's group have it.
     fn modes_in_group(&self, run: RunIndex, others: &[RunIndex]) -> HashMap<Name, usize> {
-        let mut counts = HashMap::new();
         let Some(symptom) = self.0.view(run).symptom() else {
-            return counts;
+            return HashMap::new();
         };
-        for view in others
-            .iter()
-            .map(|&other| self.0.view(other))
-            .filter(|view| view.symptom() == Some(symptom))
-        {
-            for mode in view.modes() {
-                *counts.entry(mode).or_default() += 1;
-            }
-        }
-        counts
+        let views = others.iter().map(|&other| self.0.view(other));
+        let alike = views.filter(|view| view.symptom() == Some(symptom));
+        alike.flat_map(|view| view.modes()).counts()
     }
 }

@@ -207,11 +207,8 @@ impl Navigation {
     }
 
     pub(super) fn remap_indexes(&mut self, moves: &IndexChanges) {
-        self.open_items = self
-            .open_items
-            .iter()
-            .filter_map(|&item| moves.item(item))
-            .collect();
+        let open = self.open_items.iter();
+        self.open_items = open.filter_map(|&item| moves.item(item)).collect();
         self.last_opened = self
             .last_opened
             .iter()

@@ -35,12 +35,8 @@ impl Navigator<'_> {
 
     /// Where to resume my queue, the first choice first. It is empty once the queue is done.
     pub fn resume_destinations(&self) -> Vec<Destination> {
-        let items = self
-            .0
-            .navigation
-            .queue
-            .iter()
-            .flat_map(|queue| queue.items.iter());
+        let queue = &self.0.navigation.queue;
+        let items = queue.iter().flat_map(|queue| queue.items.iter());
         self.open_among(items.copied())
     }
 
@@ -51,29 +47,18 @@ impl Navigator<'_> {
 
     /// Starts a dispute, and returns its first case.
     pub fn adjudicate(&mut self, dispute: Dispute) -> Result<Destination> {
-        Ok(self
-            .0
-            .navigation
-            .begin_dispute(dispute)
-            .context("There is nothing here to rule on.")?)
+        let first = self.0.navigation.begin_dispute(dispute);
+        Ok(first.context("There is nothing here to rule on.")?)
     }
 
     /// The destinations that a move may lead to, the first choice first. It is empty at the end of a list.
     pub fn onward(&self, from: Item, way: Move) -> Result<Vec<Destination>> {
         if self.0.navigation.case_of(from).is_some() {
-            return Ok(self
-                .0
-                .navigation
-                .cases_onward(way)
-                .into_iter()
-                .take(MAX_DESTINATIONS)
-                .collect());
+            let cases = self.0.navigation.cases_onward(way);
+            return Ok(cases.into_iter().take(MAX_DESTINATIONS).collect());
         }
-        let (items, at) = self
-            .0
-            .navigation
-            .list_of(from)
-            .context("Go back to the list to move on.")?;
+        let list = self.0.navigation.list_of(from);
+        let (items, at) = list.context("Go back to the list to move on.")?;
         let before = items[..at].iter().copied();
         let after = items[at + 1..].iter().copied();
         Ok(match way {
@@ -113,12 +98,8 @@ impl Navigator<'_> {
     /// Sets which items are open. A dispute ends when its case is no longer among them.
     pub fn set_open_items(&mut self, items: Vec<Item>) {
         self.release(|held| !items.contains(&held));
-        if self
-            .0
-            .navigation
-            .case()
-            .is_some_and(|(_, case)| !items.contains(&case.item))
-        {
+        let current = self.0.navigation.case();
+        if current.is_some_and(|(_, case)| !items.contains(&case.item)) {
             self.0.navigation.end_dispute();
         }
         if self.0.navigation.case().is_none() {
@@ -128,12 +109,8 @@ impl Navigator<'_> {
     }
 
     fn release(&mut self, is_left: impl Fn(Item) -> bool) {
-        let left: Vec<Item> = self
-            .0
-            .navigation
-            .open_items
-            .extract_if(.., |&mut item| is_left(item))
-            .collect();
+        let open = &mut self.0.navigation.open_items;
+        let left: Vec<Item> = open.extract_if(.., |&mut item| is_left(item)).collect();
         for item in left {
             let answers = self.0.answers(item).repeatable();
             if !answers.is_empty() {
@@ -144,11 +121,8 @@ impl Navigator<'_> {
 
     /// Masks the run of the current case, since adjudication is blind too.
     fn mask_dispute(&mut self) {
-        let disputed = self
-            .0
-            .navigation
-            .case()
-            .and_then(|(_, case)| case.item.run());
+        let current = self.0.navigation.case();
+        let disputed = current.and_then(|(_, case)| case.item.run());
         if self.0.mask.disputed != disputed {
             self.0.mask.disputed = disputed;
             self.0.invalidate(Dependency::View);

@@ -29,11 +29,8 @@ impl Revealer<'_> {
 
     /// Unmasks every run, or every task, that I have finished and left.
     pub fn disclose_all(&mut self, kind: ItemKind) -> Result<()> {
-        let masked = self
-            .0
-            .data
-            .labelled_items()
-            .filter(|&item| item.kind() == kind && self.0.mask.hides(item));
+        let labelled = self.0.data.labelled_items();
+        let masked = labelled.filter(|&item| item.kind() == kind && self.0.mask.hides(item));
         self.disclose(Vec::from_iter(masked))
     }
 

@@ -56,12 +56,8 @@ impl Session {
             _ => {}
         }
         if !request.reviewers.is_empty() {
-            let named: BTreeSet<Name> = request
-                .reviewers
-                .iter()
-                .map(|name| name.trim().into())
-                .collect();
-            team.reviewers = Vec::from_iter(named);
+            let names = request.reviewers.iter().map(|name| Name::from(name.trim()));
+            team.reviewers = Vec::from_iter(BTreeSet::from_iter(names));
         }
         team.overlap = request.overlap.unwrap_or(team.overlap);
         team.per_item = request.per_item.unwrap_or(team.per_item);

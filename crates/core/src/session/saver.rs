@@ -101,10 +101,8 @@ impl Saver {
     /// Makes a last attempt to save. If labels had to go to a rescue file, the error says where.
     pub fn finish(self) -> crate::Result<()> {
         drop(self.queue);
-        Ok(rescue(
-            &self.thread.join().unwrap_or(self.unsaved),
-            &self.rescue,
-        )?)
+        let unsaved = self.thread.join().unwrap_or(self.unsaved);
+        Ok(rescue(&unsaved, &self.rescue)?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Labels given by a script, which names items and questions as text.
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 use runjury_model::{Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
 
 use super::{Change, Labeller};
@@ -60,18 +61,14 @@ impl Labeller<'_> {
                 let entry = catalog.find_task(id)?;
                 let task = catalog.definition(entry)?;
                 let hashes = task.plan.iter().flatten().map(PlanStep::content_hash);
-                Ok((
-                    vec![Item::Task(entry.key)],
-                    request.place(&task, hashes.collect())?,
-                ))
+                let place = request.place(&task, hashes.collect())?;
+                Ok((vec![Item::Task(entry.key)], place))
             }
             LabelTarget::Run(id) => {
                 let index = catalog.find(id)?;
                 let run = catalog.open(index)?;
-                let place = request.place(
-                    &run.task,
-                    run.steps.iter().map(Step::content_hash).collect(),
-                )?;
+                let hashes = run.steps.iter().map(Step::content_hash);
+                let place = request.place(&run.task, hashes.collect())?;
                 if let Some((passage, step)) = request.quote.as_ref().zip(request.step) {
                     ensure!(
                         run.has_passage(step, passage),
@@ -104,20 +101,11 @@ impl Labeller<'_> {
 impl LabelRequest {
     fn place(&self, task: &Task, step_hashes: Vec<u64>) -> anyhow::Result<Place> {
         if let Some(id) = &self.checkpoint {
-            let ids = Vec::from_iter(
-                task.checkpoints()
-                    .iter()
-                    .map(|checkpoint| checkpoint.id.as_str()),
-            );
-            let found = task
-                .checkpoints()
-                .iter()
-                .find(|checkpoint| checkpoint.id == *id);
+            let listed = task.checkpoints();
+            let found = listed.iter().find(|checkpoint| checkpoint.id == *id);
             return found.map(Place::checkpoint).with_context(|| {
-                format!(
-                    "there is no checkpoint {id:?}; the task has [{}]",
-                    ids.join(", ")
-                )
+                let ids = listed.iter().map(|checkpoint| checkpoint.id).join(", ");
+                format!("there is no checkpoint {id:?}; the task has [{ids}]")
             });
         }
         let Some(step) = self.step else {
@@ -171,11 +159,9 @@ impl LabelRequest {
             };
             intents.extend(note(question, place));
         }
-        intents.extend(
-            self.quote
-                .clone()
-                .map(|passage| Intent::Quote { place, passage }),
-        );
+        if let Some(passage) = self.quote.clone() {
+            intents.push(Intent::Quote { place, passage });
+        }
         Ok(intents)
     }
 

@@ -1,6 +1,7 @@
 //! Changes that one undo reverses: to labels, to the failure modes, or to both.
 
 use anyhow::Context;
+use itertools::Itertools;
 use runjury_model::text::count;
 
 use super::Labeller;
@@ -42,14 +43,9 @@ impl UndoEntry {
     }
 
     fn describe(&self) -> String {
-        let mut parts: Vec<String> = Vec::new();
-        for edit in self.labels.iter().flat_map(|(_, edits)| edits.iter().rev()) {
-            let name = edit.slot.question.text().trim_start_matches('@').to_owned();
-            if !parts.contains(&name) {
-                parts.push(name);
-            }
-        }
-        let mut what = parts.join(", ");
+        let edits = self.labels.iter().flat_map(|(_, edits)| edits.iter().rev());
+        let names = edits.map(|edit| edit.slot.question.text().trim_start_matches('@').to_owned());
+        let mut what = names.unique().join(", ");
         if self.labels.len() > 1 {
             what += &format!(" ({})", count(self.labels.len(), "label"));
         }

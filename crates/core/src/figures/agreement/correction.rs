@@ -82,21 +82,10 @@ impl<'a> Correction<'a> {
     /// The items, stratified by the judge's verdict. Where there is a sample, only its labels count.
     pub fn strata(&self) -> Strata {
         Strata([1.0, 0.0].map(|verdict| {
-            let labelled = Vec::from_iter(
-                self.labelled
-                    .iter()
-                    .copied()
-                    .filter(|item| item.judge == verdict),
-            );
-            Stratum::of(
-                labelled.len()
-                    + self
-                        .unlabelled
-                        .iter()
-                        .filter(|&&other| other == verdict)
-                        .count(),
-                &labelled,
-            )
+            let mut labelled = self.labelled.clone();
+            labelled.retain(|item| item.judge == verdict);
+            let unlabelled = self.unlabelled.iter().filter(|&&other| other == verdict);
+            Stratum::of(labelled.len() + unlabelled.count(), &labelled)
         }))
     }
 

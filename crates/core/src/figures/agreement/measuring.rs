@@ -4,6 +4,7 @@ use runjury_stats as stats;
 use runjury_stats::{Confusion, Distance, Figure, Moments, Weights};
 
 use super::levels::{Levels, MAX_TABLE_LEVELS};
+use super::statistics::Statistic::*;
 use super::statistics::{Aspect, Observation, Statistic, Statistics};
 
 /// The items that count, with the scale that they are on.
@@ -17,7 +18,6 @@ pub(super) struct Observations<'a> {
 impl Observations<'_> {
     /// The headline statistics, apart from a judge's error rates.
     pub fn leading(&self) -> Vec<Statistic> {
-        use Statistic::*;
         match (self.raters, self.levels.is_continuous) {
             (2, true) => vec![Pearson, MeanError, Icc],
             (2, false) if self.levels.labels.len() > MAX_TABLE_LEVELS => vec![Agreement],
@@ -34,8 +34,8 @@ impl Observations<'_> {
 
     fn alpha(&self) -> (Statistic, Distance) {
         match self.levels.level_values {
-            Some(_) => (Statistic::AlphaOrdinal, Distance::Ordinal),
-            None => (Statistic::AlphaNominal, Distance::Nominal),
+            Some(_) => (AlphaOrdinal, Distance::Ordinal),
+            None => (AlphaNominal, Distance::Nominal),
         }
     }
 
@@ -51,10 +51,7 @@ impl Observations<'_> {
 
     /// Computes the statistics for three or more raters.
     pub fn measure_group(&self, out: &mut Statistics) {
-        out.put(
-            Statistic::Agreement,
-            stats::pairwise_agreement(&self.given()),
-        );
+        out.put(Agreement, stats::pairwise_agreement(&self.given()));
         self.measure_shared(out);
 
         let size = self.levels.labels.len();
@@ -85,11 +82,7 @@ impl Observations<'_> {
 
     /// Computes the statistics for two raters who each name a step. "No error" is never near a step.
     pub fn measure_step_numbers(&self, out: &mut Statistics) {
-        const REACHES: [(Statistic, usize); 3] = [
-            (Statistic::Agreement, 0),
-            (Statistic::WithinOne, 1),
-            (Statistic::WithinThree, 3),
-        ];
+        const REACHES: [(Statistic, usize); 3] = [(Agreement, 0), (WithinOne, 1), (WithinThree, 3)];
         let is_within = |given: &[usize], reach: usize| {
             let [first, second] =
                 [0, 1].map(|at| self.levels.labels[given[at]].parse::<usize>().ok());
@@ -98,10 +91,7 @@ impl Observations<'_> {
                     .zip(second)
                     .is_some_and(|(first, second)| first.abs_diff(second) <= reach)
         };
-        out.put_count(
-            Statistic::Agreeing,
-            self.pairs().filter(|(a, b)| a == b).count(),
-        );
+        out.put_count(Agreeing, self.pairs().filter(|(a, b)| a == b).count());
         for (statistic, reach) in REACHES {
             let near = self
                 .items
@@ -142,9 +132,9 @@ impl Observations<'_> {
     /// Computes the statistics for two raters. Returns their confusion table, if the scale allows one.
     pub fn measure_pair(&self, out: &mut Statistics) -> Option<Confusion> {
         let matches = self.pairs().filter(|(a, b)| a == b).count();
-        out.put_count(Statistic::Agreeing, matches);
+        out.put_count(Agreeing, matches);
         out.put_share(
-            Statistic::Agreement,
+            Agreement,
             matches as f64,
             self.items.len() as f64,
             "no item was rated by both",
@@ -157,10 +147,7 @@ impl Observations<'_> {
             return None;
         }
         if self.levels.labels.len() > MAX_TABLE_LEVELS {
-            out.put(
-                Statistic::Kappa,
-                Err("there are too many distinct labels for a table"),
-            );
+            out.put(Kappa, Err("there are too many distinct labels for a table"));
             return None;
         }
         let table = Confusion::of(self.levels.labels.len(), self.pairs());
@@ -180,26 +167,20 @@ impl Observations<'_> {
         complete.retain(|levels| levels.len() == self.raters);
 
         let positions = valued(&given, |level| level as f64);
-        out.put(
-            Statistic::AlphaNominal,
-            stats::alpha(&positions, Distance::Nominal),
-        );
-        out.put(Statistic::FleissKappa, stats::fleiss_kappa(&complete, size));
-        out.put(Statistic::GwetAc1, stats::gwet_ac1(&given, size));
+        out.put(AlphaNominal, stats::alpha(&positions, Distance::Nominal));
+        out.put(FleissKappa, stats::fleiss_kappa(&complete, size));
+        out.put(GwetAc1, stats::gwet_ac1(&given, size));
         if let Some(level_values) = &self.levels.level_values {
+            out.put(AlphaOrdinal, stats::alpha(&positions, Distance::Ordinal));
             out.put(
-                Statistic::AlphaOrdinal,
-                stats::alpha(&positions, Distance::Ordinal),
-            );
-            out.put(
-                Statistic::AlphaInterval,
+                AlphaInterval,
                 stats::alpha(
                     &valued(&given, |level| level_values[level]),
                     Distance::Interval,
                 ),
             );
             out.put(
-                Statistic::Icc,
+                Icc,
                 stats::icc2(&valued(&complete, |level| level_values[level])),
             );
         }
@@ -213,10 +194,10 @@ impl Observations<'_> {
         let (first, second): (Vec<_>, Vec<_>) = values.iter().copied().unzip();
         let ranks = stats::ranks(&first).into_iter().zip(stats::ranks(&second));
         let moments = Moments::of(values.iter().copied());
-        out.put(Statistic::Pearson, moments.pearson());
-        out.put(Statistic::Spearman, Moments::of(ranks).pearson());
-        out.put(Statistic::KendallTau, stats::kendall_tau_b(&values));
-        out.put(Statistic::MeanError, moments.mean_absolute_error());
+        out.put(Pearson, moments.pearson());
+        out.put(Spearman, Moments::of(ranks).pearson());
+        out.put(KendallTau, stats::kendall_tau_b(&values));
+        out.put(MeanError, moments.mean_absolute_error());
 
         if self.levels.is_continuous {
             let terms = |given: &[usize]| {
@@ -227,16 +208,16 @@ impl Observations<'_> {
                 let moments = Moments(std::array::from_fn(|slot| sums[slot]));
                 vec![moments.pearson(), moments.mean_absolute_error()]
             };
-            let resampled = [Statistic::Pearson, Statistic::MeanError];
+            let resampled = [Pearson, MeanError];
             out.put_resampled(&resampled, self.items, moments.0.len(), terms, compute);
         }
     }
 
     fn measure_kappas(&self, table: &Confusion, out: &mut Statistics) {
-        let mut kappas = vec![(Statistic::Kappa, Weights::Plain)];
+        let mut kappas = vec![(Kappa, Weights::Plain)];
         if self.levels.level_values.is_some() {
-            kappas.push((Statistic::LinearKappa, Weights::Linear));
-            kappas.push((Statistic::QuadraticKappa, Weights::Quadratic));
+            kappas.push((LinearKappa, Weights::Linear));
+            kappas.push((QuadraticKappa, Weights::Quadratic));
         }
         for (kappa, weights) in kappas {
             out.put(kappa, table.kappa(weights));
@@ -245,11 +226,11 @@ impl Observations<'_> {
     }
 
     fn resample_table(&self, size: usize, out: &mut Statistics) {
-        let mut resampled = vec![Statistic::Agreement, Statistic::Kappa];
+        let mut resampled = vec![Agreement, Kappa];
         if self.positive.is_some() {
-            resampled.extend([Statistic::TruePositiveRate, Statistic::TrueNegativeRate]);
+            resampled.extend([TruePositiveRate, TrueNegativeRate]);
         } else if self.is_graded() {
-            resampled.push(Statistic::QuadraticKappa);
+            resampled.push(QuadraticKappa);
         }
         let cell = |given: &[usize]| vec![(given[0] * size + given[1], 1.0)];
         let compute = |sums: &[f64]| {
@@ -284,6 +265,8 @@ struct Binary {
 }
 
 impl Binary {
+    const NEVER_FLAGGED: &str = "the second rater never gave the positive label";
+    const NEVER_GIVEN: &str = "neither rater gave the positive label";
     const NO_POSITIVE: &str = "the reference never gave the positive label";
     const NO_NEGATIVE: &str = "the reference gave only the positive label";
 
@@ -300,17 +283,11 @@ impl Binary {
 
     /// The true positive and true negative rates.
     fn rates(&self) -> [Figure; 2] {
+        let positives = self.true_positives + self.false_negatives;
+        let negatives = self.true_negatives + self.false_positives;
         [
-            stats::ratio(
-                self.true_positives,
-                self.true_positives + self.false_negatives,
-                Self::NO_POSITIVE,
-            ),
-            stats::ratio(
-                self.true_negatives,
-                self.true_negatives + self.false_positives,
-                Self::NO_NEGATIVE,
-            ),
+            stats::ratio(self.true_positives, positives, Self::NO_POSITIVE),
+            stats::ratio(self.true_negatives, negatives, Self::NO_NEGATIVE),
         ]
     }
 
@@ -319,42 +296,20 @@ impl Binary {
         let positives = hits + self.false_negatives;
         let negatives = self.true_negatives + self.false_positives;
         let flagged = hits + self.false_positives;
-        out.put(Statistic::TruePositives, Ok(hits));
-        out.put(Statistic::FalseNegatives, Ok(self.false_negatives));
-        out.put(Statistic::FalsePositives, Ok(self.false_positives));
-        out.put(Statistic::TrueNegatives, Ok(self.true_negatives));
-        out.put(
-            Statistic::ReferencePositiveRate,
-            stats::ratio(positives, positives + negatives, stats::NO_ITEMS),
-        );
-        out.put(
-            Statistic::JudgePositiveRate,
-            stats::ratio(flagged, positives + negatives, stats::NO_ITEMS),
-        );
-        out.put(
-            Statistic::Precision,
-            stats::ratio(
-                hits,
-                flagged,
-                "the second rater never gave the positive label",
-            ),
-        );
-        out.put(
-            Statistic::F1,
-            stats::ratio(
-                2.0 * hits,
-                positives + flagged,
-                "neither rater gave the positive label",
-            ),
-        );
+        out.put(TruePositives, Ok(hits));
+        out.put(FalseNegatives, Ok(self.false_negatives));
+        out.put(FalsePositives, Ok(self.false_positives));
+        out.put(TrueNegatives, Ok(self.true_negatives));
+        let share = |part| stats::ratio(part, positives + negatives, stats::NO_ITEMS);
+        out.put(ReferencePositiveRate, share(positives));
+        out.put(JudgePositiveRate, share(flagged));
+        let precision = stats::ratio(hits, flagged, Self::NEVER_FLAGGED);
+        out.put(Precision, precision);
+        let f1 = stats::ratio(2.0 * hits, positives + flagged, Self::NEVER_GIVEN);
+        out.put(F1, f1);
+        out.put_share(TruePositiveRate, hits, positives, Self::NO_POSITIVE);
         out.put_share(
-            Statistic::TruePositiveRate,
-            hits,
-            positives,
-            Self::NO_POSITIVE,
-        );
-        out.put_share(
-            Statistic::TrueNegativeRate,
+            TrueNegativeRate,
             self.true_negatives,
             negatives,
             Self::NO_NEGATIVE,

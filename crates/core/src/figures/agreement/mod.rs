@@ -217,16 +217,14 @@ impl Agreement {
                     cluster: row.cluster,
                     is_match: given[0] == given[1],
                 }));
-                items.extend(row.item.map(|item| {
-                    (
-                        Rated {
-                            item,
-                            checkpoint: row.checkpoint,
-                            step: row.step,
-                        },
-                        given.clone(),
-                    )
-                }));
+                if let Some(item) = row.item {
+                    let rated = Rated {
+                        item,
+                        checkpoint: row.checkpoint,
+                        step: row.step,
+                    };
+                    items.push((rated, given.clone()));
+                }
             }
             // Among several raters, a lone rating still tells how common its label is.
             if counts || (!is_pair && !given.is_empty()) {

@@ -33,12 +33,8 @@ impl<'a> RaterAnswers<'a> {
             .chain(request.versus)
             .collect();
         let column = |&rater: &RaterId| {
-            Vec::from_iter(
-                sheet
-                    .rows
-                    .iter()
-                    .map(|row| row.answers.value(rater, &involved)),
-            )
+            let rows = sheet.rows.iter();
+            Vec::from_iter(rows.map(|row| row.answers.value(rater, &involved)))
         };
         let answers = Vec::from_iter(involved.iter().map(column));
         let levels = Levels::new(
@@ -90,14 +86,9 @@ impl<'a> RaterAnswers<'a> {
         let touched = (0..self.sheet.rows.len())
             .filter(|&row| columns.iter().any(|column| column[row].is_some()));
         out.put_count(Statistic::LeftOut, touched.count() - counted);
-        out.put_count(
-            Statistic::Tied,
-            self.sheet
-                .rows
-                .iter()
-                .filter(|row| row.answers.is_tied(&self.involved))
-                .count(),
-        );
+        let rows = self.sheet.rows.iter();
+        let tied = rows.filter(|row| row.answers.is_tied(&self.involved));
+        out.put_count(Statistic::Tied, tied.count());
         out.put_count(Statistic::Abstained, abstained);
         out.put_count(Statistic::OffScale, unscored - abstained);
         out.put_count(Statistic::Stale, self.sheet.stale);
@@ -177,17 +168,11 @@ impl<'a> RaterAnswers<'a> {
             return Err(humans.len());
         }
         // A human may have used a label that neither the majority nor the judge did.
-        let levels = Levels::new(
-            self.declared,
-            &distinct(
-                self.sheet
-                    .rows
-                    .iter()
-                    .flat_map(|row| row.answers.given())
-                    .filter(|(rater, _)| rater.kind == RaterKind::Human || rater.id() == judge)
-                    .map(|(_, value)| value),
-            ),
-        );
+        let given = self.sheet.rows.iter().flat_map(|row| row.answers.given());
+        let used = given
+            .filter(|(rater, _)| rater.kind == RaterKind::Human || rater.id() == judge)
+            .map(|(_, value)| value);
+        let levels = Levels::new(self.declared, &distinct(used));
         for (row, judged) in self.sheet.rows.iter().zip(&self.answers[1]) {
             let given = row
                 .answers

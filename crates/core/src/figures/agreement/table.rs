@@ -96,11 +96,9 @@ impl Agreement {
         };
         let mut wanted = Vec::new();
         for (group, part) in parts {
-            wanted.extend(
-                comparisons
-                    .iter()
-                    .map(|raters| (group, part, raters.clone())),
-            );
+            for raters in &comparisons {
+                wanted.push((group, part, raters.clone()));
+            }
         }
         let compute = |(group, part, raters)| {
             let request = Request {
@@ -109,7 +107,7 @@ impl Agreement {
             };
             Self {
                 group,
-                ..Self::of(part, &request, &data.catalog.settings.codebook)
+                ..Self::of(part, &request, data.codebook())
             }
         };
         let mut table: Vec<Self> = wanted.into_par_iter().map(compute).collect();
@@ -151,7 +149,7 @@ impl Agreement {
             versus: None,
             ..request.clone()
         };
-        let other = Self::of(sheet, &request, &data.catalog.settings.codebook);
+        let other = Self::of(sheet, &request, data.codebook());
         let JudgeComparison { fixed, broken, .. } = JudgeComparison::of(self, &other);
         for (judge, items) in [(self.raters[1], fixed), (rival, broken)] {
             let named =

@@ -1,5 +1,6 @@
 //! What got worse and what got better between two sets of runs.
 
+use itertools::Itertools;
 use std::collections::HashMap;
 
 use runjury_analysis::findings::Symptom;
@@ -130,12 +131,8 @@ struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     fn of(side: Side<'a>) -> Self {
-        let mut runs: HashMap<TaskKey, Vec<RunIndex>> = HashMap::new();
-        for &run in &side.standing.runs {
-            runs.entry(side.data.catalog.runs[run].task())
-                .or_default()
-                .push(run);
-        }
+        let runs = side.standing.runs.iter().copied();
+        let runs = runs.into_group_map_by(|&run| side.data.catalog.runs[run].task());
         Self {
             data: side.data,
             runs,

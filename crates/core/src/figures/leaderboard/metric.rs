@@ -7,14 +7,14 @@ use runjury_model::text::{percent, short_number};
 use runjury_stats::Interval;
 
 /// Whether a metric uses a judge's own verdict, or that verdict as its benchmark's script parsed it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum VerdictSource {
     Direct,
     Stored,
 }
 
 /// What a metric measures. `docs/statistics.md` defines each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::SerializeDisplay)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde_with::SerializeDisplay)]
 pub enum Measure {
     /// pass@k: at least one of k trials passes.
     PassAny(usize),

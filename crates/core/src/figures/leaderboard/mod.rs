@@ -4,6 +4,7 @@ mod contrast;
 mod metric;
 mod tally;
 
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -176,18 +177,12 @@ impl Leaderboard {
         let mut comparisons = Vec::new();
         for suite in self.standings.chunk_by(|a, b| a.suite == b.suite) {
             let named = |name: &str| suite.iter().find(|standing| standing.system == name);
-            comparisons.extend(
-                named(first)
-                    .zip(named(second))
-                    .map(|(own, other)| SystemComparison::of(own, other)),
-            );
+            if let Some((own, other)) = named(first).zip(named(second)) {
+                comparisons.push(SystemComparison::of(own, other));
+            }
         }
         if comparisons.is_empty() {
-            let systems = Vec::from_iter(
-                self.standings
-                    .iter()
-                    .map(|standing| standing.system.as_str()),
-            );
+            let mut systems = self.standings.iter().map(|standing| &standing.system);
             return Err(Error::failed(format!(
                 "no suite has both of those; the systems are {}",
                 systems.join(", ")

@@ -37,12 +37,8 @@ impl RatedRun<'_> {
     }
 
     fn score(&self, rater: RaterId, question: QuestionId) -> Option<f64> {
-        verdict::score(
-            &self
-                .by(rater)
-                .find(|rating| rating.question == question)?
-                .value,
-        )
+        let rating = self.by(rater).find(|rating| rating.question == question)?;
+        verdict::score(&rating.value)
     }
 
     /// `None` for a checkpoint that the task does not list.
@@ -78,12 +74,8 @@ impl RatedRun<'_> {
                 .iter()
                 .any(|rating| rating.checkpoint == Some(checkpoint.id))
         };
-        let mut required = self
-            .summary
-            .analysis
-            .checkpoints
-            .iter()
-            .filter(|checkpoint| !checkpoint.is_execution());
+        let listed = self.summary.analysis.checkpoints.iter();
+        let mut required = listed.filter(|checkpoint| !checkpoint.is_execution());
         if sort == CheckpointClass::Content && !required.all(is_rated) {
             return None;
         }
@@ -92,11 +84,8 @@ impl RatedRun<'_> {
         }) {
             return None;
         }
-        stats::mean(
-            verdicts
-                .iter()
-                .filter_map(|rating| verdict::score(&rating.value)),
-        )
+        let values = verdicts.iter().map(|rating| rating.value);
+        stats::mean(values.filter_map(|value| verdict::score(&value)))
     }
 }
 

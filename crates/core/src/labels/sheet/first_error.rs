@@ -52,11 +52,11 @@ impl FirstErrors {
 
     pub fn add(&mut self, row: &Row, rater: Rater, error: FirstError) {
         let at = *self.places.entry(row.name).or_insert_with(|| {
+            let whole = Row::blank(row.name, row.item, row.cluster);
             self.found.push((
                 Row {
-                    step: None,
-                    answers: Default::default(),
-                    ..*row
+                    checkpoint: row.checkpoint,
+                    ..whole
                 },
                 Vec::new(),
             ));

@@ -24,13 +24,7 @@ impl Sheet {
             builder.add_unmatched(&data.catalog.unmatched);
         }
         // A study's own question of this name takes precedence over the built-in one.
-        if data
-            .catalog
-            .settings
-            .codebook
-            .question(QuestionId::FirstError)
-            .is_none()
-        {
+        if data.codebook().question(QuestionId::FirstError).is_none() {
             builder.derive_first_errors();
         }
         let mut sheets: Vec<Self> = builder.drafts.into_values().map(Draft::finish).collect();
@@ -47,7 +41,7 @@ impl Sheet {
 
 impl Row {
     /// A row about the whole of an item, with no answers yet.
-    fn blank(name: Name, item: Option<Item>, cluster: Name) -> Self {
+    pub(super) fn blank(name: Name, item: Option<Item>, cluster: Name) -> Self {
         Self {
             name,
             item,
@@ -183,12 +177,8 @@ impl Builder {
             } else if !self.needs_failure(rating) || has_failed(&given, rating.rater) {
                 self.draft(rating.question).add(&whole, rating);
                 self.add_pin(&whole, rating, || {
-                    Some(
-                        data.catalog
-                            .settings
-                            .codebook
-                            .counted_as(data.reviewer(rating.rater.name).primary(item)?.question()),
-                    )
+                    let primary = data.reviewer(rating.rater.name).primary(item)?;
+                    Some(data.codebook().counted_as(primary.question()))
                 });
             }
         }
@@ -199,7 +189,7 @@ impl Builder {
         }
         for ruling in data.ratings(item).rulings() {
             if let Some(value) = ruling.value() {
-                let question = data.catalog.settings.codebook.counted_as(ruling.question());
+                let question = data.codebook().counted_as(ruling.question());
                 self.draft(question)
                     .answers(&whole, ruling.slot().part.checkpoint(), ruling.rated_step())
                     .rule(value);
@@ -251,11 +241,8 @@ impl Builder {
     /// Derives first errors from step ratings and pins, unless a ratings file states them.
     fn derive_first_errors(&mut self) {
         let mut errors = std::mem::take(&mut self.first_errors);
-        if let Some(steps) = self
-            .drafts
-            .values()
-            .find(|draft| draft.sheet.question == QuestionId::Step)
-        {
+        let mut drafts = self.drafts.values();
+        if let Some(steps) = drafts.find(|draft| draft.sheet.question == QuestionId::Step) {
             errors.add_step_ratings(&steps.sheet.rows);
         }
         for (whole, of_raters) in errors.found {

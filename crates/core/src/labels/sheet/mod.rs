@@ -73,23 +73,15 @@ impl Sheet {
 
     /// Finds the rater with the name that a user typed, ignoring case.
     pub fn rater(&self, name: &str) -> Result<RaterId> {
-        let known = || {
-            self.raters
-                .iter()
-                .map(|rater| rater.id())
-                .chain(RaterId::CONSENSUS)
-        };
+        let ids = self.raters.iter().map(|rater| rater.id());
+        let known = || ids.clone().chain(RaterId::CONSENSUS);
         if let Some(rater) = known().find(|own| own.name().eq_ignore_ascii_case(name.trim())) {
             return Ok(rater);
         }
         if RaterId::from(name).is_jury() {
-            bail!(
-                "there is no jury on {}: {}",
-                self.question,
-                self.jury
-                    .and_then(Result::err)
-                    .unwrap_or(JuryUnavailable::Judges)
-            );
+            let why = self.jury.and_then(Result::err);
+            let why = why.unwrap_or(JuryUnavailable::Judges);
+            bail!("there is no jury on {}: {why}", self.question);
         }
         let choices = Vec::from_iter(known().map(RaterId::name));
         bail!(

@@ -2,6 +2,7 @@
 
 mod plain;
 
+use itertools::Itertools;
 use std::borrow::Cow;
 
 use runjury_import::source::guard_cell;
@@ -123,10 +124,8 @@ impl Table {
 
     pub fn markdown(&self) -> String {
         let line = |cells: &[String]| {
-            format!(
-                "| {} |\n",
-                Vec::from_iter(cells.iter().map(|cell| markdown_text(cell))).join(" | ")
-            )
+            let cells = cells.iter().map(|cell| markdown_text(cell)).join(" | ");
+            format!("| {cells} |\n")
         };
         let mut out = String::new();
         if !self.title.is_empty() {
@@ -142,11 +141,9 @@ impl Table {
         }
         out += "\n";
         out.extend(self.rows.iter().map(|row| line(row)));
-        out.extend(
-            self.notes
-                .iter()
-                .map(|note| format!("\n{}\n", markdown_text(note))),
-        );
+        for note in &self.notes {
+            out += &format!("\n{}\n", markdown_text(note));
+        }
         out
     }
 
@@ -173,12 +170,8 @@ impl Table {
                 .header_and_rows()
                 .flat_map(|row| row[column].split([' ', '/']));
             let floor = words.map(text::width).max().unwrap_or(0);
-            widths.push(
-                self.rows
-                    .iter()
-                    .map(|row| text::width(&row[column]))
-                    .fold(floor, usize::max),
-            );
+            let cells = self.rows.iter().map(|row| text::width(&row[column]));
+            widths.push(cells.fold(floor, usize::max));
             floors.push(floor);
         }
         text::narrow_columns(&mut widths, &floors, LATEX_COLUMNS);
@@ -198,10 +191,8 @@ impl Table {
     /// Needs the `booktabs` package.
     pub fn latex(&self) -> String {
         let line = |cells: &[String]| {
-            format!(
-                "{} \\\\\n",
-                Vec::from_iter(cells.iter().map(|cell| latex_text(cell))).join(" & ")
-            )
+            let cells = cells.iter().map(|cell| latex_text(cell)).join(" & ");
+            format!("{cells} \\\\\n")
         };
         let opening = self.latex_opening();
         let header = line(&self.columns);

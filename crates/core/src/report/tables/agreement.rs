@@ -1,5 +1,6 @@
 //! Agreement figures as tables.
 
+use itertools::Itertools;
 use std::iter::once;
 
 use runjury_model::Name;
@@ -13,16 +14,8 @@ const MAX_NAMED_RATERS: usize = 4;
 
 /// Comparisons on one question, a row each, with their leading figures.
 pub fn agreement(agreements: &[Agreement]) -> Table {
-    let mut titles: Vec<&str> = Vec::new();
-    for title in agreements
-        .iter()
-        .flat_map(|agreement| &agreement.headlines)
-        .map(HeadlineFigure::title)
-    {
-        if !titles.contains(&title) {
-            titles.push(title);
-        }
-    }
+    let headlines = agreements.iter().flat_map(|agreement| &agreement.headlines);
+    let titles = headlines.map(HeadlineFigure::title).unique().collect_vec();
     let question = agreements
         .first()
         .map_or(String::new(), |first| first.question.to_string());

@@ -1,5 +1,6 @@
 //! One suite's standings as tables.
 
+use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::iter::once;
 
@@ -61,11 +62,8 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
             standing.tasks.to_string(),
         ];
         for (at, &measure) in measures.iter().enumerate() {
-            row.push(cell(
-                standing,
-                measure,
-                if at == 0 { Detail::All } else { detail },
-            ));
+            let detail = if at == 0 { Detail::All } else { detail };
+            row.push(cell(standing, measure, detail));
         }
         table.push(row);
     }
@@ -92,12 +90,8 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
 
 /// The columns: the measures that any of these standings has.
 fn measures(standings: &[Standing], detail: Detail) -> Vec<Measure> {
-    let mut measures = Vec::new();
-    for metric in standings.iter().flat_map(|standing| &standing.metrics) {
-        if !measures.contains(&metric.measure) {
-            measures.push(metric.measure);
-        }
-    }
+    let metrics = standings.iter().flat_map(|standing| &standing.metrics);
+    let mut measures = metrics.map(|metric| metric.measure).unique().collect_vec();
     let most_trials = measures.iter().filter_map(|&measure| trials(measure)).max();
     measures.retain(|&measure| match measure {
         Measure::PASS => true,
@@ -147,16 +141,9 @@ fn cell(standing: &Standing, measure: Measure, detail: Detail) -> String {
 }
 
 fn legend(standings: &[Standing]) -> String {
-    let mut raters = Vec::new();
-    for rater in standings
-        .iter()
-        .flat_map(|standing| &standing.metrics)
-        .filter_map(|metric| metric.rater)
-    {
-        if !raters.contains(&rater.name()) {
-            raters.push(rater.name());
-        }
-    }
+    let metrics = standings.iter().flat_map(|standing| &standing.metrics);
+    let names = metrics.filter_map(|metric| Some(metric.rater?.name()));
+    let raters = names.unique().collect_vec();
     let source = if raters.is_empty() {
         "No verdicts are used.".into()
     } else {
