@@ -54,18 +54,14 @@ pub fn of_item(item: Item, cx: &mut Context) -> Result<RoutedScreen> {
 }
 
 pub fn side_by_side(runs: [RunIndex; 2], cx: &mut Context) -> Result<RoutedScreen> {
-    Ok(routed(
-        Route::Within(Tab::Review),
-        review::PairScreen::open(runs, cx)?,
-    ))
+    let screen = review::PairScreen::open(runs, cx)?;
+    Ok(routed(Route::Within(Tab::Review), screen))
 }
 
 pub fn run_subset(title: String, runs: Vec<RunIndex>, cx: &Context) -> Result<RoutedScreen> {
     ensure!(!runs.is_empty(), "There are no runs behind this figure.");
-    Ok(routed(
-        Route::Within(Tab::Runs),
-        runs::RunsScreen::for_subset(title, runs, cx),
-    ))
+    let screen = runs::RunsScreen::for_subset(title, runs, cx);
+    Ok(routed(Route::Within(Tab::Runs), screen))
 }
 
 // Prompts and pickers that several screens share
@@ -75,11 +71,8 @@ fn ask_filter(of: ItemKind, cx: &Context) -> Reply {
         source: source.into(),
         of,
     };
-    Reply::Ask(Overlay::prompt(
-        "filter",
-        cx.session.filter().source(),
-        submit,
-    ))
+    let current = cx.session.filter().source();
+    Reply::Ask(Overlay::prompt("filter", current, submit))
 }
 
 fn ask_search() -> Reply {
@@ -90,23 +83,13 @@ fn ask_search() -> Reply {
 
 fn ask_sort(of: ItemKind, cx: &Context) -> Reply {
     let fields = cx.session.input().fields(of).into_iter();
-    ask_setting(
-        "Sort by",
-        fields
-            .map(|field| Choice::new(field.clone(), "", Setting::Sort(field)))
-            .collect(),
-    )
+    let choices = fields.map(|field| Choice::new(field.clone(), "", Setting::Sort(field)));
+    ask_setting("Sort by", choices.collect())
 }
 
 fn ask_breakdown(fields: Vec<String>) -> Reply {
-    let mut choices = Vec::new();
-    for field in fields {
-        choices.push(Choice::new(
-            field.clone(),
-            "",
-            Setting::BreakDown(Some(field)),
-        ));
-    }
+    let choice = |field: String| Choice::new(field.clone(), "", Setting::BreakDown(Some(field)));
+    let mut choices = Vec::from_iter(fields.into_iter().map(choice));
     choices.push(Choice::new("nothing", "", Setting::BreakDown(None)));
     ask_setting("Break down by", choices)
 }
@@ -130,11 +113,8 @@ fn ask_runs(title: &str, choices: Vec<Choice<(String, Vec<RunIndex>)>>) -> Reply
 /// Asks for an export format. CSV is made from the records, which hold the exact figures.
 fn ask_export(table: &Table, records: impl IntoIterator<Item = impl Serialize>) -> Result<Reply> {
     let choice = |name, ending, text| {
-        Choice::new(
-            name,
-            "to the clipboard and a temporary file",
-            (text, ending),
-        )
+        let about = "to the clipboard and a temporary file";
+        Choice::new(name, about, (text, ending))
     };
     let choices = vec![
         choice("Markdown", ".md", table.markdown()),

@@ -32,6 +32,11 @@ impl Canvas<'_> {
         self.styled_row(area, line, row, None);
     }
 
+    /// Draws a line that is all in one tone.
+    pub fn text(&mut self, area: Rect, line: usize, text: &str, tone: Tone) {
+        self.row(area, line, Row::of(text, tone));
+    }
+
     fn styled_row(&mut self, area: Rect, line: usize, row: Row, style: Option<Style>) {
         let area = area.intersection(self.buffer.area);
         if line >= usize::from(area.height) {
@@ -41,9 +46,8 @@ impl Canvas<'_> {
         let mut x = area.x;
         for (text, tone) in row.fit_to_width(area.width.into()).0 {
             let room = usize::from(area.right().saturating_sub(x));
-            (x, _) =
-                self.buffer
-                    .set_stringn(x, y, text, room, style.unwrap_or(self.theme.style(tone)));
+            let style = style.unwrap_or(self.theme.style(tone));
+            (x, _) = self.buffer.set_stringn(x, y, text, room, style);
         }
     }
 
@@ -64,12 +68,8 @@ impl Canvas<'_> {
     pub fn list(&mut self, cursor: &Cursor, focus: Focus, row: impl Fn(usize) -> Row) {
         for (line, index) in cursor.visible().enumerate() {
             let is_current = focus == Focus::Here && index == cursor.at;
-            self.styled_row(
-                cursor.area,
-                line,
-                row(index),
-                is_current.then(|| Style::new().reversed()),
-            );
+            let style = is_current.then(|| Style::new().reversed());
+            self.styled_row(cursor.area, line, row(index), style);
         }
     }
 

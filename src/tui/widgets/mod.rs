@@ -25,31 +25,19 @@ pub use self::table::{Cell, Column, Table};
 /// Splits an area into its first `lines` lines and the rest.
 pub fn split_top(area: Rect, lines: u16) -> (Rect, Rect) {
     let lines = lines.min(area.height);
-    (
-        Rect {
-            height: lines,
-            ..area
-        },
-        Rect {
-            y: area.y + lines,
-            height: area.height - lines,
-            ..area
-        },
-    )
+    let (mut top, mut rest) = (area, area);
+    top.height = lines;
+    rest.y += lines;
+    rest.height -= lines;
+    (top, rest)
 }
 
 /// Splits an area into its first `columns` columns and the rest.
 pub fn split_left(area: Rect, columns: u16) -> (Rect, Rect) {
     let columns = columns.min(area.width);
-    (
-        Rect {
-            width: columns,
-            ..area
-        },
-        Rect {
-            x: area.x + columns,
-            width: area.width - columns,
-            ..area
-        },
-    )
+    let (mut left, mut rest) = (area, area);
+    left.width = columns;
+    rest.x += columns;
+    rest.width -= columns;
+    (left, rest)
 }

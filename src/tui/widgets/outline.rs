@@ -29,6 +29,12 @@ pub enum Fold {
     Closed,
 }
 
+impl Fold {
+    pub fn open_if(is_open: bool) -> Self {
+        if is_open { Self::Open } else { Self::Closed }
+    }
+}
+
 /// One line of an outline before it is wrapped.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Entry {
@@ -58,10 +64,8 @@ impl Paging {
         }
         self.last_part = self.last_part.max((text.len() - 1) / PART_BYTES);
         let [start, end] = [self.part, self.part + 1].map(|part| start_of_part(text, part));
-        if let Some(found) = self
-            .sought
-            .as_ref()
-            .and_then(|pattern| pattern.find_at(text, end))
+        if let Some(pattern) = &self.sought
+            && let Some(found) = pattern.find_at(text, end)
         {
             let near = found.start() / PART_BYTES;
             let part = near + usize::from(found.start() >= start_of_part(text, near + 1));
@@ -214,16 +218,13 @@ impl Outline {
             }
             Value::String(text)
                 if self.unpacks(text)
-                    && let Some(Embedded {
-                        before,
-                        data,
-                        after,
-                    }) = Embedded::within(text) =>
+                    && let Some(embedded) = Embedded::within(text) =>
             {
-                self.field(&heading, Tone::Accent, before, Tone::Plain);
-                self.nest(Fold::Open, |outline| outline.value(&data));
-                if !after.trim().is_empty() {
-                    self.line(after.trim(), Tone::Plain);
+                self.field(&heading, Tone::Accent, embedded.before, Tone::Plain);
+                self.nest(Fold::Open, |outline| outline.value(&embedded.data));
+                let after = embedded.after.trim();
+                if !after.is_empty() {
+                    self.line(after, Tone::Plain);
                 }
             }
             Value::String(text) if label.is_empty() || text.len() > 80 || text.contains('\n') => {
@@ -245,11 +246,7 @@ impl Outline {
                 };
                 self.field(&heading, Tone::Accent, &text::count(size, noun), Tone::Dim);
                 let is_tree = self.rendering == Rendering::Raw || Grid::of(value).is_none();
-                let fold = if size > FOLD_ABOVE && is_tree {
-                    Fold::Closed
-                } else {
-                    Fold::Open
-                };
+                let fold = Fold::open_if(size <= FOLD_ABOVE || !is_tree);
                 self.nest(fold, |outline| outline.children(value));
             }
         }
@@ -289,11 +286,10 @@ fn fits_one_line(value: &Value) -> bool {
 
 /// The budget minus the number of nodes in a value, or `None` if they exceed it.
 fn nodes_left(value: &Value, budget: usize) -> Option<usize> {
-    let mut children = value
-        .items()
-        .iter()
-        .chain(value.members().iter().map(|(_, member)| member));
-    children.try_fold(budget.checked_sub(1)?, |left, child| {
-        nodes_left(child, left)
-    })
+    let members = value.members().iter().map(|(_, member)| member);
+    let mut left = budget.checked_sub(1)?;
+    for child in value.items().iter().chain(members) {
+        left = nodes_left(child, left)?;
+    }
+    Some(left)
 }

@@ -72,14 +72,14 @@ impl Pager {
     }
 
     fn turn_to_match(&mut self) -> bool {
-        let later = self
-            .paging
-            .next_match
-            .filter(|&part| part > self.paging.part);
-        if let Some(part) = later {
+        let Some(part) = self.paging.next_match else {
+            return false;
+        };
+        let is_later = part > self.paging.part;
+        if is_later {
             self.turn_to(part, ScrollTarget::FirstMatch);
         }
-        later.is_some()
+        is_later
     }
 
     /// Goes to the next match. Returns whether there is one.
@@ -93,9 +93,7 @@ impl Pager {
 
     /// Moves, folds and unfolds, turning to another part at either end. Returns false for any other action.
     pub fn follow(&mut self, action: Action) -> bool {
-        let Paging {
-            part, last_part, ..
-        } = self.paging;
+        let (part, last_part) = (self.paging.part, self.paging.last_part);
         let at = self.reader.cursor.at;
         match action {
             Action::Down | Action::PageDown
@@ -115,16 +113,11 @@ impl Pager {
 
     /// The position, as in `12/340, part 2 of 9`. Empty if everything is in view.
     pub fn position(&self) -> String {
-        match self.paging {
-            Paging { last_part: 0, .. } => self.reader.position(),
-            Paging {
-                part, last_part, ..
-            } => format!(
-                "{}, part {} of {}",
-                self.reader.position(),
-                part + 1,
-                last_part + 1
-            ),
+        let position = self.reader.position();
+        if self.paging.last_part == 0 {
+            return position;
         }
+        let (part, parts) = (self.paging.part + 1, self.paging.last_part + 1);
+        format!("{position}, part {part} of {parts}")
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 use regex::Regex;
 use runjury_model::text;
@@ -136,10 +137,8 @@ impl Reader {
     /// Takes a newer version of the same content. The cursor stays on its tagged entry, though lines
     /// may have come or gone above it.
     pub fn rewrite(&mut self, mut outline: Outline) {
-        let folds: HashMap<_, Fold> = self
-            .entries
-            .iter()
-            .filter(|entry| entry.is_branch())
+        let branches = self.entries.iter().filter(|entry| entry.is_branch());
+        let folds: HashMap<_, Fold> = branches
             .map(|entry| (entry.identity(), entry.fold))
             .collect();
         for entry in outline.entries.iter_mut().filter(|entry| entry.is_branch()) {
@@ -159,14 +158,10 @@ impl Reader {
         if let Some((tag @ Some(_), within)) = was
             && let Some(first) = self.entries.iter().position(|entry| entry.tag == tag)
         {
-            let is_within = self
-                .entries
-                .get(first + within)
-                .is_some_and(|entry| entry.tag == tag);
-            self.target = Some(TextPosition {
-                entry: if is_within { first + within } else { first },
-                offset: 0,
-            });
+            let same = self.entries.get(first + within);
+            let is_within = same.is_some_and(|entry| entry.tag == tag);
+            let entry = if is_within { first + within } else { first };
+            self.target = Some(TextPosition { entry, offset: 0 });
         }
     }
 
@@ -198,11 +193,9 @@ impl Reader {
                 });
             }
             let room = width.saturating_sub(entry.margin(width)).max(8);
-            self.lines.extend(
-                text::wrap(entry.text(), room)
-                    .into_iter()
-                    .map(|range| Line { entry: at, range }),
-            );
+            for range in text::wrap(entry.text(), room) {
+                self.lines.push(Line { entry: at, range });
+            }
             at = match entry.fold {
                 Fold::Open => at + 1,
                 Fold::Closed => entry.end,
@@ -281,18 +274,15 @@ impl Reader {
             }
             first = entry + 1;
         }
-        self.entries
-            .iter()
-            .enumerate()
-            .skip(first)
-            .find_map(|(at, entry)| {
-                let offset = if pattern.is_match(entry.label.text()) {
-                    0
-                } else {
-                    pattern.find(entry.text())?.start()
-                };
-                Some(TextPosition { entry: at, offset })
-            })
+        let mut entries = self.entries.iter().enumerate().skip(first);
+        entries.find_map(|(at, entry)| {
+            let offset = if pattern.is_match(entry.label.text()) {
+                0
+            } else {
+                pattern.find(entry.text())?.start()
+            };
+            Some(TextPosition { entry: at, offset })
+        })
     }
 
     /// The entry under the cursor with its descendants, as plain text.
@@ -305,18 +295,11 @@ impl Reader {
             return focused.text().to_owned();
         }
         let spell = |entry: &Entry| {
-            format!(
-                "{}{}{}",
-                "  ".repeat(entry.depth - focused.depth),
-                entry.label.text(),
-                entry.text()
-            )
+            let indent = "  ".repeat(entry.depth - focused.depth);
+            indent + entry.label.text() + entry.text()
         };
-        let lines: Vec<String> = self.entries[line.entry..focused.end]
-            .iter()
-            .map(spell)
-            .collect();
-        lines.join("\n")
+        let entries = &self.entries[line.entry..focused.end];
+        entries.iter().map(spell).join("\n")
     }
 
     pub fn height(&self) -> usize {

@@ -16,21 +16,23 @@ impl Row {
     /// A text on as many lines as it needs.
     pub fn wrapped(text: &str, width: usize, tone: Tone) -> Vec<Self> {
         let text = text::clean(text);
-        let lines = text::wrap(&text, width.max(1));
-        lines
-            .into_iter()
-            .map(|line| Self::of(&text[line], tone))
-            .collect()
+        let lines = text::wrap(&text, width.max(1)).into_iter();
+        lines.map(|line| Self::of(&text[line], tone)).collect()
     }
 
     /// Wraps a text after a label, indenting its later lines by the label's width.
     pub fn hanging(label: Self, text: &str, width: usize, tone: Tone) -> Vec<Self> {
-        let hang = Self::of(" ".repeat(label.width()), tone);
         let lines = Self::wrapped(text, width.saturating_sub(label.width()), tone);
-        let starts = std::iter::once(label).chain(std::iter::repeat(hang));
+        label.before_first(lines, tone)
+    }
+
+    /// Puts this row before the first of `rows`, and as many spaces before the others.
+    pub fn before_first(self, rows: impl IntoIterator<Item = Self>, tone: Tone) -> Vec<Self> {
+        let hang = Self::of(" ".repeat(self.width()), tone);
+        let starts = std::iter::once(self).chain(std::iter::repeat(hang));
         starts
-            .zip(lines)
-            .map(|(start, line)| start.join(line))
+            .zip(rows)
+            .map(|(start, row)| start.join(row))
             .collect()
     }
 
@@ -45,19 +47,14 @@ impl Row {
         if width == 0 {
             return self;
         }
-        self.put(
-            text::pad(&text::clean_line(text.as_ref(), width), width) + " ",
-            tone,
-        )
+        let line = text::clean_line(text.as_ref(), width);
+        self.put(text::pad(&line, width) + " ", tone)
     }
 
     /// Appends a cell for a name, which is shortened in the middle if it is too long.
     pub fn name(self, name: impl AsRef<str>, width: usize, tone: Tone) -> Self {
-        self.cell(
-            text::fit_name(&text::clean_line(name.as_ref(), 200), width),
-            width,
-            tone,
-        )
+        let line = text::clean_line(name.as_ref(), 200);
+        self.cell(text::fit_name(&line, width), width, tone)
     }
 
     pub fn join(mut self, other: Self) -> Self {

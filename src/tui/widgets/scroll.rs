@@ -129,11 +129,8 @@ impl Scroll {
                 true => "▌",
                 false => " ",
             };
-            canvas.row(
-                self.area,
-                line,
-                Row::of(gutter, Tone::Accent).join(row.clone()),
-            );
+            let row = Row::of(gutter, Tone::Accent).join(row.clone());
+            canvas.row(self.area, line, row);
             if is_head && focus == Focus::Here {
                 let head = Rect {
                     y: self.area.y + line as u16,
@@ -147,12 +144,10 @@ impl Scroll {
     }
 
     pub fn click(&mut self, point: Position) -> Click {
-        let line = if self.area.contains(point) {
-            point.y.checked_sub(self.area.y)
-        } else {
-            None
-        };
-        match line.and_then(|line| self.visible.get(usize::from(line))) {
+        if !self.area.contains(point) {
+            return Click::Missed;
+        }
+        match self.visible.get(usize::from(point.y - self.area.y)) {
             None => Click::Missed,
             Some((spot, _)) if std::mem::replace(&mut self.at, spot.block) == spot.block => {
                 Click::Again

@@ -69,11 +69,8 @@ impl Column {
 
     /// The width of the widest of these texts.
     pub fn widest<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> usize {
-        texts
-            .into_iter()
-            .map(|text| text::width(text.as_ref()))
-            .max()
-            .unwrap_or(0)
+        let widths = texts.into_iter().map(|text| text::width(text.as_ref()));
+        widths.max().unwrap_or(0)
     }
 }
 
@@ -129,22 +126,16 @@ impl Table {
 
     /// The total width, including the space after each visible column.
     fn width(&self) -> usize {
-        self.0
-            .iter()
-            .filter(|column| column.width > 0)
-            .map(|column| column.width + 1)
-            .sum()
+        let shown = self.0.iter().filter(|column| column.width > 0);
+        shown.map(|column| column.width + 1).sum()
     }
 
     fn drop_optional(&mut self) -> bool {
-        let optional = self
-            .0
-            .iter_mut()
-            .rev()
-            .filter_map(|column| match column.flexibility {
-                Flexibility::Droppable { rank } if column.width > 0 => Some((rank, column)),
-                _ => None,
-            });
+        let from_right = self.0.iter_mut().rev();
+        let optional = from_right.filter_map(|column| match column.flexibility {
+            Flexibility::Droppable { rank } if column.width > 0 => Some((rank, column)),
+            _ => None,
+        });
         let Some((_, column)) = optional.min_by_key(|(rank, _)| *rank) else {
             return false;
         };
@@ -166,11 +157,8 @@ impl Table {
     /// Builds a row from one cell for each column, including the dropped columns.
     pub fn row(&self, cells: impl IntoIterator<Item = Cell>) -> Row {
         let mut row = Row::default();
-        for (cell, column) in cells
-            .into_iter()
-            .zip(&self.0)
-            .filter(|(_, column)| column.width > 0)
-        {
+        let cells = cells.into_iter().zip(&self.0);
+        for (cell, column) in cells.filter(|(_, column)| column.width > 0) {
             row = match cell {
                 Cell::Name(name, tone) => row.name(name, column.width, tone),
                 Cell::Text(text) => row

@@ -59,23 +59,16 @@ pub fn draw(
     let width = usize::from(below.width).saturating_sub(1);
     let mut lines = Vec::new();
     for (at, sentence) in decision::sentences(agreement).iter().enumerate() {
-        lines.extend(Row::wrapped(
-            sentence,
-            width,
-            if at == 0 { Tone::Strong } else { Tone::Plain },
-        ));
+        let tone = if at == 0 { Tone::Strong } else { Tone::Plain };
+        lines.extend(Row::wrapped(sentence, width, tone));
     }
-    lines.extend(
-        remarks::on(agreement)
-            .iter()
-            .flat_map(|remark| Row::wrapped(remark, width, Tone::Warn)),
-    );
+    for remark in remarks::on(agreement) {
+        lines.extend(Row::wrapped(&remark, width, Tone::Warn));
+    }
     if lines.len() > below.height.into() {
         lines.truncate(usize::from(below.height).saturating_sub(1));
-        lines.push(Row::of(
-            format!("… {} shows the rest.", cx.key(Action::Expand)),
-            Tone::Dim,
-        ));
+        let hint = format!("… {} shows the rest.", cx.key(Action::Expand));
+        lines.push(Row::of(hint, Tone::Dim));
     }
     canvas.rows(split_left(below, 1).1, lines);
 }
@@ -86,13 +79,8 @@ fn confusion_rows(
     focused: Option<ConfusionCell>,
 ) -> Vec<Row> {
     let width = Column::widest(&agreement.labels).clamp(5, 10);
-    let axes = Row::of(
-        format!(
-            "rows {}, columns {}",
-            agreement.raters[0], agreement.raters[1]
-        ),
-        Tone::Dim,
-    );
+    let (first, second) = (agreement.raters[0], agreement.raters[1]);
+    let axes = Row::of(format!("rows {first}, columns {second}"), Tone::Dim);
     let mut heading = Row::default().cell("", width, Tone::Dim);
     for label in &agreement.labels {
         heading = heading.put(" ", Tone::Dim).cell(label, width, Tone::Dim);

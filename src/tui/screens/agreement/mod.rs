@@ -73,17 +73,12 @@ impl AgreementScreen {
 
     /// The focused question's comparisons.
     fn table(&self) -> report::Table {
-        let question = self
-            .rows
-            .get(self.cursor.at)
-            .map(|focused| focused.question);
-        let of_question: Vec<Agreement> = self
+        let question = self.focused().ok().map(|focused| focused.question);
+        let of_question = self
             .rows
             .iter()
-            .filter(|row| Some(row.question) == question)
-            .cloned()
-            .collect();
-        tables::agreement(&of_question)
+            .filter(|row| Some(row.question) == question);
+        tables::agreement(&Vec::from_iter(of_question.cloned()))
     }
 
     /// The items of the focused cell, or else all mismatches.
@@ -97,10 +92,7 @@ impl AgreementScreen {
 
     /// Moves the cursor or the focus. Returns false for any other action.
     fn navigate(&mut self, action: Action) -> bool {
-        let table = self
-            .rows
-            .get(self.cursor.at)
-            .and_then(|focused| focused.confusion.as_ref());
+        let table = self.focused().ok().and_then(|row| row.confusion.as_ref());
         let levels = table.map_or(0, |table| table.levels);
         match (action, &mut self.focused_cell) {
             (Action::NextPane | Action::PreviousPane | Action::Back, Some(_)) => {
@@ -120,17 +112,12 @@ impl AgreementScreen {
 
     fn show_chosen(&self) -> Result<Reply> {
         let focused = self.focused()?;
-        let cell = self.focused_cell.and_then(|focused_cell| {
-            focused
-                .labels
-                .get(focused_cell.row)
-                .zip(focused.labels.get(focused_cell.column))
-        });
+        let (labels, raters) = (&focused.labels, &focused.raters);
+        let cell = self
+            .focused_cell
+            .and_then(|cell| labels.get(cell.row).zip(labels.get(cell.column)));
         let what = match cell {
-            Some((first, second)) => format!(
-                "{} {first}, {} {second}",
-                focused.raters[0], focused.raters[1]
-            ),
+            Some((first, second)) => format!("{} {first}, {} {second}", raters[0], raters[1]),
             None => format!("{} differ", tables::raters(focused)),
         };
         Ok(Reply::ShowRuns {
@@ -145,17 +132,10 @@ impl AgreementScreen {
         for other in self.rows.iter().filter(|other| other.is_rival_of(own)) {
             let JudgeComparison { fixed, broken, p } = JudgeComparison::of(own, other);
             for (verb, items) in [("fixes", fixed), ("breaks", broken)] {
-                let title = format!(
-                    "{} {verb} {} of {}",
-                    own.raters[1],
-                    items.len(),
-                    other.raters[1]
-                );
-                choices.push(Choice::new(
-                    &title,
-                    format!("McNemar p = {p:.3}"),
-                    (title.clone(), runs_of(&items)),
-                ));
+                let (judge, rival) = (own.raters[1], other.raters[1]);
+                let title = format!("{judge} {verb} {} of {rival}", items.len());
+                let runs = (title.clone(), runs_of(&items));
+                choices.push(Choice::new(&title, format!("McNemar p = {p:.3}"), runs));
             }
         }
         ensure!(
@@ -222,10 +202,8 @@ impl Screen for AgreementScreen {
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Reply> {
-        if let Some(RaterId::Named(judge)) = self
-            .rows
-            .get(self.cursor.at)
-            .map(|focused| focused.raters[1])
+        if let Ok(focused) = self.focused()
+            && let RaterId::Named(judge) = focused.raters[1]
         {
             cx.session.navigator().set_viewed_judge(judge);
         }
@@ -238,16 +216,14 @@ impl Screen for AgreementScreen {
             Action::Compare => self.ask_judge_comparison()?,
             Action::Export => super::ask_export(&self.table(), &self.rows)?,
             Action::Disagreements => {
-                let Agreement {
-                    question, raters, ..
-                } = self.focused()?;
+                let focused = self.focused()?;
                 ensure!(
-                    *question != QuestionId::FirstError,
+                    focused.question != QuestionId::FirstError,
                     "The first error follows from the steps and the pins. Adjudicate those."
                 );
                 Reply::Adjudicate(Dispute {
-                    question: *question,
-                    parties: raters.clone(),
+                    question: focused.question,
+                    parties: focused.raters.clone(),
                     cases: self.chosen()?,
                 })
             }
@@ -311,13 +287,9 @@ impl Screen for AgreementScreen {
             Version::Latest => "latest labels",
             Version::BlindOnly => "blind labels only",
         };
-        canvas.rule(
-            body,
-            Row::of("Agreement", Tone::Strong).put(
-                format!(" · {version}{}", super::blind_caption(cx)),
-                Tone::Dim,
-            ),
-        );
+        let caption = format!(" · {version}{}", super::blind_caption(cx));
+        let title = Row::of("Agreement", Tone::Strong).put(caption, Tone::Dim);
+        canvas.rule(body, title);
         let Ok(focused) = self.focused() else {
             let advice = "No two raters have answered the same question yet. Label some runs.";
             return canvas.paragraph(split_top(body, 2).1, "  ", advice, Tone::Dim);
@@ -325,19 +297,16 @@ impl Screen for AgreementScreen {
 
         let table = Table::fit(self.columns(), body.width.into());
         canvas.row(body, 1, Row::of(" ", Tone::Plain).join(table.header()));
-        canvas.list(
-            &self.cursor,
-            Focus::when(self.focused_cell.is_none()),
-            |at| {
-                let tone = if at == self.cursor.at {
-                    Tone::Strong
-                } else {
-                    Tone::Plain
-                };
-                Row::of(" ", tone)
-                    .join(table.row(texts(&self.rows[at]).map(|text| Cell::name(text, tone))))
-            },
-        );
+        let focus = Focus::when(self.focused_cell.is_none());
+        canvas.list(&self.cursor, focus, |at| {
+            let tone = if at == self.cursor.at {
+                Tone::Strong
+            } else {
+                Tone::Plain
+            };
+            Row::of(" ", tone)
+                .join(table.row(texts(&self.rows[at]).map(|text| Cell::name(text, tone))))
+        });
 
         let (_, mut below) = split_top(body, 2 + self.cursor.area.height);
         if self.folded.is_some() {
@@ -348,24 +317,11 @@ impl Screen for AgreementScreen {
             canvas.row(below, 0, Row::of(line, Tone::Dim));
             below = split_top(below, 1).1;
         }
-        let title = Row::of(
-            format!("{}: {}", focused.question, tables::raters(focused)),
-            Tone::Strong,
-        );
-        canvas.rule(
-            below,
-            title.put(
-                format!("  {}/{}", self.cursor.at + 1, self.rows.len()),
-                Tone::Dim,
-            ),
-        );
-        focused::draw(
-            focused,
-            self.focused_cell,
-            canvas,
-            split_top(below, 1).1,
-            cx,
-        );
+        let title = format!("{}: {}", focused.question, tables::raters(focused));
+        let position = format!("  {}/{}", self.cursor.at + 1, self.rows.len());
+        canvas.rule(below, Row::of(title, Tone::Strong).put(position, Tone::Dim));
+        let (_, figures) = split_top(below, 1);
+        focused::draw(focused, self.focused_cell, canvas, figures, cx);
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {
@@ -396,19 +352,9 @@ fn texts(agreement: &Agreement) -> [String; 8] {
         Some(mode) => mode.to_string(),
         None => agreement.question.to_string(),
     };
-    let figure = |at: usize| {
-        agreement
-            .headlines
-            .get(at)
-            .map_or(String::new(), HeadlineFigure::with_symbol)
-    };
-    let interval = |at: usize| {
-        agreement
-            .headlines
-            .get(at)
-            .and_then(HeadlineFigure::interval_text)
-            .unwrap_or_default()
-    };
+    let headline = |at: usize| agreement.headlines.get(at);
+    let figure = |at| headline(at).map_or(String::new(), HeadlineFigure::with_symbol);
+    let interval = |at| headline(at).and_then(HeadlineFigure::interval_text);
     [
         agreement
             .group
@@ -416,9 +362,9 @@ fn texts(agreement: &Agreement) -> [String; 8] {
         tables::raters(agreement),
         agreement.n.to_string(),
         figure(0),
-        interval(0),
+        interval(0).unwrap_or_default(),
         figure(1),
-        interval(1),
+        interval(1).unwrap_or_default(),
         decision::gist(agreement),
     ]
 }

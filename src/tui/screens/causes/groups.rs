@@ -24,22 +24,16 @@ pub struct Groups {
 
 impl Groups {
     pub fn of(groups: Vec<Group>, modes: &ModeTable) -> Self {
-        let has_mode: HashSet<RunIndex> = modes
-            .rows
-            .iter()
-            .flat_map(|row| row.runs.iter().copied())
-            .collect();
+        let has_mode: HashSet<&RunIndex> = modes.rows.iter().flat_map(|row| &row.runs).collect();
         let mut list = Self::default();
         for group in &groups {
             list.covered
                 .push(list.covered.last().unwrap_or(&0) + group.runs.len());
-            list.coded.push(
-                group
-                    .runs
-                    .iter()
-                    .filter(|run| has_mode.contains(&run.index))
-                    .count(),
-            );
+            let coded = group
+                .runs
+                .iter()
+                .filter(|run| has_mode.contains(&run.index));
+            list.coded.push(coded.count());
         }
         Self { groups, ..list }
     }

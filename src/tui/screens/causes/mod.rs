@@ -71,11 +71,8 @@ impl CausesScreen {
 
 /// How many failures have a mode, and how likely further coding is to find a new mode.
 fn progress(table: &ModeTable) -> String {
-    let coded = format!(
-        "{} of {} coded",
-        table.coded,
-        count(table.failures, "failure")
-    );
+    let failures = count(table.failures, "failure");
+    let coded = format!("{} of {failures} coded", table.coded);
     match table.saturation {
         None => coded,
         Some(saturation) => format!(
@@ -103,17 +100,12 @@ impl Screen for CausesScreen {
             self.computing
                 .ask(now, cx.session.snapshot(), &cx.waker, CausesRequest);
         }
-        while let Some(Causes {
-            groups,
-            notes,
-            modes,
-        }) = self.computing.take()
-        {
+        while let Some(causes) = self.computing.take() {
             // New counts can reorder the modes, so keep the cursor on the same mode.
             let focused = self.modes.id_at(self.cursors[2].at);
-            self.groups = Groups::of(groups, &modes);
-            self.notes.replace(notes);
-            self.modes = Modes(Some(modes));
+            self.groups = Groups::of(causes.groups, &causes.modes);
+            self.notes.replace(causes.notes);
+            self.modes = Modes(Some(causes.modes));
             self.cursors[2].at = self.modes.position(focused).unwrap_or(0);
             self.detail = None;
         }
@@ -173,20 +165,12 @@ impl Screen for CausesScreen {
         let section = self.section();
         canvas.rule(body, self.title_row(cx));
         if let Some(table) = &self.modes.0 {
-            canvas.row(
-                body,
-                1,
-                Row::of(format!(" {}", progress(table)), Tone::Accent),
-            );
+            canvas.text(body, 1, &format!(" {}", progress(table)), Tone::Accent);
         }
         let (Some((_, detail)), 1..) = (&self.detail, section.len()) else {
             return canvas.paragraph(split_top(body, 3).1, "  ", &section.heading(cx), Tone::Dim);
         };
-        canvas.row(
-            body,
-            2,
-            Row::of(format!(" {}", section.heading(cx)), Tone::Dim),
-        );
+        canvas.text(body, 2, &format!(" {}", section.heading(cx)), Tone::Dim);
         canvas.list(&self.cursors[self.shown], Focus::Here, |at| {
             section.row(at, body.width.into(), cx)
         });

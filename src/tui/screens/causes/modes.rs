@@ -50,13 +50,8 @@ fn changing(change: ModeChange, done: String) -> Reply {
 }
 
 fn ask_merge(mode: &FailureMode, cx: &Context) -> Result<Reply> {
-    let others = cx
-        .session
-        .settings()
-        .codebook
-        .failure_modes
-        .iter()
-        .filter(|other| other.id != mode.id);
+    let modes = &cx.session.settings().codebook.failure_modes;
+    let others = modes.iter().filter(|other| other.id != mode.id);
     let choices = Vec::from_iter(
         others.map(|other| Choice::new(&other.name, &other.definition, other.clone())),
     );
@@ -66,13 +61,9 @@ fn ask_merge(mode: &FailureMode, cx: &Context) -> Result<Reply> {
     );
     let (title, mode) = (format!("Merge \"{}\" into", mode.name), mode.clone());
     Ok(Reply::Ask(Overlay::picker(&title, choices, move |into| {
-        changing(
-            ModeChange::Merge {
-                mode: mode.id,
-                into: into.id,
-            },
-            format!("\"{}\" now counts as \"{}\".", mode.name, into.name),
-        )
+        let done = format!("\"{}\" now counts as \"{}\".", mode.name, into.name);
+        let (mode, into) = (mode.id, into.id);
+        changing(ModeChange::Merge { mode, into }, done)
     })))
 }
 
@@ -153,35 +144,19 @@ impl Section for Modes {
             }
             Action::RenameMode => {
                 let FailureMode { id: mode, name, .. } = focused?.mode.clone();
-                Reply::Ask(Overlay::prompt("name", &name, move |name| {
-                    changing(
-                        ModeChange::Rename {
-                            mode,
-                            name: name.into(),
-                        },
-                        "Renamed.".into(),
-                    )
+                Reply::Ask(Overlay::prompt("name", &name, move |typed| {
+                    let name = typed.into();
+                    changing(ModeChange::Rename { mode, name }, "Renamed.".into())
                 }))
             }
             Action::RedefineMode => {
-                let FailureMode {
-                    id: mode,
-                    definition,
-                    ..
-                } = focused?.mode.clone();
-                Reply::Ask(Overlay::prompt(
-                    "definition",
-                    &definition,
-                    move |definition| {
-                        changing(
-                            ModeChange::Redefine {
-                                mode,
-                                definition: definition.into(),
-                            },
-                            "Defined.".into(),
-                        )
-                    },
-                ))
+                let current = &focused?.mode;
+                let mode = current.id;
+                let redefine = move |typed: &str| {
+                    let definition = typed.into();
+                    changing(ModeChange::Redefine { mode, definition }, "Defined.".into())
+                };
+                Reply::Ask(Overlay::prompt("definition", &current.definition, redefine))
             }
             Action::MergeMode => ask_merge(&focused?.mode, cx)?,
             Action::SplitMode => Reply::Go(routed(

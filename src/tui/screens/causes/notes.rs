@@ -1,6 +1,7 @@
 //! Everyone's notes, clustered by similarity, from which failure modes are named.
 
 use anyhow::{Context as _, Result};
+use itertools::Itertools;
 use runjury_core::{IndexChanges, Item, Note};
 use runjury_model::LabelMethod;
 use runjury_model::text::{self, count};
@@ -35,16 +36,11 @@ impl Notes {
 
     pub fn follow(&mut self, moves: &IndexChanges) {
         self.rows.clear();
-        self.selected = self
-            .selected
-            .drain(..)
-            .filter_map(|note| {
-                Some(Note {
-                    run: moves.run(note.run)?,
-                    ..note
-                })
-            })
-            .collect();
+        for note in std::mem::take(&mut self.selected) {
+            if let Some(run) = moves.run(note.run) {
+                self.selected.push(Note { run, ..note });
+            }
+        }
     }
 
     /// Selects these notes, or deselects them if all are already selected.
@@ -88,12 +84,8 @@ impl Notes {
     }
 
     fn open(&self, note: &Note) -> Reply {
-        let mut items = Vec::new();
-        for (_, listed) in &self.rows {
-            if !items.contains(&Item::Run(listed.run)) {
-                items.push(Item::Run(listed.run));
-            }
-        }
+        let runs = self.rows.iter().map(|(_, listed)| listed.run);
+        let items = runs.unique().map(Item::Run).collect();
         let mut replies = vec![Reply::Browse {
             items,
             from: Item::Run(note.run),
@@ -127,48 +119,29 @@ impl Section for Notes {
         let note = &self.rows[at].1;
         let view = cx.session.view(note.run);
         let codebook = &cx.session.settings().codebook;
-        let modes = Vec::from_iter(
-            view.modes_at(note.step)
-                .into_iter()
-                .map(|mode| codebook.name_of(mode)),
-        );
+        let modes = view.modes_at(note.step);
+        let mut names = modes.iter().map(|&mode| codebook.name_of(mode));
         let named = if modes.is_empty() {
             String::new()
         } else {
-            text::fit(&format!(" ✗ {}", modes.join(", ")), width / 4)
+            text::fit(&format!(" ✗ {}", names.join(", ")), width / 4)
         };
-        Row::of(
-            if self.selected.contains(note) {
-                "•"
-            } else {
-                " "
-            },
-            Tone::Accent,
-        )
-        .put(format!("{} ", self.bracket(at)), Tone::Dim)
-        .name(view.task().id, TASK_COLUMNS, Tone::Dim)
-        .cell(
-            note.step.map_or(String::new(), |step| format!("@{step}")),
-            4,
-            Tone::Dim,
-        )
-        .put(text::clean_line(&note.line(), width), Tone::Plain)
-        .with_right_aligned(Row::of(named, Tone::Bad), width)
+        let is_selected = self.selected.contains(note);
+        let step = note.step.map_or(String::new(), |step| format!("@{step}"));
+        Row::of(if is_selected { "•" } else { " " }, Tone::Accent)
+            .put(format!("{} ", self.bracket(at)), Tone::Dim)
+            .name(view.task().id, TASK_COLUMNS, Tone::Dim)
+            .cell(step, 4, Tone::Dim)
+            .put(text::clean_line(&note.line(), width), Tone::Plain)
+            .with_right_aligned(Row::of(named, Tone::Bad), width)
     }
 
     fn detail(&self, at: usize, cx: &Context) -> String {
         let note = &self.rows[at].1;
-        let step = cx
-            .session
-            .modes()
-            .noted_text(note)
-            .unwrap_or_else(|error| format!("{error:#}"));
-        format!(
-            "{}: {}\n{}",
-            note.rater,
-            note.line(),
-            text::clean_line(&step, PASSAGE_COLUMNS)
-        )
+        let step = cx.session.modes().noted_text(note);
+        let step = step.unwrap_or_else(|error| format!("{error:#}"));
+        let passage = text::clean_line(&step, PASSAGE_COLUMNS);
+        format!("{}: {}\n{passage}", note.rater, note.line())
     }
 
     fn act(&mut self, action: Action, at: usize, cx: &Context) -> Result<Reply> {
@@ -189,13 +162,8 @@ impl Section for Notes {
             }
             Action::SelectAll => {
                 let (cluster, _) = focused?;
-                self.toggle(
-                    self.rows
-                        .iter()
-                        .filter(|row| row.0 == cluster)
-                        .map(|row| row.1.clone())
-                        .collect(),
-                );
+                let alike = self.rows.iter().filter(|row| row.0 == cluster);
+                self.toggle(alike.map(|row| row.1.clone()).collect());
             }
             Action::Back if !self.selected.is_empty() => self.selected.clear(),
             _ => return Ok(Reply::Unhandled),

@@ -36,13 +36,10 @@ impl SplitScreen {
     pub fn open(row: &ModeRow, cx: &Context) -> Result<Self> {
         let mut pins = Vec::new();
         for &run in &row.runs {
-            pins.extend(
-                cx.session
-                    .answers(Item::Run(run))
-                    .ticks(row.mode.question())
-                    .into_iter()
-                    .map(|place| (run, place)),
-            );
+            let answers = cx.session.answers(Item::Run(run));
+            for place in answers.ticks(row.mode.question()) {
+                pins.push((run, place));
+            }
         }
         ensure!(
             !pins.is_empty(),
@@ -62,10 +59,8 @@ impl SplitScreen {
 
     fn is_pinned(&self, pin: usize, cx: &Context) -> bool {
         let (run, place) = self.pins[pin];
-        cx.session
-            .answers(Item::Run(run))
-            .ticks(self.mode.question())
-            .contains(&place)
+        let answers = cx.session.answers(Item::Run(run));
+        answers.ticks(self.mode.question()).contains(&place)
     }
 
     fn pin(&self) -> Result<(RunIndex, Place)> {
@@ -88,13 +83,9 @@ impl SplitScreen {
                 .modes()
                 .tick_change(choice, vec![(run, place)], LabelMethod::Singly);
         if self.is_pinned(self.at, cx) {
-            change.intents.push((
-                Item::Run(run),
-                Intent::Toggle {
-                    question: self.mode.question(),
-                    place,
-                },
-            ));
+            let question = self.mode.question();
+            let untick = Intent::Toggle { question, place };
+            change.intents.push((Item::Run(run), untick));
         }
         if !self.targets.contains(&target.id) {
             self.targets.push(target.id);
@@ -137,12 +128,8 @@ impl Screen for SplitScreen {
             self.run = Run::default();
             self.scroll = Scroll::default();
             self.run = cx.session.revealer().read(run)?;
-            self.scroll.go_to(
-                place
-                    .part
-                    .find_in(&self.run.steps)
-                    .map_or(0, StepIndex::position),
-            );
+            let step = place.part.find_in(&self.run.steps);
+            self.scroll.go_to(step.map_or(0, StepIndex::position));
         }
         Ok(Reply::Done)
     }
@@ -200,13 +187,8 @@ impl Screen for SplitScreen {
     }
 
     fn lay_out(&mut self, body: Rect, cx: &Context) {
-        let painter = StepPainter {
-            run: &self.run,
-            view: cx.preferences.view,
-            rendering: cx.preferences.rendering,
-            sought: None,
-            width: usize::from(body.width).saturating_sub(1),
-        };
+        let width = usize::from(body.width).saturating_sub(1);
+        let painter = StepPainter::new(&self.run, cx.preferences, width);
         let paint = |at| {
             painter
                 .paint(StepIndex::new(at), Fold::Closed, Row::default())
@@ -229,24 +211,15 @@ impl Screen for SplitScreen {
             return canvas.paragraph(split_top(body, 2).1, "  ", &summary, Tone::Plain);
         };
         let view = cx.session.view(run);
-        canvas.rule(
-            body,
-            title.put(
-                format!(" · {}/{} · {}", self.at + 1, self.pins.len(), view.id()),
-                Tone::Dim,
-            ),
-        );
+        let position = format!(" · {}/{} · {}", self.at + 1, self.pins.len(), view.id());
+        canvas.rule(body, title.put(position, Tone::Dim));
         canvas.row(body, 1, self.keys_row(cx));
-        if let Some(note) = view
-            .notes()
+        let notes = view.notes();
+        if let Some(note) = notes
             .iter()
             .min_by_key(|note| note.step != place.step_index())
         {
-            canvas.row(
-                body,
-                2,
-                Row::of(format!(" ✎ {}", note.line()), Tone::Accent),
-            );
+            canvas.text(body, 2, &format!(" ✎ {}", note.line()), Tone::Accent);
         }
         self.scroll.draw(canvas, Focus::Here, 0);
     }

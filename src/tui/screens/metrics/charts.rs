@@ -17,11 +17,10 @@ pub fn row_symbol(row: usize) -> Option<char> {
 
 /// A bar for each mode of each system, all on one scale.
 pub fn failure_modes(standings: &[&Standing], width: usize) -> Vec<Row> {
-    let Some(most) = standings
+    let modes = standings
         .iter()
-        .flat_map(|standing| standing.modes.values().map(Vec::len))
-        .max()
-    else {
+        .flat_map(|standing| standing.modes.values());
+    let Some(most) = modes.map(Vec::len).max() else {
         return Vec::new();
     };
     let label_width = (width * 3 / 5).min(28);
@@ -31,21 +30,15 @@ pub fn failure_modes(standings: &[&Standing], width: usize) -> Vec<Row> {
         .iter()
         .filter(|standing| !standing.modes.is_empty())
     {
-        let name = format!(
-            " {} {}",
-            tables::system_name(standing),
-            standing.group.unwrap_or_default()
-        );
+        let group = standing.group.unwrap_or_default();
+        let name = format!(" {} {group}", tables::system_name(standing));
         rows.push(Row::of(name, Tone::Accent));
         for (mode, runs) in &standing.modes {
             let bar = "█".repeat((runs.len() * longest).div_ceil(most.max(1)));
             let label =
                 Row::of("   ", Tone::Plain).cell(mode.replace('_', " "), label_width, Tone::Plain);
-            rows.push(
-                label
-                    .put(bar, Tone::Bad)
-                    .put(format!(" {}", runs.len()), Tone::Plain),
-            );
+            let count = format!(" {}", runs.len());
+            rows.push(label.put(bar, Tone::Bad).put(count, Tone::Plain));
         }
     }
     rows

@@ -119,12 +119,10 @@ impl Screen for ContrastScreen {
             } else {
                 ("fixed", Tone::Good)
             };
+            let scores = format!(" {:.2} → {:.2}  ", shift.base, shift.new);
             Row::of(format!(" {change:10}"), tone)
                 .name(shift.task.id, task_columns, Tone::Plain)
-                .put(
-                    format!(" {:.2} → {:.2}  ", shift.base, shift.new),
-                    Tone::Dim,
-                )
+                .put(scores, Tone::Dim)
                 .put(shift.symptom.description, Tone::Plain)
         });
     }

@@ -87,17 +87,18 @@ impl MetricsScreen {
             "This suite has no other system. To compare two folders of one, break down by source."
         );
         let board = self.request.clone();
+        let compare = move |base: &Standing| {
+            let screen = ContrastScreen::new(CompareStandings {
+                board: board.clone(),
+                base: base.clone(),
+                new: new.clone(),
+            });
+            Reply::Go(super::routed(Route::Within(Tab::Metrics), screen))
+        };
         Ok(Reply::Ask(Overlay::picker(
             "Compare task by task with",
             choices,
-            move |base| {
-                let screen = ContrastScreen::new(CompareStandings {
-                    board: board.clone(),
-                    base: base.clone(),
-                    new: new.clone(),
-                });
-                Reply::Go(super::routed(Route::Within(Tab::Metrics), screen))
-            },
+            compare,
         )))
     }
 
@@ -163,12 +164,8 @@ impl MetricsScreen {
     /// Draws the notes under the table, and returns the area below them.
     fn draw_notes(&self, figures: &report::Table, canvas: &mut Canvas<'_>, area: Rect) -> Rect {
         let width = usize::from(area.width);
-        let mut notes: Vec<String> = figures
-            .notes
-            .iter()
-            .chain(&self.board.notes)
-            .cloned()
-            .collect();
+        let mut notes = figures.notes.clone();
+        notes.extend_from_slice(&self.board.notes);
         if let Some(rank_changes) = tables::rank_changes(self.suite(), &self.board.with_rejected) {
             notes.extend(rank_changes.lines(width));
         }
@@ -194,24 +191,18 @@ impl MetricsScreen {
 
         let rater = standings.iter().find_map(|standing| standing.modes_rater);
         let by = rater.map_or(String::new(), |rater| format!(" by {rater}"));
-        canvas.rule(
-            left,
-            Row::of("Failure modes", Tone::Strong).put(by, Tone::Dim),
-        );
+        let title = Row::of("Failure modes", Tone::Strong).put(by, Tone::Dim);
+        canvas.rule(left, title);
         let mut focused_first: Vec<&Standing> = standings.iter().collect();
         focused_first.rotate_left(self.cursor.at - self.suite_range().start);
-        canvas.rows(
-            split_top(left, 1).1,
-            charts::failure_modes(&focused_first, left.width.into()),
-        );
+        let bars = charts::failure_modes(&focused_first, left.width.into());
+        canvas.rows(split_top(left, 1).1, bars);
 
         canvas.rule(right, Row::of("Success against tokens", Tone::Strong));
         let (_, plot) = split_top(right, 1);
         let height = usize::from(plot.height).min(MAX_PLOT_LINES);
-        canvas.rows(
-            plot,
-            charts::success_against_tokens(standings, plot.width.into(), height),
-        );
+        let points = charts::success_against_tokens(standings, plot.width.into(), height);
+        canvas.rows(plot, points);
     }
 }
 
@@ -219,13 +210,8 @@ impl MetricsScreen {
 fn right_aligned(mut table: report::Table) -> report::Table {
     for (at, alignment) in table.alignments().into_iter().enumerate() {
         if alignment == Alignment::Right {
-            let width = Column::widest(
-                table
-                    .rows
-                    .iter()
-                    .chain([&table.columns])
-                    .map(|row| &row[at]),
-            );
+            let rows = table.rows.iter().chain([&table.columns]);
+            let width = Column::widest(rows.map(|row| &row[at]));
             for row in table.rows.iter_mut().chain([&mut table.columns]) {
                 row[at] = format!("{:>width$}", row[at]);
             }
@@ -276,17 +262,10 @@ impl Screen for MetricsScreen {
                 }
             }
             Action::Rater => {
-                let raters = self
-                    .board
-                    .raters
-                    .iter()
-                    .map(|&rater| Choice::new(rater, "", Setting::Rater(Some(rater))));
-                super::ask_setting(
-                    "Use the verdicts of",
-                    raters
-                        .chain([Choice::new("the default", "", Setting::Rater(None))])
-                        .collect(),
-                )
+                let choice = |&rater: &_| Choice::new(rater, "", Setting::Rater(Some(rater)));
+                let mut choices = Vec::from_iter(self.board.raters.iter().map(choice));
+                choices.push(Choice::new("the default", "", Setting::Rater(None)));
+                super::ask_setting("Use the verdicts of", choices)
             }
             Action::BreakDown => super::ask_breakdown(cx.session.input().groupings()),
             Action::WithoutRejected => {
@@ -337,11 +316,8 @@ impl Screen for MetricsScreen {
         canvas.rule(body, self.heading(focused, cx));
         let figures = tables::leaderboard(self.suite(), Detail::Leading);
         self.draw_standings(&figures, canvas, body);
-        let below = self.draw_notes(
-            &figures,
-            canvas,
-            split_top(body, 2 + self.cursor.area.height).1,
-        );
+        let (_, below) = split_top(body, 2 + self.cursor.area.height);
+        let below = self.draw_notes(&figures, canvas, below);
         self.draw_charts(canvas, below);
     }
 

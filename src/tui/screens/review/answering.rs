@@ -55,13 +55,9 @@ impl ReviewScreen {
             question: QuestionId::Step,
             place: self.reading.place(line),
         };
-        if cx
-            .session
-            .answers(target.item)
-            .mine(target.question, target.place.part)
-            .value
-            .is_some_and(|given| given == value)
-        {
+        let answers = cx.session.answers(target.item);
+        let mine = answers.mine(target.question, target.place.part);
+        if mine.value.is_some_and(|given| given == value) {
             return Ok(target.withdraw());
         }
         let steps = &self.reading.run.steps;

@@ -25,14 +25,8 @@ const ABSENT: &str = "(absent)";
 pub fn describe_changes(outline: &mut Outline, changes: &[Change], width: usize) {
     let path_width = Column::widest(changes.iter().map(|change| &change.path)).min(width / 2);
     let column = (width.saturating_sub(path_width + 8) / 2).clamp(6, 40);
-    outline.line(
-        &format!(
-            "  {}  {} run",
-            text::pad("", path_width),
-            text::pad("plan", column)
-        ),
-        Tone::Dim,
-    );
+    let (indent, plan) = (text::pad("", path_width), text::pad("plan", column));
+    outline.line(&format!("  {indent}  {plan} run"), Tone::Dim);
 
     for change in changes.iter().take(MAX_CHANGES) {
         let [expected, actual] = [&change.expected, &change.actual]

@@ -45,12 +45,8 @@ impl<'a> Arguments<'a> {
         } else {
             None
         };
-        let mut members = Vec::from_iter(
-            call.arguments
-                .members()
-                .iter()
-                .map(|(key, value)| (key.as_str(), value)),
-        );
+        let members = call.arguments.members().iter();
+        let mut members = Vec::from_iter(members.map(|(key, value)| (key.as_str(), value)));
         if !matches!(call.arguments, Value::Object(_)) {
             members.push(("", &call.arguments));
         }

@@ -58,10 +58,10 @@ impl Detail<'_> {
         let (run, line) = (&self.reading.run, self.timeline.line());
         self.describe_findings(outline, line);
         match line {
-            Line::Summary => self
-                .reading
-                .summary(self.settings)
-                .describe(outline, self.reading),
+            Line::Summary => {
+                let summary = self.reading.summary(self.settings);
+                summary.describe(outline, self.reading)
+            }
             Line::Task => self.describe_task(outline),
             Line::Answer => {
                 outline.passage("Answer", run.final_answer());
@@ -69,32 +69,20 @@ impl Detail<'_> {
             }
             Line::Verifier => {
                 for notice in &run.head.notices {
-                    outline.field(
-                        &format!("⚑ {} ", notice.kind),
-                        Tone::Warn,
-                        &notice.text,
-                        Tone::Plain,
-                    );
+                    let label = format!("⚑ {} ", notice.kind);
+                    outline.field(&label, Tone::Warn, &notice.text, Tone::Plain);
                 }
                 if let Some(printed) = &run.verifier_output {
                     outline.line(printed, Tone::Plain);
                 }
             }
             Line::Group(group) => {
-                let calls = self
-                    .timeline
-                    .layout
-                    .lines_of(group)
-                    .iter()
-                    .filter_map(|&line| self.reading.call(line));
+                let lines = self.timeline.layout.lines_of(group);
+                let calls = lines.iter().filter_map(|&line| self.reading.call(line));
                 for call in calls.take(MAX_GROUPED_CALLS) {
                     let arguments = runs::arguments_line(&call.arguments, self.width);
-                    outline.field(
-                        &format!("{} ", call.tool),
-                        Tone::Accent,
-                        &arguments,
-                        Tone::Plain,
-                    );
+                    let label = format!("{} ", call.tool);
+                    outline.field(&label, Tone::Accent, &arguments, Tone::Plain);
                 }
             }
             Line::Step { at, .. } => match &run.steps[at].body {
@@ -130,29 +118,20 @@ impl Detail<'_> {
 
     fn describe_task(&self, outline: &mut Outline) {
         let run = &self.reading.run;
-        if self
-            .reading
-            .comparison
-            .as_ref()
-            .is_some_and(|comparison| comparison.simplified)
+        if let Some(comparison) = &self.reading.comparison
+            && comparison.simplified
         {
             outline.line(Comparison::SIMPLIFIED, Tone::Warn);
         }
         outline.prose(run.instruction());
-        outline.passage(
-            "Precise instruction",
-            run.task.precise_instruction.as_deref(),
-        );
+        let precise = run.task.precise_instruction.as_deref();
+        outline.passage("Precise instruction", precise);
         describe_materials(outline, &run.task);
 
         if let Some((summary, place)) = self.view.open().zip(self.view.place()) {
             let mut record = format!("{}\n{place}", summary.id);
-            for (name, value) in summary
-                .head
-                .fields
-                .iter()
-                .chain(summary.analysis.fields.iter())
-            {
+            let fields = summary.head.fields.iter();
+            for (name, value) in fields.chain(summary.analysis.fields.iter()) {
                 record += &format!("\n{name}: {value}");
             }
             outline.passage("Record", Some(&record));
@@ -169,10 +148,8 @@ impl Detail<'_> {
                 {
                     describe_changes(outline, &row.changes, self.width);
                 }
-                if let Some(note) = self
-                    .reading
-                    .planned(line)
-                    .and_then(|step| step.note.as_ref())
+                if let Some(step) = self.reading.planned(line)
+                    && let Some(note) = &step.note
                 {
                     outline.field("plan: ", Tone::Dim, note, Tone::Dim);
                 }

@@ -24,11 +24,8 @@ impl ReviewScreen {
     }
 
     fn plan_width(&self, cx: &Context) -> usize {
-        rows::plan_width(
-            &self.reading,
-            cx.preferences.view,
-            self.panes.timeline.width.into(),
-        )
+        let width = self.panes.timeline.width.into();
+        rows::plan_width(&self.reading, cx.preferences.view, width)
     }
 
     pub(super) fn fit_timeline(&mut self, cx: &Context) {
@@ -114,10 +111,11 @@ impl ReviewScreen {
             } else {
                 line.end
             };
-            canvas.row(
+            canvas.text(
                 area,
                 at,
-                Row::of(format!(" {}", &asked[line.start..end]), Tone::Plain),
+                &format!(" {}", &asked[line.start..end]),
+                Tone::Plain,
             );
         }
     }
@@ -192,10 +190,8 @@ impl ReviewScreen {
         let title = match (self.reading.call(line), line.step()) {
             _ if self.panes.focused == Pane::Verdicts => pane_title("Who said what", focus),
             (Some(call), _) => {
-                let mut title = pane_title(
-                    &text::fit(&call.tool, usize::from(area.width).saturating_sub(34)),
-                    focus,
-                );
+                let tool = text::fit(&call.tool, usize::from(area.width).saturating_sub(34));
+                let mut title = pane_title(&tool, focus);
                 for detail_tab in DetailTab::ALL {
                     let tone = if detail_tab == self.detail_tab {
                         Tone::Accent

@@ -50,12 +50,8 @@ impl LabelKeys<'_> {
             },
             Action::Choices => {
                 let notes = self.cx.session.view(self.run).notes();
-                let here = Vec::from_iter(
-                    notes
-                        .iter()
-                        .filter(|note| note.step == self.place().step_index())
-                        .cloned(),
-                );
+                let mut here = notes.clone();
+                here.retain(|note| note.step == self.place().step_index());
                 let notes = if here.is_empty() { notes } else { here };
                 coding::ask_mode(
                     "Toggle a mode at this step",
@@ -103,12 +99,8 @@ impl LabelKeys<'_> {
     }
 
     fn is_ticked(&self, mode: &FailureMode) -> bool {
-        !self
-            .cx
-            .session
-            .answers(self.item())
-            .ticks(mode.question())
-            .is_empty()
+        let answers = self.cx.session.answers(self.item());
+        !answers.ticks(mode.question()).is_empty()
     }
 
     fn whole(&self, question: QuestionId) -> Target {
@@ -208,23 +200,15 @@ impl LabelKeys<'_> {
     }
 
     fn ask_primary(&self) -> Result<Reply> {
-        let primary = self
-            .cx
-            .session
-            .answers(self.item())
+        let answers = self.cx.session.answers(self.item());
+        let primary = answers
             .primary_mode()
             .context("Tick a failure mode first.")?;
         let ticked = self.modes().iter().filter(|mode| self.is_ticked(mode));
         let choices = ticked.map(|mode| {
-            Choice::new(
-                &mode.name,
-                if mode.id == primary {
-                    "primary now"
-                } else {
-                    ""
-                },
-                mode.id,
-            )
+            let is_primary = mode.id == primary;
+            let remark = if is_primary { "primary now" } else { "" };
+            Choice::new(&mode.name, remark, mode.id)
         });
         let target = self.whole(QuestionId::PrimaryFailure);
         Ok(Reply::Ask(Overlay::picker(

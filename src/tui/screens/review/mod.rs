@@ -121,11 +121,8 @@ impl ReviewScreen {
         {
             screen.jump(line);
         }
-        let case = session
-            .navigation()
-            .case_of(Item::Run(index))
-            .map(|(_, case)| case);
-        if let Some(step) = case.and_then(|case| case.step) {
+        let case = session.navigation().case_of(Item::Run(index));
+        if let Some(step) = case.and_then(|(_, case)| case.step) {
             screen.jump(screen.timeline.line_of_step(step).unwrap_or(0));
         } else if case.is_some() {
             screen.panes.focused = Pane::Verdicts;
@@ -358,17 +355,13 @@ impl Screen for ReviewScreen {
         self.draw_timeline(canvas, cx);
         self.draw_detail(canvas);
         self.draw_pinned(canvas);
-        self.verdicts.draw(
-            canvas,
-            self.panes.verdicts,
-            self.panes.focus_of(Pane::Verdicts),
-            &self.reading,
-            cx,
-        );
+        let (area, focus) = (self.panes.verdicts, self.panes.focus_of(Pane::Verdicts));
+        self.verdicts.draw(canvas, area, focus, &self.reading, cx);
     }
 
     fn hints(&self, cx: &Context) -> Vec<Hint> {
         use Action::*;
+        let case = cx.session.navigation().case_of(Item::Run(self.index));
         match self.panes.focused {
             Pane::Pinned if self.pin == Some(self::Pin::Reasons) => vec![
                 (Back, "timeline"),
@@ -377,13 +370,7 @@ impl Screen for ReviewScreen {
                 (Zoom, "zoom"),
                 (Reasons, "close"),
             ],
-            Pane::Timeline
-                if cx
-                    .session
-                    .navigation()
-                    .case_of(Item::Run(self.index))
-                    .is_some_and(|(_, case)| case.step.is_some()) =>
-            {
+            Pane::Timeline if case.is_some_and(|(_, case)| case.step.is_some()) => {
                 vec![
                     (StepWrong, "wrong"),
                     (StepNeutral, "neutral"),
@@ -496,12 +483,8 @@ impl Screen for ReviewScreen {
 }
 
 fn pane_title(name: &str, focus: Focus) -> Row {
-    Row::of(
-        name,
-        if focus == Focus::Here {
-            Tone::Strong
-        } else {
-            Tone::Dim
-        },
-    )
+    match focus {
+        Focus::Here => Row::of(name, Tone::Strong),
+        Focus::Elsewhere => Row::of(name, Tone::Dim),
+    }
 }

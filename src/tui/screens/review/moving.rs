@@ -2,13 +2,13 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 use runjury_analysis::findings;
-use runjury_core::Item;
 use runjury_model::{StepIndex, text};
 
 use super::ReviewScreen;
 use super::detail::DetailTab;
 use super::panes::Pane;
 use super::timeline::{Line, SearchDirection};
+use super::verdicts::other_ratings;
 use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
 use crate::tui::screen::{Context, Reply, Setting};
@@ -70,29 +70,18 @@ impl ReviewScreen {
     }
 
     pub(super) fn go_to_step(&mut self, typed: &str) -> Result<()> {
-        let at = self
-            .reading
-            .run
-            .check_step(typed.parse().context("Type the number of a step.")?)?;
+        let number = typed.parse().context("Type the number of a step.")?;
+        let at = self.reading.run.check_step(number)?;
         self.jump(self.timeline.line_of_step(at).unwrap_or(0));
         Ok(())
     }
 
     /// Goes to the next step cited by the judge under study or, if that judge cites none, by any judge.
     pub(super) fn go_to_citation(&mut self, cx: &Context) -> Result<Reply> {
-        let mut ratings = Vec::from_iter(
-            cx.session
-                .answers(Item::Run(self.index))
-                .others()
-                .into_iter()
-                .map(|party| party.rating),
-        );
+        let mut ratings = other_ratings(self.index, &cx.session);
         ratings.retain(|rating| !rating.cites().is_empty());
-        if let Some(studied) = cx
-            .session
-            .navigation()
-            .last_viewed_judge
-            .filter(|&judge| ratings.iter().any(|rating| rating.rater.name == judge))
+        if let Some(studied) = cx.session.navigation().last_viewed_judge
+            && ratings.iter().any(|rating| rating.rater.name == studied)
         {
             ratings.retain(|rating| rating.rater.name == studied);
         }
@@ -169,18 +158,13 @@ impl ReviewScreen {
     }
 
     pub(super) fn begin_search(&mut self, pattern: Option<regex::Regex>) {
-        let is_match = |line: Line| {
-            pattern.iter().any(|pattern| {
-                self.reading
-                    .texts(line)
-                    .iter()
-                    .any(|text| pattern.is_match(text))
-            })
+        self.matches = match &pattern {
+            Some(pattern) => self.timeline.find_all(|line| {
+                let texts = self.reading.texts(line);
+                texts.iter().any(|text| pattern.is_match(text))
+            }),
+            None => Vec::new(),
         };
-        let lines = self.timeline.lines();
-        self.matches = (0..lines.len())
-            .filter(|&at| pattern.is_some() && is_match(lines[at]))
-            .collect();
         self.search = pattern;
         self.timeline.scroll.invalidate();
     }
@@ -198,10 +182,8 @@ impl ReviewScreen {
     }
 
     fn go_to_match(&mut self, direction: SearchDirection, cx: &Context) -> Result<Reply> {
-        self.jump(
-            self.matching_line(direction)
-                .context("That is not in this run.")?,
-        );
+        let line = self.matching_line(direction);
+        self.jump(line.context("That is not in this run.")?);
         Ok(self.search_report(cx))
     }
 
@@ -237,14 +219,11 @@ impl ReviewScreen {
                 ),
                 (None, None) => continue,
             };
-            origins.push((
-                id,
-                place,
-                Setting::Origin {
-                    id: id.into(),
-                    line: line.unwrap_or(0),
-                },
-            ));
+            let origin = Setting::Origin {
+                id: id.into(),
+                line: line.unwrap_or(0),
+            };
+            origins.push((id, place, origin));
         }
         match origins.as_slice() {
             [] => bail!("No id in this call appears earlier."),

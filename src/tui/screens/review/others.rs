@@ -8,11 +8,8 @@ use crate::tui::overlay::Choice;
 use crate::tui::screen::Setting;
 
 fn others(index: RunIndex, session: &Session) -> impl Iterator<Item = RunView<'_>> {
-    let views = session
-        .task(session.view(index).task_key())
-        .runs()
-        .iter()
-        .map(|&run| session.view(run));
+    let runs = session.task(session.view(index).task_key()).runs();
+    let views = runs.iter().map(|&run| session.view(run));
     views.filter(move |view| view.index != index && view.calls().is_some())
 }
 

@@ -151,19 +151,9 @@ impl Screen for PairScreen {
         let width = side_width(body);
         let block = |at: usize| {
             let pair = self.pairs[at];
-            let fold = if self.unfolded.contains(&at) {
-                Fold::Open
-            } else {
-                Fold::Closed
-            };
+            let fold = Fold::open_if(self.unfolded.contains(&at));
             let [left, right] = [0, 1].map(|side| {
-                let painter = StepPainter {
-                    run: &self.runs[side],
-                    view: cx.preferences.view,
-                    rendering: cx.preferences.rendering,
-                    sought: None,
-                    width,
-                };
+                let painter = StepPainter::new(&self.runs[side], cx.preferences, width);
                 pair[side].map_or(Vec::new(), |step| {
                     painter
                         .paint(StepIndex::new(step), fold, Row::default())
@@ -220,12 +210,8 @@ impl Screen for PairScreen {
     }
 
     fn focused_text(&self, _: &Context) -> String {
-        let sides = self
-            .pairs
-            .get(self.scroll.at())
-            .into_iter()
-            .flatten()
-            .zip(&self.runs);
+        let pair = self.pairs.get(self.scroll.at());
+        let sides = pair.into_iter().flatten().zip(&self.runs);
         let texts = sides.filter_map(|(at, run)| Some(run.steps[(*at)?].texts().join("\n")));
         Vec::from_iter(texts).join("\n\n")
     }

@@ -66,15 +66,9 @@ impl Panes {
             *self.area_mut(self.focused) = body;
             return;
         }
+        let is_tall = body.height >= HEIGHT_FOR_TWO_LINES;
         let mut rest;
-        (self.instruction, rest) = split_top(
-            body,
-            if body.height >= HEIGHT_FOR_TWO_LINES {
-                2
-            } else {
-                1
-            },
-        );
+        (self.instruction, rest) = split_top(body, if is_tall { 2 } else { 1 });
         if body.width >= WIDTH_FOR_VERDICTS || self.focused == Pane::Verdicts {
             let side = (body.width / 6).clamp(26, 40);
             (rest, self.verdicts) = split_left(rest, rest.width.saturating_sub(side));

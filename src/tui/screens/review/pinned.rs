@@ -1,11 +1,12 @@
 //! What can be kept in view below the run.
 
 use runjury_core::report::runs::citations;
-use runjury_core::{Item, RunIndex, Session};
-use runjury_model::{Body, RaterKind, Rating, Run, StepIndex};
+use runjury_core::{RunIndex, Session};
+use runjury_model::{Body, RaterKind, Run, StepIndex};
 
 use super::content;
 use super::reading::AnalysedRun;
+use super::verdicts::other_ratings;
 use crate::tui::overlay::Choice;
 use crate::tui::screen::Setting;
 use crate::tui::theme::{Mark, Tone};
@@ -66,10 +67,8 @@ impl Pin {
             Self::Policy => describe_policy(outline, run),
             Self::Instruction => {
                 outline.prose(run.instruction());
-                outline.passage(
-                    "Precise instruction",
-                    run.task.precise_instruction.as_deref(),
-                );
+                let precise = run.task.precise_instruction.as_deref();
+                outline.passage("Precise instruction", precise);
             }
             Self::Step(at) => match at.get(&run.steps).map(|step| &step.body) {
                 Some(Body::Call(call)) => content::describe_result(outline, call),
@@ -96,12 +95,7 @@ fn describe_policy(outline: &mut Outline, run: &Run) {
 
 /// Describes the other raters' verdicts and reasons: the judge under study first, then other judges, then the rest.
 fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: &Session) {
-    let mut ratings: Vec<Rating> = session
-        .answers(Item::Run(index))
-        .others()
-        .into_iter()
-        .map(|party| party.rating)
-        .collect();
+    let mut ratings = other_ratings(index, session);
     ratings.retain(|rating| rating.note.is_some() || !rating.question.is_about_failure());
     if ratings.is_empty() {
         return outline.line("No one else's verdict on this run is in view.", Tone::Dim);
@@ -123,12 +117,9 @@ fn describe_reasons(outline: &mut Outline, index: RunIndex, run: &Run, session: 
                     (None, None) => rating.question.to_string(),
                 };
                 let cited = citations(rating, run.steps.len()).unwrap_or_default();
-                outline.field(
-                    &format!("{about}: {}  ", rating.value),
-                    Mark::of(Some(&rating.value)).tone,
-                    &cited,
-                    Tone::Accent,
-                );
+                let label = format!("{about}: {}  ", rating.value);
+                let tone = Mark::of(Some(&rating.value)).tone;
+                outline.field(&label, tone, &cited, Tone::Accent);
                 if let Some(reason) = &rating.note {
                     outline.prose(reason);
                 }

@@ -154,11 +154,8 @@ impl AnalysedRun {
         match line {
             Line::Step { at, .. } => return self.run.steps[at].texts(),
             Line::Missing { .. } => {
-                for choice in self
-                    .planned(line)
-                    .into_iter()
-                    .flat_map(|step| &step.choices)
-                {
+                let planned = self.planned(line);
+                for choice in planned.into_iter().flat_map(|step| &step.choices) {
                     texts.push(choice.tool.as_str().into());
                     texts.extend(choice.arguments.iter().map(Value::text));
                 }
@@ -174,13 +171,9 @@ impl AnalysedRun {
             Line::Answer => texts.extend(given([&self.run.answer, &task.expected_answer])),
             Line::Verifier => {
                 texts.extend(given([&self.run.verifier_output]));
-                texts.extend(
-                    self.run
-                        .head
-                        .notices
-                        .iter()
-                        .map(|notice| Cow::from(&notice.text)),
-                );
+                for notice in &self.run.head.notices {
+                    texts.push(Cow::from(&notice.text));
+                }
             }
             Line::Summary | Line::Group(_) => {}
         }

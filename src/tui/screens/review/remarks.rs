@@ -17,6 +17,12 @@ pub struct Remark {
     pub tone: Tone,
 }
 
+impl Remark {
+    fn new(glyph: &'static str, text: String, tone: Tone) -> Self {
+        Self { glyph, text, tone }
+    }
+}
+
 /// A run's remarks, each with its step, or `None` if it is about the whole run.
 #[derive(Default)]
 pub struct Remarks(Vec<(Option<StepIndex>, Remark)>);
@@ -27,11 +33,7 @@ impl Remarks {
         let mut remarks = Vec::new();
         for mode in &session.settings().codebook.failure_modes {
             for pin in session.answers(item).ticks(mode.question()) {
-                let remark = Remark {
-                    glyph: "✗",
-                    text: mode.name.to_string(),
-                    tone: Tone::Bad,
-                };
+                let remark = Remark::new("✗", mode.name.to_string(), Tone::Bad);
                 remarks.push((reading.pinned_step(pin.part), remark));
             }
         }
@@ -47,14 +49,8 @@ impl Remarks {
                 } else {
                     format!("{}: {}", note.rater, note.line())
                 };
-                remarks.push((
-                    note.step_in(&reading.run),
-                    Remark {
-                        glyph: "✎",
-                        text,
-                        tone: Tone::Accent,
-                    },
-                ));
+                let remark = Remark::new("✎", text, Tone::Accent);
+                remarks.push((note.step_in(&reading.run), remark));
             }
         }
         Self(remarks)
@@ -84,16 +80,12 @@ fn step_ratings(
     session: &Session,
 ) -> Vec<(Option<StepIndex>, Remark)> {
     let mut raters: BTreeMap<(StepIndex, Name), Vec<&str>> = BTreeMap::new();
-    for label in session
-        .answers(Item::Run(index))
+    let answers = session.answers(Item::Run(index));
+    for label in answers
         .labels()
         .filter(|label| label.question() == QuestionId::Step && !label.stale)
     {
-        let is_in_view = label.slot()
-            == session
-                .answers(Item::Run(index))
-                .role()
-                .slot(QuestionId::Step, label.slot().part);
+        let is_in_view = label.slot() == answers.role().slot(QuestionId::Step, label.slot().part);
         if let Some((at, value)) = reading.pinned_step(label.slot().part).zip(label.value())
             && label.reviewer() == session.me()
             && is_in_view
@@ -101,12 +93,10 @@ fn step_ratings(
             raters.entry((at, value)).or_default().push("you");
         }
     }
-    for party in session.answers(Item::Run(index)).others() {
-        if let Some(at) = party.rating.rated_step() {
-            raters
-                .entry((at, party.rating.value))
-                .or_default()
-                .push(party.rating.rater.name.as_str());
+    for rating in answers.others().into_iter().map(|party| party.rating) {
+        if let Some(at) = rating.rated_step() {
+            let names = raters.entry((at, rating.value)).or_default();
+            names.push(rating.rater.name.as_str());
         }
     }
     let remark = |((at, value), mut names): ((StepIndex, Name), Vec<&str>)| {
@@ -121,14 +111,8 @@ fn step_ratings(
         } else {
             String::new()
         };
-        (
-            Some(at),
-            Remark {
-                glyph,
-                text: format!("{value}: {}{more}", names.join(", ")),
-                tone,
-            },
-        )
+        let text = format!("{value}: {}{more}", names.join(", "));
+        (Some(at), Remark::new(glyph, text, tone))
     };
     raters.into_iter().map(remark).collect()
 }

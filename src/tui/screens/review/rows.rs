@@ -112,21 +112,12 @@ impl Painter<'_> {
             format!("{} {}", at, short_title(step))
         });
         let is_required = planned.is_some_and(|(_, step)| step.is_required());
+        let title_tone = if is_required { Tone::Plain } else { Tone::Dim };
+        let is_consequential = self.is_consequential(line);
         Row::default()
-            .cell(
-                title,
-                self.plan_width,
-                if is_required { Tone::Plain } else { Tone::Dim },
-            )
+            .cell(title, self.plan_width, title_tone)
             .put("│", Tone::Dim)
-            .put(
-                if self.is_consequential(line) {
-                    "!"
-                } else {
-                    " "
-                },
-                self.tone(line),
-            )
+            .put(if is_consequential { "!" } else { " " }, self.tone(line))
             .put(row.map_or(" ", |row| row.status.symbol()), self.tone(line))
     }
 
@@ -138,11 +129,7 @@ impl Painter<'_> {
         let run = &self.reading.run;
         let head = match line {
             Line::Step { at, .. } => {
-                let fold = if self.layout.is_unfolded(line) {
-                    Fold::Open
-                } else {
-                    Fold::Closed
-                };
+                let fold = Fold::open_if(self.layout.is_unfolded(line));
                 return self.steps.paint(at, fold, self.difference(line));
             }
             Line::Summary => self.labelled_rows(
@@ -244,13 +231,9 @@ impl Painter<'_> {
         let run = &self.reading.run;
         let notice = || Some(run.head.notices.first()?.text.clone());
         let last_words = || {
-            Some(
-                run.verifier_output
-                    .as_ref()?
-                    .lines()
-                    .rfind(|line| line.contains(char::is_alphabetic))?
-                    .to_owned(),
-            )
+            let mut lines = run.verifier_output.as_ref()?.lines();
+            let last = lines.rfind(|line| line.contains(char::is_alphabetic))?;
+            Some(last.to_owned())
         };
         let failure = findings::failed_check(run).and_then(findings::first_failure);
         failure
@@ -261,11 +244,8 @@ impl Painter<'_> {
 
     fn group(&self, index: usize) -> Row {
         let group = &self.layout.groups[index];
-        let calls = self
-            .layout
-            .lines_of(index)
-            .iter()
-            .filter_map(|&line| self.reading.call(line));
+        let lines = self.layout.lines_of(index);
+        let calls = lines.iter().filter_map(|&line| self.reading.call(line));
         let mut tools: Vec<&str> = calls.map(|call| call.tool.as_str()).collect();
         let title = match group.kind {
             GroupKind::SubAgent => format!("sub-agent, {}", text::count(tools.len(), "call")),
@@ -285,40 +265,28 @@ impl Painter<'_> {
     fn remarks(&self, line: Line, width: usize) -> Vec<Row> {
         let mut rows = Vec::new();
         let mut add = |glyph: &str, text: &str, tone: Tone| {
-            rows.extend(Row::hanging(
-                Row::of(format!("  {glyph} "), tone),
-                text,
-                width,
-                tone,
-            ));
+            let label = Row::of(format!("  {glyph} "), tone);
+            rows.extend(Row::hanging(label, text, width, tone));
         };
         let changes = self.reading.row(line).map_or(&[][..], |row| &row.changes);
         for change in changes.iter().take(MAX_CHANGES) {
             add("≠", &change_text(change), self.tone(line));
         }
         if changes.len() > MAX_CHANGES {
-            add(
-                "≠",
-                &format!("and {} more", changes.len() - MAX_CHANGES),
-                Tone::Dim,
-            );
+            let more = format!("and {} more", changes.len() - MAX_CHANGES);
+            add("≠", &more, Tone::Dim);
         }
         let suspect = self.reading.suspect(line);
         if let Some((rank, reason)) = suspect {
+            let call = self.reading.call(line);
             let repeats_changes = !changes.is_empty()
-                && self
-                    .reading
-                    .call(line)
-                    .is_some_and(|call| reason.starts_with(call.tool.as_str()));
-            add(
-                &format!("◆{rank}"),
-                if repeats_changes {
-                    "for these arguments"
-                } else {
-                    reason
-                },
-                Tone::Warn,
-            );
+                && call.is_some_and(|call| reason.starts_with(call.tool.as_str()));
+            let reason = if repeats_changes {
+                "for these arguments"
+            } else {
+                reason
+            };
+            add(&format!("◆{rank}"), reason, Tone::Warn);
         }
         for finding in self.reading.findings_at(line) {
             if suspect.is_none_or(|(_, reason)| reason != finding.text) {

@@ -6,7 +6,7 @@ use runjury_model::json::Value;
 use runjury_model::{Actor, Body, Call, Role, Run, Step, StepIndex, split_tool, text};
 
 use super::content::{self, Arguments};
-use super::preferences::View;
+use super::preferences::{Preferences, View};
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Fold, Outline, Reader, Rendering, Row};
 
@@ -43,12 +43,8 @@ pub struct StepRows {
 impl StepRows {
     /// All of the rows, with no remarks between head and tail.
     pub fn rows(self) -> Vec<Row> {
-        let hang = Row::of(" ".repeat(self.number.width()), Tone::Plain);
-        let starts = std::iter::once(self.number).chain(std::iter::repeat(hang));
-        starts
-            .zip(self.head.into_iter().chain(self.tail))
-            .map(|(start, row)| start.join(row))
-            .collect()
+        let rows = self.head.into_iter().chain(self.tail);
+        self.number.before_first(rows, Tone::Plain)
     }
 }
 
@@ -62,7 +58,18 @@ pub struct StepPainter<'a> {
     pub width: usize,
 }
 
-impl StepPainter<'_> {
+impl<'a> StepPainter<'a> {
+    /// A painter that highlights no search.
+    pub fn new(run: &'a Run, preferences: Preferences, width: usize) -> Self {
+        Self {
+            run,
+            view: preferences.view,
+            rendering: preferences.rendering,
+            sought: None,
+            width,
+        }
+    }
+
     /// The columns of a step's number and of the mark after it.
     pub fn number_columns(&self) -> usize {
         self.run.steps.len().to_string().len().max(2) + 1
@@ -117,12 +124,9 @@ impl StepPainter<'_> {
         if step.abandoned {
             rows.insert(0, Row::of("(abandoned)", Tone::Warn));
         }
-        let speakers = std::iter::once(speaker).chain(std::iter::repeat(""));
-        let named = |(row, speaker): (Row, &str)| {
-            Row::of(text::pad(speaker, SPEAKER_COLUMNS), tone).join(row)
-        };
+        let speaker = Row::of(text::pad(speaker, SPEAKER_COLUMNS), tone);
         StepRows {
-            head: rows.into_iter().zip(speakers).map(named).collect(),
+            head: speaker.before_first(rows, tone),
             ..StepRows::default()
         }
     }
@@ -144,14 +148,10 @@ impl StepPainter<'_> {
             title = title.put(" (abandoned)", Tone::Warn);
         }
         title = title.join(remark).put(" ", Tone::Plain);
-        let mut right = Row::of(
-            if room > MIN_WIDTH_FOR_COSTS {
-                costs(step)
-            } else {
-                String::new()
-            },
-            Tone::Dim,
-        );
+        let mut right = Row::default();
+        if room > MIN_WIDTH_FOR_COSTS {
+            right = right.put(costs(step), Tone::Dim);
+        }
         if self.view == View::Compact && fold == Fold::Closed {
             let title = title.put(runs::arguments_line(&call.arguments, room), Tone::Dim);
             return StepRows {
@@ -179,11 +179,9 @@ impl StepPainter<'_> {
             title = title.put(plain_line(&arguments.plain, room), Tone::Dim);
         }
         let mut head = vec![title.with_right_aligned(right, room)];
-        head.extend(
-            below
-                .into_iter()
-                .map(|row| Row::of("  ", Tone::Dim).join(row)),
-        );
+        for row in below {
+            head.push(Row::of("  ", Tone::Dim).join(row));
+        }
         StepRows {
             head,
             tail: tail
@@ -243,11 +241,8 @@ fn error_rows(call: &Call, width: usize) -> Vec<Row> {
         return Vec::new();
     }
     let room = width.saturating_sub(2);
-    let mut rows = Row::wrapped(
-        &text::clean_line(&call.result_text(), room * (ERROR_ROWS + 1)),
-        room,
-        Tone::Bad,
-    );
+    let error = text::clean_line(&call.result_text(), room * (ERROR_ROWS + 1));
+    let mut rows = Row::wrapped(&error, room, Tone::Bad);
     if rows.len() > ERROR_ROWS {
         rows.truncate(ERROR_ROWS);
         let last = rows.pop().unwrap_or_default();

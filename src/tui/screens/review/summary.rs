@@ -89,14 +89,8 @@ impl Summary {
         list(outline, "Changed", changed);
         let errors = self.effort.errors.iter().filter_map(|&at| {
             let call = reading.run.steps[at].call()?;
-            Some(entry(
-                at,
-                format!(
-                    "{}: {}",
-                    call.tool,
-                    text::clean_line(&call.result_text(), ERROR_COLUMNS)
-                ),
-            ))
+            let error = text::clean_line(&call.result_text(), ERROR_COLUMNS);
+            Some(entry(at, format!("{}: {error}", call.tool)))
         });
         list(outline, "Errors", errors);
         let slowest = self.effort.slowest.iter().map(|&(at, seconds)| {
@@ -107,21 +101,13 @@ impl Summary {
         });
         list(outline, "Slowest", slowest);
         let spent = |spent: &TokenUse| {
-            entry(
-                spent.at,
-                format!("{}, {}", tokens(spent.tokens), spent.name),
-            )
+            let text = format!("{}, {}", tokens(spent.tokens), spent.name);
+            entry(spent.at, text)
         };
-        list(
-            outline,
-            "Tokens by tool",
-            self.effort.by_tool.iter().map(spent),
-        );
-        list(
-            outline,
-            "Tokens by sub-agent",
-            self.effort.by_subagent.iter().map(spent),
-        );
+        let by_tool = self.effort.by_tool.iter().map(spent);
+        list(outline, "Tokens by tool", by_tool);
+        let by_subagent = self.effort.by_subagent.iter().map(spent);
+        list(outline, "Tokens by sub-agent", by_subagent);
     }
 }
 

@@ -3,7 +3,7 @@
 use runjury_analysis::compare::Status;
 
 use super::reading::AnalysedRun;
-use super::timeline::{Line, SearchDirection, Timeline};
+use super::timeline::{SearchDirection, Timeline};
 
 /// The suspects by rank, then the other lines that matter. If there are none, the lines that differ from the plan.
 pub struct SuspectOrder {
@@ -15,21 +15,16 @@ pub struct SuspectOrder {
 
 impl SuspectOrder {
     pub fn of(reading: &AnalysedRun, timeline: &Timeline) -> Self {
-        let lines_where = |is_wanted: &dyn Fn(Line) -> bool| {
-            Vec::from_iter(
-                (0..timeline.lines().len()).filter(|&at| is_wanted(timeline.lines()[at])),
-            )
-        };
         let suspects = reading
             .suspects
             .iter()
             .filter_map(|suspect| timeline.line_of_step(suspect.at));
         let mut stops = Vec::from_iter(suspects);
-        stops.extend(lines_where(&|line| {
-            reading.matters(line) && reading.suspect(line).is_none()
-        }));
+        stops.extend(
+            timeline.find_all(|line| reading.matters(line) && reading.suspect(line).is_none()),
+        );
         if stops.is_empty() {
-            stops = lines_where(&|line| {
+            stops = timeline.find_all(|line| {
                 reading
                     .row(line)
                     .is_some_and(|row| row.status != Status::Match || row.moved)

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use itertools::Itertools;
 use runjury_analysis::compare::{Row, Status, Toolbox};
 use runjury_analysis::{explain, findings};
 use runjury_model::{Effect, Role, Run, Settings, StepIndex};
@@ -111,11 +112,10 @@ impl Layout {
                 layout.lines.push(Line::Group(layout.groups.len()));
                 let start = layout.lines.len();
                 let matters = stretch.iter().any(|&line| reading.matters(line));
-                let fold = if matters { Fold::Open } else { Fold::Closed };
                 layout.groups.push(Group {
                     kind,
                     lines: start..start + stretch.len(),
-                    fold,
+                    fold: Fold::open_if(matters),
                 });
             }
             layout.lines.extend(stretch);
@@ -191,6 +191,12 @@ impl Timeline {
         self.lines().iter().position(|&line| is_wanted(line))
     }
 
+    /// The indexes of all the wanted lines.
+    pub fn find_all(&self, is_wanted: impl Fn(Line) -> bool) -> Vec<usize> {
+        let lines = self.lines().iter();
+        lines.positions(|&line| is_wanted(line)).collect()
+    }
+
     pub fn line_of_step(&self, at: StepIndex) -> Option<usize> {
         self.find(|line| line.step() == Some(at))
     }
@@ -213,13 +219,10 @@ impl Timeline {
     /// Moves to a line, showing it if it was hidden.
     pub fn jump(&mut self, line: usize) {
         if self.layout.shown.binary_search(&line).is_err() {
-            for group in self
-                .layout
-                .groups
-                .iter_mut()
-                .filter(|group| group.lines.contains(&line))
-            {
-                group.fold = Fold::Open;
+            for group in &mut self.layout.groups {
+                if group.lines.contains(&line) {
+                    group.fold = Fold::Open;
+                }
             }
             self.refold();
         }
@@ -269,13 +272,10 @@ impl Timeline {
 
     /// Opens every group or, if all are open, closes them.
     fn fold_all(&mut self) {
-        let any_closed = self
-            .layout
-            .groups
-            .iter()
-            .any(|group| group.fold == Fold::Closed);
-        for group in &mut self.layout.groups {
-            group.fold = if any_closed { Fold::Open } else { Fold::Closed };
+        let groups = &mut self.layout.groups;
+        let any_closed = groups.iter().any(|group| group.fold == Fold::Closed);
+        for group in groups {
+            group.fold = Fold::open_if(any_closed);
         }
         self.refold();
     }
@@ -299,9 +299,7 @@ impl Timeline {
             (Line::Missing { .. }, _) => reading.matters(line),
             _ => line == Line::Summary,
         };
-        self.layout.shown = (0..self.lines().len())
-            .filter(|&at| is_kept(self.lines()[at]))
-            .collect();
+        self.layout.shown = self.find_all(is_kept);
         self.scope = Scope::Writes;
         self.scroll.invalidate();
         self.go_near(index);

@@ -48,11 +48,8 @@ impl Entry {
     fn unasked(question: QuestionId, checkpoint: Option<Name>, session: &Session) -> Self {
         let title = checkpoint.map_or(question.to_string(), |id| id.to_string());
         let known = session.settings().codebook.question(question);
-        let entry = Self::whole(
-            question,
-            &title,
-            known.as_ref().map_or(&title, |known| &known.prompt),
-        );
+        let text = known.as_ref().map_or(&title, |known| &known.prompt);
+        let entry = Self::whole(question, &title, text);
         let place = checkpoint.map_or(Place::WHOLE, |id| {
             Place::checkpoint(&Checkpoint::new(&id, &id, ""))
         });
@@ -89,31 +86,18 @@ impl Verdicts {
             "Outcome",
             "Did the run solve its task?",
         )];
-        entries.extend(
-            reading
-                .run
-                .task
-                .checkpoints()
-                .iter()
-                .map(Entry::of_checkpoint),
-        );
-        for asked in session
-            .settings()
-            .codebook
-            .further_questions(ItemKind::Run.into())
-        {
+        let checkpoints = reading.run.task.checkpoints();
+        entries.extend(checkpoints.iter().map(Entry::of_checkpoint));
+        let codebook = &session.settings().codebook;
+        for asked in codebook.further_questions(ItemKind::Run.into()) {
             entries.push(Entry::whole(asked.id, &asked.id.text(), &asked.prompt));
         }
-        for party in session.answers(Item::Run(run)).others() {
-            let Rating {
-                question,
-                checkpoint,
-                ..
-            } = party.rating;
+        for rating in other_ratings(run, session) {
+            let (question, checkpoint) = (rating.question, rating.checkpoint);
             let is_remark = matches!(
                 question,
                 QuestionId::JudgeError(_) | QuestionId::PrimaryFailure
-            ) || party.rating.rated_step().is_some();
+            ) || rating.rated_step().is_some();
             if !is_remark
                 && !question.is_about_failure()
                 && !entries.iter().any(|entry| entry.is(question, checkpoint))
@@ -121,7 +105,7 @@ impl Verdicts {
                 entries.push(Entry::unasked(question, checkpoint, session));
             }
         }
-        for (at, mode) in session.settings().codebook.failure_modes.iter().enumerate() {
+        for (at, mode) in codebook.failure_modes.iter().enumerate() {
             entries.push(Entry {
                 mode: Some(at),
                 ..Entry::whole(mode.question(), &mode.name, &mode.definition)
@@ -178,11 +162,8 @@ impl Verdicts {
 
     /// Moves down if the next entry is a checkpoint, so that each checkpoint takes one key.
     pub fn go_to_next_checkpoint(&mut self) {
-        if self
-            .entries
-            .get(self.cursor.at + 1)
-            .is_some_and(Entry::is_checkpoint)
-        {
+        let next = self.entries.get(self.cursor.at + 1);
+        if next.is_some_and(Entry::is_checkpoint) {
             self.cursor.at += 1;
         }
     }
@@ -191,15 +172,6 @@ impl Verdicts {
     pub fn fit(&mut self, area: Rect) {
         let (_, below) = split_top(area, 1);
         self.cursor.fit(split_left(below, 1).1, self.entries.len());
-    }
-
-    fn others(&self, session: &Session) -> Vec<Rating> {
-        session
-            .answers(Item::Run(self.run))
-            .others()
-            .into_iter()
-            .map(|party| party.rating)
-            .collect()
     }
 
     pub fn draw(
@@ -212,7 +184,7 @@ impl Verdicts {
     ) {
         let session = &cx.session;
         let view = session.view(self.run);
-        let others = self.others(session);
+        let others = other_ratings(self.run, session);
 
         let title = match session.answers(self.item()).role() {
             ReviewerRole::Rater => "Yours",
@@ -269,10 +241,9 @@ impl Verdicts {
     /// A one-line summary of the reviewer's verdict and the others', shown while the pane is hidden.
     pub fn summary_row(&self, session: &Session) -> Row {
         let outcome = self.outcome();
-        let mine = session
-            .answers(self.item())
-            .mine(outcome.question, outcome.place.part)
-            .value;
+        let answers = session.answers(self.item());
+        let value_of = |entry: &Entry| answers.mine(entry.question, entry.place.part).value;
+        let mine = value_of(outcome);
         let Mark { glyph, tone } = Mark::of(mine.as_deref());
         let mut summary_row = Row::of(" yours ", Tone::Dim).put(
             format!("{glyph} {}", mine.unwrap_or_default()).trim_end(),
@@ -280,26 +251,16 @@ impl Verdicts {
         );
         let checkpoints = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_checkpoint()));
         if !checkpoints.is_empty() {
-            let is_rated = |entry: &&&Entry| {
-                session
-                    .answers(self.item())
-                    .mine(entry.question, entry.place.part)
-                    .value
-                    .is_some()
-            };
-            summary_row = summary_row.put(
-                format!(
-                    " {}/{}",
-                    checkpoints.iter().filter(is_rated).count(),
-                    checkpoints.len()
-                ),
-                Tone::Dim,
-            );
+            let rated = checkpoints
+                .iter()
+                .filter_map(|entry| value_of(entry))
+                .count();
+            summary_row = summary_row.put(format!(" {rated}/{}", checkpoints.len()), Tone::Dim);
         }
         if session.view(self.run).has_stale_label() {
             summary_row = summary_row.put(" (stale)", Tone::Warn);
         }
-        let theirs = other_raters_glyphs(outcome, &self.others(session));
+        let theirs = other_raters_glyphs(outcome, &other_ratings(self.run, session));
         if theirs.width() > 1 {
             summary_row = summary_row.put("  others", Tone::Dim).join(theirs);
         }
@@ -338,10 +299,7 @@ impl Verdicts {
             ("✗", Tone::Bad)
         };
         let mut places = String::new();
-        for at in ticks
-            .into_iter()
-            .filter_map(|pin| reading.pinned_step(pin.part))
-        {
+        for at in ticks.iter().filter_map(|pin| reading.pinned_step(pin.part)) {
             places += &format!(" @{at}");
         }
         (
@@ -367,7 +325,7 @@ impl Verdicts {
                 describe_label(outline, label);
             }
         }
-        let mut others = self.others(session);
+        let mut others = other_ratings(self.run, session);
         others.sort_by_key(|rating| {
             Some(rating.rater.name) != session.navigation().last_viewed_judge
         });
@@ -375,14 +333,16 @@ impl Verdicts {
             let said = format!("{}: {}  ", rating.rater.name, rating.value);
             let mut reason = rating.note.as_deref().unwrap_or_default().to_owned();
             reason.extend(citations(rating, self.steps).map(|cited| format!(" ({cited})")));
-            outline.field(
-                &said,
-                Mark::of(Some(&rating.value)).tone,
-                &reason,
-                Tone::Plain,
-            );
+            let tone = Mark::of(Some(&rating.value)).tone;
+            outline.field(&said, tone, &reason, Tone::Plain);
         }
     }
+}
+
+/// The other raters' ratings of a run that are in view.
+pub fn other_ratings(run: RunIndex, session: &Session) -> Vec<Rating> {
+    let others = session.answers(Item::Run(run)).others();
+    others.into_iter().map(|party| party.rating).collect()
 }
 
 /// The other raters' answers, one glyph each. For a failure mode, only the "yes" answers are shown.
@@ -416,10 +376,6 @@ fn describe_label(outline: &mut Outline, label: &Label) {
     }
     let who = if label.slot().ruling { "ruling" } else { "you" };
     let direction = format!("{who}: {}  ", label.value().unwrap_or_default());
-    outline.field(
-        &direction,
-        Mark::of(label.value().as_deref()).tone,
-        &text,
-        Tone::Plain,
-    );
+    let tone = Mark::of(label.value().as_deref()).tone;
+    outline.field(&direction, tone, &text, Tone::Plain);
 }

@@ -87,16 +87,12 @@ pub fn cells(view: RunView<'_>, session: &Session) -> [Cell; 10] {
 fn causes(view: RunView<'_>, session: &Session) -> Row {
     let mut row = Row::default();
     for mode in view.modes() {
-        row = row.put(
-            format!("✗ {} ", session.settings().codebook.name_of(mode)),
-            Tone::Bad,
-        );
+        let name = session.settings().codebook.name_of(mode);
+        row = row.put(format!("✗ {name} "), Tone::Bad);
     }
     for note in view.notes() {
-        row = row.put(
-            format!("✎ {} ", text::clean_line(&note.line(), INSTRUCTION_COLUMNS)),
-            Tone::Accent,
-        );
+        let line = text::clean_line(&note.line(), INSTRUCTION_COLUMNS);
+        row = row.put(format!("✎ {line} "), Tone::Accent);
     }
     row
 }

@@ -323,10 +323,8 @@ impl Screen for RunsScreen {
 
     fn lay_out(&mut self, body: Rect, _: &Context) {
         self.cursor.fit(split_top(body, 2).1, self.rows.len());
-        self.table = Table::fit(
-            self.columns.clone(),
-            usize::from(body.width).saturating_sub(1),
-        );
+        let width = usize::from(body.width).saturating_sub(1);
+        self.table = Table::fit(self.columns.clone(), width);
     }
 
     fn draw(&self, canvas: &mut Canvas<'_>, body: Rect, cx: &Context) {
@@ -339,10 +337,8 @@ impl Screen for RunsScreen {
             } else {
                 " "
             };
-            Row::of(mark, Tone::Accent).join(
-                self.table
-                    .row(columns::cells(cx.session.view(run), &cx.session)),
-            )
+            let cells = columns::cells(cx.session.view(run), &cx.session);
+            Row::of(mark, Tone::Accent).join(self.table.row(cells))
         });
         if self.rows.is_empty() {
             let advice = match cx.session.input().runs().len() {

@@ -13,11 +13,8 @@ const MAX_RUNS: usize = 200;
 
 pub fn describe_changes(outline: &mut Outline, changes: &[PartChange]) {
     for PartChange { part, old, new } in changes {
-        outline.styled(
-            &format!("{}: ", part.name()),
-            Tone::Accent,
-            Styled::word_diff(old, new),
-        );
+        let label = format!("{}: ", part.name());
+        outline.styled(&label, Tone::Accent, Styled::word_diff(old, new));
     }
 }
 
@@ -88,12 +85,8 @@ impl Page<'_> {
                     remark += " (scored on another version than the task file's)";
                 }
                 outline.tag = Some(tag);
-                outline.field(
-                    &format!("{glyph} {}  ", view.name_in_task()),
-                    tone,
-                    remark.trim_start(),
-                    Tone::Dim,
-                );
+                let label = format!("{glyph} {}  ", view.name_in_task());
+                outline.field(&label, tone, remark.trim_start(), Tone::Dim);
             }
         });
         outline.tag = None;

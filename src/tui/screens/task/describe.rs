@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use runjury_core::report::runs::citations;
-use runjury_core::{
-    Evidence, Item, Label, Place, Proposal, ReviewerRole, Source, StepEvidence, TaskDetail,
-};
+use runjury_core::{Item, Label, Place, Proposal, ReviewerRole, Source, StepEvidence, TaskDetail};
 use runjury_model::{PlanStep, QuestionId, StepIndex, Task, TaskKey, text};
 
 use super::background::describe_changes;
@@ -29,26 +28,19 @@ pub fn describe_materials(outline: &mut Outline, task: &Task) {
     if task.tools().is_empty() {
         return;
     }
-    outline.section(
-        &format!("Tools ({})", task.tools().len()),
-        Fold::Closed,
-        |outline| {
-            for tool in task.tools() {
-                let description = tool.description.as_deref().unwrap_or_default();
-                outline.field(
-                    &format!("{} ", tool.name),
-                    Tone::Accent,
-                    description,
-                    Tone::Plain,
-                );
-                outline.nest(Fold::Closed, |outline| {
-                    for value in tool.schema.iter().chain(&tool.annotations) {
-                        outline.value(value);
-                    }
-                });
-            }
-        },
-    );
+    let title = format!("Tools ({})", task.tools().len());
+    outline.section(&title, Fold::Closed, |outline| {
+        for tool in task.tools() {
+            let description = tool.description.as_deref().unwrap_or_default();
+            let label = format!("{} ", tool.name);
+            outline.field(&label, Tone::Accent, description, Tone::Plain);
+            outline.nest(Fold::Closed, |outline| {
+                for value in tool.schema.iter().chain(&tool.annotations) {
+                    outline.value(value);
+                }
+            });
+        }
+    });
 }
 
 /// The plan step or checkpoint that a line's tag stands for. Tags number the steps first, then the checkpoints.
@@ -85,20 +77,13 @@ impl Page<'_> {
             audit, evidence, ..
         } = self.detail;
         if !audit.score.reasons.is_empty() {
-            outline.field(
-                &format!("score {:.2} ", audit.score.value),
-                Tone::Accent,
-                &audit.score.reasons.join(" "),
-                Tone::Plain,
-            );
+            let label = format!("score {:.2} ", audit.score.value);
+            let reasons = audit.score.reasons.join(" ");
+            outline.field(&label, Tone::Accent, &reasons, Tone::Plain);
         }
         for flag in &audit.flags {
-            outline.field(
-                &format!("⚑ {} ", flag.kind),
-                Tone::Warn,
-                &flag.text(),
-                Tone::Plain,
-            );
+            let label = format!("⚑ {} ", flag.kind);
+            outline.field(&label, Tone::Warn, &flag.text(), Tone::Plain);
         }
         self.describe_labels(&mut outline);
         self.describe_judges(&mut outline);
@@ -205,32 +190,23 @@ impl Page<'_> {
     }
 
     fn describe_instructions(&self, outline: &mut Outline) {
-        let Task {
-            instruction,
-            precise_instruction,
-            ..
-        } = &self.detail.evidence.task;
-        if let (Some(fuzzy), Some(precise)) = (instruction, precise_instruction)
+        let task = &self.detail.evidence.task;
+        if let (Some(fuzzy), Some(precise)) = (&task.instruction, &task.precise_instruction)
             && self.width >= SIDE_BY_SIDE
         {
             let both = side_by_side(fuzzy, precise, self.width);
             return outline.passage("Instruction: as the agent sees it │ precise", Some(&both));
         }
-        outline.passage("Instruction", instruction.as_deref());
-        outline.passage("Precise instruction", precise_instruction.as_deref());
+        outline.passage("Instruction", task.instruction.as_deref());
+        outline.passage("Precise instruction", task.precise_instruction.as_deref());
     }
 
     fn wrong_mark(&self, tag: usize) -> &'static str {
         let Some(place) = tagged_place(&self.detail.evidence.task, tag) else {
             return "";
         };
-        match self
-            .cx
-            .session
-            .answers(Item::Task(self.key))
-            .mine(QuestionId::Wrong, place.part)
-            .value
-        {
+        let answers = self.cx.session.answers(Item::Task(self.key));
+        match answers.mine(QuestionId::Wrong, place.part).value {
             Some(_) => "  ✗ marked wrong",
             None => "",
         }
@@ -248,16 +224,8 @@ impl Page<'_> {
         outline.section(title, Fold::Open, |outline| {
             for (at, step) in plan.iter().enumerate() {
                 outline.tag = Some(at);
-                self.describe_step(
-                    outline,
-                    at,
-                    step,
-                    self.detail
-                        .evidence
-                        .steps
-                        .get(at)
-                        .unwrap_or(&StepEvidence::default()),
-                );
+                let seen = self.detail.evidence.steps.get(at);
+                self.describe_step(outline, at, step, seen.unwrap_or(&StepEvidence::default()));
             }
         });
         outline.tag = None;
@@ -280,8 +248,7 @@ impl Page<'_> {
             remarks.push("optional".into());
         }
         if !step.after.is_empty() {
-            let numbers: Vec<String> = step.after.iter().map(StepIndex::to_string).collect();
-            remarks.push(format!("after {}", numbers.join(", ")));
+            remarks.push(format!("after {}", step.after.iter().join(", ")));
         }
         if is_call {
             remarks.extend(step.note.clone());
@@ -290,16 +257,12 @@ impl Page<'_> {
         let is_never_matched = compared > 0 && seen.matched == 0 && step.is_required();
         let title = format!("{} {}  ", at + 1, text::fit(&step.title(), 200));
         let remarks = remarks.join(" · ") + self.wrong_mark(at);
-        outline.field(
-            &title,
-            Tone::Accent,
-            &remarks,
-            if is_never_matched {
-                Tone::Bad
-            } else {
-                Tone::Dim
-            },
-        );
+        let tone = if is_never_matched {
+            Tone::Bad
+        } else {
+            Tone::Dim
+        };
+        outline.field(&title, Tone::Accent, &remarks, tone);
         outline.nest(Fold::Open, |outline| {
             for choice in seen.instead.iter().take(MAX_CHOICES) {
                 outline.line(
@@ -308,47 +271,39 @@ impl Page<'_> {
                 );
             }
             for planned in &seen.values {
+                let record = self.record_place(&planned.value.text());
                 let source = match planned.source {
                     Source::Given(place) => Some(format!("given in the {place}")),
                     Source::Discovered => Some("to be discovered".into()),
-                    Source::Database if self.record_place(&planned.value.text()).is_some() => None,
+                    Source::Database if record.is_some() => None,
                     Source::Database => Some("in the database".into()),
                     Source::Untraceable => None,
                     Source::Unknown => Some("not given; to be worked out or discovered".into()),
                 };
-                let remarks = Vec::from_iter(
-                    source
-                        .into_iter()
-                        .chain(self.record_place(&planned.value.text())),
-                );
+                let remarks = source.into_iter().chain(record).join(" · ");
                 let value = format!(
                     "{} = {}  ",
                     planned.path,
                     text::fit(&planned.value.to_string(), 60)
                 );
-                outline.field(&value, Tone::Plain, &remarks.join(" · "), Tone::Dim);
+                outline.field(&value, Tone::Plain, &remarks, Tone::Dim);
                 self.nest_record(outline, &planned.value.text());
             }
         });
     }
 
     fn describe_checkpoints(&self, outline: &mut Outline) {
-        let Evidence {
-            task,
-            steps,
-            checkpoints,
-            ..
-        } = &self.detail.evidence;
-        if checkpoints.is_empty() {
+        let evidence = &self.detail.evidence;
+        if evidence.checkpoints.is_empty() {
             return;
         }
         outline.section("Checkpoints", Fold::Open, |outline| {
-            for ((checkpoint, seen), tag) in task
+            let checkpoints = evidence
+                .task
                 .checkpoints()
                 .iter()
-                .zip(checkpoints)
-                .zip(steps.len()..)
-            {
+                .zip(&evidence.checkpoints);
+            for ((checkpoint, seen), tag) in checkpoints.zip(evidence.steps.len()..) {
                 outline.tag = Some(tag);
                 let mut label = format!("{} ", checkpoint.id);
                 if seen.verdicts > 0 {
@@ -359,12 +314,8 @@ impl Page<'_> {
                 } else {
                     Tone::Accent
                 };
-                outline.field(
-                    &label,
-                    tone,
-                    &format!("{}{}", checkpoint.text, self.wrong_mark(tag)),
-                    Tone::Plain,
-                );
+                let text = format!("{}{}", checkpoint.text, self.wrong_mark(tag));
+                outline.field(&label, tone, &text, Tone::Plain);
             }
         });
         outline.tag = None;
@@ -382,6 +333,5 @@ fn side_by_side(left: &str, right: &str, width: usize) -> String {
         let [left, right] = [&left, &right].map(|lines| lines.get(at).map_or("", String::as_str));
         format!("{} │ {right}", text::pad(left, column))
     };
-    let lines: Vec<String> = (0..left.len().max(right.len())).map(line).collect();
-    lines.join("\n")
+    (0..left.len().max(right.len())).map(line).join("\n")
 }

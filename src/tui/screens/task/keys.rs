@@ -1,6 +1,7 @@
 //! The keys that give a task its verdict, on its page and in the grid alike.
 
 use anyhow::{Context as _, Result, ensure};
+use itertools::Itertools;
 use runjury_core::{Correction, Intent, Item};
 use runjury_import::native::TaskFields;
 use runjury_model::{QuestionId, TaskKey, json, verdict};
@@ -45,11 +46,8 @@ pub fn label_task(key: TaskKey, action: Action, cx: &Context) -> Result<Reply> {
 
 fn ask_proposal(key: TaskKey, cx: &Context) -> Result<Reply> {
     let proposals = cx.session.task(key).proposals();
-    let filed = cx
-        .session
-        .task(key)
-        .unused_version()
-        .map(|filed| Correction::Rewrite(Box::new(filed.clone())));
+    let filed = cx.session.task(key).unused_version();
+    let filed = filed.map(|filed| Correction::Rewrite(Box::new(filed.clone())));
     ensure!(
         !proposals.is_empty() || filed.is_some(),
         "Nobody has corrected this task."
@@ -60,17 +58,10 @@ fn ask_proposal(key: TaskKey, cx: &Context) -> Result<Reply> {
         }));
     for proposal in proposals {
         let changes = json::to_value(&TaskFields::of(&proposal.changes))?;
-        let parts: Vec<&str> = changes
-            .members()
-            .iter()
-            .map(|(part, _)| part.as_str())
-            .collect();
+        let parts = changes.members().iter().map(|(part, _)| part).join(", ");
         let label = format!("the correction by {}", proposal.author);
-        choices.push(Choice::new(
-            label,
-            parts.join(", "),
-            Correction::Accept(Box::new(proposal)),
-        ));
+        let correction = Correction::Accept(Box::new(proposal));
+        choices.push(Choice::new(label, parts, correction));
     }
     choices.push(Choice::new("the original", "", Correction::Revert));
     let correct = move |correction: &Correction| {

@@ -70,18 +70,10 @@ impl TaskScreen {
 
     /// Opens the run under the cursor, with the task's runs as the list to move through.
     fn open_run(&self) -> Option<Reply> {
-        let items = Vec::from_iter(
-            self.detail
-                .audit
-                .runs
-                .iter()
-                .map(|trial| Item::Run(trial.run)),
-        );
-        let from = *items.get(
-            self.reader
-                .tag()?
-                .checked_sub(first_run_tag(&self.detail.evidence.task))?,
-        )?;
+        let runs = &self.detail.audit.runs;
+        let items = Vec::from_iter(runs.iter().map(|trial| Item::Run(trial.run)));
+        let first_tag = first_run_tag(&self.detail.evidence.task);
+        let from = *items.get(self.reader.tag()?.checked_sub(first_tag)?)?;
         Some(Reply::Browse { items, from })
     }
 
@@ -94,10 +86,7 @@ impl TaskScreen {
             }
             0 => "no runs".into(),
             all => {
-                let passed = runs
-                    .iter()
-                    .filter(|trial| trial.passed == Some(true))
-                    .count();
+                let passed = self.detail.audit.passed();
                 format!("{passed} of {} passed", text::count(all, "run"))
             }
         };
@@ -107,11 +96,9 @@ impl TaskScreen {
 
     /// The reviewer's verdict, and the reasons with their keys, on as many lines as they need.
     fn verdict_rows(&self, width: usize, cx: &Context) -> Vec<Row> {
-        let (session, item) = (&cx.session, Item::Task(self.key));
-        let verdict = session
-            .answers(item)
-            .mine(QuestionId::Task, Part::Whole)
-            .value;
+        let session = &cx.session;
+        let answers = session.answers(Item::Task(self.key));
+        let verdict = answers.mine(QuestionId::Task, Part::Whole).value;
         let Mark { glyph, tone } = Mark::of(verdict.as_deref());
         let mut row = Row::of(
             format!("  {glyph} {}  ", verdict.as_deref().unwrap_or("no verdict")),
@@ -120,10 +107,7 @@ impl TaskScreen {
 
         let mut rows = Vec::new();
         for (at, &reason) in session.settings().codebook.task_reasons.iter().enumerate() {
-            let is_ticked = !session
-                .answers(item)
-                .ticks(QuestionId::Reason(reason))
-                .is_empty();
+            let is_ticked = !answers.ticks(QuestionId::Reason(reason)).is_empty();
             let (mark, tone) = if is_ticked {
                 ("✗", Tone::Bad)
             } else {
@@ -164,10 +148,8 @@ fn gather(snapshot: &Snapshot, key: TaskKey, reporter: &Reporter<TaskDetail>) ->
 impl Screen for TaskScreen {
     fn enter(&mut self, cx: &mut Context) -> Result<()> {
         let runs = cx.session.task(self.key).runs().to_vec();
-        Ok(cx
-            .session
-            .revealer()
-            .disclose(runs.into_iter().map(Item::Run))?)
+        let items = runs.into_iter().map(Item::Run);
+        Ok(cx.session.revealer().disclose(items)?)
     }
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {

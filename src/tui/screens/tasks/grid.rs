@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use runjury_core::{Audit, Item, Part, Session, TaskChange, Trial};
-use runjury_model::{Name, QuestionId, verdict};
+use runjury_model::{Name, QuestionId, text, verdict};
 
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Cell, Column, Row, Table};
@@ -25,11 +25,8 @@ fn system_of(trial: &Trial, session: &Session) -> Option<String> {
 pub fn systems_by_suite(audits: &[Audit], session: &Session) -> HashMap<Name, Vec<String>> {
     let mut counts: HashMap<(Name, String), usize> = HashMap::new();
     for audit in audits {
-        for system in audit
-            .runs
-            .iter()
-            .filter_map(|trial| system_of(trial, session))
-        {
+        let trials = audit.runs.iter();
+        for system in trials.filter_map(|trial| system_of(trial, session)) {
             *counts.entry((audit.key.suite, system)).or_default() += 1;
         }
     }
@@ -108,10 +105,7 @@ impl<'a> Grid<'a> {
             Column::fixed("passed", 6),
         ];
         for (at, system) in self.systems[self.in_view.clone()].iter().enumerate() {
-            let title = format!(
-                " {}",
-                runjury_model::text::fit_name(system, self.cell_width)
-            );
+            let title = format!(" {}", text::fit_name(system, self.cell_width));
             columns.push(match at {
                 0 => Column::fixed(&title, self.cell_width + 2),
                 _ => Column::optional(&title, self.cell_width + 2, 0),
@@ -141,12 +135,8 @@ impl<'a> Grid<'a> {
     }
 
     pub fn row(&self, audit: &Audit, focused: Option<usize>) -> Row {
-        let passes = match audit
-            .runs
-            .iter()
-            .filter(|trial| trial.passed.is_some())
-            .count()
-        {
+        let rated = audit.runs.iter().filter(|trial| trial.passed.is_some());
+        let passes = match rated.count() {
             0 => String::new(),
             rated => format!("{}/{rated}", audit.passed()),
         };
@@ -171,11 +161,8 @@ impl<'a> Grid<'a> {
             ));
         }
 
-        let mine = self
-            .session
-            .answers(Item::Task(audit.key))
-            .mine(QuestionId::Task, Part::Whole)
-            .value;
+        let answers = self.session.answers(Item::Task(audit.key));
+        let mine = answers.mine(QuestionId::Task, Part::Whole).value;
         let verdict = mine.or_else(|| self.session.task(audit.key).verdict());
         cells.push(Cell::text(
             format!(" {}", verdict.unwrap_or_default()),

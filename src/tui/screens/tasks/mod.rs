@@ -67,11 +67,8 @@ impl TasksScreen {
         if !self.rows.is_empty()
             && let Some(key) = self.pending_focus.take()
         {
-            self.cursor.at = self
-                .rows
-                .iter()
-                .position(|audit| audit.key == key)
-                .unwrap_or(self.cursor.at);
+            let listed = self.rows.iter().position(|audit| audit.key == key);
+            self.cursor.at = listed.unwrap_or(self.cursor.at);
         }
     }
 
@@ -119,14 +116,9 @@ impl TasksScreen {
                 runjury_core::report::tasks::change_summary(&self.rows)
             );
         }
-        Row::of(
-            format!(
-                "{} · {flagged} flagged",
-                text::count(self.rows.len(), "task")
-            ),
-            Tone::Strong,
-        )
-        .put(format!(" · {order}{}", super::blind_caption(cx)), Tone::Dim)
+        let tasks = text::count(self.rows.len(), "task");
+        Row::of(format!("{tasks} · {flagged} flagged"), Tone::Strong)
+            .put(format!(" · {order}{}", super::blind_caption(cx)), Tone::Dim)
     }
 
     fn draw_evidence(&self, audit: &Audit, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
@@ -135,24 +127,17 @@ impl TasksScreen {
             title += &format!(" · {system}");
         }
         canvas.rule(area, Row::of(title, Tone::Strong));
-        let headline = cx
-            .session
-            .task(audit.key)
-            .headline()
-            .map(|headline| Row::of(format!(" {headline}"), Tone::Plain));
-        let reasons = audit
-            .score
-            .reasons
-            .iter()
-            .map(|reason| Row::of(format!("   {reason}"), Tone::Dim));
-        let flags = audit
-            .flags
-            .iter()
-            .map(|flag| Row::of(" ⚑ ", Tone::Warn).put(flag.text(), Tone::Plain));
-        canvas.rows(
-            split_top(area, 1).1,
-            headline.into_iter().chain(reasons).chain(flags),
-        );
+        let mut rows = Vec::new();
+        if let Some(headline) = cx.session.task(audit.key).headline() {
+            rows.push(Row::of(format!(" {headline}"), Tone::Plain));
+        }
+        for reason in &audit.score.reasons {
+            rows.push(Row::of(format!("   {reason}"), Tone::Dim));
+        }
+        for flag in &audit.flags {
+            rows.push(Row::of(" ⚑ ", Tone::Warn).put(flag.text(), Tone::Plain));
+        }
+        canvas.rows(split_top(area, 1).1, rows);
     }
 }
 
@@ -261,13 +246,8 @@ impl Screen for TasksScreen {
 
     fn draw(&self, canvas: &mut Canvas<'_>, body: Rect, cx: &Context) {
         canvas.rule(body, self.heading(cx));
-        let grid = Grid::new(
-            &self.rows,
-            self.systems(),
-            self.column,
-            usize::from(body.width).saturating_sub(1),
-            &cx.session,
-        );
+        let width = usize::from(body.width).saturating_sub(1);
+        let grid = Grid::new(&self.rows, self.systems(), self.column, width, &cx.session);
         canvas.row(body, 1, Row::of("  ", Tone::Plain).join(grid.header()));
         canvas.list(&self.cursor, Focus::when(self.column.is_none()), |at| {
             let (pointer, column) = if at == self.cursor.at {
@@ -278,12 +258,8 @@ impl Screen for TasksScreen {
             Row::of(pointer, Tone::Accent).join(grid.row(&self.rows[at], column))
         });
         if let Some(audit) = self.focused() {
-            self.draw_evidence(
-                audit,
-                canvas,
-                split_top(body, 2 + self.cursor.area.height).1,
-                cx,
-            );
+            let below = split_top(body, 2 + self.cursor.area.height).1;
+            self.draw_evidence(audit, canvas, below, cx);
         }
     }
 

@@ -44,11 +44,8 @@ static SQL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static PYTHON: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let keywords = "def class return if elif else for while in not and or is import from as with try except \
         finally raise lambda yield pass break continue async await assert None True False";
-    lexer(
-        "#.*",
-        &format!(r#""""(?s:.*?)"""|'''(?s:.*?)'''|{QUOTED}"#),
-        keywords,
-    )
+    let string = format!(r#""""(?s:.*?)"""|'''(?s:.*?)'''|{QUOTED}"#);
+    lexer("#.*", &string, keywords)
 });
 
 static BRACES: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -71,14 +68,12 @@ impl Styled {
     pub fn word_diff(old: &str, new: &str) -> Self {
         let mut styled = Self::default();
         for (tag, piece) in runjury_model::text::word_diff(old, new) {
-            styled.push(
-                &piece,
-                match tag {
-                    ChangeTag::Equal => Tone::Plain,
-                    ChangeTag::Delete => Tone::Bad,
-                    ChangeTag::Insert => Tone::Good,
-                },
-            );
+            let tone = match tag {
+                ChangeTag::Equal => Tone::Plain,
+                ChangeTag::Delete => Tone::Bad,
+                ChangeTag::Insert => Tone::Good,
+            };
+            styled.push(&piece, tone);
         }
         styled
     }
@@ -141,10 +136,8 @@ impl Styled {
                     ChangeTag::Delete => ('-', Tone::Bad),
                     ChangeTag::Insert => ('+', Tone::Good),
                 };
-                styled.push(
-                    &format!("{sign} {}\n", change.value().trim_end_matches('\n')),
-                    tone,
-                );
+                let line = change.value().trim_end_matches('\n');
+                styled.push(&format!("{sign} {line}\n"), tone);
             }
         }
         styled

@@ -18,14 +18,8 @@ pub struct Grid(pub Vec<Vec<String>>);
 impl Grid {
     /// The grid for a list of flat records that all have the same keys, or `None` for any other value.
     pub fn of(value: &Value) -> Option<Self> {
-        let header = Vec::from_iter(
-            value
-                .items()
-                .first()?
-                .members()
-                .iter()
-                .map(|(key, _)| key.clone()),
-        );
+        let first = value.items().first()?;
+        let header = Vec::from_iter(first.members().iter().map(|(key, _)| key.clone()));
         let mut rows = Vec::new();
         for record in value.items() {
             let members = record.members();
@@ -86,10 +80,8 @@ impl Grid {
         }
         let gaps = GAP.len() * widths.len().saturating_sub(1);
         while widths.iter().sum::<usize>() + gaps > room {
-            *widths
-                .iter_mut()
-                .max()
-                .filter(|widest| **widest > NARROWEST)? -= 1;
+            let widest = widths.iter_mut().max();
+            *widest.filter(|widest| **widest > NARROWEST)? -= 1;
         }
         Some(widths)
     }
