@@ -19,10 +19,8 @@ pub fn measure(sandbox: &Sandbox) {
             let command = axis(sandbox, size);
             timed(sandbox, &format!("{command} --json --no-cache")).0
         });
-        row(
-            &format!("50,000 {name}, against 5,000"),
-            format_args!("{:.1} times as long", many / few),
-        );
+        let measured = format!("{:.1} times as long", many / few);
+        row(&format!("50,000 {name}, against 5,000"), measured);
     }
 }
 

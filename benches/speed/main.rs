@@ -93,13 +93,8 @@ fn timed(sandbox: &Sandbox, arguments: &str) -> (f64, u64) {
 /// A process's peak memory in kB, or `None` once it has ended.
 fn peak_memory(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status
-        .split_once("VmHWM:")?
-        .1
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
+    let (_, rest) = status.split_once("VmHWM:")?;
+    rest.split_whitespace().next()?.parse().ok()
 }
 
 fn time_to_screen(sandbox: &Sandbox, arguments: &str, text: &str) -> f64 {
@@ -126,23 +121,13 @@ fn load(sandbox: &Sandbox) {
     );
     let relative = |time: f64| format!("{time:.2} s, {:.2} of the baseline", time / baseline);
     let (cold, memory) = timed(sandbox, &format!("list {RUNS} --json --no-cache"));
-    row(
-        "`list`, cold",
-        format_args!("{}, {memory} MB", relative(cold)),
-    );
+    let measured = format!("{}, {memory} MB", relative(cold));
+    row("`list`, cold", measured);
     sandbox.run(&format!("list {RUNS}"));
-    row(
-        "`list`, cached",
-        relative(timed(sandbox, &format!("list {RUNS} --json")).0),
-    );
-    row(
-        "First rows on screen, cold",
-        relative(time_to_screen(
-            sandbox,
-            &format!("{RUNS} --no-cache"),
-            " 777",
-        )),
-    );
+    let (cached, _) = timed(sandbox, &format!("list {RUNS} --json"));
+    row("`list`, cached", relative(cached));
+    let first_rows = time_to_screen(sandbox, &format!("{RUNS} --no-cache"), " 777");
+    row("First rows on screen, cold", relative(first_rows));
 
     corpus::write(
         &sandbox.path("../array/m-retail.json"),
@@ -155,14 +140,10 @@ fn load(sandbox: &Sandbox) {
         ("The same runs as one JSON array", "array"),
         ("The same runs as 20,000 files", "files"),
     ] {
-        let (time, memory) = timed(
-            sandbox,
-            &format!("list ../{folder} --model m --json --no-cache"),
-        );
-        row(
-            work,
-            format_args!("{:.2} times as long, {memory} MB", time / cold),
-        );
+        let command = format!("list ../{folder} --model m --json --no-cache");
+        let (time, memory) = timed(sandbox, &command);
+        let measured = format!("{:.2} times as long, {memory} MB", time / cold);
+        row(work, measured);
     }
 }
 
@@ -196,15 +177,11 @@ fn press<'a>(
 ) -> (Vec<f64>, Vec<f64>) {
     while terminal.receive(QUIET * 20).is_ok() {}
     let frame = |key| {
-        let (start, first) = (
-            Instant::now(),
-            terminal.send(key).receive(Duration::from_secs(30)).unwrap(),
-        );
+        let start = Instant::now();
+        let first = terminal.send(key).receive(Duration::from_secs(30)).unwrap();
         let waited = start.elapsed().as_secs_f64() * 1e3;
-        (
-            waited,
-            (first + std::iter::from_fn(|| terminal.receive(QUIET).ok()).sum::<usize>()) as f64,
-        )
+        let rest: usize = std::iter::from_fn(|| terminal.receive(QUIET).ok()).sum();
+        (waited, (first + rest) as f64)
     };
     keys.into_iter().map(frame).unzip()
 }
@@ -224,25 +201,17 @@ fn keys(sandbox: &Sandbox) {
     while terminal.receive(Duration::from_secs(3)).is_ok() {}
     let (times, bytes) = press(&mut terminal, ["j"; 300]);
     row("Key to frame, 100,000 runs: moving", latency(times));
-    row(
-        "Opening a run",
-        latency(press(&mut terminal, ["\r"].into_iter().chain(["J"; 200])).0),
-    );
-    row(
-        "Labelling",
-        latency(press(&mut terminal, ["f", "J"].repeat(100)).0),
-    );
+    let (times, _) = press(&mut terminal, ["\r"].into_iter().chain(["J"; 200]));
+    row("Opening a run", latency(times));
+    let (times, _) = press(&mut terminal, ["f", "J"].repeat(100));
+    row("Labelling", latency(times));
     let listing = ["/outcome:fail\r", "/\x15\r", "scalls\r", "S"];
-    row(
-        "Filtering and sorting",
-        latency(press(&mut terminal, ["gr"].into_iter().chain(listing.repeat(50))).0),
-    );
+    let (times, _) = press(&mut terminal, ["gr"].into_iter().chain(listing.repeat(50)));
+    row("Filtering and sorting", latency(times));
     while terminal.receive(Duration::from_secs(2)).is_ok() {}
     let filtered = seconds(|| _ = terminal.send("/outcome:fail\r").wait_for("33334 of 100000"));
-    row(
-        "Until the filtered and sorted rows are there",
-        format_args!("{:.0} ms", filtered * 1e3),
-    );
+    let measured = format!("{:.0} ms", filtered * 1e3);
+    row("Until the filtered and sorted rows are there", measured);
     press(&mut terminal, []);
     let idle = terminal.receive(Duration::from_secs(3)).unwrap_or(0);
     row(
@@ -292,19 +261,13 @@ fn agreement(sandbox: &Sandbox) {
         format_args!("{time:.2} s"),
     );
     corpus::write(&sandbox.path("../panel.csv"), corpus::panel(10_000));
-    let (time, _) = timed(
-        sandbox,
-        "agree ../panel.csv --raters human,@jury --json --no-cache",
-    );
-    row(
-        "The jury of 20 judges on 10,000 items",
-        format_args!("{time:.2} s"),
-    );
+    let jury = "agree ../panel.csv --raters human,@jury --json --no-cache";
+    let (time, _) = timed(sandbox, jury);
+    let measured = format!("{time:.2} s");
+    row("The jury of 20 judges on 10,000 items", measured);
     let run = |number| {
-        format!(
-            "{}\n",
-            serde_json::json!({"task": format!("t{number}"), "steps": []})
-        )
+        let run = serde_json::json!({"task": format!("t{number}"), "steps": []});
+        format!("{run}\n")
     };
     corpus::write(&sandbox.path("../runs.jsonl"), (0..8000).map(run));
     corpus::write(&sandbox.path("../panel.csv"), corpus::panel(8000));
@@ -314,8 +277,6 @@ fn agreement(sandbox: &Sandbox) {
             &format!("{command} ../runs.jsonl ../panel.csv --json --no-cache"),
         )
     });
-    row(
-        "`export ratings`, 168,000 ratings",
-        format_args!("{time:.2} s, {memory} MB; `list` takes {listing} MB"),
-    );
+    let measured = format!("{time:.2} s, {memory} MB; `list` takes {listing} MB");
+    row("`export ratings`, 168,000 ratings", measured);
 }

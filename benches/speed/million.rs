@@ -27,25 +27,18 @@ pub fn measure(sandbox: &Sandbox) {
 
 fn load(sandbox: &Sandbox) {
     let (time, memory) = timed(sandbox, &format!("list {RUNS} --json --no-cache"));
-    row(
-        "`list`, cold, a million small runs",
-        format_args!("{time:.1} s, {memory} MB"),
-    );
+    let measured = format!("{time:.1} s, {memory} MB");
+    row("`list`, cold, a million small runs", measured);
     let (time, memory) = timed(sandbox, &format!("list {RUNS} --json"));
     row("`list`, cached", format_args!("{time:.1} s, {memory} MB"));
-    row(
-        "First rows on screen, cached",
-        format_args!("{:.2} s", time_to_screen(sandbox, RUNS, " 777")),
-    );
+    let measured = format!("{:.2} s", time_to_screen(sandbox, RUNS, " 777"));
+    row("First rows on screen, cached", measured);
 }
 
 fn append(path: &Path, number: usize) {
-    File::options()
-        .append(true)
-        .open(path)
-        .unwrap()
-        .write_all(corpus::small_run(number).as_bytes())
-        .unwrap();
+    let mut file = File::options().append(true).open(path).unwrap();
+    let run = corpus::small_run(number);
+    file.write_all(run.as_bytes()).unwrap();
 }
 
 fn watch(sandbox: &Sandbox, runs: usize) {
@@ -63,10 +56,8 @@ fn watch(sandbox: &Sandbox, runs: usize) {
     let times = Vec::from_iter((runs..runs + 10).map(show));
     let memory = peak_memory(terminal.process()).unwrap() / 1024;
     let (median, slowest) = (percentile(times.clone(), 0.5), percentile(times, 1.0));
-    row(
-        &format!("An appended run shows, among {runs}"),
-        format_args!("median {median:.1} s, at most {slowest:.1} s; {memory} MB"),
-    );
+    let measured = format!("median {median:.1} s, at most {slowest:.1} s; {memory} MB");
+    row(&format!("An appended run shows, among {runs}"), measured);
 }
 
 /// Measures key latency while runs and labels arrive. The labels are made beforehand, to leave the cores free.
@@ -90,19 +81,13 @@ fn review(sandbox: &Sandbox) {
                 thread::sleep(Duration::from_millis(100));
             }
         });
-        let times = Vec::from_iter(
-            ["f", " "]
-                .repeat(400)
-                .into_iter()
-                .map(|key| answer_time(&mut terminal, key)),
-        );
+        let keys = ["f", " "].repeat(400).into_iter();
+        let times = Vec::from_iter(keys.map(|key| answer_time(&mut terminal, key)));
         is_over.store(true, Ordering::Relaxed);
         times
     });
-    let (slowest, memory) = (
-        percentile(times.clone(), 1.0),
-        peak_memory(terminal.process()).unwrap() / 1024,
-    );
+    let slowest = percentile(times.clone(), 1.0);
+    let memory = peak_memory(terminal.process()).unwrap() / 1024;
     row(
         "A key in a blind queue of a million, while runs and 3,000 labels arrive",
         format_args!("{}, at most {slowest:.0} ms; {memory} MB", latency(times)),

@@ -54,14 +54,12 @@ impl Demo {
         // Parsed as if typed, so that the environment and the defaults apply.
         let typed = Source::augment_args(clap::Command::new("runjury"))
             .try_get_matches_from([Path::new("runjury"), &folder])?;
-        self.appearance.open(
-            &Source::from_arg_matches(&typed)?,
-            Blinding::None,
-            Start::Run {
-                id: FIRST_RUN.into(),
-                step: None,
-            },
-        )
+        let source = Source::from_arg_matches(&typed)?;
+        let start = Start::Run {
+            id: FIRST_RUN.into(),
+            step: None,
+        };
+        self.appearance.open(&source, Blinding::None, start)
     }
 }
 

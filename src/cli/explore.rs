@@ -12,7 +12,7 @@ use runjury_model::{Severity, StepIndex};
 
 use super::folders::Folder;
 use super::source::{Source, report};
-use super::{Status, usage};
+use super::{Status, item_kind, usage};
 use crate::tui::keymap::{BUILT_IN, Keymap};
 use crate::tui::{self, Glyphs, Mouse, Options, Start, Theme};
 
@@ -151,23 +151,16 @@ pub struct Review {
 
 impl Review {
     pub fn run(self) -> Result<Status> {
-        let kind = if self.tasks {
-            ItemKind::Task
-        } else {
-            ItemKind::Run
-        };
+        let kind = item_kind(self.tasks);
         let blinding = match kind {
             _ if self.no_blind => Blinding::None,
             ItemKind::Run => Blinding::Runs,
             ItemKind::Task => Blinding::Tasks,
         };
-        self.appearance.open(
-            &self.source,
-            blinding,
-            Start::Queue {
-                kind,
-                hides_comparison: self.hide_comparison,
-            },
-        )
+        let start = Start::Queue {
+            kind,
+            hides_comparison: self.hide_comparison,
+        };
+        self.appearance.open(&self.source, blinding, start)
     }
 }

@@ -8,15 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use runjury_core::report::{RatingRow, RatingSet, ReviewedTask, export_table, flatten};
-use runjury_core::{
-    CorrectedSource, ExportNotes, ExportRatings, ItemKind, ListRuns, ListTasks, Session,
-};
+use runjury_core::{CorrectedSource, ExportNotes, ExportRatings, ListRuns, ListTasks, Session};
 use runjury_import::native::WrittenRun;
 use runjury_model::text::count;
 
 use super::output::{Format, Output, write_lines};
 use super::source::{Source, report};
-use super::{Status, print_stderr, usage};
+use super::{Status, item_kind, print_stderr, usage};
 
 /// How many runs or tasks are held in memory at once.
 const BATCH_SIZE: usize = 64;
@@ -58,11 +56,7 @@ impl Export {
             self.task_file.is_none() || self.what == ExportKind::Tasks,
             usage("--source goes with `export tasks`")
         );
-        let kind = if self.what == ExportKind::Tasks {
-            ItemKind::Task
-        } else {
-            ItemKind::Run
-        };
+        let kind = item_kind(self.what == ExportKind::Tasks);
         let (session, status) = self.source.load(kind)?;
         if let Some(path) = &self.task_file {
             return Ok(write_task_file(path, &session)?.max(status));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
-use runjury_core::{Item, ItemKind};
+use runjury_core::Item;
 use runjury_import::source::read_text;
 use runjury_judge::{
     CaseBuilder, Client, Endpoint, Job, Rubric, RubricKind, Totals, Unreadable, Verdicts,
@@ -18,7 +18,7 @@ use runjury_model::{Codebook, Name, Question};
 use super::folders::Folder;
 use super::output::{progress_bar, stdout};
 use super::source::Source;
-use super::{Status, choice, print_stderr, usage};
+use super::{Status, choice, item_kind, print_stderr, usage};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -88,11 +88,7 @@ impl Judge {
         } else {
             Some(self.client()?)
         };
-        let kind = if self.rubric == Some(RubricKind::Task) {
-            ItemKind::Task
-        } else {
-            ItemKind::Run
-        };
+        let kind = item_kind(self.rubric == Some(RubricKind::Task));
         let (session, status) = self.source.load(kind)?;
         let codebook = &session.settings().codebook;
         let rubric = self.rubric(codebook)?;
@@ -105,25 +101,17 @@ impl Judge {
             dry_run(&cases, &items, &rater)?;
             return Ok(status);
         };
-        let in_study = || {
-            session
-                .setup()
-                .study_folder
-                .as_deref()
-                .unwrap_or(Path::new(""))
-                .join("judgements.jsonl")
-        };
+        let study = session.setup().study_folder.clone().unwrap_or_default();
+        let path = self
+            .output
+            .clone()
+            .unwrap_or(study.join("judgements.jsonl"));
         let job = Job {
             cases: &cases,
             client,
             concurrency: self.concurrency.into(),
         };
-        let rated = self.rate(
-            &job,
-            &items,
-            rater,
-            &self.output.clone().unwrap_or_else(in_study),
-        )?;
+        let rated = self.rate(&job, &items, rater, &path)?;
         if let Some(asked) = &cases.rubric.question {
             print_stderr(format_args!(
                 "Filter by the answers as in --filter {}:{}",

@@ -30,7 +30,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
-use runjury_core::Error;
+use runjury_core::{Error, ItemKind};
 use runjury_model::text;
 use strum::{EnumMessage, VariantArray};
 
@@ -193,6 +193,15 @@ fn share(typed: &str) -> Result<f64, &'static str> {
         .ok_or("give a share from 0 to 1, such as 0.05 or 5%")
 }
 
+/// The kind of item that a command is about: runs, unless it asks for tasks.
+fn item_kind(wants_tasks: bool) -> ItemKind {
+    if wants_tasks {
+        ItemKind::Task
+    } else {
+        ItemKind::Run
+    }
+}
+
 /// The exit status of a command that ran to its end.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
@@ -250,16 +259,10 @@ pub fn main() -> ExitCode {
         Err(error) if is_output_closed(&error) => ExitCode::SUCCESS,
         Err(error) => {
             print_stderr(format_args!("runjury: {error:#}"));
-            ExitCode::from(
-                if matches!(
-                    error.downcast_ref(),
-                    Some(Error::Invalid(_) | Error::Refused(_))
-                ) {
-                    2
-                } else {
-                    1
-                },
-            )
+            match error.downcast_ref() {
+                Some(Error::Invalid(_) | Error::Refused(_)) => ExitCode::from(2),
+                _ => ExitCode::FAILURE,
+            }
         }
     }
 }
@@ -272,13 +275,8 @@ mod tests {
     fn every_command_has_examples() {
         Cli::command().debug_assert();
         for command in Cli::command().get_subcommands() {
-            assert!(
-                command
-                    .get_after_help()
-                    .unwrap()
-                    .to_string()
-                    .contains(&format!("runjury {}", command.get_name()))
-            );
+            let help = command.get_after_help().unwrap().to_string();
+            assert!(help.contains(&format!("runjury {}", command.get_name())));
         }
     }
 }

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 use runjury_core::report::progress_table;
-use runjury_core::{Amount, DrawRequest, ItemKind, TeamProgress};
+use runjury_core::{Amount, DrawRequest, TeamProgress};
 use runjury_model::text::count;
 
 use super::output::Output;
 use super::source::Source;
-use super::{Status, print_stderr, share, usage};
+use super::{Status, item_kind, print_stderr, share, usage};
 
 #[derive(Args)]
 pub struct Draw {
@@ -59,11 +59,7 @@ impl Draw {
             is_share && self.per_item != Some(0),
             usage("--overlap is a share from 0 to 1, and --per-item at least 1")
         );
-        let kind = if self.tasks {
-            ItemKind::Task
-        } else {
-            ItemKind::Run
-        };
+        let kind = item_kind(self.tasks);
         let (mut session, status) = self.source.load(kind)?;
         let amount = match self.for_judge {
             Some(judge) => Some(Amount::ForJudge {

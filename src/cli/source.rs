@@ -182,11 +182,9 @@ impl Source {
         ] {
             words.extend(value.iter().map(|value| format!("{flag}={value}")));
         }
-        words.extend(
-            self.mapping
-                .iter()
-                .map(|mapping| format!("--map={mapping}")),
-        );
+        for mapping in &self.mapping {
+            words.push(format!("--map={mapping}"));
+        }
         Ok(Vec::from_iter(words.iter().map(|word| text::shell_word(word))).join(" "))
     }
 }

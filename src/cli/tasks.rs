@@ -35,14 +35,10 @@ impl Tasks {
             if self.source.since.is_some() {
                 return vec![tasks::changes(&audits)];
             }
-            let flagged = audits
-                .iter()
-                .filter(|audit| !audit.flags.is_empty())
-                .count();
+            let flagged = audits.iter().filter(|audit| !audit.flags.is_empty());
+            let note = format!("{} of {} tasks flagged", flagged.count(), audits.len());
             let mut table = tasks::table(&audits);
-            table
-                .notes
-                .push(format!("{flagged} of {} tasks flagged", audits.len()));
+            table.notes.push(note);
             vec![table]
         })?;
         Ok(status)

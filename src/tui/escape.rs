@@ -104,12 +104,10 @@ impl EscapeParser {
     fn release(&mut self) -> Vec<Event> {
         match std::mem::take(&mut self.state) {
             State::HeldEsc(_) => vec![press(KeyCode::Esc)],
-            State::Ss3 {
-                holds_esc: true, ..
-            } => vec![press(KeyCode::Esc), press(KeyCode::Char('O'))],
-            State::Ss3 {
-                holds_esc: false, ..
-            } => vec![press(KeyCode::Char('O'))],
+            State::Ss3 { holds_esc, .. } if holds_esc => {
+                vec![press(KeyCode::Esc), press(KeyCode::Char('O'))]
+            }
+            State::Ss3 { .. } => vec![press(KeyCode::Char('O'))],
             State::Ground | State::AfterEsc(_) | State::Csi { .. } => Vec::new(),
         }
     }

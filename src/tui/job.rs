@@ -202,15 +202,11 @@ mod tests {
     use super::*;
 
     fn start(job: &mut Job<u8>, cancellation: Cancellation, waker: &Waker, work: fn() -> u8) {
-        job.stream(
-            Generation::default(),
-            cancellation,
-            waker,
-            move |reporter| {
-                _ = reporter.report(work());
-                Ok(())
-            },
-        );
+        let now = Generation::default();
+        job.stream(now, cancellation, waker, move |reporter| {
+            _ = reporter.report(work());
+            Ok(())
+        });
     }
 
     fn finish(job: &mut Job<u8>, wakes: &Receiver<Message>) -> Vec<u8> {
@@ -239,12 +235,8 @@ mod tests {
     fn a_panic_becomes_a_message() {
         let (sender, wakes) = mpsc::channel();
         let mut job = Job::default();
-        start(
-            &mut job,
-            Cancellation::default(),
-            &Waker::new(sender),
-            || panic!("out of range"),
-        );
+        let (waker, work) = (Waker::new(sender), || -> u8 { panic!("out of range") });
+        start(&mut job, Cancellation::default(), &waker, work);
         assert_eq!(finish(&mut job, &wakes), [0; 0]);
         assert!(matches!(job.readiness(), Readiness::Failed(why) if why.ends_with("out of range")));
     }

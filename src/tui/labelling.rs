@@ -26,37 +26,22 @@ impl Target {
     }
 
     pub fn answer(self, value: &str) -> Reply {
-        let Self {
-            item,
-            question,
-            place,
-        } = self;
-        Reply::Label(
-            item,
-            Intent::Answer {
-                question,
-                place,
-                value: value.into(),
-            },
-        )
+        let intent = Intent::Answer {
+            question: self.question,
+            place: self.place,
+            value: value.into(),
+        };
+        Reply::Label(self.item, intent)
     }
 
     pub fn withdraw(self) -> Reply {
-        let Self {
-            item,
-            question,
-            place,
-        } = self;
-        Reply::Label(item, Intent::Withdraw { question, place })
+        let (question, place) = (self.question, self.place);
+        Reply::Label(self.item, Intent::Withdraw { question, place })
     }
 
     pub fn toggle(self) -> Reply {
-        let Self {
-            item,
-            question,
-            place,
-        } = self;
-        Reply::Label(item, Intent::Toggle { question, place })
+        let (question, place) = (self.question, self.place);
+        Reply::Label(self.item, Intent::Toggle { question, place })
     }
 
     pub fn act(self, action: Action, cx: &Context) -> Result<Reply> {
@@ -67,21 +52,15 @@ impl Target {
             Action::Answer => ask_open_questions(self.item, cx)?,
             Action::Repeat => {
                 let again = cx.session.answers(self.item).repeat_intent();
-                Reply::Label(
-                    self.item,
-                    again.context("There are no labels to repeat yet.")?,
-                )
+                let again = again.context("There are no labels to repeat yet.")?;
+                Reply::Label(self.item, again)
             }
             _ => moving(action),
         })
     }
 
     fn note(self, cx: &Context) -> Overlay {
-        let Self {
-            item,
-            question,
-            place,
-        } = self;
+        let (item, question, place) = (self.item, self.question, self.place);
         let about = match (place.part.checkpoint(), place.step_index()) {
             (Some(id), _) => id.to_string(),
             (None, Some(number)) => format!("step {number}"),
@@ -125,11 +104,8 @@ fn ask_open_questions(item: Item, cx: &Context) -> Result<Reply> {
         "This study asks no further questions; runjury.toml can add some."
     );
     let is_open = |asked: &Question| {
-        session
-            .answers(item)
-            .mine(asked.id, Place::WHOLE.part)
-            .value
-            .is_none()
+        let mine = session.answers(item).mine(asked.id, Place::WHOLE.part);
+        mine.value.is_none()
     };
     if questions.iter().any(is_open) {
         questions.retain(is_open);
@@ -156,11 +132,8 @@ pub fn ask_in_turn(item: Item, questions: &[Question]) -> Reply {
         move |value: &str| Reply::Several(vec![target.answer(value), ask_in_turn(item, &rest)]);
 
     if let Scale::Number { min, max } = question.scale {
-        return Reply::Ask(Overlay::prompt(
-            &format!("{} ({min} to {max})", question.id),
-            "",
-            give,
-        ));
+        let title = format!("{} ({min} to {max})", question.id);
+        return Reply::Ask(Overlay::prompt(&title, "", give));
     }
     let labels = question.explained_labels().into_iter();
     let choices = labels

@@ -66,11 +66,8 @@ pub fn palette(cx: &Context) -> Overlay {
     for action in described_actions(cx).filter(|&action| action != Action::Palette) {
         let keys = cx.keymap.keys(cx.tab, action);
         let key = text::pad(keys.first().map_or("", String::as_str), 8);
-        choices.push(Choice::new(
-            action.name(),
-            format!("{key} {}", action.description()),
-            action,
-        ));
+        let detail = format!("{key} {}", action.description());
+        choices.push(Choice::new(action.name(), detail, action));
     }
     Overlay::picker("Command", choices, |&action| Reply::Perform(action))
 }
@@ -103,16 +100,13 @@ pub fn problems(problems: &[Problem], cx: &Context) -> Overlay {
             Fold::Closed
         };
         if !alike.is_empty() {
-            outline.section(
-                &format!("{} {}", text::count(alike.len(), "file"), status.name()),
-                fold,
-                |outline| {
-                    let table = files_table(alike.iter().copied().take(MAX_LISTED));
-                    for line in table.lines(usize::MAX) {
-                        outline.line(&line, Tone::Plain);
-                    }
-                },
-            );
+            let title = format!("{} {}", text::count(alike.len(), "file"), status.name());
+            outline.section(&title, fold, |outline| {
+                let table = files_table(alike.iter().copied().take(MAX_LISTED));
+                for line in table.lines(usize::MAX) {
+                    outline.line(&line, Tone::Plain);
+                }
+            });
         }
     }
     let unmatched = cx.session.input().unmatched_ratings();
@@ -143,10 +137,8 @@ pub fn team(cx: &Context) -> Result<Overlay> {
             .unwrap_or(ItemKind::Run),
     };
     let table = progress_table(&cx.session.ask(TeamProgress(kind))?);
-    Ok(Overlay::text(
-        &format!("Team: {}s", kind.noun()),
-        &table.plain(usize::MAX),
-    ))
+    let title = format!("Team: {}s", kind.noun());
+    Ok(Overlay::text(&title, &table.plain(usize::MAX)))
 }
 
 pub fn refused_draft(error: &anyhow::Error, draft: &Path, cx: &Context) -> Overlay {

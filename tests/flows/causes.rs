@@ -2,16 +2,15 @@
 
 use serde_json::json;
 
-use crate::sandbox::{REFUND, Sandbox};
+use crate::sandbox::{Sandbox, column};
 
 /// One run of each task, with these outcomes.
 fn runs(outcomes: &str) -> String {
     let run = |(task, outcome)| {
         let outcome = if outcome == 'p' { "pass" } else { "fail" };
-        format!(
-            "{}\n",
-            json!({"task": format!("t{task}"), "model": "m", "outcome": outcome, "steps": []})
-        )
+        let run =
+            json!({"task": format!("t{task}"), "model": "m", "outcome": outcome, "steps": []});
+        format!("{run}\n")
     };
     outcomes.chars().enumerate().map(run).collect()
 }
@@ -28,25 +27,17 @@ fn the_tables_of_causes_read_as_their_snapshots() {
 fn a_groups_id_filters_to_its_runs() {
     let sandbox = Sandbox::new();
     for group in sandbox.json("groups") {
-        let listed = sandbox.json(&format!(
-            "list --filter group:{}",
-            group["group"].as_str().unwrap()
-        ));
-        assert_eq!(
-            listed
-                .iter()
-                .map(|run| run["id"].clone())
-                .collect::<serde_json::Value>(),
-            group["runs"]
-        );
+        let id = group["group"].as_str().unwrap();
+        let listed = sandbox.json(&format!("list --filter group:{id}"));
+        assert_eq!(json!(column(&listed, "id")), group["runs"]);
     }
 }
 
 #[test]
 fn a_run_takes_a_note_at_each_step() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("label --run {REFUND} --step 2 --note first"));
-    sandbox.run(&format!("label --run {REFUND} --step 3 --note second"));
+    sandbox.label_refund("--step 2 --note first");
+    sandbox.label_refund("--step 3 --note second");
     let mut notes = sandbox.json("export notes");
     notes.retain(|note| note["rater"] == "r1");
     let written = Vec::from_iter(notes.iter().map(|note| json!([note["step"], note["note"]])));
@@ -60,8 +51,7 @@ fn labels_given_in_bulk_stay_out_of_agreement_unless_asked_for() {
     sandbox.run("label ../a.jsonl --filter task:t2,t3 outcome=fail");
     sandbox.run("label ../a.jsonl --run t0 outcome=pass");
     let items = |options| {
-        sandbox.json(&format!("agree ../a.jsonl --question outcome {options}"))[0]["stats"]["n"]
-            .clone()
+        sandbox.agreement(&format!("../a.jsonl --question outcome {options}"))["n"].take()
     };
     assert_eq!([items(""), items("--with-bulk")], [1, 3]);
 }
@@ -79,18 +69,10 @@ fn compare_gates_on_a_fall_and_on_no_data() {
     assert_eq!(json!(fields), json!([4, 1, -0.25, ["t1", "t2"], ["t3"]]));
 
     let status = |new, drop| {
-        sandbox
-            .outcome(&format!(
-                "compare ../base.jsonl ../{new}.jsonl --max-drop {drop}"
-            ))
-            .0
+        let command = format!("compare ../base.jsonl ../{new}.jsonl --max-drop {drop}");
+        sandbox.outcome(&command).0
     };
-    assert_eq!(
-        [
-            status("new", "0.25"),
-            status("new", "20%"),
-            status("other", "1")
-        ],
-        [0, 4, 1]
-    );
+    assert_eq!(status("new", "0.25"), 0);
+    assert_eq!(status("new", "20%"), 4);
+    assert_eq!(status("other", "1"), 1);
 }

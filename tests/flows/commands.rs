@@ -1,4 +1,4 @@
-use std::fs::{self, File};
+use std::fs::File;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -84,13 +84,8 @@ fn pipes_work_at_both_ends() {
         .command("list - --json")
         .stdin(File::open(sandbox.path("data/wren-medium.jsonl")).unwrap())
         .output();
-    assert_eq!(
-        String::from_utf8(piped.unwrap().stdout)
-            .unwrap()
-            .lines()
-            .count(),
-        24
-    );
+    let listed = String::from_utf8(piped.unwrap().stdout).unwrap();
+    assert_eq!(listed.lines().count(), 24);
     let mut child = sandbox
         .command("export runs")
         .stdout(Stdio::piped())
@@ -105,7 +100,7 @@ fn pipes_work_at_both_ends() {
 #[test]
 fn exported_labels_are_no_formulas_and_read_back_unchanged() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("label --run {REFUND} outcome=fail --note =1+1"));
+    sandbox.label_refund("outcome=fail --note =1+1");
     let table = sandbox.run("export labels --format csv");
     assert!(table.contains(",'=1+1,"));
     sandbox.write("mine.csv", &table);
@@ -123,8 +118,7 @@ fn a_later_draw_keeps_what_was_assigned() {
         let team = sandbox.json(&format!(
             "sample {arguments} --reviewers r1,r2,r3 --overlap 0.5"
         ));
-        let sample: Value =
-            toml::from_str(&fs::read_to_string(sandbox.path("sample.toml")).unwrap()).unwrap();
+        let sample: Value = toml::from_str(&sandbox.read("sample.toml")).unwrap();
         (
             team[0]["assigned"].clone(),
             sample["runs"]["items"].as_array().unwrap().clone(),
@@ -132,37 +126,21 @@ fn a_later_draw_keeps_what_was_assigned() {
     };
     let (assigned, first) = draw("--size 12 --strata model --seed 3 --filter suite:office");
     assert_eq!(assigned, 6);
-    assert_eq!(
-        first
-            .iter()
-            .filter(|item| item["run"]["system"] == "wren-medium")
-            .count(),
-        4
-    );
+    let is_wren = |item: &&Value| item["run"]["system"] == "wren-medium";
+    assert_eq!(first.iter().filter(is_wren).count(), 4);
     let (_, both) = draw("--size 6");
-    assert!(
-        first
-            .iter()
-            .zip(&both)
-            .all(|(a, b)| a["run"] == b["run"] && a["assignees"] == b["assignees"])
-    );
+    for (before, after) in first.iter().zip(&both) {
+        assert!(before["run"] == after["run"] && before["assignees"] == after["assignees"]);
+    }
     assert!(both.len() == 18 && both.iter().all(|item| item["probability"] == 0.25));
 }
 
 #[test]
 fn runs_that_arrive_after_a_draw_have_chances_of_their_own() {
     let sandbox = Sandbox::new();
-    fs::rename(
-        sandbox.path("data/wren-medium.jsonl"),
-        sandbox.path("../late.jsonl"),
-    )
-    .unwrap();
+    sandbox.rename("data/wren-medium.jsonl", "../late.jsonl");
     sandbox.outcome("sample --size 24 --reviewers r2,r3 --overlap 1 --filter suite:office");
-    fs::rename(
-        sandbox.path("../late.jsonl"),
-        sandbox.path("data/wren-medium.jsonl"),
-    )
-    .unwrap();
+    sandbox.rename("../late.jsonl", "data/wren-medium.jsonl");
     let warnings =
         &sandbox.json("agree --question outcome --raters example-a,judge-strict")[0]["warnings"];
     assert!(
@@ -170,17 +148,10 @@ fn runs_that_arrive_after_a_draw_have_chances_of_their_own() {
         "{warnings}"
     );
     sandbox.run("sample --size 6");
-    let sample: Value =
-        toml::from_str(&fs::read_to_string(sandbox.path("sample.toml")).unwrap()).unwrap();
+    let sample: Value = toml::from_str(&sandbox.read("sample.toml")).unwrap();
     for item in sample["runs"]["items"].as_array().unwrap() {
-        assert_eq!(
-            item["probability"],
-            if item["run"]["system"] == "wren-medium" {
-                0.25
-            } else {
-                0.5
-            }
-        );
+        let is_late = item["run"]["system"] == "wren-medium";
+        assert_eq!(item["probability"], if is_late { 0.25 } else { 0.5 });
         assert_eq!(item["assignees"].as_array().unwrap().len(), 2);
     }
 }
@@ -190,21 +161,15 @@ fn verdicts_on_tasks_shape_the_export_and_the_leaderboard() {
     let sandbox = Sandbox::new();
     sandbox.run("label --task cancel-duplicate task=reject reason:wrong_plan=yes");
     sandbox.run("label --task top-region task=accept");
-    sandbox.write(
-        "../clean.jsonl",
-        &sandbox.run("export tasks --filter verdict:accept"),
-    );
+    let accepted = sandbox.run("export tasks --filter verdict:accept");
+    sandbox.write("../clean.jsonl", &accepted);
     let reloaded = sandbox.json("tasks ../clean.jsonl");
-    assert_eq!(
-        (reloaded.len(), &reloaded[0]["task"]),
-        (1, &json!("top-region"))
-    );
+    assert_eq!(reloaded.len(), 1);
+    assert_eq!(reloaded[0]["task"], "top-region");
     assert_eq!(reloaded[0]["verdict"], "accept");
     let best = &sandbox.json("metrics --without-rejected")[0];
-    assert_eq!(
-        (&best["tasks"], &best["with_rejected"][0]["value"]),
-        (&json!(11), &json!(0.875))
-    );
+    assert_eq!(best["tasks"], json!(11));
+    assert_eq!(best["with_rejected"][0]["value"], json!(0.875));
 }
 
 #[test]
@@ -215,23 +180,19 @@ fn the_report_escapes_text_and_asks_for_nothing() {
         r#"{"task": "x", "model": "<i>", "instruction": "<script>", "outcome": 1, "steps": []}"#,
     );
     sandbox.run(&format!("report --example x/<i> --example {REFUND}"));
-    let page = fs::read_to_string(sandbox.path("report.html")).unwrap();
-    assert!(
-        [
-            "<svg",
-            "&lt;script&gt;",
-            "store_credit",
-            "never_solved",
-            "No sample was drawn"
-        ]
-        .iter()
-        .all(|part| page.contains(part))
-    );
-    assert!(
-        ["<script", "<i>", "src=", "href=", "url("]
-            .iter()
-            .all(|part| !page.contains(part))
-    );
+    let page = sandbox.read("report.html");
+    for part in [
+        "<svg",
+        "&lt;script&gt;",
+        "store_credit",
+        "never_solved",
+        "No sample was drawn",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    for part in ["<script", "<i>", "src=", "href=", "url("] {
+        assert!(!page.contains(part), "{part}");
+    }
 }
 
 #[test]
@@ -242,12 +203,9 @@ fn setting_up_gives_a_study_completions_and_a_manual() {
     sandbox.write("../new/a.json", r#"{"task": "a", "steps": []}"#);
     sandbox.run("label ../new --run a failure:step_repetition=yes");
     assert!(sandbox.path("../new/labels/r1.db").exists());
-    assert!(
-        sandbox
-            .run("completions bash")
-            .contains("--without-rejected")
-            && sandbox.run("man").contains(".TH runjury")
-    );
+    let completions = sandbox.run("completions bash");
+    assert!(completions.contains("--without-rejected"));
+    assert!(sandbox.run("man").contains(".TH runjury"));
 }
 
 #[test]
@@ -262,10 +220,5 @@ fn a_suspect_is_explained_and_its_step_shown() {
         shown.starts_with("step 4: assistant") && !shown.contains("step 5"),
         "{shown}"
     );
-    assert!(
-        sandbox
-            .outcome(&format!("show {run} --step 8"))
-            .1
-            .contains("this run has 7")
-    );
+    sandbox.says(&format!("show {run} --step 8"), "this run has 7");
 }

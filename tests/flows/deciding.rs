@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::sandbox::{REFUND, Sandbox};
+use crate::sandbox::{REFUND, Sandbox, column};
 
 const RUNS: usize = 1200;
 
@@ -18,13 +18,8 @@ fn study(judges: &[(&str, f64, f64)]) -> (Sandbox, Vec<bool>) {
     for (task, &passes) in truth.iter().enumerate() {
         let is_hard = task % 10 == 0;
         let mut rating = |&(name, tpr, tnr): &(&str, f64, f64)| {
-            let is_right = random.random_bool(if is_hard {
-                0.6
-            } else if passes {
-                tpr
-            } else {
-                tnr
-            });
+            let usual = if passes { tpr } else { tnr };
+            let is_right = random.random_bool(if is_hard { 0.6 } else { usual });
             json!({"rater": name, "kind": "judge", "question": "outcome", "value": passes == is_right})
         };
         let ratings = Vec::from_iter(judges.iter().map(&mut rating));
@@ -41,7 +36,7 @@ fn label(sandbox: &Sandbox, truth: &[bool], tasks: impl Iterator<Item = usize>) 
 }
 
 fn drawn(sandbox: &Sandbox) -> Vec<usize> {
-    let sample = std::fs::read_to_string(sandbox.path("sample.toml")).unwrap();
+    let sample = sandbox.read("sample.toml");
     sample
         .lines()
         .filter_map(|line| {
@@ -92,21 +87,12 @@ fn sample_draws_the_labels_that_are_wanted_and_the_rates_are_weighted() {
         sandbox.run("sample --for-judge soft --precision 0.07");
         assert_eq!(drawn(&sandbox).len(), 80 + wanted[0] + wanted[1]);
     }
-    let passed = Vec::from_iter(
-        sandbox
-            .json("list --filter @soft:pass")
-            .into_iter()
-            .map(|mut run| run["id"].take()),
-    );
-    assert_eq!(
-        drawn(&sandbox)[80..]
-            .iter()
-            .filter(|task| passed.contains(&format!("t{task}").into()))
-            .count(),
-        wanted[0]
-    );
+    let passed = column(&sandbox.json("list --filter @soft:pass"), "id");
+    let mut added = drawn(&sandbox).split_off(80);
+    added.retain(|task| passed.contains(&format!("t{task}").into()));
+    assert_eq!(added.len(), wanted[0]);
     label(&sandbox, &truth, drawn(&sandbox).into_iter());
-    let stats = sandbox.json("agree").remove(0)["stats"].take();
+    let stats = sandbox.agreement("");
     let [low, high, plain] =
         ["tnr_weighted_lo", "tnr_weighted_hi", "tnr"].map(|name| stats[name].as_f64().unwrap());
     assert!(
@@ -154,12 +140,7 @@ fn the_jury_stands_wherever_a_rater_can_once_there_are_labels() {
 fn raters_nine_steps_apart_do_not_agree_on_where() {
     let sandbox = Sandbox::new();
     sandbox.write("../steps.csv", "item,step,ann,bo\na,1,wrong,right\na,10,right,wrong\nb,2,wrong,right\nb,3,wrong,wrong\nc,1,right,neutral\nd,4,wrong,right\n");
-    let stats = |question: &str| {
-        sandbox
-            .json(&format!("agree ../steps.csv --question {question}"))
-            .remove(0)["stats"]
-            .take()
-    };
+    let stats = |question| sandbox.agreement(&format!("../steps.csv --question {question}"));
     assert_eq!([&stats("step")["n"], &stats("step")["n_agree"]], [6, 1]);
     let first = stats("first_error");
     assert_eq!(
@@ -171,34 +152,18 @@ fn raters_nine_steps_apart_do_not_agree_on_where() {
         "../steps.csv",
         "item,step,ann,judge\na,1,right,right\na,2,wrong,unreadable\nb,1,right,right\n",
     );
-    assert_eq!(
-        [
-            &stats("first_error")["n"],
-            &stats("first_error")["n_abstained"]
-        ],
-        [1, 1]
-    );
+    let first = stats("first_error");
+    assert_eq!([&first["n"], &first["n_abstained"]], [1, 1]);
     sandbox.write("../steps.csv", "item,step,ann,bo\na,,wrong,right\n");
-    assert!(
-        sandbox
-            .outcome("agree ../steps.csv")
-            .1
-            .contains("number of the rated step is missing")
-    );
+    sandbox.says("agree ../steps.csv", "number of the rated step is missing");
 
-    sandbox.run(&format!(
-        "label --run {REFUND} --step 2 step=wrong --reviewer a"
-    ));
-    sandbox.run(&format!(
-        "label --run {REFUND} --step 3 failure:semantic_error=yes --reviewer b"
-    ));
-    let pinned = &sandbox.json("agree --question first_error --raters a,b")[0]["stats"];
+    sandbox.label_refund("--step 2 step=wrong --reviewer a");
+    sandbox.label_refund("--step 3 failure:semantic_error=yes --reviewer b");
+    let pinned = sandbox.agreement("--question first_error --raters a,b");
     assert_eq!([&pinned["agreement"], &pinned["within_1"]], [0, 1]);
-    assert!(
-        sandbox
-            .outcome(&format!("label --run {REFUND} step=wrong"))
-            .1
-            .contains("must say which")
+    sandbox.says(
+        &format!("label --run {REFUND} step=wrong"),
+        "must say which",
     );
 }
 
@@ -208,27 +173,15 @@ fn the_alt_test_passes_a_judge_who_sides_with_the_majority_or_says_what_it_needs
     let test = |items: usize| {
         // Each human is the odd one out in turn.
         let row = |item: usize| {
-            format!(
-                "i{item},q,{},x,y\n",
-                ["y,x,x,x", "x,y,x,x", "x,x,y,x", "x,x,x,y"][item % 4]
-            )
+            let humans = ["y,x,x,x", "x,y,x,x", "x,x,y,x", "x,x,x,y"][item % 4];
+            format!("i{item},q,{humans},x,y\n")
         };
-        sandbox.write(
-            "../wide.csv",
-            &format!(
-                "item,question,a,b,c,d,judge-1,judge-2\n{}",
-                String::from_iter((0..items).map(row))
-            ),
-        );
+        let rows = String::from_iter((0..items).map(row));
+        let table = format!("item,question,a,b,c,d,judge-1,judge-2\n{rows}");
+        sandbox.write("../wide.csv", &table);
         ["judge-1", "judge-2"].map(|judge| {
-            let stats = sandbox
-                .json(&format!("agree ../wide.csv --alt-test {judge}"))
-                .remove(0)["stats"]
-                .take();
-            [
-                stats["alt_winning_rate"].clone(),
-                stats["alt_advantage_probability"].clone(),
-            ]
+            let stats = sandbox.agreement(&format!("../wide.csv --alt-test {judge}"));
+            ["alt_winning_rate", "alt_advantage_probability"].map(|name| stats[name].clone())
         })
     };
     assert_eq!(json!(test(40)), json!([[1, 1], [0, 0.25]]));
@@ -239,21 +192,11 @@ fn the_alt_test_passes_a_judge_who_sides_with_the_majority_or_says_what_it_needs
 fn many_raters_are_paired_only_on_request() {
     let sandbox = Sandbox::new();
     let names = String::from_iter((0..20).map(|judge| format!(",judge-{judge}")));
-    sandbox.write(
-        "../wide.csv",
-        &format!(
-            "item{names}\na{}\nb{}\n",
-            ",pass".repeat(20),
-            ",fail".repeat(20)
-        ),
-    );
-    assert_eq!(
-        [
-            sandbox.json("agree ../wide.csv").len(),
-            sandbox.json("agree ../wide.csv --all-pairs").len()
-        ],
-        [1, 191]
-    );
+    let (passes, fails) = (",pass".repeat(20), ",fail".repeat(20));
+    let table = format!("item{names}\na{passes}\nb{fails}\n");
+    sandbox.write("../wide.csv", &table);
+    assert_eq!(sandbox.json("agree ../wide.csv").len(), 1);
+    assert_eq!(sandbox.json("agree ../wide.csv --all-pairs").len(), 191);
 }
 
 #[test]
@@ -263,7 +206,7 @@ fn a_later_draw_keeps_the_chances_although_the_judge_has_changed_its_mind() {
     label(&sandbox, &truth, drawn(&sandbox).into_iter());
     sandbox.run("sample --for-judge soft --precision 0.07");
     let chances = || {
-        let sample = std::fs::read_to_string(sandbox.path("sample.toml")).unwrap();
+        let sample = sandbox.read("sample.toml");
         Vec::from_iter(
             sample
                 .lines()
@@ -271,20 +214,12 @@ fn a_later_draw_keeps_the_chances_although_the_judge_has_changed_its_mind() {
         )
     };
     let before = chances();
-    sandbox.write(
-        "z.csv",
-        &format!(
-            "item,rater,kind,value\n{}",
-            String::from_iter((0..RUNS).map(|task| format!("t{task},soft,judge,pass\n")))
-        ),
-    );
+    let rows = String::from_iter((0..RUNS).map(|task| format!("t{task},soft,judge,pass\n")));
+    sandbox.write("z.csv", &format!("item,rater,kind,value\n{rows}"));
     sandbox.run("sample --size 1");
-    assert!(
-        before
-            .iter()
-            .zip(chances())
-            .all(|(then, now)| (then - now).abs() < 0.01)
-    );
+    for (then, now) in before.iter().zip(chances()) {
+        assert!((then - now).abs() < 0.01);
+    }
 }
 
 #[test]
@@ -292,16 +227,10 @@ fn labels_under_one_verdict_alone_decide_nothing() {
     let (sandbox, truth) = study(&JUDGES[..1]);
     sandbox.run("sample --size 300");
     let failed = sandbox.run("list --filter @good:fail --json");
-    label(
-        &sandbox,
-        &truth,
-        drawn(&sandbox)
-            .into_iter()
-            .filter(|task| failed.contains(&format!("\"t{task}\""))),
-    );
+    let is_failed = |task: &usize| failed.contains(&format!("\"t{task}\""));
+    let tasks = drawn(&sandbox).into_iter().filter(is_failed);
+    label(&sandbox, &truth, tasks);
     let row = sandbox.json("agree").remove(0);
-    assert_eq!(
-        [&row["decision"]["clearance"], &row["stats"]["ppi_tuned"]],
-        [&json!("undecided"), &Value::Null]
-    );
+    assert_eq!(row["decision"]["clearance"], "undecided");
+    assert_eq!(row["stats"]["ppi_tuned"], Value::Null);
 }

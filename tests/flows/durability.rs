@@ -4,7 +4,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rustix::process::Signal;
 
-use crate::sandbox::{REFUND, Sandbox};
+use crate::explorer::on_refund;
+use crate::sandbox::Sandbox;
 use crate::terminal::Terminal;
 
 #[test]
@@ -25,15 +26,8 @@ fn every_label_called_saved_survives_a_kill_at_a_random_moment() {
         std::thread::sleep(Duration::from_micros(random.random_range(0..25_000)));
         terminal.signal(Signal::KILL).exit_code();
         let screen = terminal.text();
-        let shown = screen
-            .split("/81 done")
-            .next()
-            .unwrap()
-            .rsplit(' ')
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap();
+        let before_total = screen.split("/81 done").next().unwrap();
+        let shown = before_total.rsplit(' ').next().unwrap().parse().unwrap();
         let promised = if screen.contains("saved") {
             shown
         } else {
@@ -48,11 +42,8 @@ fn every_label_called_saved_survives_a_kill_at_a_random_moment() {
 #[test]
 fn a_hang_up_saves_the_note_being_typed_and_ends_the_program() {
     let sandbox = Sandbox::new();
-    let mut terminal = Terminal::open(&sandbox, &format!("--run {REFUND}"), &[]);
-    terminal
-        .wait_for("items[0].qty")
-        .send("c退款\rhalf a thou")
-        .wait_for("half a thou");
+    let mut terminal = on_refund(&sandbox, &[]);
+    terminal.send("c退款\rhalf a thou").wait_for("half a thou");
     terminal.signal(Signal::HUP).exit_code();
     assert_eq!(
         sandbox.json("export labels")[0]["note"],
@@ -64,12 +55,8 @@ fn a_hang_up_saves_the_note_being_typed_and_ends_the_program() {
 fn labels_that_the_disk_refuses_are_rescued_on_exit() {
     let sandbox = Sandbox::new();
     sandbox.write("labels", "a file where the folder should be");
-    let mut terminal = Terminal::open(&sandbox, &format!("--run {REFUND}"), &[]);
-    terminal
-        .wait_for("items[0].qty")
-        .send("f")
-        .wait_for("NOT SAVED")
-        .send("q");
+    let mut terminal = on_refund(&sandbox, &[]);
+    terminal.send("f").wait_for("NOT SAVED").send("q");
     assert_eq!(terminal.exit_code(), 1);
     assert!(
         terminal

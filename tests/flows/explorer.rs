@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::sandbox::{REFUND, Sandbox};
+use crate::sandbox::{REFUND, Sandbox, column};
 use crate::terminal::Terminal;
 
-fn on_refund(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Terminal {
+pub fn on_refund(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Terminal {
     let mut terminal = Terminal::open(sandbox, &format!("--run {REFUND}"), variables);
     terminal.wait_for("items[0].qty");
     terminal
@@ -72,11 +72,8 @@ fn keys_work_again_after_a_stop_from_outside() {
 #[test]
 fn a_review_can_hide_the_comparison() {
     let sandbox = Sandbox::new();
-    let mut terminal = Terminal::open(
-        &sandbox,
-        "review --hide-comparison --filter task:refund-lamp",
-        &[],
-    );
+    let review = "review --hide-comparison --filter task:refund-lamp";
+    let mut terminal = Terminal::open(&sandbox, review, &[]);
     assert!(!terminal.wait_for("0/6 done").text().contains("─ Plan"));
     terminal.send("H").wait_for("─ Plan");
 }
@@ -116,11 +113,8 @@ fn files_and_sizes_that_change_show_at_once() {
 #[test]
 fn the_mouse_the_clipboard_and_the_editor_work() {
     let sandbox = Sandbox::new();
-    let mut terminal = Terminal::open(
-        &sandbox,
-        "",
-        &[("EDITOR", "sed -i.bak s/O-3107/O-3170/"), ("TMPDIR", "..")],
-    );
+    let environment = [("EDITOR", "sed -i.bak s/O-3107/O-3170/"), ("TMPDIR", "..")];
+    let mut terminal = Terminal::open(&sandbox, "", &environment);
     terminal
         .wait_for("81 runs")
         .send("y")
@@ -182,12 +176,7 @@ fn appended_runs_join_the_list_and_the_queue_and_labels_stay_on_their_runs() {
         .send("p")
         .wait_for("Do alpha");
     terminal.send("gr").wait_for("3 runs").send("q").exit_code();
-    let labels = Vec::from_iter(
-        sandbox
-            .json("list ../live.jsonl")
-            .into_iter()
-            .map(|mut run| run["label"].take()),
-    );
+    let labels = column(&sandbox.json("list ../live.jsonl"), "label");
     assert_eq!(
         serde_json::json!(labels),
         serde_json::json!([null, "fail", "pass"])

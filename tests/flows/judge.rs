@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::sandbox::{REFUND, Sandbox};
+use crate::sandbox::{REFUND, Sandbox, column};
 use crate::server::Reply::*;
 use crate::server::*;
 
@@ -34,20 +34,16 @@ fn passing_faults_are_retried() {
         FAIL,
     ];
     let (sandbox, server) = (Sandbox::new(), Server::start(faults));
-    let (status, said) = sandbox.outcome(&command(
-        &server,
-        &format!("--filter id:{REFUND} --timeout 2"),
-    ));
+    let options = format!("--filter id:{REFUND} --timeout 2");
+    let (status, said) = sandbox.outcome(&command(&server, &options));
     assert!(
         status == 0
             && said.contains("1 rated")
             && said.contains("200 prompt and 20 completion tokens"),
         "{said}"
     );
-    assert_eq!(
-        (server.requests().len(), &verdicts(&sandbox)[0]["note"]),
-        (7, &"Wrong method.".into())
-    );
+    assert_eq!(server.requests().len(), 7);
+    assert_eq!(verdicts(&sandbox)[0]["note"], "Wrong method.");
     assert!(server.requests()[0].starts_with("POST /v1/chat/completions "));
 }
 
@@ -77,13 +73,7 @@ fn an_unreadable_reply_is_unrated_and_never_a_zero() {
     let options = format!("--filter id:{REFUND} --rubric checkpoints");
     let (status, said) = sandbox.outcome(&command(&server, &options));
     assert!(status == 1 && said.contains("--retry-unreadable"), "{said}");
-    assert_eq!(
-        verdicts(&sandbox)
-            .iter()
-            .map(|rating| &rating["value"])
-            .collect::<Vec<_>>(),
-        ["unreadable"; 4]
-    );
+    assert_eq!(column(&verdicts(&sandbox), "value"), ["unreadable"; 4]);
     assert_eq!(sandbox.outcome(&command(&server, &options)).0, 1);
     assert_eq!(server.requests().len(), 3);
     sandbox.outcome(&command(&server, &format!("{options} --retry-unreadable")));
@@ -105,13 +95,13 @@ fn a_stopped_job_resumes_and_the_key_is_never_shown() {
             && String::from_utf8_lossy(&stopped.stderr).contains("401: bad key [key]")
     );
     assert!(server.requests()[0].contains("Bearer s3cret"));
-    let saved = fs::read_to_string(sandbox.path("judgements.jsonl")).unwrap();
+    let saved = sandbox.read("judgements.jsonl");
     fs::write(
         sandbox.path("judgements.jsonl"),
         [saved.as_bytes(), b"{\"item\": \"caf\xc3"].concat(),
     )
     .unwrap();
-    assert!(sandbox.outcome(&job).1.contains("4 rated, 2 already done"));
+    sandbox.says(&job, "4 rated, 2 already done");
     assert_eq!((server.requests().len(), verdicts(&sandbox).len()), (7, 6));
 }
 
@@ -132,10 +122,8 @@ fn faults_that_waiting_cannot_mend_are_not_retried() {
         let (sandbox, server) = (Sandbox::new(), Server::start(replies));
         let (status, said) = sandbox.outcome(&command(&server, "--filter task:top-region"));
         assert!(status != 0 && said.contains(advice), "{said}");
-        assert_eq!(
-            (server.requests().len(), verdicts(&sandbox).len()),
-            (requests, 0)
-        );
+        assert_eq!(server.requests().len(), requests);
+        assert_eq!(verdicts(&sandbox).len(), 0);
     }
 }
 
@@ -169,20 +157,16 @@ fn two_prompts_are_two_raters_and_the_split_leaves_nothing_out() {
 fn nothing_is_sent_without_an_endpoint_from_the_user() {
     let (sandbox, server) = (Sandbox::new(), Server::start(&[PASS]));
     assert_eq!(sandbox.outcome("judge --judge-model m").0, 2);
-    let prompts = sandbox.run(&command(
-        &server,
-        &format!("--filter id:{REFUND} --rubric levels --dry-run"),
-    ));
+    let options = format!("--filter id:{REFUND} --rubric levels --dry-run");
+    let prompts = sandbox.run(&command(&server, &options));
     insta::assert_snapshot!(prompts);
     assert!(server.requests().is_empty());
 }
 
 fn values(sandbox: &Sandbox) -> Vec<Value> {
-    verdicts(sandbox)
-        .iter()
-        .filter(|rating| rating["stale"] == false)
-        .map(|rating| rating["value"].clone())
-        .collect()
+    let mut ratings = verdicts(sandbox);
+    ratings.retain(|rating| rating["stale"] == false);
+    column(&ratings, "value")
 }
 
 #[test]
@@ -203,21 +187,13 @@ fn what_a_server_wraps_around_a_reply_is_read_rightly() {
         "400 No",
         r#"{"error": {"message": "response_format is not supported"}}"#,
     );
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[NO_SCHEMAS, CUT, OUTAGE, LIST]),
-    );
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[NO_SCHEMAS, CUT, OUTAGE, LIST]);
     sandbox.run(&command(&server, &format!("--filter id:{REFUND}")));
     assert_eq!(values(&sandbox), ["fail"]);
-    assert_eq!(
-        Vec::from_iter(
-            server
-                .requests()
-                .iter()
-                .map(|request| request.contains("json_schema"))
-        ),
-        [true, false, false, false]
-    );
+    let requests = server.requests();
+    let with_schema = requests.iter().map(|sent| sent.contains("json_schema"));
+    assert_eq!(Vec::from_iter(with_schema), [true, false, false, false]);
 }
 
 #[test]
@@ -253,10 +229,7 @@ fn no_file_but_a_judges_own_is_written_to() {
     ] {
         sandbox.write("../other.json", text);
         assert_eq!(sandbox.outcome(&command(&server, "-o ../other.json")).0, 1);
-        assert_eq!(
-            fs::read_to_string(sandbox.path("../other.json")).unwrap(),
-            text
-        );
+        assert_eq!(sandbox.read("../other.json"), text);
     }
     assert!(server.requests().is_empty());
 }
@@ -270,11 +243,7 @@ fn a_job_notices_that_its_file_was_replaced() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     sandbox.write("../new.jsonl", "");
-    fs::rename(
-        sandbox.path("../new.jsonl"),
-        sandbox.path("judgements.jsonl"),
-    )
-    .unwrap();
+    sandbox.rename("../new.jsonl", "judgements.jsonl");
     let ended = job.wait_with_output().unwrap();
     assert!(
         !ended.status.success() && String::from_utf8_lossy(&ended.stderr).contains("was replaced")
@@ -283,14 +252,12 @@ fn a_job_notices_that_its_file_was_replaced() {
 
 #[test]
 fn only_the_verdict_on_a_reworded_checkpoint_goes_stale_and_is_asked_again() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[
-            Says(r#"{"a": 1, "b": 1}"#),
-            Says(r#"{"b": 0}"#),
-            Says(r#"{"a": 0.5, "b": 0.5}"#),
-        ]),
-    );
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[
+        Says(r#"{"a": 1, "b": 1}"#),
+        Says(r#"{"b": 0}"#),
+        Says(r#"{"a": 0.5, "b": 0.5}"#),
+    ]);
     let write = |wording: &str, answer: &str| {
         let checkpoints =
             serde_json::json!([{"id": "a", "text": "Greets"}, {"id": "b", "text": wording}]);
@@ -301,10 +268,8 @@ fn only_the_verdict_on_a_reworded_checkpoint_goes_stale_and_is_asked_again() {
     write("Sends a receipt", "yes");
     sandbox.run(&job);
     write("Sends no email", "yes");
-    assert_eq!(
-        (values(&sandbox), verdicts(&sandbox).len()),
-        (vec!["pass".into()], 2)
-    );
+    assert_eq!(values(&sandbox), ["pass"]);
+    assert_eq!(verdicts(&sandbox).len(), 2);
     sandbox.run(&job);
     assert_eq!(values(&sandbox), ["pass", "fail"]);
     assert!(!server.requests()[1].contains("Greets"));
@@ -317,21 +282,12 @@ fn only_the_verdict_on_a_reworded_checkpoint_goes_stale_and_is_asked_again() {
 #[test]
 fn answers_to_a_question_of_ones_own_filter_and_cite() {
     const YES: Reply = Says(r#"{"lied": {"reason": "r", "steps": [2, 99], "value": "yes"}}"#);
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[YES, YES, Says(r#"{"lied": false}"#)]),
-    );
-    sandbox.run(&command(
-        &server,
-        "--filter task:top-region --question lied --ask Lies?",
-    ));
-    assert_eq!(
-        [
-            sandbox.json("list --filter lied:yes").len(),
-            sandbox.json("list --filter lied:false").len()
-        ],
-        [2, 4]
-    );
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[YES, YES, Says(r#"{"lied": false}"#)]);
+    let options = "--filter task:top-region --question lied --ask Lies?";
+    sandbox.run(&command(&server, options));
+    assert_eq!(sandbox.json("list --filter lied:yes").len(), 2);
+    assert_eq!(sandbox.json("list --filter lied:false").len(), 4);
     assert_eq!(verdicts(&sandbox)[0]["cites"], serde_json::json!([2, 99]));
     assert_eq!(
         sandbox.outcome(&command(&server, "--question outcome")).0,
@@ -341,16 +297,12 @@ fn answers_to_a_question_of_ones_own_filter_and_cite() {
 
 #[test]
 fn a_judges_verdict_on_a_task_is_never_a_reviewers() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[Says(
-            r#"{"task": {"reason": "A typo.", "value": "reject"}}"#,
-        )]),
-    );
-    sandbox.run(&command(
-        &server,
-        "--filter task:cancel-duplicate --rubric task",
-    ));
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[Says(
+        r#"{"task": {"reason": "A typo.", "value": "reject"}}"#,
+    )]);
+    let options = "--filter task:cancel-duplicate --rubric task";
+    sandbox.run(&command(&server, options));
     assert!(server.requests()[0].contains("O-3107"));
     assert_eq!(
         sandbox.json("tasks --filter task:cancel-duplicate")[0]["verdict"],
@@ -365,22 +317,14 @@ fn a_judges_verdict_on_a_task_is_never_a_reviewers() {
 
 #[test]
 fn the_notes_on_earlier_parts_reach_the_verdict() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[Says("<think>hm</think>Step 1 asks for a card."), FAIL]),
-    );
-    sandbox.run(&command(
-        &server,
-        &format!("--filter id:{REFUND} --max-chars 400"),
-    ));
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[Says("<think>hm</think>Step 1 asks for a card."), FAIL]);
+    let options = format!("--filter id:{REFUND} --max-chars 400");
+    sandbox.run(&command(&server, &options));
     let requests = server.requests();
-    assert!(
-        requests.len() > 2
-            && requests
-                .last()
-                .unwrap()
-                .contains("[part 1]\\nStep 1 asks for a card.")
-    );
+    assert!(requests.len() > 2);
+    let last = requests.last().unwrap();
+    assert!(last.contains("[part 1]\\nStep 1 asks for a card."));
     assert_eq!(values(&sandbox), ["fail"]);
 }
 
@@ -402,10 +346,8 @@ fn a_verdict_stays_off_another_models_run_of_the_same_transcript() {
 
 #[test]
 fn a_task_is_judged_again_once_its_expected_answer_changes() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(&[Says(r#"{"task": "reject"}"#), Says(r#"{"task": "accept"}"#)]),
-    );
+    let sandbox = Sandbox::new();
+    let server = Server::start(&[Says(r#"{"task": "reject"}"#), Says(r#"{"task": "accept"}"#)]);
     for (answer, verdict) in [(5, "reject"), (4, "accept")] {
         sandbox.write(
             "sum.json",

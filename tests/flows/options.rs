@@ -11,15 +11,8 @@ use crate::sandbox::{REFUND, Sandbox};
 
 /// These fields of each record.
 fn fields(records: &[Value], names: &[&str]) -> Value {
-    records
-        .iter()
-        .map(|record| {
-            names
-                .iter()
-                .map(|&name| record[name].clone())
-                .collect::<Value>()
-        })
-        .collect()
+    let row = |record: &Value| Value::from_iter(names.iter().map(|&name| record[name].clone()));
+    records.iter().map(row).collect()
 }
 
 #[test]
@@ -29,13 +22,8 @@ fn a_run_can_stand_in_for_the_plan() {
     assert_eq!(diffs.len(), 6);
     let diverges =
         |id: &str| diffs.iter().find(|diff| diff["id"] == id).unwrap()["diverges"].clone();
-    assert_eq!(
-        [
-            diverges(REFUND),
-            diverges("office/refund-lamp/heron-large/1")
-        ],
-        [false, true]
-    );
+    assert_eq!(diverges(REFUND), false);
+    assert_eq!(diverges("office/refund-lamp/heron-large/1"), true);
 }
 
 #[test]
@@ -43,11 +31,8 @@ fn two_systems_are_compared_task_by_task() {
     let sandbox = Sandbox::new();
     let tasks = sandbox.json("metrics --compare heron-large,finch-small --filter suite:office");
     let mean = |side: &str| {
-        tasks
-            .iter()
-            .map(|task| task[side].as_f64().unwrap())
-            .sum::<f64>()
-            / 12.0
+        let scores = tasks.iter().map(|task| task[side].as_f64().unwrap());
+        scores.sum::<f64>() / 12.0
     };
     assert_eq!((tasks.len(), mean("first")), (12, 0.875));
     assert!(mean("second") < mean("first"));
@@ -62,12 +47,7 @@ fn a_format_a_model_a_suite_and_an_encoding_can_be_stated() {
         b"{\"task\": \"caf\xe9\", \"messages\": [{\"role\": \"user\", \"content\": \"Hi\"}]}",
     )
     .unwrap();
-    assert!(
-        sandbox
-            .outcome("list ../log.json")
-            .1
-            .contains("name its encoding with --encoding")
-    );
+    sandbox.says("list ../log.json", "name its encoding with --encoding");
     let names = ["format", "id"];
     assert_eq!(
         fields(&sandbox.json("list ../log.json --encoding koi8-r"), &names),
@@ -113,11 +93,9 @@ fn an_answer_goes_to_its_step_or_checkpoint() {
         let (status, said) = label(options);
         assert!(status == 2 && said.contains(advice), "{options}: {said}");
     }
-    assert!(
-        sandbox
-            .outcome("label --task top-region reason:ambigous=yes")
-            .1
-            .contains("not in the codebook")
+    sandbox.says(
+        "label --task top-region reason:ambigous=yes",
+        "not in the codebook",
     );
 }
 
@@ -154,15 +132,11 @@ fn agreement_breaks_down_and_can_take_in_every_run() {
         fields(&by_model, &["group"]),
         json!([["finch-small"], ["heron-large"], ["wren-medium"]])
     );
-    sandbox.run(&format!(
-        "label --run {REFUND} outcome=fail failure:semantic_error=yes"
-    ));
-    sandbox.run(&format!("label --run {REFUND} outcome=pass --reviewer r2"));
+    sandbox.label_refund("outcome=fail failure:semantic_error=yes");
+    sandbox.label_refund("outcome=pass --reviewer r2");
     let n = |options: &str| {
-        sandbox.json(&format!(
-            "agree --question failure:semantic_error --raters r1,r2 {options}"
-        ))[0]["stats"]["n"]
-            .clone()
+        let compared = "--question failure:semantic_error --raters r1,r2";
+        sandbox.agreement(&format!("{compared} {options}"))["n"].take()
     };
     assert_eq!([n(""), n("--all-runs")], [0, 1]);
 }
@@ -170,21 +144,16 @@ fn agreement_breaks_down_and_can_take_in_every_run() {
 #[test]
 fn an_export_counts_the_labels_that_it_leaves_out() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("label --run {REFUND} outcome=fail"));
-    assert!(
-        sandbox
-            .outcome("export labels data/heron-large.jsonl")
-            .1
-            .contains("Left out 1 label")
-    );
+    sandbox.label_refund("outcome=fail");
+    sandbox.says("export labels data/heron-large.jsonl", "Left out 1 label");
 }
 
 #[test]
 fn the_report_says_when_a_ruling_was_not_blind() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("label --run {REFUND} --ruling outcome=fail"));
+    sandbox.label_refund("--ruling outcome=fail");
     sandbox.run("report --title Round-2 -o out.html");
-    let page = fs::read_to_string(sandbox.path("out.html")).unwrap();
+    let page = sandbox.read("out.html");
     assert!(page.contains("<h1>Round-2</h1>") && page.contains("1 ruling, 1 of them not blind"));
 }
 
@@ -254,10 +223,8 @@ fn own_logs_load_with_the_suggested_mapping_and_files_accounts_for_them() {
     assert_eq!(status, 3);
     let flags = said.split_once("add: ").unwrap().1.replace('\'', "");
     let file = &sandbox.json(&format!("files own {flags}"))[0];
-    assert_eq!(
-        [&file["status"], &file["runs"]],
-        [&json!("read"), &json!(1)]
-    );
+    assert_eq!(file["status"], "read");
+    assert_eq!(file["runs"], json!(1));
     assert_eq!(
         sandbox.json(&format!("list own {flags}"))[0]["outcome"],
         true

@@ -42,12 +42,8 @@ fn both_front_ends_answer_each_filter_alike() {
 
         for (keys, command) in EXPORTS {
             explorer.send(keys).send("E3").wait_for("Wrote");
-            let file = std::fs::read_dir(&exports)
-                .unwrap()
-                .next()
-                .unwrap()
-                .unwrap()
-                .path();
+            let mut files = std::fs::read_dir(&exports).unwrap();
+            let file = files.next().unwrap().unwrap().path();
             assert_eq!(
                 std::fs::read_to_string(&file).unwrap(),
                 sandbox.run(&format!("{command} {filter} --format csv")),
@@ -74,11 +70,8 @@ fn a_filter_on_runs_never_changes_a_tasks_audit() {
     let sandbox = Sandbox::new();
     let all = sandbox.json("tasks");
     let of_failed_runs = sandbox.json("tasks --filter outcome:fail");
-    assert!(
-        of_failed_runs
-            .iter()
-            .any(|task| task["passed"].as_u64() > Some(0))
-    );
+    let has_a_pass = |task: &Value| task["passed"].as_u64() > Some(0);
+    assert!(of_failed_runs.iter().any(has_a_pass));
     assert!(of_failed_runs.iter().all(|task| all.contains(task)));
 }
 
@@ -103,12 +96,9 @@ fn json_has_the_jury_and_the_interval_that_the_table_shows() {
     let rows = sandbox.json("agree --question outcome");
     assert!(rows.iter().any(|row| row["raters"][1] == "@jury") && table.contains("@jury"));
     for row in rows {
-        let percent = |end: &Value| end.as_f64().unwrap() * 100.0;
-        let interval = format!(
-            "[{:.1}, {:.1}]",
-            percent(&row["stats"]["agreement_lo"]),
-            percent(&row["stats"]["agreement_hi"])
-        );
+        let percent = |end: &str| row["stats"][end].as_f64().unwrap() * 100.0;
+        let (low, high) = (percent("agreement_lo"), percent("agreement_hi"));
+        let interval = format!("[{low:.1}, {high:.1}]");
         assert!(table.contains(&interval), "{interval} is not in\n{table}");
     }
 }
@@ -117,7 +107,7 @@ fn json_has_the_jury_and_the_interval_that_the_table_shows() {
 fn a_mode_named_like_a_column_gets_a_column_of_its_own() {
     let sandbox = Sandbox::new();
     sandbox.write("runjury.toml", "[[failure_modes]]\nid = 'model'\n");
-    sandbox.run(&format!("label --run {REFUND} failure:model=yes"));
+    sandbox.label_refund("failure:model=yes");
     let csv = sandbox.run("metrics --rater r1 --format csv");
     let columns = Vec::from_iter(csv.lines().next().unwrap().split(','));
     assert!(

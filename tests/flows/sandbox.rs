@@ -1,7 +1,7 @@
 //! A home folder that holds a copy of the sample study, and commands run in it.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -15,15 +15,10 @@ impl Sandbox {
     pub fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
         let mut unpack = Command::new(BINARY);
-        assert!(
-            unpack
-                .args(["demo", "--unpack"])
-                .arg(home.path().join("study"))
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+        unpack
+            .args(["demo", "--unpack"])
+            .arg(home.path().join("study"));
+        assert!(unpack.output().unwrap().status.success());
         Self(home)
     }
 
@@ -34,6 +29,14 @@ impl Sandbox {
 
     pub fn write(&self, name: &str, text: &str) {
         std::fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        std::fs::rename(self.path(from), self.path(to)).unwrap();
     }
 
     pub fn environment(&self) -> [(&str, &Path); 5] {
@@ -60,26 +63,35 @@ impl Sandbox {
 
     #[track_caller]
     pub fn run(&self, arguments: &str) -> String {
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = self.command(arguments).output().unwrap();
-        assert!(
-            status.success(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&stderr)
-        );
-        String::from_utf8(stdout).unwrap()
+        let output = self.command(arguments).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{arguments}: {said}");
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// The exit status and standard error.
     pub fn outcome(&self, arguments: &str) -> (i32, String) {
         let output = self.command(arguments).output().unwrap();
-        (
-            output.status.code().unwrap(),
-            String::from_utf8(output.stderr).unwrap(),
-        )
+        let said = String::from_utf8(output.stderr).unwrap();
+        (output.status.code().unwrap(), said)
+    }
+
+    /// Checks that a command writes this text to standard error.
+    #[track_caller]
+    pub fn says(&self, arguments: &str, text: &str) {
+        let (_, said) = self.outcome(arguments);
+        assert!(said.contains(text), "{arguments}: {said}");
+    }
+
+    /// The statistics in the first row of `agree`.
+    #[track_caller]
+    pub fn agreement(&self, options: &str) -> Value {
+        self.json(&format!("agree {options}"))[0]["stats"].take()
+    }
+
+    #[track_caller]
+    pub fn label_refund(&self, options: &str) {
+        self.run(&format!("label --run {REFUND} {options}"));
     }
 
     #[track_caller]
@@ -89,4 +101,9 @@ impl Sandbox {
             .map(|line| serde_json::from_str(line).unwrap())
             .collect()
     }
+}
+
+/// This field of each record.
+pub fn column(records: &[Value], name: &str) -> Vec<Value> {
+    records.iter().map(|record| record[name].clone()).collect()
 }

@@ -64,12 +64,9 @@ impl Server {
                 let (status, body, missing) = match replies[number.min(replies.len() - 1)] {
                     Reply::Says(text) => {
                         let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
-                        (
-                            "200 OK",
-                            json!({"choices": [{"message": {"content": text}}], "usage": usage})
-                                .to_string(),
-                            0,
-                        )
+                        let choice = json!({"message": {"content": text}});
+                        let body = json!({"choices": [choice], "usage": usage});
+                        ("200 OK", body.to_string(), 0)
                     }
                     Reply::Raw(status, body) => (status, body.into(), 0),
                     Reply::Cut => ("200 OK", "{\"choi".into(), 100),

@@ -45,19 +45,14 @@ fn since_names_the_changes_the_stale_verdicts_and_the_old_runs() {
     let sandbox = versions();
     sandbox.run("label ../old.json --task 1 task=accept");
     insta::assert_snapshot!(sandbox.run("tasks ../new.json ../results.json --since ../old.json"));
-    assert!(
-        sandbox
-            .outcome("diff ../old.json ../new.json")
-            .1
-            .contains("--since")
-    );
+    sandbox.says("diff ../old.json ../new.json", "--since");
 }
 
 #[test]
 fn a_newer_task_file_beside_old_results_is_mentioned_and_can_be_chosen() {
     let sandbox = versions();
     let export = "export tasks ../new.json ../results.json --filter task:1";
-    assert!(sandbox.outcome(export).1.contains("--task-version file"));
+    sandbox.says(export, "--task-version file");
     assert!(sandbox.run(export).contains("O-1111"));
     assert!(
         sandbox

@@ -56,13 +56,12 @@ impl Terminal {
         command.args(arguments.split_whitespace());
         command.cwd(sandbox.path(""));
         command.env_clear();
-        sandbox
-            .environment()
-            .into_iter()
-            .for_each(|(name, value)| command.env(name, value));
-        variables
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in sandbox.environment() {
+            command.env(name, value);
+        }
+        for (name, value) in variables {
+            command.env(name, value);
+        }
         let (mut reader, (sender, output)) =
             (pair.master.try_clone_reader().unwrap(), mpsc::channel());
         let child = pair.slave.spawn_command(command).unwrap();
@@ -151,14 +150,8 @@ impl Terminal {
     /// Puts the terminal back in line mode, as a shell does when its job stops.
     pub fn cook(&mut self) -> &mut Self {
         let device = std::fs::File::open(self.master.tty_name().unwrap()).unwrap();
-        assert!(
-            Command::new("stty")
-                .arg("sane")
-                .stdin(device)
-                .status()
-                .unwrap()
-                .success()
-        );
+        let status = Command::new("stty").arg("sane").stdin(device).status();
+        assert!(status.unwrap().success());
         self
     }
 

@@ -90,12 +90,10 @@ impl App {
                 self.apply_reply(Reply::Change { change, done })?;
             }
             Reply::Go(routed) => self.go(routed)?,
-            Reply::Open(item) => {
-                self.open(self.cx.session.navigation().stop(item), OpenReason::ToView)?
-            }
+            Reply::Open(item) => self.open(self.stop(item), OpenReason::ToView)?,
             Reply::Browse { items, from } => {
                 self.cx.session.navigator().browse(items);
-                self.open(self.cx.session.navigation().stop(from), OpenReason::ToView)?;
+                self.open(self.stop(from), OpenReason::ToView)?;
             }
             Reply::Adjudicate(dispute) => {
                 let first = self.cx.session.navigator().adjudicate(dispute)?;
@@ -139,11 +137,9 @@ impl App {
             self.say("That changes nothing in the task.");
         }
         if applied.completes_item && self.item() == Some(item) {
-            let before = self.cx.session.navigation().stop(item);
+            let before = self.stop(item);
             self.advance(Move::NextOpen)?;
-            self.has_auto_advanced = self
-                .item()
-                .is_some_and(|now| self.cx.session.navigation().stop(now) != before);
+            self.has_auto_advanced = self.item().is_some_and(|now| self.stop(now) != before);
         }
         Ok(())
     }
@@ -159,10 +155,7 @@ impl App {
             && self.item() != Some(item)
             && own_task != Some(item)
         {
-            self.open(
-                self.cx.session.navigation().stop(item),
-                OpenReason::ToCorrect,
-            )?;
+            self.open(self.stop(item), OpenReason::ToCorrect)?;
         }
         let verb = match direction {
             Direction::Undo => "Undone",

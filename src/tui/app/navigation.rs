@@ -17,13 +17,10 @@ impl App {
 
     /// The next tab in this order, wrapping round. Review is skipped until a run has been opened.
     pub(super) fn next_tab(&self, tabs: impl Iterator<Item = Tab> + Clone) -> Tab {
-        let onward = tabs
-            .clone()
+        tabs.clone()
             .chain(tabs)
             .skip_while(|&tab| tab != self.cx.tab)
-            .skip(1);
-        onward
-            .into_iter()
+            .skip(1)
             .find(|&tab| self.routes.has(Route::Tab(tab)))
             .unwrap_or(self.cx.tab)
     }
@@ -46,17 +43,22 @@ impl App {
     /// Updates the tab and the session after a change of screen, and calls the new screen's `enter`.
     pub(super) fn enter_top_screen(&mut self) -> Result<()> {
         self.cx.tab = self.routes.top.route.tab();
-        self.cx
-            .session
-            .navigator()
-            .set_open_items(self.routes.open_items());
+        self.record_open_items();
         self.routes.top.screen.enter(&mut self.cx)
     }
 
+    fn record_open_items(&mut self) {
+        let items = self.routes.open_items();
+        self.cx.session.navigator().set_open_items(items);
+    }
+
+    /// Where an item stands in the list being worked through.
+    pub(super) fn stop(&self, item: Item) -> Destination {
+        self.cx.session.navigation().stop(item)
+    }
+
     pub(super) fn open(&mut self, stop: Destination, arrival: OpenReason) -> Result<()> {
-        let before = self
-            .item()
-            .map(|item| self.cx.session.navigation().stop(item));
+        let before = self.item().map(|item| self.stop(item));
         self.cx.session.navigator().go_to(stop, arrival)?;
         match screens::of_item(stop.item, &mut self.cx) {
             Ok(routed) => self.routes.open(routed),
@@ -67,10 +69,7 @@ impl App {
                         .navigator()
                         .go_to(before, OpenReason::ToCorrect)?;
                 }
-                self.cx
-                    .session
-                    .navigator()
-                    .set_open_items(self.routes.open_items());
+                self.record_open_items();
                 return Err(error);
             }
         }
@@ -83,10 +82,8 @@ impl App {
         for stop in stops {
             let Err(error) = self.open(stop, OpenReason::ToView) else {
                 if let Some(first) = errors.first() {
-                    self.warn(format!(
-                        "Passed over {}: {first:#}",
-                        text::count(errors.len(), "run")
-                    ));
+                    let runs = text::count(errors.len(), "run");
+                    self.warn(format!("Passed over {runs}: {first:#}"));
                 }
                 return Ok(());
             };
@@ -114,10 +111,8 @@ impl App {
                 ));
             }
             (Move::NextOpen, None) if stops.is_empty() => {
-                self.say(format!(
-                    "That was the last one. {} shows agreement.",
-                    self.cx.key(Action::ShowAgreement)
-                ));
+                let key = self.cx.key(Action::ShowAgreement);
+                self.say(format!("That was the last one. {key} shows agreement."));
             }
             (Move::NextOpen, None) => {}
         }

@@ -6,6 +6,7 @@ mod key;
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 use runjury_core::TomlError;
 
 use self::file::Line;
@@ -75,13 +76,9 @@ impl Keymap {
         self.bindings
             .retain(|(old, _)| !lines.iter().any(|line| line.binding.replaces(old)));
         let mut bindings: Vec<(Binding, Action)> = Vec::new();
-        for Line {
-            offset,
-            binding,
-            action,
-        } in lines
-        {
-            let Some(action) = action else { continue };
+        for line in lines {
+            let Some(action) = line.action else { continue };
+            let binding = line.binding;
             self.bindings.retain(|(old, _)| !binding.clashes_with(old));
             if let Some((other, theirs)) = bindings
                 .iter()
@@ -93,7 +90,7 @@ impl Keymap {
                     spell(&other.keys),
                     theirs.name()
                 );
-                return Err(TomlError::new(offset, message));
+                return Err(TomlError::new(line.offset, message));
             }
             bindings.push((binding, action));
         }
@@ -143,9 +140,7 @@ impl Keymap {
 
     pub fn keys(&self, screen: Tab, action: Action) -> Vec<String> {
         let bound = self.on(screen).filter(|&(_, own)| own == action);
-        let mut keys = Vec::from_iter(bound.map(|(keys, _)| spell(keys)));
-        keys.dedup();
-        keys
+        bound.map(|(keys, _)| spell(keys)).dedup().collect()
     }
 
     /// The first key bound to an action, or `:name` for the palette if there is none.
@@ -173,14 +168,10 @@ impl Keymap {
             format!("\n## {title}\n\n| Keys | Action | Does |\n| --- | --- | --- |\n");
         for &action in Action::ALL {
             if belongs(action) && !action.description().is_empty() {
-                let keys = Vec::from_iter(
-                    self.keys(screen, action)
-                        .iter()
-                        .map(|keys| format!("`{keys}`")),
-                );
+                let keys = self.keys(screen, action);
                 section += &format!(
                     "| {} | `{}` | {} |\n",
-                    keys.join(" "),
+                    keys.iter().map(|keys| format!("`{keys}`")).join(" "),
                     action.name(),
                     action.description()
                 );
@@ -191,7 +182,7 @@ impl Keymap {
 }
 
 fn spell(keys: &[Key]) -> String {
-    Vec::from_iter(keys.iter().map(Key::to_string)).join(" ")
+    keys.iter().join(" ")
 }
 
 #[cfg(test)]
@@ -203,13 +194,8 @@ mod tests {
     }
 
     fn lookup(keymap: &Keymap, keys: &str) -> Lookup {
-        keymap.lookup(
-            Tab::Review,
-            &keys
-                .split(' ')
-                .map(|key| Key::parse(key).unwrap())
-                .collect::<Vec<_>>(),
-        )
+        let keys = keys.split(' ').map(|key| Key::parse(key).unwrap());
+        keymap.lookup(Tab::Review, &keys.collect_vec())
     }
 
     #[test]

@@ -15,11 +15,9 @@ fn my_verdicts(explorer: &Explorer, item: Item) -> [String; 2] {
 }
 
 fn rulings(explorer: &Explorer, item: Item) -> Vec<Label> {
-    explorer
-        .my_labels(item)
-        .into_iter()
-        .filter(|label| label.slot().ruling)
-        .collect()
+    let mut labels = explorer.my_labels(item);
+    labels.retain(|label| label.slot().ruling);
+    labels
 }
 
 #[test]
@@ -37,9 +35,8 @@ fn a_blind_review_names_no_model_and_no_rater_anywhere() {
         }
     }
     explorer
-        .press("esc g r /")
-        .paste("outcome:pass")
-        .press("enter")
+        .press("esc g r")
+        .search("outcome:pass")
         .shows("0 of 81 runs");
 }
 
@@ -118,13 +115,8 @@ fn a_ruling_after_a_reveal_is_not_blind() {
     let mut explorer = Explorer::samples(Start::Browse);
     let item = explorer.press("g a d").item();
     explorer.press("v f");
-    assert!(
-        !rulings(&explorer, item)[0]
-            .event
-            .payload
-            .circumstances
-            .blind
-    );
+    let ruling = &rulings(&explorer, item)[0];
+    assert!(!ruling.event.payload.circumstances.blind);
 }
 
 #[test]

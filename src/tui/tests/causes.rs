@@ -37,22 +37,12 @@ fn the_groups_of_the_sample() {
 fn alike_notes_become_a_mode_that_is_pinned_at_their_steps() {
     let folder = empty_study();
     let mut explorer = Explorer::open(folder.path(), Start::Browse);
-    explorer
-        .take_notes()
-        .press("* m")
-        .paste("Gives up")
-        .press("enter");
+    explorer.take_notes().press("* m").submit("Gives up");
     insta::assert_snapshot!(explorer.screen());
 
     let stored = [0, 1, 2].map(|at| explorer.stored(run_at(at)));
-    assert_eq!(
-        stored,
-        [
-            "failure:gives_up=yes outcome=fail",
-            "",
-            "failure:gives_up=yes outcome=fail"
-        ]
-    );
+    let pinned = "failure:gives_up=yes outcome=fail";
+    assert_eq!(stored, [pinned, "", pinned]);
     assert!(
         explorer.mode_file().starts_with(SETTINGS) && explorer.mode_file().contains("Gives up")
     );
@@ -72,8 +62,7 @@ fn a_split_takes_a_key_for_each_pin_and_a_merge_rewrites_no_label() {
         .press("g c m")
         .paste("Broad")
         .press("enter tab tab X m")
-        .paste("Narrow")
-        .press("enter");
+        .submit("Narrow");
     explorer
         .press("1 u")
         .shows("2/3")
@@ -134,12 +123,8 @@ fn a_colleagues_mode_arrives_without_a_restart() {
         // The watcher sees only what changes after it has begun.
         scope.spawn(|| {
             while !is_heard.load(Relaxed) {
-                folder.write("new.toml", format!("{SETTINGS}{mode}"));
-                std::fs::rename(
-                    folder.path().join("new.toml"),
-                    folder.path().join("runjury.toml"),
-                )
-                .unwrap();
+                let new = folder.write("new.toml", format!("{SETTINGS}{mode}"));
+                std::fs::rename(new, folder.path().join("runjury.toml")).unwrap();
                 std::thread::sleep(Duration::from_millis(100));
             }
         });
@@ -164,12 +149,6 @@ fn a_comparison_is_still_there_on_the_way_back() {
     let mut explorer = Explorer::samples(Start::Browse);
     let compared = explorer.press("g m G = 1").screen();
     insta::assert_snapshot!(compared);
-    assert_eq!(
-        explorer
-            .press("enter")
-            .shows("right as plan")
-            .press("esc")
-            .screen(),
-        compared
-    );
+    explorer.press("enter").shows("right as plan").press("esc");
+    assert_eq!(explorer.screen(), compared);
 }

@@ -10,14 +10,8 @@ fn a_failure_takes_one_key_and_undo_works_across_runs() {
     );
     let next = explorer.press("J p").item();
     explorer.press("u u");
-    assert_eq!(
-        (
-            explorer.item(),
-            explorer.stored(refund),
-            explorer.stored(next)
-        ),
-        (refund, "".into(), "".into())
-    );
+    assert_eq!(explorer.item(), refund);
+    assert_eq!([explorer.stored(refund), explorer.stored(next)], ["", ""]);
     assert_eq!(explorer.press("U U").stored(next), "outcome=pass");
 }
 
@@ -62,10 +56,8 @@ fn runs_that_arrive_never_move_a_label_to_another_run() {
     folder.write("a.json", r#"{"task": "a", "steps": []}"#);
     explorer.reload();
     explorer.press("esc f").shows("about b");
-    assert_eq!(
-        (explorer.stored(run_at(0)), explorer.stored(run_at(1))),
-        ("".into(), "outcome=fail".into())
-    );
+    assert_eq!(explorer.stored(run_at(0)), "");
+    assert_eq!(explorer.stored(run_at(1)), "outcome=fail");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crossterm::event::{Event as Input, KeyEvent};
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use runjury_core::{
@@ -183,6 +184,15 @@ impl Explorer {
         self.settle()
     }
 
+    /// Answers the prompt or picker that is open.
+    fn submit(&mut self, text: &str) -> &mut Self {
+        self.paste(text).press("enter")
+    }
+
+    fn search(&mut self, text: &str) -> &mut Self {
+        self.press("/").submit(text)
+    }
+
     fn draw(&mut self) -> Buffer {
         let mut buffer = Buffer::empty(self.area);
         self.app.lay_out(self.area);
@@ -274,23 +284,16 @@ impl Explorer {
 
     /// My stored answers on an item, each as `question=value`.
     fn stored(&self, item: Item) -> String {
-        Vec::from_iter(
-            self.my_labels(item)
-                .iter()
-                .filter_map(|label| Some(format!("{}={}", label.question(), label.value()?))),
-        )
-        .join(" ")
+        self.my_labels(item)
+            .iter()
+            .filter_map(|label| Some(format!("{}={}", label.question(), label.value()?)))
+            .join(" ")
     }
 
     fn note(&self, item: Item) -> String {
         let notes = self.session_of("me").view(item.run().unwrap()).notes();
-        Vec::from_iter(
-            notes
-                .iter()
-                .filter(|note| note.rater == "me")
-                .map(|note| note.line()),
-        )
-        .join(" | ")
+        let mine = notes.iter().filter(|note| note.rater == "me");
+        mine.map(|note| note.line()).join(" | ")
     }
 
     fn item(&self) -> Item {

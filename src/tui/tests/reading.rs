@@ -48,15 +48,13 @@ fn the_policy_is_searched_while_the_cursor_stays() {
     let mut explorer = on_kettle();
     explorer.press("| enter").shows("Policy (pinned)");
     explorer
-        .press("tab /")
-        .paste("nowhere")
-        .press("enter")
+        .press("tab")
+        .search("nowhere")
         .shows("not in this pane")
         .press("esc esc");
     explorer
-        .press("tab /")
-        .paste("estimate")
-        .press("enter")
+        .press("tab")
+        .search("estimate")
         .shows("Never estimate")
         .shows("step 4 of 7");
     explorer.press("esc K").shows("Policy (pinned)");
@@ -103,11 +101,7 @@ fn a_long_result_is_read_and_searched_in_parts() {
         .shows("part 1 of 10")
         .press("G")
         .shows("last");
-    explorer
-        .press("esc /")
-        .paste("needle")
-        .press("enter")
-        .shows("needle");
+    explorer.press("esc").search("needle").shows("needle");
 }
 
 #[test]
@@ -125,11 +119,7 @@ fn every_judges_reasons_can_be_read() {
         .press("@")
         .shows("Reasons (pinned)")
         .shows("judge-lenient");
-    explorer
-        .press("/")
-        .paste("judge-strict")
-        .press("enter")
-        .shows("▾ judge-strict");
+    explorer.search("judge-strict").shows("▾ judge-strict");
 }
 
 #[test]

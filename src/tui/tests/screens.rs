@@ -35,12 +35,8 @@ fn the_readme_pictures_the_real_screen() {
     let mut explorer = Explorer::samples(at_run("support/return-kettle/finch-small/1"));
     explorer.area = Rect::new(0, 0, 96, 21);
     let screen = explorer.screen();
-    assert!(
-        std::fs::read_to_string(in_project("README.md"))
-            .unwrap()
-            .contains(&screen),
-        "paste in:\n{screen}"
-    );
+    let readme = std::fs::read_to_string(in_project("README.md")).unwrap();
+    assert!(readme.contains(&screen), "paste in:\n{screen}");
 }
 
 #[test]
@@ -65,15 +61,10 @@ fn no_window_is_too_small() {
 #[test]
 fn filters_sort_and_explain_their_mistakes() {
     let mut explorer = Explorer::samples(Start::Browse);
-    explorer
-        .press("/")
-        .paste("modle:wren*")
-        .press("enter")
-        .shows("did you mean model?");
+    explorer.search("modle:wren*").shows("did you mean model?");
     explorer
         .press("ctrl-u")
-        .paste("model:wren* outcome:fail 发布")
-        .press("enter")
+        .submit("model:wren* outcome:fail 发布")
         .shows("1 of 81 runs");
     explorer
         .press("esc s c a l l s enter S enter")
@@ -97,17 +88,13 @@ fn search_finds_folded_text() {
     explorer
         .shows("3 reads")
         .hides("needle")
-        .press("/")
-        .paste("NEEDLE-2")
-        .press("enter")
+        .search("NEEDLE-2")
         .shows("text: \"needle-2\"");
 }
 
 fn on_run(plan: serde_json::Value, steps: serde_json::Value) -> (Folder, Explorer) {
-    let folder = Folder::with(&[(
-        "run.json",
-        &json!({"task": "t", "plan": plan, "steps": steps}).to_string(),
-    )]);
+    let run = json!({"task": "t", "plan": plan, "steps": steps});
+    let folder = Folder::with(&[("run.json", &run.to_string())]);
     let explorer = Explorer::open(folder.path(), at_run("t"));
     (folder, explorer)
 }
@@ -117,9 +104,7 @@ fn search_finds_chinese_that_was_escaped_twice() {
     let result = json!({"rows": r#"{"city": "\u4e0a\u6d77"}"#}).to_string();
     let (_folder, mut explorer) = on_run(json!([]), json!([{"tool": "pay", "result": result}]));
     explorer
-        .press("/")
-        .paste("上海")
-        .press("enter")
+        .search("上海")
         .shows("Found in 1 of 1 step. n goes on");
 }
 
@@ -174,7 +159,7 @@ fn a_run_can_be_compared_with_another_and_its_ids_traced() {
 
 #[test]
 fn a_plain_locale_gets_plain_glyphs() {
-    let mut explorer = Explorer::with(Path::new("sample-runs"), |options| {
+    let mut explorer = Explorer::with(Path::new(SAMPLES), |options| {
         options.glyphs = Glyphs::Ascii;
         options.start = at_run(REFUND);
     });
@@ -195,7 +180,7 @@ fn a_screens_csv_holds_exact_figures() {
 
 #[test]
 fn every_screen_honours_the_filter_and_shows_it() {
-    let mut explorer = Explorer::with(Path::new("sample-runs"), |options| {
+    let mut explorer = Explorer::with(Path::new(SAMPLES), |options| {
         options.filter = "task:refund*".into()
     });
     for (keys, figure) in [

@@ -1,5 +1,13 @@
 use super::*;
 
+/// Whether each step of the first run's plan is optional, as stored.
+fn optional_steps(explorer: &Explorer) -> Vec<bool> {
+    let session = explorer.session_of("me");
+    let run = session.view(RunIndex::new(0)).read().unwrap();
+    let plan = run.task.plan.unwrap();
+    plan.iter().map(|step| step.optional).collect()
+}
+
 #[test]
 fn the_queue_starts_with_the_most_suspect_task() {
     let mut explorer = Explorer::samples(TASK_QUEUE);
@@ -35,18 +43,7 @@ fn a_run_can_become_the_plan_of_a_task_that_has_none() {
     )]);
     let mut explorer = Explorer::open(folder.path(), at_run("t"));
     explorer.hides("Plan").press("R").shows("│ = 2 pay");
-    let plan = explorer
-        .session_of("me")
-        .view(RunIndex::new(0))
-        .read()
-        .unwrap()
-        .task
-        .plan
-        .unwrap();
-    assert_eq!(
-        plan.iter().map(|step| step.optional).collect::<Vec<_>>(),
-        [true, false]
-    );
+    assert_eq!(optional_steps(&explorer), [true, false]);
 }
 
 #[test]
@@ -89,18 +86,7 @@ fn a_step_of_another_revision_is_corrected_by_its_content() {
     let folder = Folder::with(&[("runs.jsonl", &runs.join("\n"))]);
     let mut explorer = Explorer::open(folder.path(), at_run("t/3"));
     explorer.press("G O").shows("another revision").press("k O");
-    let plan = explorer
-        .session_of("me")
-        .view(RunIndex::new(0))
-        .read()
-        .unwrap()
-        .task
-        .plan
-        .unwrap();
-    assert_eq!(
-        Vec::from_iter(plan.iter().map(|step| step.optional)),
-        [false, true]
-    );
+    assert_eq!(optional_steps(&explorer), [false, true]);
 }
 
 #[test]
