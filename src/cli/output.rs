@@ -39,7 +39,7 @@ pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(style.progress_chars("=> "))
 }
 
-/// Writes JSON Lines, built in parallel in batches of `at_once` to bound the memory.
+/// Writes JSON Lines, built in parallel in batches of `batch_size` to bound the memory.
 pub fn write_lines<T: Sync, R: Serialize>(
     items: &[T],
     batch_size: usize,

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use runjury_model::json::Node;
+use runjury_model::text::joined_lines;
 use runjury_model::{PlanStep, Task, TaskKey};
 
 use super::{Format, Imported, Input, TaskRecord, instruction_hash, otel};
-use crate::helpers::{NodeExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: "adk",

@@ -8,7 +8,6 @@ use super::messages::{Dialect, Message, total_tokens};
 use super::usual::OtherFields;
 use super::{Format, Imported, Input, Origin, native, swe_agent, tau2};
 use crate::exchange::{self, Exchange, holds_conversation, unpacked};
-use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: Dialect::Chat.name(),

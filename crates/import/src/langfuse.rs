@@ -9,7 +9,6 @@ use runjury_model::{Body, Call, Rater, RaterKind, Rating, Role, Run, Scale, Step
 use super::messages::{self, Dialect, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, Origin};
 use crate::exchange::{self, Exchange};
-use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: "langfuse",

@@ -8,7 +8,7 @@ mod codex;
 pub mod editing;
 mod editor;
 mod exchange;
-mod helpers;
+
 mod inspect;
 mod langfuse;
 mod livemcpbench;

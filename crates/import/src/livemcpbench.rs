@@ -8,7 +8,6 @@ use runjury_model::{
 
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input, TaskRecord, pseudo_code};
-use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: SUITE,

@@ -7,7 +7,6 @@ use runjury_model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, TaskPart, T
 use super::messages::{self, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, TaskRecord};
 use crate::editor::Editor;
-use crate::helpers::RunExt;
 
 /// Sub-agents nested deeper than this are not followed.
 const MAX_NESTING: usize = 8;

@@ -8,7 +8,6 @@ use runjury_model::json::{Document, Node};
 
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input};
-use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "mcp",

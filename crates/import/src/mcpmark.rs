@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use runjury_model::json::{Document, Node};
+use runjury_model::text::joined_lines;
 use runjury_model::{Name, Rater, Rating, Role, Run, Task, TaskKey};
 
 use super::messages::{self, Transcript, total_tokens};
 use super::{Format, Imported, Input, Origin, TaskRecord};
-use crate::helpers::{NodeExt, RunExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: SUITE,

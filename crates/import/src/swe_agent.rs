@@ -6,7 +6,6 @@ use runjury_model::{Call, Fingerprint, Role, Run, RunAlias};
 
 use super::messages::{self, Transcript, content_text, total_tokens};
 use super::{Format, Imported, Input, Origin};
-use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "swe-agent",

@@ -10,7 +10,6 @@ use runjury_model::{
 
 use super::messages::{self, Transcript};
 use super::{Format, Imported, Input};
-use crate::helpers::RunExt;
 
 pub static FORMAT: Format = Format {
     name: "tau-bench",

@@ -4,7 +4,6 @@ use runjury_model::json::Node;
 use runjury_model::{Codebook, QuestionId, Rater, Rating, Run, text};
 
 use super::Imported;
-use crate::helpers::RunExt;
 
 pub const TASK: [&str; 16] = [
     "task_id",

@@ -321,6 +321,14 @@ impl RunHead {
 }
 
 impl Run {
+    pub fn rate(&mut self, rating: Rating) {
+        self.head.ratings.push(rating);
+    }
+
+    pub fn set_effort(&mut self, effort: &str) {
+        self.head.configuration.set("reasoning_effort", effort);
+    }
+
     pub fn new(suite: &str, task: &str) -> Self {
         let mut run = Self::default();
         run.head.key = TaskKey::new(suite, task);

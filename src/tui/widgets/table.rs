@@ -19,7 +19,7 @@ enum Flexibility {
     Droppable { rank: u8 },
     /// Shortened to fit, the widest such column first.
     Shortened,
-    /// Takes the leftover width, and at least `claim` columns.
+    /// Takes the leftover width, and at least `min_width` columns.
     Rest { min_width: usize },
 }
 

@@ -16,8 +16,7 @@ use super::attach::{self, Resolver, Target};
 use super::decisions::LoadDecisions;
 use super::reader::Reader;
 use super::scan::{ResumePoint, Scan, Scanner};
-use super::settle;
-use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, tasks};
+use super::{Catalog, FileReport, FileStatus, Loader, RunIndex, Summary, load, settle, tasks};
 
 /// What has become of a catalog's files.
 pub enum Update {

@@ -1,8 +1,8 @@
 //! Which rater's answers count when the user names none.
 
-use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use runjury_model::{Name, QuestionId, Rater, RaterId, RaterKind, Rating};
 
 /// Who has answered each question in each suite. All failure modes count as one question.

@@ -30,7 +30,7 @@ pub enum Intent {
         place: Place,
         passage: String,
     },
-    /// Sets the note on an answer. `began_as` is the note that the writer started from, if they saw one.
+    /// Sets the note on an answer. `original_text` is the note that the writer started from, if they saw one.
     Note {
         question: QuestionId,
         place: Place,

@@ -127,7 +127,7 @@ impl Session {
         &self.filter
     }
 
-    /// Sets the filter. A field that both runs and tasks have applies to the `preferred` kind.
+    /// Sets the filter. A field that both runs and tasks have applies to the `listed` kind.
     pub fn set_filter(&mut self, source: &str, listed: ItemKind) -> Result<()> {
         self.filter = Filter::parse(source, listed, &self.data).map_err(Error::Invalid)?;
         if self.navigation.queue.is_none() {

@@ -1,8 +1,8 @@
 //! Choosing a failure mode for runs and notes.
 
-use itertools::Itertools;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use runjury_model::text::{self, count};
 use runjury_model::{FailureMode, Name, Step, verdict};
 

@@ -7,8 +7,7 @@ use runjury_model::QuestionId;
 use ustr::UstrSet;
 
 use super::error::Cause;
-use super::file;
-use super::{Event, Store, StoreError};
+use super::{Event, Store, StoreError, file};
 
 /// The wait before a last repair. A command may still be moving the file, and a new one would be in its way.
 const FINAL_REPAIR_DELAY: Duration = Duration::from_millis(200);

@@ -3,7 +3,6 @@
 use runjury_model::json::Node;
 use runjury_model::{Rater, Rating, Run, Scale, text};
 
-use crate::helpers::RunExt;
 use crate::usual;
 
 /// The errors after which Harbor 0.26 counts no reward, since they are not the agent's doing.

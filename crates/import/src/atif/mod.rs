@@ -12,7 +12,6 @@ use runjury_model::{Fingerprint, Run, RunAlias};
 use self::trajectory::{Part, Reader};
 use super::messages::{self, Transcript};
 use super::{Format, Imported, Input, Origin};
-use crate::helpers::NodeExt;
 
 pub static FORMAT: Format = Format {
     name: "atif",

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use runjury_model::Role;
 use runjury_model::json::Node;
+use runjury_model::text::starts_with_any;
 
 use super::Usage;
-use crate::helpers::{NodeExt, starts_with_any};
 use crate::messages::{self, Transcript, content_text, total_tokens};
 
 /// Line types that hold only Claude Code's own state.

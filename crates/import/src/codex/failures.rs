@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use runjury_model::json::{Document, Node};
+use runjury_model::text::starts_with_any;
 
 use super::rollout::Rollout;
-use crate::helpers::starts_with_any;
 
 /// How Codex's own refusals and errors begin.
 const FAILURE_PREFIXES: [&str; 17] = [

@@ -12,7 +12,6 @@ pub use self::exec::EXEC;
 use self::rollout::Rollout;
 use self::thread::Thread;
 use super::{Format, Imported, Input, messages};
-use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: "codex",

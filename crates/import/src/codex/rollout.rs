@@ -2,8 +2,6 @@
 
 use runjury_model::json::Node;
 
-use crate::helpers::NodeExt;
-
 #[derive(Clone, Copy)]
 pub(super) struct Rollout<'a>(pub Node<'a>);
 

@@ -3,16 +3,16 @@
 mod events;
 mod scores;
 
-use itertools::Itertools;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use runjury_model::json::{Node, Value};
+use runjury_model::text::joined_lines;
 use runjury_model::{Body, Fields, Run, Step};
 
 use super::messages::{self, content_text, total_tokens};
 use super::{Format, Imported, Input};
-use crate::helpers::{NodeExt, joined_lines};
 
 pub static FORMAT: Format = Format {
     name: "inspect",

@@ -3,8 +3,6 @@
 use runjury_model::json::Node;
 use runjury_model::{Name, Rater, RaterKind, Rating, Run, Scale, verdict};
 
-use crate::helpers::RunExt;
-
 /// A scorer, and the key within its value if that is a dictionary.
 struct Headline {
     scorer: String,

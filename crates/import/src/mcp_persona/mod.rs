@@ -13,7 +13,6 @@ use runjury_model::{
 pub(super) use self::write::EDITOR;
 use super::messages::{self, Transcript, tool_result};
 use super::{Format, Imported, Input, TaskRecord, instruction_hash, pseudo_code};
-use crate::helpers::{NodeExt, RunExt};
 
 pub static FORMAT: Format = Format {
     name: SUITE,

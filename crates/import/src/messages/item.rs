@@ -5,7 +5,6 @@ use runjury_model::json::{Node, Value};
 
 use super::block::qualified;
 use super::{Transcript, call, content_text, tool_result};
-use crate::helpers::NodeExt;
 
 /// Item types with no conversation content.
 const NOISE: [&str; 7] = [

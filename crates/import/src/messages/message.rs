@@ -3,8 +3,6 @@
 use runjury_model::json::Node;
 use runjury_model::{Role, text};
 
-use crate::helpers::NodeExt;
-
 /// Who a message is from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Speaker {

@@ -3,8 +3,6 @@
 use runjury_model::Tool;
 use runjury_model::json::Node;
 
-use crate::helpers::NodeExt;
-
 /// Reads tool definitions. `None` if there are none, so that another source may supply them.
 pub fn tool_list<'a>(definitions: impl IntoIterator<Item = Node<'a>>) -> Option<Vec<Tool>> {
     let mut seen = ustr::UstrSet::default();

@@ -22,7 +22,6 @@ use super::messages::{self, Dialect, in_tree_order};
 use super::usual::OtherFields;
 use super::{Format, Imported, Input, Origin, TaskRecord, ratings_file};
 use crate::exchange::{self, Exchange};
-use crate::helpers::NodeExt;
 use crate::native_keys::{RUN_KEYS, TASK_KEYS};
 
 const VERSION: u64 = 1;

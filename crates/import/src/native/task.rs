@@ -6,7 +6,6 @@ use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, StepIndex, 
 
 use super::fields::{boolean, list, misspelt_keys};
 use super::read_actor;
-use crate::helpers::NodeExt;
 use crate::{Imported, messages};
 
 const PLAN_KEYS: [&str; 8] = [

@@ -4,7 +4,6 @@ use runjury_model::json::{Document, Node, Value, python};
 use runjury_model::{Call, Role};
 
 use super::spans::Span;
-use crate::helpers::NodeExt;
 use crate::messages::{self, Block};
 
 #[derive(Default)]

@@ -1,12 +1,12 @@
 //! Extracts spans from OTLP JSON, Tempo, Jaeger and SDK dumps.
 
-use itertools::Itertools;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use runjury_model::json::{Document, Node, Value};
+use runjury_model::text::starts_with_any;
 
-use crate::helpers::{NodeExt, starts_with_any};
 use crate::messages;
 
 pub struct Span<'a> {

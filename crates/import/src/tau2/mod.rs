@@ -17,7 +17,6 @@ pub(super) use self::write::EDITOR;
 use super::messages::{self, Transcript, total_tokens};
 use super::tau_bench::scored_on_final_state;
 use super::{Format, Imported, Input, TaskRecord};
-use crate::helpers::NodeExt;
 
 /// The folder of the runs that the harness threw away and made again, since the simulated user invented facts.
 const DISCARDED: &str = "hallucination_discarded";

@@ -4,7 +4,6 @@ use runjury_model::json::{Node, Value};
 use runjury_model::{Actor, Checkpoint, Expected, PlanStep, Task};
 
 use super::banking;
-use crate::helpers::NodeExt;
 use crate::tau_bench::{output_checkpoint, scored_on_final_state};
 
 /// The fields that make up the instruction, in its order.

@@ -1,10 +1,10 @@
 //! What the harness and its judge said about a simulation.
 
 use runjury_model::json::Node;
+use runjury_model::text::joined_lines;
 use runjury_model::{Checkpoint, Rater, Rating, Run, verdict};
 
 use super::task::assertion;
-use crate::helpers::{RunExt, joined_lines};
 use crate::tau_bench::{is_success, output_checkpoint};
 
 pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {

@@ -174,6 +174,30 @@ impl<'a> Node<'a> {
         Self::default()
     }
 
+    /// A copy of the value, unless it is absent or null.
+    pub fn value(self) -> Option<Value> {
+        self.some().map(Node::to_value)
+    }
+
+    pub fn last(self) -> Self {
+        self.items().last().unwrap_or_default()
+    }
+
+    /// The items whose member `key` is exactly `text`.
+    pub fn items_where(self, key: &str, text: &str) -> impl Iterator<Item = Node<'a>> {
+        self.items().filter(move |item| item.get(key).is(text))
+    }
+
+    /// The JSON of any type that a string holds.
+    pub fn parsed(self) -> Option<Document<'a>> {
+        Document::parse(self.str()?).ok()
+    }
+
+    #[inline]
+    pub fn has_any(self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.has(key))
+    }
+
     /// Whether the key is present, even with null.
     #[inline]
     pub fn has(self, key: &str) -> bool {

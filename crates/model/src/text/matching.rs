@@ -106,6 +106,10 @@ pub fn words(text: &str) -> Vec<String> {
     found
 }
 
+pub fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -36,3 +36,8 @@ pub fn shell_word(argument: &str) -> String {
     }
     format!("'{}'", argument.replace('\'', r"'\''"))
 }
+
+/// The texts on lines of their own, or `None` if there are none.
+pub fn joined_lines(texts: impl Iterator<Item = String>) -> Option<String> {
+    texts.reduce(|all, text| all + "\n" + &text)
+}

@@ -1,8 +1,8 @@
 //! What got worse and what got better between two sets of runs.
 
-use itertools::Itertools;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use runjury_analysis::findings::Symptom;
 use runjury_model::{Name, TaskKey};
 use runjury_stats as stats;

@@ -4,10 +4,10 @@ mod contrast;
 mod metric;
 mod tally;
 
-use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 use rayon::prelude::*;
 use runjury_model::{Name, Question, QuestionId, RaterId, TaskKey, verdict};
 use runjury_stats as stats;

@@ -2,9 +2,9 @@
 
 mod plain;
 
-use itertools::Itertools;
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use runjury_import::source::guard_cell;
 use runjury_model::text;
 use serde::Serialize;

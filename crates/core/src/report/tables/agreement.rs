@@ -1,8 +1,8 @@
 //! Agreement figures as tables.
 
-use itertools::Itertools;
 use std::iter::once;
 
+use itertools::Itertools;
 use runjury_model::Name;
 use runjury_model::text::count;
 use runjury_stats::REPEATS;

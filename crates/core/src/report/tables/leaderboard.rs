@@ -1,9 +1,9 @@
 //! One suite's standings as tables.
 
-use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::iter::once;
 
+use itertools::Itertools;
 use runjury_model::text::count;
 
 use crate::figures::{Measure, Metric, Standing, SystemComparison};
