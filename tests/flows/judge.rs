@@ -87,7 +87,7 @@ fn a_stopped_job_resumes_and_the_key_is_never_shown() {
     let job = command(&server, "--filter task:top-region");
     let stopped = sandbox
         .command(&job)
-        .env("RUNJURY_JUDGE_KEY", "s3cret")
+        .env("RUNJURY_JUDGE_KEY", "s3cret-key")
         .output()
         .unwrap();
     assert!(

@@ -167,7 +167,7 @@ fn a_task_that_has_changed_since_its_verdict_is_stale() {
         &ratings,
         &Mask::default(),
         audits,
-        &filter.for_runs.tasks,
+        &filter.for_tasks.tasks,
         None,
     )
     .unwrap();
