@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::{Table, decision, remarks, tables};
-use runjury_core::{Agreement, AgreementRequest, ItemKind, Pairs, Selection, Version};
+use runjury_core::{Agreement, AgreementRequest, ItemKind, Pairs, Seen, Selection, Version};
 use runjury_model::{JudgeCriteria, Scale};
 
 use super::output::{Format, Output};
@@ -77,7 +77,7 @@ pub struct Agree {
 
 impl Agree {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let study = session.settings().judges;
         let agreements = session.ask(AgreementRequest {
             question: self.question.clone(),
@@ -109,6 +109,14 @@ impl Agree {
                 "No two raters have answered the same question yet. Label some runs, or add a ratings file.",
             );
         }
+        let named = agreements
+            .iter()
+            .flat_map(|agreement| &agreement.right_only_in);
+        self.output.note_seen(
+            &mut session,
+            named.map(|(_, run, _)| run.index),
+            &[Seen::Verdicts],
+        );
         let by_question = agreements.chunk_by(|a, b| a.question == b.question);
         self.output.write(&agreements, || {
             by_question

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, FromArgMatches};
+use clap::Args;
 use include_dir::{Dir, include_dir};
 use runjury_core::Blinding;
 
@@ -51,15 +51,12 @@ impl Demo {
             .context("there is no home folder; pass --unpack")?
             .join("demo");
         unpack(&folder)?;
-        // Parsed as if typed, so that the environment and the defaults apply.
-        let typed = Source::augment_args(clap::Command::new("runjury"))
-            .try_get_matches_from([Path::new("runjury"), &folder])?;
-        let source = Source::from_arg_matches(&typed)?;
+        let source = Source::of_folder(&folder)?;
         let start = Start::Run {
             id: FIRST_RUN.into(),
             step: None,
         };
-        self.appearance.open(&source, Blinding::None, start)
+        self.appearance.open(&source, Blinding::Sample, start)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use runjury_core::{ItemKind, report};
+use runjury_core::{ItemKind, Seen, report};
 
 use super::output::Output;
 use super::source::Source;
@@ -24,7 +24,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         if session.input().has_only_tasks() {
             print_stderr(
                 "These files hold tasks and no runs. `runjury tasks NEW --since OLD` compares two versions of tasks.",
@@ -39,6 +39,11 @@ impl Diff {
                 runs.retain(|&run| session.view(run).task_key() == other.task_key());
             }
         }
+        self.output.note_seen(
+            &mut session,
+            runs.iter().copied(),
+            &[Seen::Verdicts, Seen::Suspects],
+        );
         let diff = |run| report::Diff::of(session.view(run), plan.as_ref());
         Ok(
             each_run::write(&self.output, &runs, diff, report::Diff::by_row, |diff| {

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::Args;
-use runjury_core::ItemKind;
 use runjury_core::report::Explanation;
+use runjury_core::{ItemKind, Seen};
 
 use super::output::Output;
 use super::source::Source;
@@ -22,8 +22,13 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let runs = each_run::chosen(&session, self.run.as_deref())?;
+        self.output.note_seen(
+            &mut session,
+            runs.iter().copied(),
+            &[Seen::Verdicts, Seen::Suspects],
+        );
         let explain = |run| {
             let view = session.view(run);
             let explanation = Explanation::of(view, &view.read()?);

@@ -128,7 +128,7 @@ impl Explore {
             id,
             step: self.step,
         });
-        self.appearance.open(&self.source, Blinding::None, start)
+        self.appearance.open(&self.source, Blinding::Sample, start)
     }
 }
 

@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use runjury_core::report::{RatingRow, RatingSet, ReviewedTask, export_table, flatten};
-use runjury_core::{CorrectedSource, ExportNotes, ExportRatings, ListRuns, ListTasks, Session};
+use runjury_core::{
+    ContestedTasks, CorrectedSource, ExportNotes, ExportRatings, ListRuns, ListTasks, Seen,
+    Session, replace_file,
+};
 use runjury_import::native::WrittenRun;
 use runjury_model::text::count;
 
@@ -29,7 +32,7 @@ enum ExportKind {
     Notes,
     /// Runs in the native format
     Runs,
-    /// Tasks in the native format, with your corrections and the verdicts
+    /// Tasks in the native format, with the team's corrections and the verdicts
     Tasks,
 }
 
@@ -41,6 +44,14 @@ pub struct Export {
     /// With tasks: print this file of the benchmark's own, with the corrections in it and every other byte kept
     #[arg(long = "source", value_name = "FILE")]
     task_file: Option<PathBuf>,
+    /// With --source: write it here, all or nothing. This may be the source itself
+    #[arg(
+        long = "output",
+        short = 'o',
+        value_name = "FILE",
+        requires = "task_file"
+    )]
+    destination: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
@@ -57,9 +68,20 @@ impl Export {
             usage("--source goes with `export tasks`")
         );
         let kind = item_kind(self.what == ExportKind::Tasks);
-        let (session, status) = self.source.load(kind)?;
+        let (mut session, mut status) = self.source.load(kind)?;
+        if self.what == ExportKind::Tasks {
+            session.use_team_corrections();
+            status = status.max(report(&session.ask(ContestedTasks)?)?);
+        }
         if let Some(path) = &self.task_file {
-            return Ok(write_task_file(path, &session)?.max(status));
+            return Ok(write_task_file(path, self.destination.as_deref(), &session)?.max(status));
+        }
+        if !is_native {
+            let mut runs = session.ask(ListRuns::default())?;
+            runs.retain(|&run| {
+                self.what == ExportKind::Ratings || session.view(run).is_labelled_by_anyone()
+            });
+            self.output.note_seen(&mut session, runs, &[Seen::Verdicts]);
         }
         let snapshot = session.snapshot();
         match self.what {
@@ -127,7 +149,7 @@ impl Export {
     }
 }
 
-fn write_task_file(path: &Path, session: &Session) -> Result<Status> {
+fn write_task_file(path: &Path, destination: Option<&Path>, session: &Session) -> Result<Status> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8(bytes).with_context(|| {
         format!(
@@ -141,6 +163,10 @@ fn write_task_file(path: &Path, session: &Session) -> Result<Status> {
             path: &std::path::absolute(path)?,
         })
         .with_context(|| path.display().to_string())?;
-    io::stdout().write_all(corrected.text.as_bytes())?;
+    match destination {
+        Some(file) => replace_file(file, &corrected.text)
+            .with_context(|| format!("cannot write {}", file.display()))?,
+        None => io::stdout().write_all(corrected.text.as_bytes())?,
+    }
     report(&corrected.problems)
 }

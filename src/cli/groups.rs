@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::causes;
-use runjury_core::{FailureGroups, ItemKind};
+use runjury_core::{FailureGroups, ItemKind, Seen};
 
 use super::Status;
 use super::output::Output;
@@ -19,8 +19,11 @@ pub struct Groups {
 
 impl Groups {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let groups = session.ask(FailureGroups)?;
+        let named = groups.iter().map(|group| group.representative.index);
+        self.output
+            .note_seen(&mut session, named, &[Seen::Verdicts]);
         self.output
             .write(&groups, || vec![causes::groups_table(&groups)])?;
         Ok(status)

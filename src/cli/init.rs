@@ -1,11 +1,14 @@
 //! `init`: starting a study.
 
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
-use runjury_core::{CODEBOOKS, init_study};
+use runjury_core::{Blinding, CODEBOOKS};
+use runjury_model::text::count;
 
+use super::source::Source;
 use super::{Status, print_stderr};
 
 #[derive(Args)]
@@ -20,11 +23,20 @@ pub struct Init {
 
 impl Init {
     pub fn run(self) -> Result<Status> {
-        let path = init_study(&self.folder, &self.codebook)?;
+        fs::create_dir_all(&self.folder)
+            .with_context(|| format!("cannot make {}", self.folder.display()))?;
+        let session = Source::of_folder(&self.folder)?.open(Blinding::None)?;
+        let (path, copied) = session.start_study(&self.folder, &self.codebook)?;
         print_stderr(format_args!(
             "Wrote {}. Labels will go to labels/ beside it.",
             path.display()
         ));
+        if copied > 0 {
+            print_stderr(format_args!(
+                "Your labels on {} were copied there.",
+                count(copied, "item")
+            ));
+        }
         Ok(Status::Complete)
     }
 }

@@ -250,6 +250,9 @@ fn summary(totals: &Totals) -> String {
             totals.unreadable_passes
         );
     }
+    if totals.secrets > 0 {
+        summary += &format!(" Masked {}.", count(totals.secrets, "secret"));
+    }
     if *unreadable > 0 {
         summary += " --retry-unreadable asks about the unreadable ones again.";
     }
@@ -260,8 +263,11 @@ fn dry_run(cases: &CaseBuilder<'_>, items: &[Item], rater: &str) -> Result<()> {
     let mut out = stdout();
     let mut requests = 0;
     let mut bytes = 0;
+    let mut secrets = 0;
     for &item in items {
-        for prompt in cases.prompts(item).with_context(|| cases.name(item))? {
+        let (prompts, masked) = cases.prompts(item).with_context(|| cases.name(item))?;
+        secrets += masked;
+        for prompt in prompts {
             let shown = format!("===== {} =====\n{prompt}", cases.name(item));
             writeln!(out, "{}\n", text::clean(&shown))?;
             requests += 1;
@@ -275,5 +281,11 @@ fn dry_run(cases: &CaseBuilder<'_>, items: &[Item], rater: &str) -> Result<()> {
         count(requests, "request"),
         bytes / BYTES_PER_TOKEN
     ));
+    if secrets > 0 {
+        print_stderr(format_args!(
+            "{} would be masked.",
+            count(secrets, "secret")
+        ));
+    }
     Ok(())
 }

@@ -79,7 +79,7 @@ impl Label {
             },
         };
         // Nothing is saved unless every answer is valid.
-        let items = session
+        let (items, spared) = session
             .labeller()
             .apply_request(&request)
             .map_err(with_advice)?;
@@ -88,6 +88,12 @@ impl Label {
             print_stderr(format_args!(
                 "Labelled {} in bulk. Agreement leaves such labels out.",
                 text::count(items, "run")
+            ));
+        }
+        if spared > 0 {
+            print_stderr(format_args!(
+                "Kept your own labels on {}; --run changes one.",
+                text::count(spared, "run")
             ));
         }
         Ok(status)

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::RunRow;
-use runjury_core::{ItemKind, ListRuns, RunIndex, Sort};
+use runjury_core::{ItemKind, ListRuns, RunIndex, Seen, Sort};
 
 use super::Status;
 use super::output::{Format, Output, write_lines};
@@ -25,8 +25,13 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let runs = session.ask(ListRuns { sort: self.sort })?;
+        self.output.note_seen(
+            &mut session,
+            runs.iter().copied(),
+            &[Seen::Verdicts, Seen::Suspects],
+        );
         let snapshot = session.snapshot();
         let row = |&run: &RunIndex| RunRow::of(snapshot.view(run));
         match self.output.format() {

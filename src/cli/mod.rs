@@ -252,6 +252,8 @@ fn dispatch(cli: Cli) -> Result<Status> {
 }
 
 pub fn main() -> ExitCode {
+    // With a handler, a write past `ulimit -f` fails like any other, where the signal would end the process.
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     match dispatch(Cli::parse()) {
         Ok(Status::Complete) => ExitCode::SUCCESS,
         Ok(Status::SomeSkipped) => ExitCode::from(3),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::causes;
-use runjury_core::{FailureModes, ItemKind};
+use runjury_core::{FailureModes, ItemKind, Seen};
 use runjury_model::RaterId;
 
 use super::Status;
@@ -23,8 +23,14 @@ pub struct Modes {
 
 impl Modes {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let table = session.ask(FailureModes(self.rater))?;
+        let examples = table.rows.iter().flat_map(|row| &row.examples);
+        self.output.note_seen(
+            &mut session,
+            examples.map(|example| example.run.index),
+            &[Seen::Verdicts],
+        );
         self.output
             .write(table.records(), || vec![causes::modes_table(&table)])?;
         Ok(status)

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use runjury_core::report::{Table, flatten};
+use runjury_core::{RunIndex, Seen, Session};
 use runjury_model::json;
 use serde::Serialize;
 
@@ -64,6 +65,20 @@ impl Output {
             Some(format) => format,
             None if self.json => Format::Jsonl,
             None => Format::Table,
+        }
+    }
+
+    /// Records what a table shows of these runs. JSON and CSV are for programs, and reveal nothing.
+    pub fn note_seen(
+        &self,
+        session: &mut Session,
+        runs: impl IntoIterator<Item = RunIndex> + Clone,
+        shown: &[Seen],
+    ) {
+        if !matches!(self.format(), Format::Jsonl | Format::Csv) {
+            for &what in shown {
+                session.revealer().note_seen(runs.clone(), what);
+            }
         }
     }
 

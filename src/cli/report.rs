@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use runjury_core::{ItemKind, ReportPage};
+use runjury_core::report::is_own_page;
+use runjury_core::{ItemKind, ReportPage, replace_file};
 use runjury_model::RaterId;
 
 use super::source::Source;
@@ -32,14 +33,13 @@ pub struct Report {
 impl Report {
     pub fn run(self) -> Result<Status> {
         let path = self.output.display();
-        let is_page = self
-            .output
-            .extension()
-            .is_some_and(|extension| extension == "html" || extension == "htm");
-        ensure!(
-            is_page || !self.output.is_file(),
-            "{path} exists and is not an HTML page; choose another name"
-        );
+        if self.output.is_file() {
+            let earlier = fs::read(&self.output).with_context(|| format!("cannot read {path}"))?;
+            ensure!(
+                earlier.is_empty() || is_own_page(&earlier),
+                "{path} exists, and is no report of runjury's; choose another name"
+            );
+        }
 
         let (session, status) = self.source.load(ItemKind::Run)?;
         let page = session.ask(ReportPage {
@@ -47,7 +47,12 @@ impl Report {
             rater: self.rater,
             examples: self.example,
         })?;
-        fs::write(&self.output, page).with_context(|| format!("cannot write {path}"))?;
+        let write = if self.output.is_file() {
+            replace_file(&self.output, &page)
+        } else {
+            fs::write(&self.output, page)
+        };
+        write.with_context(|| format!("cannot write {path}"))?;
         print_stderr(format_args!("Wrote {path}."));
         Ok(status)
     }

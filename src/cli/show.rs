@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use runjury_analysis::transcript::{Section, transcript};
 use runjury_core::report::runs;
-use runjury_core::{ItemKind, ListRuns};
+use runjury_core::{ItemKind, ListRuns, Seen};
 use runjury_import::native::WrittenRun;
 use runjury_model::{StepIndex, json, text};
 
@@ -33,7 +33,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Run)?;
+        let (mut session, status) = self.source.load(ItemKind::Run)?;
         let index = match &self.run {
             Some(id) => session.input().find_run(id)?,
             None => match session.ask(ListRuns::default())?[..] {
@@ -51,6 +51,11 @@ impl Show {
         if self.json {
             writeln!(out, "{}", json::to_string(&WrittenRun::of(run)?)?)?;
         } else {
+            for what in [Seen::Verdicts, Seen::Suspects] {
+                if self.step.is_none() {
+                    session.revealer().note_seen([index], what);
+                }
+            }
             let sections = match self.step {
                 Some(step) => vec![transcript(&run).swap_remove(run.check_step(step)?.position())],
                 None => runs::sections(session.view(index), &run),

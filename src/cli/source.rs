@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
-use clap::Args;
 use clap::builder::PossibleValuesParser;
+use clap::{Args, FromArgMatches};
 use runjury_core::{Blinding, ItemKind, Session, SessionOptions, Strictness, TaskVersion};
 use runjury_import::source::{Encoding, Limits};
 use runjury_import::{Format, Options};
@@ -77,7 +77,7 @@ pub struct Source {
     /// Refuse a record larger than this
     #[arg(long, value_name = "MB", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..4000), help_heading = "Reading")]
     max_record_mb: u16,
-    /// Refuse a compressed file that grows past both 1 GB and this many times its size
+    /// Refuse a compressed file that grows past both 256 MB and this many times its size
     #[arg(long, value_name = "TIMES", default_value_t = Limits::default().expansion, help_heading = "Reading")]
     max_expansion: u64,
     /// Threads to use [default: all cores, up to 8]
@@ -86,6 +86,14 @@ pub struct Source {
 }
 
 impl Source {
+    /// The options for one folder, parsed as if typed so that the environment and the defaults apply.
+    pub fn of_folder(folder: &Path) -> Result<Self> {
+        let command = Self::augment_args(clap::Command::new("runjury"));
+        let typed =
+            command.try_get_matches_from([Path::new("runjury"), Path::new("--"), folder])?;
+        Ok(Self::from_arg_matches(&typed)?)
+    }
+
     /// Opens a session with the study's settings, without loading any runs.
     pub fn open(&self, blinding: Blinding) -> Result<Session> {
         self.start_threads();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::tasks;
-use runjury_core::{AuditTasks, ItemKind, Sort};
+use runjury_core::{AuditTasks, ItemKind, Seen, Sort};
 use runjury_model::RaterId;
 
 use super::Status;
@@ -26,11 +26,20 @@ pub struct Tasks {
 
 impl Tasks {
     pub fn run(self) -> Result<Status> {
-        let (session, status) = self.source.load(ItemKind::Task)?;
+        let (mut session, status) = self.source.load(ItemKind::Task)?;
         let audits = session.ask(AuditTasks {
             rater: self.rater,
             sort: self.sort,
         })?;
+        // A task that every run passed, or that none did, gives each run's outcome.
+        let alike = audits
+            .iter()
+            .filter(|audit| [0, audit.runs.len()].contains(&audit.passed()));
+        self.output.note_seen(
+            &mut session,
+            alike.flat_map(|audit| &audit.runs).map(|trial| trial.run),
+            &[Seen::Verdicts],
+        );
         self.output.write(&audits, || {
             if self.source.since.is_some() {
                 return vec![tasks::changes(&audits)];

@@ -20,13 +20,6 @@ pub struct Options {
     pub invocation: String,
 }
 
-impl Options {
-    /// Whether runs can be listed while they load. A filter or any other start needs them linked first.
-    pub(super) fn lists_while_loading(&self) -> bool {
-        self.start == Start::Browse && self.filter.is_empty()
-    }
-}
-
 /// Whether the explorer or the terminal handles clicks and the wheel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mouse {

@@ -54,6 +54,11 @@ pub trait Screen {
     /// The keys that matter here, the most useful first.
     fn hints(&self, cx: &Context) -> Vec<Hint>;
 
+    /// The runs whose system, outcome or verdicts are on screen, which a later label must not call blind.
+    fn runs_in_view(&self, _cx: &Context) -> Vec<RunIndex> {
+        Vec::new()
+    }
+
     /// The title beside the tabs, within the given number of columns.
     fn title(&self, _room: usize, _cx: &Context) -> String {
         String::new()

@@ -5,6 +5,7 @@
 mod causes;
 mod commands;
 mod deciding;
+mod defaults;
 mod durability;
 mod explorer;
 mod judge;

@@ -1,6 +1,6 @@
 //! A run's steps as plain text, the same for `show`, the report and a judge.
 
-use runjury_model::{Body, Call, Run, Step, StepIndex, text};
+use runjury_model::{Actor, Body, Call, Run, Step, StepIndex, text};
 
 /// A heading with the text under it.
 pub struct Section {
@@ -44,7 +44,11 @@ fn step_section(step: &Step, number: StepIndex, call_number: Option<usize>) -> S
     let (mut heading, body) = match &step.body {
         Body::Message { role, text } => (format!("step {number}: {}", role.name()), text.clone()),
         Body::Call(call) => {
-            let who = call_number.map_or("the user's call".into(), |call| format!("call {call}"));
+            let who = match (call_number, call.actor) {
+                (Some(number), _) => format!("call {number}"),
+                (None, Actor::User) => "the user's call".into(),
+                (None, Actor::Agent) => "call".into(),
+            };
             let batch = call
                 .batch
                 .map_or(String::new(), |batch| format!(", batch {batch}"));
@@ -58,6 +62,9 @@ fn step_section(step: &Step, number: StepIndex, call_number: Option<usize>) -> S
             (format!("step {number}: {who}, {}{batch}", call.tool), body)
         }
     };
+    if step.abandoned {
+        heading += " (abandoned: the user went back to an earlier point)";
+    }
     if let Some(parent) = step.parent {
         heading += &format!(", under step {}", parent);
     }

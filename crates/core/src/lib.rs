@@ -25,7 +25,7 @@ pub use catalog::{Change as TaskChange, FileStatus, RunIndex, Strictness, TaskVe
 pub use error::{Error, Result};
 pub use figures::{
     Agreement, Contrast, Group, HeadlineFigure, JudgeComparison, Leaderboard, Measure, Metric,
-    ModeRow, ModeTable, Pairs, Rated, ScoreChange, Standing,
+    ModeRow, ModeTable, Pairs, Ranking, Rated, ScoreChange, Standing,
 };
 pub use labels::{
     Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, ReviewerRole,
@@ -34,5 +34,5 @@ pub use labels::{
 pub use query::{Blinding, Filter, Hits, RunView, Sort, TaskView};
 pub use requests::*;
 pub use session::*;
-pub use store::Part;
-pub use study::{CODEBOOKS, ModeChange, TomlError, init_study};
+pub use store::{Part, Seen};
+pub use study::{CODEBOOKS, ModeChange, TomlError, replace_file};

@@ -7,7 +7,7 @@ use runjury_import::source::Inputs;
 pub use runjury_testing::{in_project, seeded, seeded_few};
 
 use crate::catalog::{Catalog, Loader, RunIndex};
-use crate::labels::{Blindness, Dataset, Edit, Intent, Item, Picked, Place, ReviewerRole};
+use crate::labels::{Dataset, Edit, Exposure, Intent, Item, Picked, Place, ReviewerRole};
 use crate::store::Store;
 use crate::study::Study;
 
@@ -105,11 +105,11 @@ impl Folder {
             runjury_model::LabelMethod::Singly,
         )
         .unwrap();
-        self.save(reviewer, item, edits, Blindness::Open);
+        self.save(reviewer, item, edits, Exposure::default());
     }
 
     /// Stores edits as they are, bypassing the rules of labelling.
-    pub fn save(&self, reviewer: &str, item: Item, edits: Vec<Edit>, blindness: Blindness) {
+    pub fn save(&self, reviewer: &str, item: Item, edits: Vec<Edit>, blindness: Exposure) {
         let events = self
             .ratings(reviewer)
             .record(item, edits, Picked::Script, blindness)

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use runjury_model::json::{Document, Node, Value};
 use runjury_model::{PlanStep, Task, TaskKey, TaskPart};
+use serde::de::DeserializeOwned;
 use strum::VariantArray;
 
 /// How to recognise, read and write one format's task records.
@@ -15,6 +16,8 @@ pub struct Editor {
     /// The key of the task in a record from the given file, if the record is a task in this format.
     pub(super) identify: fn(Node<'_>, &Path) -> Option<TaskKey>,
     pub(super) read: fn(Node<'_>) -> Result<Task>,
+    /// Fails on edited fields, given as a JSON object, that the benchmark's own code would refuse.
+    pub(super) validate: fn(&str) -> serde_json::Result<()>,
     /// Writes one part into a record, given the current and the wanted task. `None` if the format cannot hold it.
     pub(super) write: fn(&mut Value, TaskPart, &Task, &Task) -> Option<()>,
 }
@@ -136,4 +139,9 @@ pub(super) fn reuse_records<T: PartialEq, R: Clone>(
         .zip(new)
         .map(|(kept, item)| kept.or_else(|| write(replaced.next(), item)))
         .collect()
+}
+
+/// Whether JSON has the shape of `T`.
+pub(super) fn has_shape<T: DeserializeOwned>(json: &str) -> serde_json::Result<()> {
+    serde_json::from_str::<T>(json).map(drop)
 }

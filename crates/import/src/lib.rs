@@ -23,6 +23,7 @@ pub mod native;
 mod native_keys;
 mod origin;
 mod otel;
+mod own_output;
 mod pseudo_code;
 pub mod ratings_file;
 pub mod source;
@@ -43,9 +44,10 @@ use runjury_model::{
 use serde::{Deserialize, Serialize};
 
 /// All formats in detection order. A later format's signs may also occur in an earlier one's records.
-pub static FORMATS: [&Format; 24] = [
+pub static FORMATS: [&Format; 25] = [
     &mapped::OWN,
     &native::MARKED,
+    &own_output::FORMAT,
     &atif::FORMAT,
     &tau2::FORMAT,
     &tau_bench::FORMAT,
@@ -99,7 +101,9 @@ impl Format {
 
     /// Every name that `--as` takes.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        let own = FORMATS.iter().filter(|format| !format.is_own_mapping());
+        let own = FORMATS
+            .iter()
+            .filter(|format| !format.is_own_mapping() && format.name != own_output::FORMAT.name);
         own.flat_map(|format| format.variants.iter().copied().chain([format.name]))
     }
 
@@ -242,9 +246,19 @@ impl Imported {
 pub struct TaskRecord {
     pub key: TaskKey,
     pub task: Task,
-    /// A native record overrides what a run embeds; a benchmark's task file only fills gaps.
-    pub is_native: bool,
+    pub source: TaskSource,
     pub instruction_hash: Option<u64>,
+}
+
+/// Where a task's record comes from, which decides its precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaskSource {
+    /// Written by `export tasks` and not edited since. It gives only what no other source does.
+    Export,
+    /// A benchmark's task file, which fills the gaps in what a run embeds.
+    Benchmark,
+    /// A native record, which overrides what a run embeds.
+    Native,
 }
 
 impl TaskRecord {
@@ -252,7 +266,7 @@ impl TaskRecord {
         Self {
             key,
             task,
-            is_native: false,
+            source: TaskSource::Benchmark,
             instruction_hash: None,
         }
     }

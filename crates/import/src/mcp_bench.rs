@@ -3,10 +3,11 @@
 use anyhow::Result;
 use runjury_model::json::{Node, Value};
 use runjury_model::{Effect, Rater, Rating, Role, Run, Task, TaskKey, TaskPart, ToolRates, rubric};
+use serde::Deserialize;
 
 use super::messages::{self, Transcript, tool_result, total_tokens};
 use super::{Format, Imported, Input, TaskRecord};
-use crate::editor::Editor;
+use crate::editor::{Editor, has_shape};
 
 /// Sub-agents nested deeper than this are not followed.
 const MAX_NESTING: usize = 8;
@@ -89,6 +90,7 @@ pub(super) static EDITOR: Editor = Editor {
             .then(|| TaskKey::new(SUITE, &entry.get("task_id").text()))
     },
     read: |entry| Ok(task(Node::default(), entry).task),
+    validate: has_shape::<EditedTask>,
     write: |entry, part, _, wanted| {
         let field = match part {
             TaskPart::Instruction if entry.get("fuzzy_description").is_some() => {
@@ -201,4 +203,12 @@ fn transcript(calls: Node<'_>, nesting: usize) -> Transcript {
         }
     }
     transcript
+}
+
+/// The editable fields that the benchmark's runner needs.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "the types are only checked")]
+struct EditedTask {
+    task_description: String,
+    fuzzy_description: String,
 }

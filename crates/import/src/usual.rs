@@ -4,6 +4,7 @@ use runjury_model::json::Node;
 use runjury_model::{Codebook, QuestionId, Rater, Rating, Run, text};
 
 use super::Imported;
+use crate::native_keys::{RUN_KEYS, TASK_KEYS};
 
 pub const TASK: [&str; 16] = [
     "task_id",
@@ -194,4 +195,33 @@ impl<'a> OtherFields<'a> {
 
 fn reward(value: Node<'_>) -> Option<f64> {
     value.f64().or(value.bool().map(f64::from))
+}
+
+/// Whether this key holds a number that may have a fraction.
+pub(super) fn is_number_key(key: &str) -> bool {
+    [
+        &OUTCOME[..],
+        &SECONDS,
+        &MILLISECONDS,
+        &COST,
+        &[REWARD, "score"],
+    ]
+    .iter()
+    .any(|keys| keys.contains(&key))
+}
+
+/// Whether a format or a custom log gives this key a meaning.
+pub(super) fn is_known_key(key: &str) -> bool {
+    is_number_key(key)
+        || [
+            &TASK[..],
+            &MODEL,
+            &TRIAL,
+            &TOKENS,
+            &CHECK_OUTPUT,
+            &RUN_KEYS,
+            &TASK_KEYS,
+        ]
+        .iter()
+        .any(|keys| keys.contains(&key))
 }

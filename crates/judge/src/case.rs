@@ -1,11 +1,17 @@
 //! One run or task as it is put before a judge.
 
 use anyhow::Result;
+use runjury_analysis::findings::STATE_KEYS;
+use runjury_analysis::secrets::Secrets;
 use runjury_analysis::transcript::{Section, transcript};
 use runjury_core::{Item, ListRuns, ListTasks, RunIndex, Snapshot, TaskBackground, TaskDetail};
+use runjury_model::json::Value;
 use runjury_model::{Checkpoint, Fingerprint, Name, Run, Task, TaskKey};
 
 use super::rubric::{JudgeQuestion, Rubric, RubricKind};
+
+const USER_SCRIPT: &str = "This is the script that the user followed. The agent never saw it: it saw only the \
+    messages below. Where the script asks for what the agent's policy forbids, the agent is right to refuse.";
 
 /// Makes the cases of one job.
 pub struct CaseBuilder<'a> {
@@ -28,6 +34,8 @@ pub(super) struct Case {
     /// A run's steps, or a task's policy and records.
     pub sections: Vec<Section>,
     pub answer: String,
+    /// How many secrets have been masked in it.
+    pub secrets: usize,
 }
 
 impl<'a> CaseBuilder<'a> {
@@ -58,12 +66,12 @@ impl<'a> CaseBuilder<'a> {
         }
     }
 
-    /// The first prompt of each part and pass, without the notes that replies would add.
-    pub fn prompts(&self, item: Item) -> Result<Vec<String>> {
+    /// The first prompt of each part and pass, without the notes that replies would add, and how many secrets are masked.
+    pub fn prompts(&self, item: Item) -> Result<(Vec<String>, usize)> {
         let case = self.case(item)?;
         let mut prompts = Vec::new();
         if case.questions.is_empty() {
-            return Ok(prompts);
+            return Ok((prompts, 0));
         }
         let parts = self.rubric.parts(&case)?;
         for pass in 0..self.rubric.passes {
@@ -71,14 +79,15 @@ impl<'a> CaseBuilder<'a> {
                 prompts.push(self.rubric.prompt(&case, part, "", pass)?);
             }
         }
-        Ok(prompts)
+        Ok((prompts, case.secrets))
     }
 
     pub(super) fn case(&self, item: Item) -> Result<Case> {
-        match item {
-            Item::Run(run) => self.of_run(run),
-            Item::Task(key) => self.of_task(key),
-        }
+        let case = match item {
+            Item::Run(run) => self.of_run(run)?,
+            Item::Task(key) => self.of_task(key)?,
+        };
+        Ok(case.masked())
     }
 
     fn of_run(&self, index: RunIndex) -> Result<Case> {
@@ -93,9 +102,6 @@ impl<'a> CaseBuilder<'a> {
         let detail = self.snapshot.ask(TaskBackground(key))?;
         let task = &detail.evidence.task;
         let mut scored = Vec::from_iter(reference(task));
-        for Checkpoint { id, text, .. } in task.checkpoints() {
-            scored.push(format!("Checkpoint {id}: {text}"));
-        }
         if let Some(scoring) = task.scoring {
             scored.push(format!("How it is scored: {scoring}"));
         }
@@ -109,6 +115,7 @@ impl<'a> CaseBuilder<'a> {
             reference: (!scored.is_empty()).then(|| scored.join("\n")),
             sections: background(&detail),
             answer: String::new(),
+            secrets: 0,
         })
     }
 }
@@ -121,12 +128,61 @@ impl Case {
             fingerprint: run.head.fingerprint,
             reference_hash: run.task.hashes().reference,
             questions,
-            instruction: instruction(run.instruction(), &run.task),
+            instruction: task_of_run(run),
             reference: reference(&run.task),
             sections: transcript(run),
             answer: run.final_answer().unwrap_or_default().into(),
+            secrets: 0,
         }
     }
+
+    /// The length of the longest text that a prompt may have to shorten or split.
+    pub fn length(&self) -> usize {
+        let record = self
+            .sections
+            .iter()
+            .map(|section| section.heading.len() + section.body.len())
+            .sum();
+        let others = [&self.instruction, &self.answer]
+            .into_iter()
+            .chain(&self.reference);
+        others.map(String::len).fold(record, usize::max)
+    }
+
+    fn masked(mut self) -> Self {
+        let mut texts = vec![&mut self.instruction, &mut self.answer];
+        texts.extend(&mut self.reference);
+        texts.extend(self.sections.iter_mut().map(|section| &mut section.body));
+        texts.extend(self.questions.iter_mut().map(|question| &mut question.text));
+        let mut secrets = Secrets::default();
+        for text in &texts {
+            secrets.find_in(text);
+        }
+        for text in texts {
+            *text = secrets.mask(text);
+        }
+        Self {
+            secrets: secrets.count(),
+            ..self
+        }
+    }
+}
+
+/// The instruction and the context, as a reviewer is shown them.
+fn task_of_run(run: &Run) -> String {
+    let mut text = instruction(run.instruction(), &run.task);
+    if run.has_user_script() {
+        text = format!("{USER_SCRIPT}\n\n{text}");
+    }
+    for (key, value) in run.task.context.iter().flat_map(Value::members) {
+        if !STATE_KEYS.contains(&key.as_str()) {
+            text += &format!("\n\n{key}: {}", value.text());
+        }
+    }
+    if let Some(Value::String(context)) = &run.task.context {
+        text += &format!("\n\nContext: {context}");
+    }
+    text
 }
 
 fn instruction(seen: &str, task: &Task) -> String {
@@ -147,6 +203,9 @@ fn reference(task: &Task) -> Option<String> {
     lines.extend(task.plan_text.clone());
     if let Some(answer) = &task.expected_answer {
         lines.push(format!("Expected answer: {answer}"));
+    }
+    for Checkpoint { id, text, .. } in task.checkpoints() {
+        lines.push(format!("Checkpoint {id}: {text}"));
     }
     (!lines.is_empty()).then(|| lines.join("\n"))
 }

@@ -22,7 +22,8 @@ const MAX_PLACEHOLDER_KEY_LENGTH: usize = 7;
 const MESSAGE_COLUMNS: usize = 300;
 const CHECK_ADDRESS: &str = "check --judge-model, and --endpoint, which usually ends in /v1";
 /// Phrases in an error that mean the prompt is too long. Servers seldom give a code for that.
-const TOO_LONG: [&str; 5] = [
+const TOO_LONG: [&str; 6] = [
+    "context size",
     "context_length",
     "context_size",
     "context length",
@@ -83,6 +84,8 @@ impl Failure {
 pub(super) enum ErrorScope {
     /// Only this item is affected, since it is the cause.
     Item,
+    /// The prompt does not fit in the model's context.
+    TooLong,
     /// The server refused with this status, and may refuse them all.
     Refusal(u16),
     /// The server may be down.
@@ -291,7 +294,7 @@ fn classify_failure(status: u16, cause: &str, why: &str) -> Failure {
             format!("{why}; check the key and its account"),
         ),
         200 | 400 | 413 | 422 | 500 if status == 413 || mentions(&TOO_LONG) => {
-            Failure::new(ErrorScope::Item, format!("{why}; lower --max-chars"))
+            Failure::new(ErrorScope::TooLong, why)
         }
         200 | 400 | 403 if mentions(&MODERATED) => Failure::new(ErrorScope::Item, why),
         300..=399 | 404 | 405 => Failure::new(ErrorScope::Job, format!("{why}; {CHECK_ADDRESS}")),

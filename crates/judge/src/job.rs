@@ -36,6 +36,8 @@ pub struct Totals {
     /// Items whose request failed. Nothing is recorded for them, so the next job asks again.
     pub failed: Vec<(Name, String)>,
     pub tokens: Tokens,
+    /// The keys, tokens and passwords that were masked, counted once in each item.
+    pub secrets: usize,
     /// Why the job ended early.
     pub stopped: Option<String>,
     /// The scope of the latest consecutive failures, and their count.
@@ -135,6 +137,7 @@ impl Totals {
                     Failure::new(ErrorScope::Job, why)
                 })?;
                 self.streak = None;
+                self.secrets += case.secrets;
                 let mut values = answers.iter().map(|answer| answer.judgement.value);
                 if values.any(|value| value == verdict::UNREADABLE) {
                     self.unreadable += 1;
@@ -153,7 +156,7 @@ impl Totals {
             self.stopped = Some(why);
             return;
         }
-        if scope != ErrorScope::Item {
+        if !matches!(scope, ErrorScope::Item | ErrorScope::TooLong) {
             let earlier = self
                 .streak
                 .filter(|&(kind, _)| kind == scope)

@@ -15,6 +15,10 @@ const REMINDER: &str =
 /// How much of an unreadable reply is kept as the note.
 const KEPT_REPLY_COLUMNS: usize = 2000;
 
+const MIN_PART_CHARS: usize = 500;
+/// No model has a shorter context, so a server that reports fewer tokens is not counting.
+const MIN_CONTEXT: u64 = 500;
+
 /// The answer to one question, combined over all passes.
 pub(super) struct CombinedAnswer {
     pub ask: JudgeQuestion,
@@ -24,22 +28,43 @@ pub(super) struct CombinedAnswer {
 
 pub(super) struct JudgeRequest<'a> {
     client: &'a Client,
-    rubric: &'a Rubric,
+    /// Its `max_chars` is lowered until the server reads whole prompts.
+    rubric: Rubric,
     pub spent: Tokens,
     last_unreadable: String,
 }
 
 impl<'a> JudgeRequest<'a> {
-    pub fn new(client: &'a Client, rubric: &'a Rubric) -> Self {
+    pub fn new(client: &'a Client, rubric: &Rubric) -> Self {
         Self {
             client,
-            rubric,
+            rubric: rubric.clone(),
             spent: Tokens::default(),
             last_unreadable: String::new(),
         }
     }
 
+    /// Asks about a case, in smaller parts each time that the server refuses a prompt or cuts it short.
     pub fn send(&mut self, case: &Case) -> Result<Vec<CombinedAnswer>, Failure> {
+        loop {
+            let why = match self.send_in_parts(case) {
+                Err(Failure {
+                    scope: ErrorScope::TooLong,
+                    why,
+                }) => why,
+                result => return result,
+            };
+            self.rubric.max_chars = self.rubric.max_chars.min(case.length()) / 2;
+            if self.rubric.max_chars < MIN_PART_CHARS || self.rubric.parts(case).is_err() {
+                let why = format!(
+                    "{why}; even small parts do not fit, so give the model a longer context"
+                );
+                return Err(Failure::new(ErrorScope::TooLong, why));
+            }
+        }
+    }
+
+    fn send_in_parts(&mut self, case: &Case) -> Result<Vec<CombinedAnswer>, Failure> {
         let parts = self
             .rubric
             .parts(case)
@@ -99,6 +124,13 @@ impl<'a> JudgeRequest<'a> {
                 .client
                 .complete(&format!("{prompt}{reminder}"), part.schema())?;
             self.spent.add(said.tokens);
+            if was_cut(prompt, said.tokens.prompt) {
+                let why = format!(
+                    "the server read only {} tokens of the prompt",
+                    said.tokens.prompt
+                );
+                return Err(Failure::new(ErrorScope::TooLong, why));
+            }
             let answers = match part.questions[..] {
                 // Notes that were cut off still serve.
                 [] => (!reply::conclusion(&said.text).trim().is_empty()).then(Vec::new),
@@ -111,5 +143,30 @@ impl<'a> JudgeRequest<'a> {
             }
         }
         Ok(None)
+    }
+}
+
+/// Whether a server that reports this many tokens has cut the prompt to its context, as Ollama does without a word.
+fn was_cut(prompt: &str, tokens: u64) -> bool {
+    // Tokenizers seldom join two words, so a whole prompt has more tokens than this.
+    let words = prompt
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let fewest = (words.count() as u64 * 9 / 10)
+        .max(prompt.split_whitespace().map(str::len).sum::<usize>() as u64 / 12);
+    // A prompt that was cut only a little fills the context exactly, which is a multiple of 1,024 tokens.
+    let fills_context = tokens.saturating_add(4) % 1024 <= 8;
+    tokens >= MIN_CONTEXT && (tokens < fewest || fills_context)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_prompt_shows_in_the_count_of_tokens() {
+        let prompt = "Parcel 7 left the depot on time. ".repeat(400);
+        let cut = [3600, 1500, 2048, 3071, 0, 12].map(|tokens| was_cut(&prompt, tokens));
+        assert_eq!(cut, [false, true, true, true, false, false]);
     }
 }

@@ -10,7 +10,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::prompt;
 
-const OUTCOME: &str = r#"Did the agent do all that the task asks? Value: "pass" or "fail"."#;
+const OUTCOME_SCALE: &str = r#"Value: "pass" or "fail"."#;
 const CHECKPOINT_SCALE: &str = r#"Value: "pass" if fully, "partial" if partly, "fail" if not."#;
 const DIMENSION_SCALE: &str = "Value: 1 to 10, about one point for each tenth done without a flaw.";
 const MODE_SCALE: &str = r#"Value: "yes" or "no"."#;
@@ -46,6 +46,7 @@ impl RubricKind {
 }
 
 /// How a judge is asked about any item.
+#[derive(Clone)]
 pub struct Rubric {
     pub kind: RubricKind,
     /// What [`RubricKind::Question`] asks.
@@ -211,7 +212,14 @@ impl Rubric {
 
     pub(super) fn questions(&self, run: &Run, codebook: &Codebook) -> Vec<JudgeQuestion> {
         match self.kind {
-            RubricKind::Outcome => vec![JudgeQuestion::whole(QuestionId::Outcome, OUTCOME)],
+            RubricKind::Outcome => {
+                let asked = codebook.question(QuestionId::Outcome).into_iter();
+                asked
+                    .map(|asked| {
+                        JudgeQuestion::whole(asked.id, &format!("{} {OUTCOME_SCALE}", asked.prompt))
+                    })
+                    .collect()
+            }
             RubricKind::Checkpoints => {
                 let checkpoints = run.task.checkpoints().iter();
                 checkpoints.map(JudgeQuestion::of_checkpoint).collect()

@@ -83,7 +83,11 @@ pub struct Rating {
     pub blind: Option<bool>,
     /// What the rater said before a reveal, where an export has it.
     pub blind_value: Option<Name>,
+    /// Whether the rater had been shown runjury's suspects, or `None` if the source does not say.
+    pub aided: Option<bool>,
     pub method: LabelMethod,
+    /// The rating was read from one of runjury's own exports, so it gives way to any other.
+    pub is_exported: bool,
     pub grounds: Option<Arc<JudgeBasis>>,
 }
 
@@ -117,6 +121,8 @@ impl Rating {
             note: None,
             blind: None,
             blind_value: None,
+            aided: None,
+            is_exported: false,
             method: LabelMethod::Singly,
             grounds: None,
         }

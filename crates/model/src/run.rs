@@ -40,6 +40,8 @@ pub struct RunHead {
     pub suite_inferred: bool,
     pub trial: Option<i64>,
     pub is_reference: bool,
+    /// The record was written by `export runs`.
+    pub is_export: bool,
     /// If set, the run joins the task whose instruction has this hash, whatever that task's id.
     pub instruction_hash: Option<u64>,
     pub sketch: u32,
@@ -190,9 +192,15 @@ impl Step {
         }
     }
 
+    /// The call, unless it was abandoned.
+    pub fn kept_call(&self) -> Option<&Call> {
+        if self.abandoned { None } else { self.call() }
+    }
+
+    /// The text of a message in this role, unless it was abandoned.
     pub fn said_by(&self, wanted: Role) -> Option<&str> {
         match &self.body {
-            Body::Message { role, text } if *role == wanted => Some(text),
+            Body::Message { role, text } if *role == wanted && !self.abandoned => Some(text),
             _ => None,
         }
     }
@@ -200,7 +208,9 @@ impl Step {
     /// Whether the tested agent said or did it.
     pub fn is_by_agent(&self) -> bool {
         self.said_by(Role::Assistant).is_some()
-            || self.call().is_some_and(|call| call.actor == Actor::Agent)
+            || self
+                .kept_call()
+                .is_some_and(|call| call.actor == Actor::Agent)
     }
 
     /// Everything in the step that a search should find.
@@ -344,8 +354,8 @@ impl Run {
 
     /// The tested agent's calls, with their indexes among the steps.
     pub fn calls(&self) -> impl Iterator<Item = (StepIndex, &Call)> {
-        let all =
-            StepIndex::enumerate(&self.steps).filter_map(|(at, step)| Some((at, step.call()?)));
+        let all = StepIndex::enumerate(&self.steps)
+            .filter_map(|(at, step)| Some((at, step.kept_call()?)));
         all.filter(|(_, call)| call.actor == Actor::Agent)
     }
 
@@ -383,6 +393,12 @@ impl Run {
             .as_deref()
             .or_else(asked)
             .unwrap_or_default()
+    }
+
+    /// Whether the instruction is a script that a simulated user put in their own words, and the agent never saw.
+    pub fn has_user_script(&self) -> bool {
+        let asked = self.steps.iter().find_map(|step| step.said_by(Role::User));
+        asked.is_some_and(|asked| !asked.contains(self.instruction().trim()))
     }
 
     /// The system prompts.

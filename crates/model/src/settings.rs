@@ -59,7 +59,7 @@ impl Default for JudgeCriteria {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewRules {
-    /// Nothing is revealed until the reviewer's queue is done, since one run can give its system away.
+    /// Until the reviewer's queue is done, nothing is revealed even on request.
     pub sealed: bool,
 }
 

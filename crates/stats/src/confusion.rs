@@ -25,10 +25,11 @@ struct Chance {
 }
 
 impl Confusion {
-    pub fn of(levels: usize, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+    /// Each pair of levels comes with its weight.
+    pub fn of(levels: usize, pairs: impl IntoIterator<Item = ((usize, usize), f64)>) -> Self {
         let mut counts = vec![0.0; levels * levels];
-        for (row, column) in pairs {
-            counts[row * levels + column] += 1.0;
+        for ((row, column), weight) in pairs {
+            counts[row * levels + column] += weight;
         }
         Self { levels, counts }
     }
@@ -101,10 +102,10 @@ impl Confusion {
     }
 
     /// The large-sample standard error of Fleiss, Cohen and Everitt (1969).
-    pub fn kappa_error(&self, weights: Weights) -> Figure {
+    pub fn kappa_error(&self, weights: Weights, effective_size: f64) -> Figure {
         let kappa = self.kappa(weights)?;
         let n = self.total();
-        if n < 2.0 {
+        if n < 1.5 {
             return Err("there is only one item");
         }
         let Chance {
@@ -128,6 +129,6 @@ impl Confusion {
         if excess < 1e-14 {
             return Ok(0.0);
         }
-        Ok((excess / (n * (1.0 - expected).powi(2))).sqrt())
+        Ok((excess / (effective_size * (1.0 - expected).powi(2))).sqrt())
     }
 }

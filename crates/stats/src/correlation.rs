@@ -10,12 +10,13 @@ const CONSTANT: &str = "a rater gave the same value throughout";
 pub struct Moments(pub [f64; 7]);
 
 impl Moments {
-    pub fn of(pairs: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    /// Each pair of values comes with its weight.
+    pub fn of(pairs: impl IntoIterator<Item = ((f64, f64), f64)>) -> Self {
         let mut sums = [0.0; 7];
-        for (x, y) in pairs {
+        for ((x, y), weight) in pairs {
             let terms = [1.0, x, y, x * x, y * y, x * y, (x - y).abs()];
             for (sum, term) in sums.iter_mut().zip(terms) {
-                *sum += term;
+                *sum += weight * term;
             }
         }
         Self(sums)
@@ -23,7 +24,7 @@ impl Moments {
 
     pub fn pearson(self) -> Figure {
         let [n, x, y, xx, yy, xy, _] = self.0;
-        if n < 2.0 {
+        if n < 1.5 {
             return Err("there are fewer than two items");
         }
         let spread_x = n * xx - x * x;
@@ -40,15 +41,20 @@ impl Moments {
     }
 }
 
-/// Ranks from 1, with tied values sharing their mean rank.
-pub fn ranks(values: &[f64]) -> Vec<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let rank = |value: &f64| {
-        (sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value) + 1) as f64
-            / 2.0
-    };
-    values.iter().map(rank).collect()
+/// Ranks from 1, with tied values sharing their mean rank. A value takes up as many places as it weighs.
+pub fn ranks(values: &[f64], weights: &[f64]) -> Vec<f64> {
+    let mut order = Vec::from_iter(0..values.len());
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0.0;
+    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
+        let places: f64 = tied.iter().map(|&at| weights[at]).sum();
+        for &at in tied {
+            ranks[at] = below + (places + 1.0) / 2.0;
+        }
+        below += places;
+    }
+    ranks
 }
 
 /// Knight's method: once the pairs are sorted, the discordant ones are the inversions of the second values.

@@ -1,43 +1,50 @@
-//! Agreement among any number of raters. An item is the list of levels, or values, that it was given.
+//! Agreement among any number of raters.
 
-use super::{Figure, NO_ITEMS, mean, ranks, ratio, squared_deviations};
+use super::{Figure, NO_ITEMS, ranks, ratio};
 
 const ONE_LABEL: &str = "only one label was used";
 
-fn agreeing_pairs(item: &[usize]) -> f64 {
-    let mut sorted = item.to_vec();
+/// The levels, or values, that one item was given.
+#[derive(Clone, Debug)]
+pub struct Given<T> {
+    pub values: Vec<T>,
+    /// The weights of all items have a mean of 1.
+    pub weight: f64,
+}
+
+fn agreeing_pairs(levels: &[usize]) -> f64 {
+    let mut sorted = levels.to_vec();
     sorted.sort_unstable();
-    sorted
-        .chunk_by(PartialEq::eq)
+    let alike = sorted.chunk_by(PartialEq::eq);
+    alike
         .map(|same| same.len() * (same.len() - 1))
         .sum::<usize>() as f64
 }
 
 /// The mean share of agreeing pairs, over items with two ratings or more.
-pub fn pairwise_agreement(items: &[Vec<usize>]) -> Figure {
-    let shares = items
-        .iter()
-        .filter(|item| item.len() > 1)
-        .map(|item| agreeing_pairs(item) / (item.len() * (item.len() - 1)) as f64);
-    mean(shares).ok_or(NO_ITEMS)
+pub fn pairwise_agreement(items: &[Given<usize>]) -> Figure {
+    let (mut agreeing, mut total) = (0.0, 0.0);
+    for Given { values, weight } in items.iter().filter(|item| item.values.len() > 1) {
+        agreeing += weight * agreeing_pairs(values) / (values.len() * (values.len() - 1)) as f64;
+        total += weight;
+    }
+    ratio(agreeing, total, NO_ITEMS)
 }
 
-fn level_shares(items: &[Vec<usize>], levels: usize) -> Vec<f64> {
+fn level_shares(items: &[Given<usize>], levels: usize) -> impl Iterator<Item = f64> {
+    let total: f64 = items.iter().map(|item| item.weight).sum();
     let mut shares = vec![0.0; levels];
-    for item in items {
-        for &level in item {
-            shares[level] += 1.0 / (item.len() * items.len()) as f64;
+    for Given { values, weight } in items {
+        for &level in values {
+            shares[level] += weight / total / values.len() as f64;
         }
     }
-    shares
+    shares.into_iter()
 }
 
 /// Fleiss's kappa. Every item must have been rated by every rater.
-pub fn fleiss_kappa(items: &[Vec<usize>], levels: usize) -> Figure {
-    let chance: f64 = level_shares(items, levels)
-        .iter()
-        .map(|share| share * share)
-        .sum();
+pub fn fleiss_kappa(items: &[Given<usize>], levels: usize) -> Figure {
+    let chance: f64 = level_shares(items, levels).map(|share| share * share).sum();
     let observed = pairwise_agreement(items).map_err(|_| "no item was rated by all")?;
     if 1.0 - chance < 1e-9 {
         Err(ONE_LABEL)
@@ -47,13 +54,10 @@ pub fn fleiss_kappa(items: &[Vec<usize>], levels: usize) -> Figure {
 }
 
 /// Gwet's AC1, which unlike kappa stays high when one label prevails.
-pub fn gwet_ac1(items: &[Vec<usize>], levels: usize) -> Figure {
+pub fn gwet_ac1(items: &[Given<usize>], levels: usize) -> Figure {
     let observed = pairwise_agreement(items)?;
-    let spread: f64 = level_shares(items, levels)
-        .iter()
-        .map(|share| share * (1.0 - share))
-        .sum();
-    let chance = ratio(spread, levels as f64 - 1.0, "only one label is known")?;
+    let spread = level_shares(items, levels).map(|share| share * (1.0 - share));
+    let chance = ratio(spread.sum(), levels as f64 - 1.0, "only one label is known")?;
     ratio(observed - chance, 1.0 - chance, ONE_LABEL)
 }
 
@@ -66,39 +70,56 @@ pub enum Distance {
 }
 
 /// Krippendorff's alpha.
-pub fn alpha(items: &[Vec<f64>], distance: Distance) -> Figure {
-    let items: Vec<_> = items.iter().filter(|item| item.len() > 1).collect();
-    let mut values: Vec<f64> = items.iter().flat_map(|item| item.iter().copied()).collect();
+pub fn alpha(items: &[Given<f64>], distance: Distance) -> Figure {
+    let items = Vec::from_iter(items.iter().filter(|item| item.values.len() > 1));
+    let (mut values, mut weights) = (Vec::new(), Vec::new());
+    for item in &items {
+        values.extend(&item.values);
+        weights.resize(values.len(), item.weight);
+    }
     if values.is_empty() {
         return Err(NO_ITEMS);
     }
     if distance == Distance::Ordinal {
-        values = ranks(&values);
+        values = ranks(&values, &weights);
     }
     let mut within = 0.0;
-    let mut start = 0;
+    let mut rest = &values[..];
     for item in items {
-        let own = &values[start..start + item.len()];
-        within += disagreement(own, distance) / (own.len() - 1) as f64;
-        start += own.len();
+        let own;
+        (own, rest) = rest.split_at(item.values.len());
+        within += item.weight * disagreement(own, &vec![1.0; own.len()], distance)
+            / (own.len() - 1) as f64;
     }
-    let observed = (values.len() - 1) as f64 * within;
-    Ok(1.0 - ratio(observed, disagreement(&values, distance), ONE_LABEL)?)
+    let observed = (weights.iter().sum::<f64>() - 1.0) * within;
+    Ok(1.0
+        - ratio(
+            observed,
+            disagreement(&values, &weights, distance),
+            ONE_LABEL,
+        )?)
 }
 
-/// The distances between all ordered pairs of these values, summed without visiting each pair.
-fn disagreement(values: &[f64], distance: Distance) -> f64 {
-    let n = values.len() as f64;
+/// The weighted distances between all ordered pairs of these values, summed without visiting each pair.
+fn disagreement(values: &[f64], weights: &[f64], distance: Distance) -> f64 {
+    let mut pairs = Vec::from_iter(values.iter().copied().zip(weights.iter().copied()));
+    let n: f64 = weights.iter().sum();
     if distance != Distance::Nominal {
-        return 2.0 * n * squared_deviations(values);
+        let centre = pairs
+            .iter()
+            .map(|(value, weight)| value * weight)
+            .sum::<f64>()
+            / n;
+        let squares = pairs
+            .iter()
+            .map(|(value, weight)| weight * (value - centre).powi(2));
+        return 2.0 * n * squares.sum::<f64>();
     }
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let equal_pairs: f64 = sorted
-        .chunk_by(PartialEq::eq)
-        .map(|same| (same.len() as f64).powi(2))
-        .sum();
-    n * n - equal_pairs
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let alike = pairs
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|same| same.iter().map(|pair| pair.1).sum::<f64>());
+    alike.map(|same| same * (n - same)).sum()
 }
 
 /// Nominal or ordinal alpha from the coincidence table, which adds up across clusters.

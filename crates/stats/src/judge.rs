@@ -1,6 +1,7 @@
 //! Comparing two judges, and correcting a judge's success rate with human labels.
 
-use super::Z;
+use super::share::{ClusterSums, t_quantile};
+use super::{Rate, Z, effective_size};
 
 /// The two-sided p-value of McNemar's exact test, from the counts of items that only one judge got right.
 pub fn mcnemar_exact(only_a: u64, only_b: u64) -> f64 {
@@ -8,13 +9,17 @@ pub fn mcnemar_exact(only_a: u64, only_b: u64) -> f64 {
 }
 
 /// The two-sided p-value of McNemar's test for clustered items. Each difference between the judges is
-/// summed over one task.
+/// summed over one task. It is the exact test where those sums are all of one size.
 pub fn mcnemar_clustered(differences: impl Iterator<Item = f64>) -> f64 {
-    let differences = Vec::from_iter(differences.filter(|&difference| difference != 0.0));
+    let differences = Vec::from_iter(differences.filter(|difference| difference.abs() > 1e-9));
     let sizes = differences.iter().map(|difference| difference.abs());
     let Some(smallest) = sizes.clone().reduce(f64::min) else {
         return 1.0;
     };
+    if sizes.clone().all(|size| size < smallest + 1e-9) {
+        let ahead = differences.iter().filter(|&&lead| lead > 0.0).count();
+        return mcnemar_exact(ahead as u64, (differences.len() - ahead) as u64);
+    }
     // With a correction for continuity.
     let lead = (differences.iter().sum::<f64>().abs() - smallest).max(0.0);
     let squares: f64 = sizes.map(|size| size * size).sum();
@@ -46,41 +51,67 @@ pub struct Labelled {
     pub judge: f64,
     /// The inverse of its chance of being drawn.
     pub weight: f64,
+    pub cluster: usize,
 }
 
-/// The tuned prediction-powered estimate (PPI++), and the low and high ends of its interval.
-/// `unlabelled` holds the judge's other verdicts.
+/// An item that only the judge rated.
+#[derive(Clone, Copy, Debug)]
+pub struct Unlabelled {
+    pub judge: f64,
+    pub cluster: usize,
+}
+
+/// The tuned prediction-powered estimate (PPI++), with an interval that allows for clusters.
 ///
 /// Returns `None` unless the humans gave both labels: one class alone has no variance, and the
 /// formula would call a rate of 0 or 1 certain.
-pub fn prediction_powered(labelled: &[Labelled], unlabelled: &[f64]) -> Option<(f64, f64, f64)> {
+pub fn prediction_powered(labelled: &[Labelled], unlabelled: &[Unlabelled]) -> Option<Rate> {
     let first = labelled.first()?;
     if labelled.iter().all(|item| item.human == first.human) {
         return None;
     }
-    let rest = JudgeRate::of(unlabelled.iter().copied())?;
-    let verdicts = labelled.iter().map(|item| item.judge);
-    let overall = JudgeRate::of(unlabelled.iter().copied().chain(verdicts))?;
+    let verdicts = unlabelled.iter().map(|item| item.judge);
+    let rest = JudgeRate::of(verdicts.clone())?;
+    let overall = JudgeRate::of(verdicts.chain(labelled.iter().map(|item| item.judge)))?;
     let lambda = power_tuning(labelled, rest, overall);
     // Under unequal weights the undrawn items lean towards the thinly sampled strata, so the judge's rate
     // is taken over all items.
-    let judged = if has_equal_weights(labelled) {
-        rest
-    } else {
-        overall
-    };
-
+    let is_even = has_equal_weights(labelled);
+    let judged = if is_even { rest } else { overall };
+    let judge_term = |verdict: f64| lambda * (verdict - judged.rate) / judged.count;
     let residual = |item: &Labelled| item.human - lambda * item.judge;
     let rectifier = weighted_mean(labelled, residual);
     let total_weight = total_weight(labelled);
-    let rectifier_variance: f64 = labelled
-        .iter()
-        .map(|item| (item.weight * (residual(item) - rectifier) / total_weight).powi(2))
-        .sum();
-    let judge_variance = lambda * lambda * judged.variance() / judged.count;
-    let margin = Z * (judge_variance + rectifier_variance).sqrt();
-    let estimate = lambda * judged.rate + rectifier;
-    Some((estimate, estimate - margin, estimate + margin))
+
+    let mut errors = ClusterSums::default();
+    for item in labelled {
+        errors.add(
+            item.cluster,
+            item.weight * (residual(item) - rectifier) / total_weight,
+        );
+        if !is_even {
+            errors.add(item.cluster, judge_term(item.judge));
+        }
+    }
+    let clusters = errors.len();
+    for item in unlabelled {
+        errors.add(item.cluster, judge_term(item.judge));
+    }
+    let quantile = if clusters < labelled.len() {
+        t_quantile(clusters)
+    } else {
+        Z
+    };
+    // A judge that made no error on the labels may still make as many as Wilson's interval allows.
+    let size = effective_size(labelled.iter().map(|item| item.weight)).min(clusters as f64);
+    let unseen_errors = lambda * Z * Z / (size + Z * Z);
+    let margin = (quantile * errors.squares().sqrt()).max(unseen_errors);
+    let value = (lambda * judged.rate + rectifier).clamp(0.0, 1.0);
+    Some(Rate {
+        value,
+        low: (value - margin).max(0.0),
+        high: (value + margin).min(1.0),
+    })
 }
 
 /// The share of some items that the judge passed.

@@ -8,6 +8,7 @@ mod group;
 mod judge;
 mod logistic;
 mod rates;
+mod share;
 mod trials;
 
 pub use alt_test::{AltTest, MIN_HUMANS, MIN_ITEMS};
@@ -15,11 +16,12 @@ pub use bootstrap::{Cluster, Interval, REPEATS, resample};
 pub use confusion::{Confusion, Weights};
 pub use correlation::{Moments, icc2, kendall_tau_b, ranks};
 pub use group::{
-    Distance, alpha, alpha_from_coincidences, fleiss_kappa, gwet_ac1, pairwise_agreement,
+    Distance, Given, alpha, alpha_from_coincidences, fleiss_kappa, gwet_ac1, pairwise_agreement,
 };
-pub use judge::{Labelled, mcnemar_clustered, mcnemar_exact, prediction_powered};
-pub use logistic::{Example, Logistic, confidence_threshold};
+pub use judge::{Labelled, Unlabelled, mcnemar_clustered, mcnemar_exact, prediction_powered};
+pub use logistic::{Example, Logistic, Prediction, confidence_threshold};
 pub use rates::{Budget, Rate, Strata, Stratum};
+pub use share::{Unit, effective_size, share};
 pub use trials::{pass_all, pass_any};
 
 /// A value, or why there is none. An undefined statistic is never 0 or 1.
@@ -79,7 +81,7 @@ pub fn population_deviation(values: &[f64]) -> Option<f64> {
 
 /// The low and high ends of Wilson's 95% interval for a proportion.
 pub fn wilson(hits: f64, n: f64) -> Option<(f64, f64)> {
-    let spread = Z * (hits * (n - hits) / n + Z * Z / 4.0).sqrt();
+    let spread = Z * ((hits * (n - hits) / n).max(0.0) + Z * Z / 4.0).sqrt();
     let end = |sign: f64| ((hits + Z * Z / 2.0 + sign * spread) / (n + Z * Z)).clamp(0.0, 1.0);
     (n > 0.0).then(|| (end(-1.0), end(1.0)))
 }

@@ -15,6 +15,7 @@ pub struct Example<'a> {
     /// The indexes of the features that are present.
     pub features: &'a [usize],
     pub class: usize,
+    pub weight: f64,
 }
 
 pub struct Logistic {
@@ -31,12 +32,17 @@ impl Logistic {
             gradient[..classes].fill(0.0);
             let mut loss = dot(&gradient, weights) / 2.0;
             let mut chances = vec![0.0; classes];
-            for Example { features, class } in examples {
+            for Example {
+                features,
+                class,
+                weight,
+            } in examples
+            {
                 softmax(weights, features, &mut chances);
-                loss -= chances[*class].ln();
+                loss -= weight * chances[*class].ln();
                 chances[*class] -= 1.0;
                 for start in weight_offsets(features, classes) {
-                    add(&mut gradient[start..], 1.0, &chances);
+                    add(&mut gradient[start..], *weight, &chances);
                 }
             }
             (loss, gradient)
@@ -158,23 +164,35 @@ fn newton_direction(gradient: &[f64], history: &VecDeque<Step>) -> Vec<f64> {
     direction
 }
 
+/// A prediction on a labelled item.
+#[derive(Clone, Copy)]
+pub struct Prediction {
+    pub confidence: f64,
+    pub is_right: bool,
+    pub weight: f64,
+}
+
 /// The lowest confidence at or above which predictions reach `accuracy`, and the accuracy that they reach.
-/// Each prediction is a confidence and whether it was right.
 pub fn confidence_threshold(
-    mut predictions: Vec<(f64, bool)>,
+    mut predictions: Vec<Prediction>,
     accuracy: f64,
 ) -> Option<(f64, Rate)> {
-    predictions.sort_by(|a, b| b.0.total_cmp(&a.0));
+    predictions.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     let mut found = None;
-    let mut right = 0.0;
-    let mut all = 0.0;
-    for alike in predictions.chunk_by(|a, b| a.0 == b.0) {
-        right += alike.iter().filter(|(_, is_right)| *is_right).count() as f64;
-        all += alike.len() as f64;
-        let (low, high) = wilson(right, all)?;
+    let (mut right, mut all, mut squares) = (0.0, 0.0, 0.0);
+    for alike in predictions.chunk_by(|a, b| a.confidence == b.confidence) {
+        for Prediction {
+            is_right, weight, ..
+        } in alike
+        {
+            right += weight * f64::from(*is_right);
+            all += weight;
+            squares += weight * weight;
+        }
+        let (value, size) = (right / all, all * all / squares);
+        let (low, high) = wilson(value * size, size)?;
         if right >= accuracy * all && low >= accuracy - MAX_SHORTFALL {
-            let value = right / all;
-            found = Some((alike[0].0, Rate { value, low, high }));
+            found = Some((alike[0].confidence, Rate { value, low, high }));
         }
     }
     found

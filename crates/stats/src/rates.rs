@@ -1,6 +1,6 @@
 //! A judge's TPR and TNR from labels stratified by its verdict, and how many more labels they need.
 
-use super::{Labelled, Z};
+use super::{Labelled, Z, effective_size};
 
 /// The items to which a judge gave one verdict.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,8 +22,7 @@ impl Stratum {
                 ..Self::default()
             };
         }
-        // Kish's effective size.
-        let size = (total * total / sum(|item| item.weight * item.weight)).round();
+        let size = effective_size(labelled.iter().map(|item| item.weight)).round();
         Self {
             judged: judged as f64,
             labelled: size,
@@ -38,6 +37,13 @@ pub struct Rate {
     pub value: f64,
     pub low: f64,
     pub high: f64,
+}
+
+impl Rate {
+    /// Half the width of the interval.
+    pub fn margin(self) -> f64 {
+        (self.high - self.low) / 2.0
+    }
 }
 
 /// How many more labels to collect, and the precision that they would give.
@@ -71,15 +77,16 @@ impl Strata {
     }
 
     /// Allocates labels where they narrow the intervals most, until both are within `precision` on
-    /// either side or everything is labelled. It supposes that the shares stay as they are.
-    pub fn budget(self, precision: f64) -> Option<Budget> {
+    /// either side or everything is labelled. The intervals narrow from those `known` now.
+    pub fn budget(self, known: [Rate; 2], precision: f64) -> Option<Budget> {
+        let now = self.rates()?;
         let margins = |more: [usize; 2]| {
             let grown = [0, 1].map(|at| Stratum {
                 labelled: self.0[at].labelled + more[at] as f64,
                 ..self.0[at]
             });
             let rates = Self(grown).rates()?;
-            Some(rates.map(|rate| (rate.high - rate.low) / 2.0))
+            Some([0, 1].map(|at| known[at].margin() * rates[at].margin() / now[at].margin()))
         };
         let excess = |more| {
             margins(more)

@@ -64,19 +64,72 @@ fn rates_from_labels_drawn_by_verdict_cover_the_truth() {
     }
 }
 
+/// The coverage of the corrected rate. The items of a task share their label and the judge's mistake, and a
+/// task is labelled with the chance that goes with the judge's verdict, pass or fail.
+fn corrected_rate_coverage(items_per_task: usize, chances: [f64; 2]) -> f64 {
+    how_often(400, |random| {
+        let (mut labelled, mut rest) = (Vec::new(), Vec::new());
+        for (cluster, (human, judge)) in judged(random, 600).into_iter().enumerate() {
+            let chance = chances[usize::from(!judge)];
+            let (human, judge, weight) = (human.into(), judge.into(), 1.0 / chance);
+            if random.random_bool(chance) {
+                labelled.extend(vec![
+                    Labelled {
+                        human,
+                        judge,
+                        weight,
+                        cluster
+                    };
+                    items_per_task
+                ]);
+            } else {
+                rest.extend(vec![Unlabelled { judge, cluster }; items_per_task]);
+            }
+        }
+        let rate = prediction_powered(&labelled, &rest).unwrap();
+        (rate.low..=rate.high).contains(&PASS_RATE)
+    })
+}
+
 #[test]
-fn the_corrected_rate_covers_the_truth() {
-    assert_about_95(how_often(400, |random| {
-        let items = judged(random, 600);
-        let labelled = Vec::from_iter(items[..100].iter().map(|&(human, judge)| Labelled {
-            human: human.into(),
-            judge: judge.into(),
-            weight: 1.0,
+fn the_corrected_rate_covers_the_truth_with_clusters_and_weights() {
+    for (items_per_task, chances) in [
+        (1, [0.17, 0.17]),
+        (8, [0.1, 0.1]),
+        (1, [0.15, 0.5]),
+        (8, [0.15, 0.5]),
+    ] {
+        assert_about_95(corrected_rate_coverage(items_per_task, chances));
+    }
+}
+
+#[test]
+fn a_share_covers_the_truth_with_clusters_and_weights() {
+    for (truth, runs_per_task, rare_weight) in [
+        (0.1, 1, 1.0),
+        (0.1, 4, 1.0),
+        (0.3, 4, 1.0),
+        (0.3, 1, 5.0),
+        (0.3, 4, 5.0),
+    ] {
+        assert_about_95(how_often(1000, |random| {
+            let mut units = Vec::new();
+            for cluster in 0..40 {
+                let value = f64::from(random.random_bool(truth));
+                let weight = if cluster % 3 == 0 { rare_weight } else { 1.0 };
+                units.extend(vec![
+                    Unit {
+                        cluster,
+                        weight,
+                        value
+                    };
+                    runs_per_task
+                ]);
+            }
+            let rate = share(&units).unwrap();
+            (rate.low..=rate.high).contains(&truth)
         }));
-        let rest = Vec::from_iter(items[100..].iter().map(|item| f64::from(item.1)));
-        let (_, low, high) = prediction_powered(&labelled, &rest).unwrap();
-        (low..=high).contains(&PASS_RATE)
-    }));
+    }
 }
 
 #[test]
@@ -101,11 +154,10 @@ fn the_budget_buys_about_the_precision_asked_for() {
     let within = |tolerance: f64| {
         how_often(100, |random| {
             let items = judged(random, 3000);
-            let [passes, fails] = label(&items, [50, 30]).budget(0.06).unwrap().more;
+            let first = label(&items, [50, 30]);
+            let [passes, fails] = first.budget(first.rates().unwrap(), 0.06).unwrap().more;
             let rates = label(&items, [50 + passes, 30 + fails]).rates().unwrap();
-            rates
-                .iter()
-                .all(|rate| (rate.high - rate.low) / 2.0 <= 0.06 * tolerance)
+            rates.iter().all(|rate| rate.margin() <= 0.06 * tolerance)
         })
     };
     let (loose, tight) = (within(1.15), within(0.85));
@@ -142,7 +194,11 @@ fn what_is_accepted_unread_is_as_accurate_as_promised() {
     let kept = how_often(200, |random| {
         let prediction = |_| {
             let chance = random.random_range(0.8..1.0);
-            (chance, random.random_bool(chance))
+            Prediction {
+                confidence: chance,
+                is_right: random.random_bool(chance),
+                weight: 1.0,
+            }
         };
         // Predictions that are as good as they claim average half way from the threshold to 1.
         confidence_threshold((0..1000).map(prediction).collect(), 0.95).is_some_and(
@@ -158,7 +214,11 @@ fn logistic_regression_finds_the_shares_of_each_class() {
     let mut examples = Vec::new();
     for (features, counts) in cases {
         for (class, count) in counts.into_iter().enumerate() {
-            examples.extend((0..count).map(|_| Example { features, class }));
+            examples.extend((0..count).map(|_| Example {
+                features,
+                class,
+                weight: 1.0,
+            }));
         }
     }
     let model = Logistic::fit(&examples, 2, 3, 1e-6);

@@ -36,8 +36,12 @@ fn an_undefined_figure_says_why() {
     assert!(why.contains("same label"));
     assert_eq!(table(2, &[0.0; 4]).agreement(), Err(NO_ITEMS));
     assert_near(kappa([9.0, 0.0, 1.0, 0.0]), 0.0, 1e-12);
-    assert!(Moments::of([(1.0, 1.0), (1.0, 2.0)]).pearson().is_err());
-    assert!(alpha(&[vec![1.0, 1.0]], Distance::Nominal).is_err());
+    assert!(
+        Moments::of([((1.0, 1.0), 1.0), ((1.0, 2.0), 1.0)])
+            .pearson()
+            .is_err()
+    );
+    assert!(alpha(&[unweighted(vec![1.0, 1.0])], Distance::Nominal).is_err());
 }
 
 #[test]
@@ -46,7 +50,9 @@ fn krippendorff_alpha() {
     let units = [
         "111", "2232", "3333", "3333", "2222", "1234", "4444", "1121", "2222", "555", "11", "3",
     ];
-    let items = units.map(|unit| unit.bytes().map(|digit| f64::from(digit - b'0')).collect());
+    let items = units
+        .map(|unit| unit.bytes().map(|digit| f64::from(digit - b'0')).collect())
+        .map(unweighted);
     for (distance, expected) in [
         (Distance::Nominal, 0.743),
         (Distance::Ordinal, 0.815),
@@ -74,7 +80,7 @@ fn intraclass_correlation() {
 #[test]
 fn fleiss_kappa_and_gwet_ac1() {
     // By hand: pairs agree 7/9 of the time, and the labels' shares are 5/9 and 4/9.
-    let items = [vec![0, 0, 0], vec![0, 0, 1], vec![1, 1, 1]];
+    let items = [vec![0, 0, 0], vec![0, 0, 1], vec![1, 1, 1]].map(unweighted);
     assert_near(fleiss_kappa(&items, 2), 22.0 / 40.0, 1e-12);
     assert_near(gwet_ac1(&items, 2), 23.0 / 41.0, 1e-12);
 }
@@ -82,10 +88,21 @@ fn fleiss_kappa_and_gwet_ac1() {
 #[test]
 fn correlations_allow_for_ties() {
     let pairs = [(1.0, 1.0), (2.0, 3.0), (2.0, 2.0), (3.0, 2.0)];
-    assert_eq!(ranks(&pairs.map(|pair| pair.0)), [1.0, 2.5, 2.5, 4.0]);
+    assert_eq!(
+        ranks(&pairs.map(|pair| pair.0), &[1.0; 4]),
+        [1.0, 2.5, 2.5, 4.0]
+    );
     assert_near(kendall_tau_b(&pairs), 0.4, 1e-12);
-    assert_near(Moments::of(pairs).pearson(), 0.5, 1e-12);
-    assert_near(Moments::of(pairs).mean_absolute_error(), 0.5, 1e-12);
+    assert_near(
+        Moments::of(pairs.map(|pair| (pair, 1.0))).pearson(),
+        0.5,
+        1e-12,
+    );
+    assert_near(
+        Moments::of(pairs.map(|pair| (pair, 1.0))).mean_absolute_error(),
+        0.5,
+        1e-12,
+    );
 }
 
 #[test]
@@ -100,24 +117,18 @@ fn tests_and_intervals() {
 
 #[test]
 fn the_corrected_rate_leans_on_a_judge_only_as_far_as_it_tracks_the_humans() {
-    let item = |(human, judge, weight)| Labelled {
-        human,
-        judge,
-        weight,
-    };
-    let estimate = |labelled: &[_], rest: &[f64]| Ok(prediction_powered(labelled, rest).unwrap().0);
+    let estimate = |labelled: &[_], rest: &[f64]| Ok(corrected(labelled, rest).unwrap().value);
     let blind_guess = [
         (1.0, 1.0, 1.0),
         (1.0, 0.0, 1.0),
         (0.0, 1.0, 1.0),
         (0.0, 0.0, 1.0),
-    ]
-    .map(item);
+    ];
     assert_near(estimate(&blind_guess, &[1.0; 8]), 0.5, 1e-12);
     // By hand: the covariance is 1/4 and the variance 1/4, so the judge is trusted by one half.
-    let exact = [(1.0, 1.0, 1.0), (0.0, 0.0, 1.0)].map(item);
+    let exact = [(1.0, 1.0, 1.0), (0.0, 0.0, 1.0)];
     assert_near(estimate(&exact, &[1.0, 1.0]), 0.75, 1e-12);
-    let weighted = [(1.0, 1.0, 3.0), (0.0, 1.0, 1.0)].map(item);
+    let weighted = [(1.0, 1.0, 3.0), (0.0, 1.0, 1.0)];
     assert_near(estimate(&weighted, &[1.0]), 0.75, 1e-12);
 }
 
@@ -139,12 +150,8 @@ fn mcnemar_stays_exact_where_the_terms_would_overflow() {
 #[test]
 fn human_labels_of_one_class_give_no_corrected_rate() {
     for human in [0.0, 1.0] {
-        let labelled = [0.0, 1.0, 0.0].map(|judge| Labelled {
-            human,
-            judge,
-            weight: 1.0,
-        });
-        assert_eq!(prediction_powered(&labelled, &[1.0, 0.0]), None);
+        let labelled = [0.0, 1.0, 0.0].map(|judge| (human, judge, 1.0));
+        assert_eq!(corrected(&labelled, &[1.0, 0.0]), None);
     }
 }
 
@@ -159,4 +166,75 @@ fn resampling_whole_tasks_widens_the_interval() {
     };
     assert_near(width(400, 1.0), 2.0 * Z * 0.5 / 20.0, 0.01);
     assert_near(width(25, 16.0), 2.0 * Z * 0.5 / 5.0, 0.04);
+}
+
+fn unweighted<T>(values: Vec<T>) -> Given<T> {
+    Given {
+        values,
+        weight: 1.0,
+    }
+}
+
+/// Each of a human's label, a judge's verdict and a weight is an item of its own.
+fn corrected(labelled: &[(f64, f64, f64)], rest: &[f64]) -> Option<Rate> {
+    let item = |(&(human, judge, weight), cluster)| Labelled {
+        human,
+        judge,
+        weight,
+        cluster,
+    };
+    let other = |(&judge, cluster)| Unlabelled { judge, cluster };
+    prediction_powered(
+        &Vec::from_iter(labelled.iter().zip(0..).map(item)),
+        &Vec::from_iter(rest.iter().zip(1000..).map(other)),
+    )
+}
+
+#[test]
+fn a_weight_counts_as_that_many_copies() {
+    let items = [
+        (vec![0, 0, 1], 1),
+        (vec![1, 1, 1], 3),
+        (vec![2, 1, 2], 2),
+        (vec![0, 0, 0], 1),
+    ];
+    let weighted = items.clone().map(|(values, times)| Given {
+        values,
+        weight: times as f64,
+    });
+    let copied = Vec::from_iter(
+        items
+            .into_iter()
+            .flat_map(|(values, times)| vec![unweighted(values); times]),
+    );
+    for figure in [fleiss_kappa, gwet_ac1] {
+        assert_near(figure(&weighted, 3), figure(&copied, 3).unwrap(), 1e-12);
+    }
+    let numbers = |items: &[Given<usize>]| {
+        Vec::from_iter(items.iter().map(|item| Given {
+            values: item.values.iter().map(|&level| level as f64).collect(),
+            weight: item.weight,
+        }))
+    };
+    for distance in [Distance::Nominal, Distance::Ordinal, Distance::Interval] {
+        assert_near(
+            alpha(&numbers(&weighted), distance),
+            alpha(&numbers(&copied), distance).unwrap(),
+            1e-12,
+        );
+    }
+}
+
+#[test]
+fn a_share_seen_only_in_one_task_is_still_above_zero() {
+    let unit = |at: usize| Unit {
+        cluster: at / 4,
+        weight: 1.0,
+        value: f64::from(at < 4),
+    };
+    let rate = share(&Vec::from_iter((0..40).map(unit))).unwrap();
+    assert!(
+        rate.value == 0.1 && rate.low > 0.01 && rate.high > 0.4,
+        "{rate:?}"
+    );
 }

@@ -72,7 +72,12 @@ impl App {
             Reply::Filter { source, of } => self.cx.session.set_filter(&source, of)?,
             Reply::Label(item, intent) => self.label(item, intent)?,
             Reply::Change { change, done } => {
-                self.cx.session.labeller().apply_all(change)?;
+                let done = match self.cx.session.labeller().apply_all(change)? {
+                    0 => done,
+                    spared => {
+                        format!("{done} {spared} of them kept the label that you gave singly.")
+                    }
+                };
                 self.say(format!("{done} {} undoes it.", self.cx.key(Action::Undo)));
             }
             Reply::AssignMode {

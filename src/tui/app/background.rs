@@ -32,7 +32,7 @@ impl App {
             self.attempt(|app| app.receive(update));
         }
         self.update_queue();
-        if self.phase == Phase::Open || self.options.lists_while_loading() {
+        if self.is_started() {
             self.attempt(|app| {
                 let reply = app.routes.top.screen.update(&mut app.cx)?;
                 app.apply_reply(reply)
@@ -50,7 +50,7 @@ impl App {
     pub fn apply_update(&mut self, update: Update) {
         if let Some(share_done) = update.share_loaded() {
             self.phase = Phase::Loading { share_done };
-            if !self.options.lists_while_loading() {
+            if !self.lists_while_loading() {
                 return;
             }
         }

@@ -53,9 +53,8 @@ impl App {
 
     /// Whether input must be buffered, because the screen's content is still being computed.
     pub fn is_waiting(&self) -> bool {
-        let is_starting = self.phase != Phase::Open && !self.options.lists_while_loading();
         self.overlay.is_none()
-            && (is_starting || self.routes.top.screen.readiness() == Readiness::Working)
+            && (!self.is_started() || self.routes.top.screen.readiness() == Readiness::Working)
     }
 
     /// Whether a key is Quit or Back during a wait, and so is handled at once and not buffered.

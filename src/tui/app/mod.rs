@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use runjury_core::{Position as ListPosition, Queue, Saver, Session, Update};
+use runjury_core::{Position as ListPosition, Queue, Saver, Seen, Session, Update};
 use runjury_model::{Problem, TaskKey, text};
 
 use super::action::Tab;
@@ -21,7 +21,7 @@ use super::drafts::Drafts;
 use super::feeds::Watchers;
 use super::job::{Job, Waker};
 use super::keymap::Key;
-use super::options::Options;
+use super::options::{Options, Start};
 use super::overlay::Overlay;
 use super::routes::Routes;
 use super::screen::{Context, Readiness};
@@ -128,6 +128,17 @@ impl App {
         !self.saver.is_idle()
     }
 
+    /// Whether runs can be listed while they load. A filter, a sample or any other start needs them linked first.
+    fn lists_while_loading(&self) -> bool {
+        self.options.start == Start::Browse
+            && self.options.filter.is_empty()
+            && !self.cx.session.may_mask_runs()
+    }
+
+    fn is_started(&self) -> bool {
+        self.phase == Phase::Open || self.lists_while_loading()
+    }
+
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
@@ -192,6 +203,10 @@ impl App {
         if let Some(overlay) = &mut self.overlay {
             overlay.lay_out(area);
         }
+        if self.is_started() {
+            let runs = self.routes.top.screen.runs_in_view(&self.cx);
+            self.cx.session.revealer().note_seen(runs, Seen::Verdicts);
+        }
     }
 
     pub fn draw(&self, buffer: &mut Buffer) {
@@ -214,8 +229,7 @@ impl App {
         }
         .draw(canvas, self.area, &self.cx);
 
-        let is_started = self.phase == Phase::Open || self.options.lists_while_loading();
-        let readiness = if is_started {
+        let readiness = if self.is_started() {
             screen.readiness()
         } else {
             Readiness::Working

@@ -128,11 +128,12 @@ fn ask_export(table: &Table, records: impl IntoIterator<Item = impl Serialize>) 
     Ok(Reply::Ask(Overlay::picker("Export as", choices, export)))
 }
 
-/// A title suffix that says which runs the figures cover during a blind review.
+/// A title suffix that says why runs are masked, and so left out of the figures.
 fn blind_caption(cx: &Context) -> &'static str {
-    match cx.session.blinding() {
-        Blinding::Runs if cx.session.is_sealed() => " · sealed until your queue is done",
-        Blinding::Runs => " · finished runs only",
-        Blinding::None | Blinding::Tasks => "",
+    match (cx.session.blinding(), cx.session.is_sealed(ItemKind::Run)) {
+        (Blinding::Runs, true) => " · runs are hidden until your queue is done",
+        (Blinding::Runs, false) => " · finished runs only",
+        (_, true) => " · your sample is hidden until you finish it",
+        (_, false) => "",
     }
 }

@@ -54,12 +54,35 @@ fn a_change_of_mind_after_a_reveal_keeps_the_blind_label() {
 }
 
 #[test]
-fn a_finished_run_that_any_view_has_shown_takes_no_more_blind_labels() {
-    for detour in ["= esc", "t esc", "g r g v", "g m g v"] {
-        let mut explorer = Explorer::samples(BLIND);
-        assert_eq!(explorer.press("p").revealed(), [""; 0]);
-        assert_eq!(explorer.press(detour).revealed().len(), 1, "{detour}");
+fn a_finished_run_gives_nothing_away_until_the_queue_is_done() {
+    let folder = study("", r#""model": "finch","#);
+    let mut explorer = Explorer::open(folder.path(), BLIND);
+    explorer.press("p");
+    for detour in ["K", "J g r", "g m", "g t", "g v"] {
+        explorer.press(detour).hides("finch");
     }
+    assert_eq!(explorer.revealed(), [""; 0]);
+    assert_eq!(explorer.press("p p g r").shows("finch").revealed().len(), 3);
+}
+
+#[test]
+fn suspects_show_only_on_request_and_that_is_recorded() {
+    let plan = r#""plan": [{"tool": "pay", "arguments": {"to": "card"}}], "steps": [{"tool": "pay", "arguments": {"to": "credit"}}]"#;
+    let runs = ["a", "b"].map(|task| format!(r#"{{"task": "{task}", {plan}}}"#));
+    let folder = Folder::with(&[("runs.jsonl", &runs.join("\n"))]);
+    let mut explorer = Explorer::open(folder.path(), BLIND);
+    explorer
+        .shows("credit")
+        .hides("◆")
+        .hides("!")
+        .hides("1 suspect");
+    explorer
+        .press("f space n")
+        .shows("◆1")
+        .shows("!")
+        .press("f");
+    let is_aided = |at| explorer.my_labels(run_at(at))[0].event.payload.is_aided();
+    assert_eq!([is_aided(0), is_aided(1)], [false, true]);
 }
 
 #[test]
@@ -139,12 +162,10 @@ fn an_error_names_no_file() {
 }
 
 #[test]
-fn a_sealed_study_reveals_nothing_until_the_queue_is_done() {
+fn a_sealed_study_refuses_a_reveal() {
     let folder = study("[review]\nsealed = true", r#""model": "finch","#);
-    let mut explorer = Explorer::open(folder.path(), BLIND);
-    explorer.press("p v").shows("sealed").hides("finch");
-    for detour in ["K", "J g r", "g m", "g t", "g v"] {
-        explorer.press(detour).hides("finch");
-    }
-    explorer.press("p p g r").shows("finch");
+    Explorer::open(folder.path(), BLIND)
+        .press("p v")
+        .shows("sealed")
+        .hides("finch");
 }

@@ -212,7 +212,7 @@ impl Alignment<'_> {
 
 /// Every call, the user's too, with its index among the run's steps.
 fn all_calls(run: &Run) -> impl Iterator<Item = (StepIndex, &Call)> {
-    StepIndex::enumerate(&run.steps).filter_map(|(at, step)| Some((at, step.call()?)))
+    StepIndex::enumerate(&run.steps).filter_map(|(at, step)| Some((at, step.kept_call()?)))
 }
 
 /// Whether read-only calls are required or optional steps when a run is turned into a plan.

@@ -11,8 +11,9 @@ use crate::compare::Toolbox;
 const SEARCH_BUDGET: usize = 200_000;
 /// No more ids than this are taken from one call.
 const MAX_IDS: usize = 64;
-/// The member of a task's context that neither the agent nor the user is shown.
-const HIDDEN_CONTEXT_KEY: &str = "purpose";
+/// The members of a task's context that the agent is not shown: the author's note, and the starting state.
+const AUTHORS_NOTE: &str = "purpose";
+pub const STATE_KEYS: [&str; 2] = ["state", "set_up"];
 
 /// The values that look like they name a record: letters and digits that nobody could guess.
 pub fn ids_in(arguments: &Value) -> Vec<&str> {
@@ -103,9 +104,9 @@ pub fn given_by_task(task: &Task, text: &str) -> Option<&'static str> {
         |given: &Option<String>| given.as_ref().is_some_and(|given| has_word(given, &wanted));
     let holds = |value: &Value| has_word(&value.text(), &wanted);
     let in_context = |context: &Value| match context {
-        Value::Object(members) => members
-            .iter()
-            .any(|(key, member)| key != HIDDEN_CONTEXT_KEY && holds(member)),
+        Value::Object(members) => members.iter().any(|(key, member)| {
+            key != AUTHORS_NOTE && !STATE_KEYS.contains(&key.as_str()) && holds(member)
+        }),
         other => holds(other),
     };
     let in_tools = || {
@@ -124,9 +125,18 @@ pub fn given_by_task(task: &Task, text: &str) -> Option<&'static str> {
     }
 }
 
+/// Whether the task's starting state holds this text, for the agent to discover.
+pub fn is_in_state(task: &Task, text: &str) -> bool {
+    let mut states = STATE_KEYS
+        .iter()
+        .filter_map(|key| task.context.as_ref()?.get(key));
+    states.any(|state| has_word(&state.text(), &text.trim_start_matches('#').to_lowercase()))
+}
+
 /// Whether a step gives the agent the text. The agent's own messages and failed calls do not count.
 fn supplies(step: &Step, finder: &Finder<'_>) -> bool {
     match &step.body {
+        _ if step.abandoned => false,
         Body::Message {
             role: Role::Assistant | Role::Reasoning,
             ..

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use ustr::UstrSet;
 
 pub use self::check::{failed_check, first_failure};
-pub use self::grounding::{given_by_task, ids_in, origin_of};
+pub use self::grounding::{STATE_KEYS, given_by_task, ids_in, is_in_state, origin_of};
 pub use self::schema::violation;
 pub use self::symptom::Symptom;
 use crate::compare::{Comparison, Status, Toolbox};

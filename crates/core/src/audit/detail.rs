@@ -7,7 +7,7 @@ use itertools::Itertools;
 use runjury_model::json::{self, Value};
 use runjury_model::{PartChange, Run, StepIndex, Task};
 
-use super::{Audit, Evidence};
+use super::{Audit, Evidence, Source};
 use crate::catalog::{self, Catalog, Materials, RunIndex, TaskEntry};
 
 /// The most runs that are searched for records.
@@ -70,6 +70,7 @@ impl TaskDetail {
         let steps = detail.evidence.steps.iter();
         let planned = steps
             .flat_map(|step| &step.values)
+            .filter(|planned| planned.source != Source::Placeholder)
             .filter_map(|planned| planned.value.as_str());
         let mut names = Vec::from_iter(
             planned

@@ -9,8 +9,8 @@ use runjury_analysis::findings;
 use runjury_model::json::Value;
 use runjury_model::text::fit;
 use runjury_model::{
-    Call, Checkpoint, Matcher, Name, PlanStep, QuestionId, RaterId, Rating, Role, Run, StepIndex,
-    Task, verdict,
+    Call, Checkpoint, Matcher, Name, PlanStep, QuestionId, RaterId, Rating, Run, StepIndex, Task,
+    verdict,
 };
 
 use super::score::RunEvidence;
@@ -101,6 +101,8 @@ pub enum Source {
     Database,
     /// It is so short that it could stand anywhere by chance.
     Untraceable,
+    /// It describes what a matcher accepts, and is no value that the agent must find.
+    Placeholder,
     Unknown,
 }
 
@@ -152,6 +154,7 @@ impl Evidence {
 
         let at_steps = evidence.steps.iter_mut().map(|step| &mut step.instead);
         for choices in at_steps.chain([&mut evidence.unplanned]) {
+            merge_equal(choices);
             choices.sort_by_cached_key(|choice| {
                 (std::cmp::Reverse(choice.runs), choice.deviation.to_string())
             });
@@ -191,9 +194,7 @@ impl Evidence {
 
     /// Records the evidence that holds whichever revision of the task the run was given.
     fn observe(&mut self, run: &Run) {
-        if let Some(asked) = run.steps.iter().find_map(|step| step.said_by(Role::User)) {
-            self.instruction_is_relayed |= !asked.contains(run.instruction().trim());
-        }
+        self.instruction_is_relayed |= run.has_user_script();
         for planned in self.steps.iter_mut().flat_map(|step| &mut step.values) {
             if planned.source == Source::Unknown
                 && findings::origin_of(run, StepIndex::new(run.steps.len()), &planned.value.text())
@@ -249,20 +250,25 @@ impl StepEvidence {
         let Some(arguments) = choice.and_then(|choice| choice.arguments.as_ref()) else {
             return Self::default();
         };
-        let is_matcher = |path: &str| {
-            Matcher::KEYS
+        let planned = |(path, value): (String, &Value)| {
+            let is_matcher = Matcher::KEYS
                 .iter()
-                .any(|&key| key != "$unordered" && path.contains(key))
+                .any(|&key| key != "$unordered" && path.contains(key));
+            let source = if is_matcher {
+                Source::Placeholder
+            } else {
+                Source::of(value, task, materials)
+            };
+            PlannedValue {
+                path,
+                value: value.clone(),
+                source,
+            }
         };
         let literals = arguments
             .leaves()
             .into_iter()
-            .filter(|(path, value)| !is_matcher(path) && **value != Value::Null);
-        let planned = |(path, value): (String, &Value)| PlannedValue {
-            path,
-            value: value.clone(),
-            source: Source::of(value, task, materials),
-        };
+            .filter(|(_, value)| **value != Value::Null);
         Self {
             values: literals.take(MAX_VALUES).map(planned).collect(),
             ..Self::default()
@@ -288,6 +294,7 @@ impl Source {
         match findings::given_by_task(task, &text) {
             Some(part) => Self::Given(part),
             None if databases.any(|database| database.content.has(&text)) => Self::Database,
+            None if findings::is_in_state(task, &text) => Self::Database,
             None => Self::Unknown,
         }
     }
@@ -354,12 +361,19 @@ impl CheckpointEvidence {
     }
 }
 
-fn count_deviation(choices: &mut Vec<DeviationCount>, deviation: Deviation) {
-    let is_same = |choice: &&mut DeviationCount| choice.deviation == deviation;
-    match choices.iter_mut().find(is_same) {
-        Some(choice) => choice.runs += 1,
-        None => choices.push(DeviationCount { deviation, runs: 1 }),
-    }
+fn count_deviation(counts: &mut Vec<DeviationCount>, deviation: Deviation) {
+    counts.push(DeviationCount { deviation, runs: 1 });
+}
+
+fn merge_equal(counts: &mut Vec<DeviationCount>) {
+    counts.sort_by(|a, b| a.deviation.cmp(&b.deviation));
+    counts.dedup_by(|later, kept| {
+        let is_same = later.deviation == kept.deviation;
+        if is_same {
+            kept.runs += later.runs;
+        }
+        is_same
+    });
 }
 
 fn describe(change: &Change) -> String {

@@ -224,11 +224,15 @@ impl Catalog {
             }
             Target::Task(place) => {
                 let given = &mut Arc::make_mut(&mut self.tasks)[place].ratings;
-                given.retain(|earlier| {
-                    (earlier.rater, earlier.question, earlier.based_on())
-                        != (rating.rater, rating.question, rating.based_on())
-                });
-                given.push(rating);
+                let slot = |rating: &Rating| (rating.rater, rating.question, rating.based_on());
+                match given
+                    .iter_mut()
+                    .find(|earlier| slot(earlier) == slot(&rating))
+                {
+                    Some(earlier) if rating.is_exported && !earlier.is_exported => {}
+                    Some(earlier) => *earlier = rating,
+                    None => given.push(rating),
+                }
             }
         }
     }
@@ -252,7 +256,15 @@ pub(super) fn deduplicate_ratings(run: &mut Arc<Summary>, misread: &UstrSet) -> 
                 rating.step,
                 rating.based_on(),
             );
+            if rating.is_exported
+                && last
+                    .get(&slot)
+                    .is_some_and(|&earlier: &usize| !ratings[earlier].is_exported)
+            {
+                continue;
+            }
             if let Some(earlier) = last.insert(slot, at)
+                && ratings[earlier].is_exported == rating.is_exported
                 && ratings[earlier].value != rating.value
                 && !verdict::is_abstention(&ratings[earlier].value)
             {

@@ -1,9 +1,9 @@
 //! Tasks described apart from their runs, and how they combine with what a run embeds.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
-use runjury_import::TaskRecord;
+use runjury_import::{TaskRecord, TaskSource};
 use runjury_model::{Name, Problem, Run, RunHead, Severity, Task, TaskKey, short_hash};
 
 use super::TaskVersion;
@@ -15,9 +15,10 @@ struct Layer {
     hash: u64,
 }
 
-/// Task sources, in rising precedence: a reference run, a benchmark's task file, (the run itself), a native record.
+/// Task sources, in rising precedence: an export, a reference run, a benchmark's task file, (the run itself), a native record.
 #[derive(Default)]
 pub(super) struct Definitions {
+    exported: HashMap<TaskKey, Layer>,
     reference: HashMap<TaskKey, Layer>,
     benchmark: HashMap<TaskKey, Layer>,
     native: HashMap<TaskKey, Layer>,
@@ -37,15 +38,30 @@ impl Definitions {
         problems: &mut Vec<Problem>,
     ) -> Self {
         let mut defining_files = HashMap::new();
-        for &(file, record) in records {
-            if !record.is_native || !defining_files.contains_key(&record.key) {
-                defining_files.insert(record.key, file);
-            }
+        let of_source = |source| {
+            records
+                .iter()
+                .filter(move |(_, record)| record.source == source)
+        };
+        for source in [
+            TaskSource::Export,
+            TaskSource::Native,
+            TaskSource::Benchmark,
+        ] {
+            defining_files.extend(of_source(source).map(|(file, record)| (record.key, *file)));
         }
-        let (native, benchmark): (Vec<&TaskRecord>, Vec<_>) = records
+        let [mut exported, native, benchmark] = [
+            TaskSource::Export,
+            TaskSource::Native,
+            TaskSource::Benchmark,
+        ]
+        .map(|source| of_source(source).map(|&(_, record)| record).collect_vec());
+        let defined: HashSet<TaskKey> = native
             .iter()
-            .map(|&(_, record)| record)
-            .partition(|record| record.is_native);
+            .chain(&benchmark)
+            .map(|record| record.key)
+            .collect();
+        exported.retain(|record| !defined.contains(&record.key));
         let mut by_instruction = HashMap::new();
         for record in &benchmark {
             if let Some(hash) = record.instruction_hash {
@@ -57,6 +73,10 @@ impl Definitions {
         let native = assign_suites(&native, known_tasks, problems);
         let benchmark = benchmark.iter().map(|record| (record.key, &record.task));
         Self {
+            exported: layers(
+                exported.iter().map(|record| (record.key, &record.task)),
+                problems,
+            ),
             reference: HashMap::new(),
             benchmark: layers(benchmark, problems),
             native: layers(native.into_iter(), problems),
@@ -71,7 +91,10 @@ impl Definitions {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = TaskKey> {
-        self.benchmark.keys().chain(self.native.keys()).copied()
+        [&self.exported, &self.benchmark, &self.native]
+            .into_iter()
+            .flat_map(HashMap::keys)
+            .copied()
     }
 
     pub fn of_benchmark(&self, key: TaskKey) -> Option<&Task> {
@@ -93,8 +116,8 @@ impl Definitions {
         self.native.contains_key(&key)
     }
 
-    /// The run's task key, and its reference, benchmark and native layers.
-    fn layers_for(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 3]) {
+    /// The run's task key, and its layers in rising precedence.
+    fn layers_for(&self, head: &RunHead) -> (TaskKey, [Option<&Layer>; 4]) {
         // A run that joins by instruction never joins by its id, which may number another list.
         let joined = match head.instruction_hash {
             Some(hash) => self.by_instruction.get(&hash).copied(),
@@ -103,7 +126,15 @@ impl Definitions {
         let key = joined.unwrap_or(head.key);
         let reference = self.reference.get(&key);
         let benchmark = joined.and_then(|key| self.benchmark.get(&key));
-        (key, [reference, benchmark, self.native.get(&key)])
+        (
+            key,
+            [
+                self.exported.get(&key),
+                reference,
+                benchmark,
+                self.native.get(&key),
+            ],
+        )
     }
 
     /// A hash of the task layers that apply to the run. Zero if none does.
@@ -111,17 +142,17 @@ impl Definitions {
         let (_, layers) = self.layers_for(head);
         let hashes = layers
             .into_iter()
-            .zip(1 + 3 * self.version as u32..)
+            .zip(1 + 4 * self.version as u32..)
             .filter_map(|(layer, turn)| Some(layer?.hash.rotate_left(turn)));
         hashes.fold(0, u64::wrapping_add)
     }
 
     pub fn apply(&self, run: &mut Run) {
-        let (key, [reference, benchmark, native]) = self.layers_for(&run.head);
+        let (key, [exported, reference, benchmark, native]) = self.layers_for(&run.head);
         run.head.key = key;
-        if reference.or(benchmark).is_some() {
+        if exported.or(reference).or(benchmark).is_some() {
             let embedded = std::mem::take(&mut run.task);
-            for layer in [reference, benchmark].into_iter().flatten() {
+            for layer in [exported, reference, benchmark].into_iter().flatten() {
                 run.task.overlay(&layer.task);
             }
             run.task.overlay(&embedded);

@@ -88,8 +88,14 @@ fn disambiguate_ids(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
     distinct.into_values().collect()
 }
 
-/// Keeps the record that says more, with the ratings and notices of both.
+/// Keeps the record that says more, with the ratings and notices of both. An export gives way to its source.
 fn merge(kept: &mut Arc<Summary>, copy: &Arc<Summary>) {
+    if kept.head.is_export != copy.head.is_export {
+        if kept.head.is_export {
+            *kept = copy.clone();
+        }
+        return;
+    }
     let richness = |run: &Summary| {
         (
             run.analysis.consequential.is_some(),

@@ -10,18 +10,18 @@ use anyhow::{Context, Result};
 use runjury_model::{JudgeCriteria, QuestionId, RaterId};
 
 pub use self::agreement::{
-    Agreement, BarVerdict, Bias, Decision, ErrorSlice, HeadlineFigure, JudgeComparison, Pairs,
-    Rank, Rated, Request, Statistic,
+    Agreement, Annotators, BarVerdict, Bias, Decision, ErrorSlice, HeadlineFigure, JudgeComparison,
+    Pairs, Rank, Rated, Request, Statistic,
 };
 pub use self::breakdown::Breakdown;
 pub use self::groups::Group;
 pub use self::leaderboard::{
-    Contrast, Leaderboard, LeaderboardOptions, Measure, Metric, Regression, ScoreChange, Side,
-    Standing, SystemComparison, Systems,
+    Contrast, Leaderboard, LeaderboardOptions, Measure, Metric, Ranking, Regression, ScoreChange,
+    Side, Standing, SystemComparison, Systems,
 };
 pub use self::modes::{Example, ModeRow, ModeTable};
 use crate::labels::{Dataset, Item, Selection, Sheet};
-use crate::queue::{Sample, Size};
+use crate::queue::Size;
 
 /// The group of the items that have no value in the field that a table is broken down by.
 const NO_GROUP: &str = "(none)";
@@ -30,7 +30,7 @@ const NO_GROUP: &str = "(none)";
 pub fn sample_size_for_judge(
     data: &Dataset,
     runs: &[Item],
-    sample: &Sample,
+
     judge: &str,
     precision: Option<f64>,
 ) -> Result<Size> {
@@ -44,17 +44,17 @@ pub fn sample_size_for_judge(
     }
     let judge = sheet.rater(judge)?;
     let settings = &data.catalog.settings;
-    let chances = sample.chances(data)?;
+
     let request = Request {
         raters: vec![sheet.reference().unwrap_or(RaterId::Final), judge],
-        chances: chances.as_ref(),
+
         criteria: JudgeCriteria {
             precision: precision.unwrap_or(settings.judges.precision),
             ..settings.judges
         },
         ..Request::default()
     };
-    let budget = Agreement::of(&sheet, &request, &settings.codebook)
+    let budget = Agreement::of(&sheet, &request, data)
         .decision
         .and_then(|decision| decision.budget);
     let [passes, fails] = budget.context("that takes a judge, and some labels of both kinds under both of its verdicts; draw about 40 with --size and label them first")?.more;

@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use runjury_model::{FailureMode, Name, RaterId, RaterKind, Rating, StepIndex, TaskKey, verdict};
 use runjury_stats as stats;
-use runjury_stats::Cluster;
+use runjury_stats::{Rate, Unit};
 
 use crate::catalog::{RunIndex, RunRef};
 use crate::labels::{Dataset, DefaultRaters, Item, LabelMethod, Version};
 
 const EXAMPLES: usize = 3;
+/// The fewest failures read one by one from which the coverage is estimated.
+const MIN_FOR_COVERAGE: usize = 20;
 
 /// A run that shows a mode, cited as an example of it.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -40,8 +43,8 @@ pub struct ModeRow {
 pub struct Saturation {
     /// The number of runs coded since the last one that showed a new mode.
     pub since_new_mode: usize,
-    /// Good and Turing's estimate of the chance that the next failure shows a known mode.
-    pub coverage: f64,
+    /// The estimated share of failures that show only known modes. `None` while too few are coded.
+    pub coverage: Option<Rate>,
 }
 
 /// The failure modes of some runs. A failure is coded once it has a mode, or is said to have none.
@@ -63,6 +66,8 @@ pub struct ModeTable {
 struct Coded {
     run: RunRef,
     task: TaskKey,
+    /// How many failures it stands for.
+    weight: f64,
     system: String,
     /// The failure mode ticks of the chosen rater or, for a consensus, of every human.
     ticks: Vec<Rating>,
@@ -111,6 +116,11 @@ impl Coded {
         Some(Self {
             run: RunRef::of(&data.catalog, run),
             task: summary.task(),
+            weight: if ticks[0].rater.kind == RaterKind::Human {
+                data.weights().of_item(item)
+            } else {
+                1.0
+            },
             system: summary.head.system(),
             ticks,
             modes,
@@ -203,13 +213,14 @@ impl ModeRow {
     fn of(mode: FailureMode, coded: &[Coded], systems: &[(String, usize)]) -> Self {
         let (showing, others): (Vec<&Coded>, Vec<&Coded>) =
             coded.iter().partition(|run| run.modes.contains(&mode.id));
+        let share = share_of(coded, |run| run.modes.contains(&mode.id));
         let of_system = |(system, _): &(String, usize)| {
             showing.iter().filter(|run| run.system == *system).count()
         };
         Self {
             runs: showing.iter().map(|run| run.run.index).collect(),
-            share: (!coded.is_empty()).then(|| showing.len() as f64 / coded.len() as f64),
-            interval: interval(mode.id, coded, showing.len()),
+            share: share.map(|share| share.value),
+            interval: share.map(|share| (share.low, share.high)),
             by_system: systems.iter().map(of_system).collect(),
             examples: examples(mode.id, &showing),
             split: others
@@ -218,24 +229,6 @@ impl ModeRow {
                 .count(),
             mode,
         }
-    }
-}
-
-/// The interval of a mode's share, by resampling whole tasks, or Wilson's interval if that has no width.
-fn interval(mode: Name, coded: &[Coded], showing: usize) -> Option<(f64, f64)> {
-    let mut tasks: HashMap<TaskKey, Cluster> = HashMap::new();
-    for run in coded {
-        tasks
-            .entry(run.task)
-            .or_default()
-            .extend([(0, f64::from(run.modes.contains(&mode))), (1, 1.0)]);
-    }
-    match stats::resample(tasks.into_values().collect(), 2, |sums| {
-        vec![Some(sums[0] / sums[1])]
-    })[0]
-    {
-        Some(interval) if interval.low < interval.high => Some((interval.low, interval.high)),
-        _ => stats::wilson(showing as f64, coded.len() as f64),
     }
 }
 
@@ -255,6 +248,17 @@ fn examples(mode: Name, showing: &[&Coded]) -> Vec<Example> {
         .collect()
 }
 
+/// The weighted share of the coded failures that pass a test, with an interval that allows for their tasks.
+fn share_of(coded: &[Coded], test: impl Fn(&Coded) -> bool) -> Option<Rate> {
+    let mut tasks = IndexSet::new();
+    let unit = |run: &Coded| Unit {
+        cluster: tasks.insert_full(run.task).0,
+        weight: run.weight,
+        value: f64::from(test(run)),
+    };
+    stats::share(&Vec::from_iter(coded.iter().map(unit)))
+}
+
 /// Estimates saturation. Runs labelled in bulk are left out, since nobody read them.
 fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
     coded.retain(|run| {
@@ -263,27 +267,28 @@ fn saturation(mut coded: Vec<Coded>) -> Option<Saturation> {
             .any(|tick| tick.method == LabelMethod::Singly)
     });
     coded.sort_by(|a, b| a.first.cmp(&b.first));
+    let is_unexplained = |run: &Coded| run.ticks.iter().all(|tick| tick.question.mode().is_none());
     let mut seen: HashMap<Name, usize> = HashMap::new();
     let mut since_new_mode = 0;
-    let mut unexplained = 0;
     for run in &coded {
         let known = seen.len();
         for &mode in &run.modes {
             *seen.entry(mode).or_default() += 1;
         }
         // A failure that no mode fits counts as a new mode.
-        let is_unexplained = run.ticks.iter().all(|tick| tick.question.mode().is_none());
-        unexplained += usize::from(is_unexplained);
-        since_new_mode = if seen.len() > known || is_unexplained {
-            0
-        } else {
-            since_new_mode + 1
-        };
+        let is_new = seen.len() > known || is_unexplained(run);
+        since_new_mode = if is_new { 0 } else { since_new_mode + 1 };
     }
-    let labels = seen.values().sum::<usize>() + unexplained;
-    let singles = seen.values().filter(|&&runs| runs == 1).count() + unexplained;
-    (labels > 0).then(|| Saturation {
+    // Good and Turing: a failure would have been new if it has a mode that no other has.
+    let is_covered =
+        |run: &Coded| !is_unexplained(run) && run.modes.iter().all(|mode| seen[mode] > 1);
+    let coverage = if coded.len() < MIN_FOR_COVERAGE {
+        None
+    } else {
+        share_of(&coded, is_covered)
+    };
+    (!coded.is_empty()).then_some(Saturation {
         since_new_mode,
-        coverage: 1.0 - singles as f64 / labels as f64,
+        coverage,
     })
 }

@@ -12,6 +12,8 @@ use super::{ItemRatings, Label, Version};
 pub struct Answers {
     given: Vec<(Rater, Name)>,
     ruling: Option<Name>,
+    /// The raters who had been shown runjury's own opinion.
+    aided: Vec<RaterId>,
 }
 
 impl Answers {
@@ -41,6 +43,21 @@ impl Answers {
 
     pub fn given(&self) -> impl Iterator<Item = (Rater, Name)> {
         self.given.iter().copied()
+    }
+
+    pub fn mark_aided(&mut self, rater: Rater) {
+        if !self.aided.contains(&rater.id()) {
+            self.aided.push(rater.id());
+        }
+    }
+
+    /// How many aided answers these raters rest on. A consensus rests on every human's.
+    pub fn aided_among(&self, raters: &[RaterId]) -> usize {
+        let has_consensus = raters.iter().any(|rater| rater.is_consensus());
+        self.aided
+            .iter()
+            .filter(|rater| has_consensus || raters.contains(rater))
+            .count()
     }
 
     pub fn has_votes(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use runjury_import::native;
 use runjury_model::{
     Expected, Name, Plan, PlanStep, Problem, QuestionId, Rater, RaterId, Severity, StepIndex, Task,
@@ -40,6 +41,13 @@ pub enum Correction {
     Accept(Box<Proposal>),
     /// Goes back to the task as its files give it.
     Revert,
+}
+
+/// Whose corrections are in force.
+#[derive(Clone, Copy)]
+pub(super) enum CorrectionsBy {
+    Me,
+    Team,
 }
 
 /// A correction as it was stored.
@@ -87,6 +95,7 @@ impl Correction {
             Self::ReplaceCall { step, choice, call } => {
                 let plan = task.plan.get_or_insert_default();
                 let at = find_step(plan, step)?;
+                let call = comparing_as_before(call, &plan[at..=at]);
                 *plan[at]
                     .choices
                     .get_mut(choice)
@@ -100,7 +109,13 @@ impl Correction {
                 };
                 insert_step(plan, at, PlanStep::call(call.tool, call.arguments));
             }
-            Self::ReplacePlan(plan) => task.plan = Some(plan),
+            Self::ReplacePlan(mut plan) => {
+                for call in plan.iter_mut().flat_map(|step| &mut step.choices) {
+                    *call =
+                        comparing_as_before(call.clone(), task.plan.as_deref().unwrap_or_default());
+                }
+                task.plan = Some(plan);
+            }
             Self::Rewrite(changes) => task.overlay(&changes),
             Self::Accept(proposal) => {
                 task.clone_from(original);
@@ -110,6 +125,15 @@ impl Correction {
         }
         Ok(task)
     }
+}
+
+/// A call that is taken from a run keeps the old steps' choice of which of its tool's arguments count.
+fn comparing_as_before(call: Expected, old: &[PlanStep]) -> Expected {
+    let mut earlier = old.iter().flat_map(|step| &step.choices);
+    let compare = earlier
+        .find(|earlier| earlier.tool == call.tool)
+        .and_then(|earlier| earlier.compare.clone());
+    Expected { compare, ..call }
 }
 
 fn find_step(plan: &[PlanStep], step: Part) -> Result<usize, Refusal> {
@@ -142,8 +166,15 @@ impl Dataset {
     pub(super) fn enforce_corrections(&mut self, changed: &[TaskKey]) {
         let mut corrections = HashMap::new();
         for key in self.labelled_items().filter_map(Item::task) {
-            let mut own = self.own().labels(Item::Task(key));
-            if let Some(changes) = own.find_map(readable_changes) {
+            let own = self
+                .own()
+                .labels(Item::Task(key))
+                .find_map(readable_changes);
+            let uncontested = || match self.corrections_by {
+                CorrectionsBy::Me => None,
+                CorrectionsBy::Team => self.task_review(key).current_proposals().exactly_one().ok(),
+            };
+            if let Some(changes) = own.or_else(|| Some(uncontested()?.changes)) {
                 corrections.insert(key, changes);
             }
         }
@@ -163,6 +194,12 @@ impl Dataset {
                 self.history.refresh(Item::Run(run), &self.catalog);
             }
         }
+    }
+
+    /// Puts each colleague's correction in force too, unless another differs from it.
+    pub fn use_team_corrections(&mut self) {
+        self.corrections_by = CorrectionsBy::Team;
+        self.enforce_corrections(&self.labelled_items().filter_map(Item::task).collect_vec());
     }
 
     pub(super) fn correction_problems(&self) -> Vec<Problem> {
@@ -195,10 +232,12 @@ pub struct TaskReview<'a> {
 }
 
 impl TaskReview<'_> {
-    /// The final verdict or, where nobody has voted, the one that the task was exported with.
+    /// The final verdict or, where nobody has ever voted, the one that the task was exported with.
     pub fn verdict(self) -> Option<Name> {
         let mut labels = Vec::from_iter(self.data.labels(Item::Task(self.key)));
-        labels.retain(|label| label.question() == QuestionId::Task && !label.stale);
+        labels.retain(|label| label.question() == QuestionId::Task);
+        let is_reviewed_here = !labels.is_empty();
+        labels.retain(|label| !label.stale);
         labels.sort_by_key(|label| &label.event.time);
         let mut answers = Answers::default();
         for label in labels {
@@ -208,7 +247,7 @@ impl TaskReview<'_> {
                 None => {}
             }
         }
-        if answers.has_ruling() || answers.has_votes() {
+        if is_reviewed_here {
             return answers.value(RaterId::Final, &[]);
         }
         let task = self.data.catalog.task(self.key)?;
@@ -233,6 +272,37 @@ impl TaskReview<'_> {
             return Some(verdict::REVISE.into());
         }
         Some(value)
+    }
+
+    fn current_proposals(self) -> impl Iterator<Item = Proposal> {
+        self.proposals()
+            .into_iter()
+            .filter(|proposal| !proposal.is_stale)
+    }
+
+    /// Names the authors, if reviewers have corrected the task in different ways.
+    pub fn contest(self) -> Option<Problem> {
+        let proposals = self.current_proposals().collect_vec();
+        if proposals.len() < 2 {
+            return None;
+        }
+        let authors = proposals
+            .iter()
+            .map(|proposal| proposal.author)
+            .join(" and ");
+        let written = if proposals.iter().any(|proposal| proposal.is_in_force) {
+            "yours"
+        } else {
+            "none"
+        };
+        let message = format!(
+            "{authors} corrected it differently, and {written} is written; settle it in `runjury review --tasks`"
+        );
+        Some(Problem::new(
+            Severity::Skipped,
+            format_args!("task {}", self.key),
+            message,
+        ))
     }
 
     /// The distinct corrections of a task. More than one is a conflict.

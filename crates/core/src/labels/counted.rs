@@ -89,14 +89,22 @@ impl Gathered {
                 let closing = own()
                     .filter(|rating| implies_unticked_modes(rating))
                     .min_by_key(|rating| rating.method == LabelMethod::InBulk);
-                let (blind, method) = closing.map_or((None, LabelMethod::Singly), |rating| {
-                    (rating.blind, rating.method)
-                });
-                ratings.push(Rating {
-                    blind,
-                    method,
-                    ..Rating::new(rater, question, verdict::NO)
-                });
+                let unticked = Rating::new(rater, question, verdict::NO);
+                let unticked = match closing {
+                    Some(&Rating {
+                        blind,
+                        aided,
+                        method,
+                        ..
+                    }) => Rating {
+                        blind,
+                        aided,
+                        method,
+                        ..unticked
+                    },
+                    None => unticked,
+                };
+                ratings.push(unticked);
             }
         }
         ratings
@@ -261,6 +269,7 @@ fn as_rating(event: &Event) -> Option<Rating> {
             _ => None,
         },
         blind: Some(circumstances.blind),
+        aided: Some(event.payload.is_aided()),
         method: LabelMethod::from_picked_column(&circumstances.picked),
         ..rating.noted(Some(answer.note.clone()))
     })

@@ -353,6 +353,35 @@ fn is_ticked(answer: &Answer) -> bool {
     answer.value.is_some_and(|value| value == verdict::YES)
 }
 
+/// Whether a bulk label would change or contradict an answer that I gave after reading the run.
+pub fn is_considered(data: &Dataset, item: Item, intent: &Intent) -> bool {
+    let (Intent::Answer { question, .. }
+    | Intent::Withdraw { question, .. }
+    | Intent::Note { question, .. }) = *intent
+    else {
+        return false;
+    };
+    let question = data
+        .codebook()
+        .question(question)
+        .map_or(question, |known| known.id);
+    let mut singly = data
+        .own()
+        .labels(item)
+        .filter(|label| label.method() == LabelMethod::Singly && !label.slot().ruling);
+    singly.any(|label| match (label.question(), label.value().as_deref()) {
+        (_, None) => false,
+        (QuestionId::Outcome, Some(verdict::PASS))
+        | (QuestionId::NoFailure, Some(verdict::YES))
+            if question.is_about_failure() =>
+        {
+            true
+        }
+        (QuestionId::Failure(_), Some(verdict::YES)) if question == QuestionId::NoFailure => true,
+        (answered, _) => answered == question,
+    })
+}
+
 /// The edits that carry out my intent. There are none if it changes nothing.
 pub fn edits(
     data: &Dataset,

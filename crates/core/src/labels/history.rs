@@ -219,6 +219,15 @@ impl History {
             .collect()
     }
 
+    /// The events on the runs and tasks that are loaded.
+    pub fn loaded_events(&self) -> impl Iterator<Item = &Event> {
+        let subjects = self.subjects.values().flatten();
+        subjects
+            .filter_map(|subject| self.events.get(subject))
+            .flatten()
+            .map(Arc::as_ref)
+    }
+
     pub fn unloaded_label_count(&self) -> usize {
         let is_absent = |subject| matches!(self.placements.get(subject), Some(Placement::Absent));
         let absent = self

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use runjury_model::{Name, QuestionId, Rater, RaterId, Rating, StepIndex, short_hash, verdict};
 use runjury_stats as stats;
-use runjury_stats::{Example, Logistic, Rate};
+use runjury_stats::{Example, Logistic, Prediction, Rate};
 use ustr::{UstrMap, UstrSet};
 
 use super::sheet::{Row, Selection, Sheet};
@@ -79,7 +79,7 @@ impl Jury {
         }
         let mut features = IndexSet::new();
         let mut classes = IndexSet::new();
-        let mut ballots = Vec::new();
+        let mut judged_rows = Vec::new();
         for row in &sheet.rows {
             let cast = row.answers.given().filter(|(rater, value)| {
                 judges.contains(&rater.id()) && !verdict::is_abstention(value)
@@ -90,22 +90,25 @@ impl Jury {
                     .answers
                     .value(RaterId::Final, &[])
                     .map(|label| classes.insert_full(label).0);
-                ballots.push(JudgedRow { row, votes, truth });
+                judged_rows.push(JudgedRow { row, votes, truth });
             }
         }
-        let folds = folds(&ballots)?;
+        let folds = folds(&judged_rows)?;
         if !(2..=MAX_CLASSES).contains(&classes.len()) {
             return Err(JuryUnavailable::Classes(classes.len()));
         }
         // Each fold has a model trained without it. The last model is trained on all, for unlabelled tasks.
         let fold_of =
-            |ballot: &JudgedRow<'_>| folds.get(&ballot.row.cluster).copied().unwrap_or(FOLDS);
+            |judged: &JudgedRow<'_>| folds.get(&judged.row.cluster).copied().unwrap_or(FOLDS);
+        let labelled = judged_rows.iter().filter(|judged| judged.truth.is_some());
+        let mean_weight = stats::mean(labelled.map(|judged| judged.row.weight)).unwrap_or(1.0);
         let without = |fold: usize| {
-            let others = ballots.iter().filter(|ballot| fold_of(ballot) != fold);
-            let examples = Vec::from_iter(others.filter_map(|ballot| {
+            let others = judged_rows.iter().filter(|judged| fold_of(judged) != fold);
+            let examples = Vec::from_iter(others.filter_map(|judged| {
                 Some(Example {
-                    features: &ballot.votes,
-                    class: ballot.truth?,
+                    features: &judged.votes,
+                    class: judged.truth?,
+                    weight: judged.row.weight / mean_weight,
                 })
             }));
             // Judges are strongly correlated, so the regularisation grows with their number.
@@ -118,14 +121,21 @@ impl Jury {
         };
         let models = Vec::from_iter((0..=FOLDS).map(without));
         let predictions = Vec::from_iter(
-            ballots
+            judged_rows
                 .iter()
-                .map(|ballot| models[fold_of(ballot)].predict(&ballot.votes)),
+                .map(|judged| models[fold_of(judged)].predict(&judged.votes)),
         );
-        let scored = ballots
-            .iter()
-            .zip(&predictions)
-            .filter_map(|(ballot, &(class, chance))| Some((chance, ballot.truth? == class)));
+        let scored =
+            judged_rows
+                .iter()
+                .zip(&predictions)
+                .filter_map(|(judged, &(class, confidence))| {
+                    Some(Prediction {
+                        confidence,
+                        is_right: judged.truth? == class,
+                        weight: judged.row.weight,
+                    })
+                });
         let threshold = stats::confidence_threshold(scored.collect(), accuracy);
         let mut verdicts: UstrMap<Vec<Verdict>> = UstrMap::default();
         let mut confidence = Confidence {
@@ -134,9 +144,10 @@ impl Jury {
             accuracy: threshold.map(|(_, rate)| rate),
             unsure: 0,
         };
-        for (JudgedRow { row, truth, .. }, &(class, chance)) in ballots.iter().zip(&predictions) {
+        for (JudgedRow { row, truth, .. }, &(class, chance)) in judged_rows.iter().zip(&predictions)
+        {
             let is_sure = threshold.is_some_and(|(threshold, _)| chance >= threshold);
-            confidence.sure_share += f64::from(is_sure) / ballots.len() as f64;
+            confidence.sure_share += f64::from(is_sure) / judged_rows.len() as f64;
             confidence.unsure += usize::from(!is_sure && truth.is_none());
             verdicts.entry(row.name).or_default().push(Verdict {
                 checkpoint: row.checkpoint,
@@ -153,11 +164,11 @@ impl Jury {
 }
 
 /// Assigns each labelled task to a fold, independently of the order of the files.
-fn folds(ballots: &[JudgedRow<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
-    let labelled = ballots.iter().filter(|ballot| ballot.truth.is_some());
+fn folds(judged_rows: &[JudgedRow<'_>]) -> Result<UstrMap<usize>, JuryUnavailable> {
+    let labelled = judged_rows.iter().filter(|judged| judged.truth.is_some());
     let labels = labelled.clone().count();
     let mut tasks = Vec::from_iter(UstrSet::from_iter(
-        labelled.map(|ballot| ballot.row.cluster),
+        labelled.map(|judged| judged.row.cluster),
     ));
     if labels < MIN_LABELS || tasks.len() < FOLDS {
         return Err(JuryUnavailable::Labels {

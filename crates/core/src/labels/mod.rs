@@ -17,6 +17,7 @@ mod reviewer;
 mod sheet;
 pub mod similarity;
 pub mod subjects;
+mod weights;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -25,11 +26,12 @@ pub use runjury_model::LabelMethod;
 use runjury_model::{Codebook, Name, Problem, QuestionId, RaterId, TaskHashes, TaskKey};
 
 pub use self::consensus::Answers;
+use self::corrections::CorrectionsBy;
 pub use self::corrections::{Correction, Proposal, TaskReview};
 pub use self::counted::{ItemRatings, Version};
 pub use self::default_raters::DefaultRaters;
 pub use self::failures::{has_failed, symptom};
-pub use self::form::edits;
+pub use self::form::{edits, is_considered};
 use self::history::History;
 pub use self::history::Label;
 pub use self::intent::{Intent, Place, Refusal, ReviewerRole};
@@ -37,9 +39,10 @@ pub use self::item::{Item, ItemKind};
 pub use self::jury::Confidence;
 use self::jury::Juries;
 pub use self::notes::Note;
-pub use self::record::{Blindness, Edit, Picked};
+pub use self::record::{Edit, Exposure, Picked};
 pub use self::reviewer::Reviewer;
 pub use self::sheet::{Row, Selection, Sheet};
+pub use self::weights::{Chances, Weights};
 use crate::catalog::Catalog;
 use crate::store::Event;
 
@@ -49,24 +52,31 @@ pub struct Dataset {
     pub catalog: Catalog,
     /// The current reviewer.
     pub me: Name,
+    /// Set if a sample of runs was drawn.
+    pub chances: Option<Arc<Chances>>,
     history: History,
+    corrections_by: CorrectionsBy,
     /// The hashes of each task that I have corrected, or why it could not be read.
     corrected: HashMap<TaskKey, Result<TaskHashes, Problem>>,
     /// Fitted when first needed, and again after a label.
     juries: Arc<OnceLock<Juries>>,
+    weights: Arc<OnceLock<Weights>>,
 }
 
 impl Dataset {
     pub fn new(catalog: Catalog, me: Name, events: Vec<Event>) -> Self {
-        let mut ratings = Self {
+        let mut data = Self {
             catalog,
             me,
             history: History::default(),
             corrected: HashMap::new(),
             juries: Arc::default(),
+            weights: Arc::default(),
+            chances: None,
+            corrections_by: CorrectionsBy::Me,
         };
-        ratings.add(events);
-        ratings
+        data.add(events);
+        data
     }
 
     /// Takes in events, ignoring those already known. Returns the items whose labels changed.
@@ -74,6 +84,7 @@ impl Dataset {
         let mut questions = events.iter().map(|event| event.payload.slot.question);
         if questions.any(|question| !matches!(question, QuestionId::Reveal(_) | QuestionId::Note)) {
             self.juries = Arc::default();
+            self.weights = Arc::default();
         }
         let items = self.history.add(events, &self.catalog);
         let tasks: Vec<TaskKey> = items.iter().filter_map(|item| item.task()).collect();
@@ -86,6 +97,10 @@ impl Dataset {
     /// The events that are here and missing from another load of the same folder.
     pub fn events_unknown_to(&self, other: &Self) -> Vec<Event> {
         self.history.events_unknown_to(&other.history)
+    }
+
+    pub fn loaded_events(&self) -> impl Iterator<Item = &Event> {
+        self.history.loaded_events()
     }
 
     /// A run's id, or a task's suite and id.
@@ -133,6 +148,17 @@ impl Dataset {
     /// The juries, fitted to everything that is loaded so that no filter changes a verdict.
     pub fn juries(&self) -> &Juries {
         self.juries.get_or_init(|| Juries::fit(self))
+    }
+
+    pub fn weights(&self) -> &Weights {
+        self.weights.get_or_init(|| Weights::of(self))
+    }
+
+    /// Takes the chances of a sample that has been read or drawn.
+    pub fn set_chances(&mut self, chances: Option<Chances>) {
+        self.chances = chances.map(Arc::new);
+        self.juries = Arc::default();
+        self.weights = Arc::default();
     }
 
     /// The items that anyone has labelled, in no order.

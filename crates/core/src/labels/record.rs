@@ -38,11 +38,12 @@ pub enum Picked {
     Script,
 }
 
-/// Whether the system and the others' verdicts were hidden while an answer was given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Blindness {
-    Masked,
-    Open,
+/// What the reviewer knew of an item while they answered, beyond what its own events record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Exposure {
+    /// The system and the others' verdicts are hidden, and no table has shown them.
+    pub is_blind: bool,
+    pub is_aided: bool,
 }
 
 impl Dataset {
@@ -52,12 +53,11 @@ impl Dataset {
         item: Item,
         edits: Vec<Edit>,
         picked: Picked,
-        blindness: Blindness,
+        exposure: Exposure,
     ) -> Result<Vec<Event>> {
         let subject = self.attach_labels(item)?;
         let circumstances = self.circumstances(item, picked);
-        let is_unseen =
-            blindness == Blindness::Masked && !self.own().was_shown(item, Revealed::Verdicts);
+        let is_unseen = exposure.is_blind && !self.own().was_shown(item, Revealed::Verdicts);
         let saw_dispute = self.own().was_shown(item, Revealed::Dispute);
 
         let mut events = Vec::new();
@@ -76,6 +76,7 @@ impl Dataset {
             let circumstances = Circumstances {
                 // An adjudicator is meant to see the verdicts in dispute, and a rater is not.
                 blind: is_unseen && (slot.ruling || !saw_dispute),
+                aided: Some(exposure.is_aided),
                 picked: match method {
                     LabelMethod::Singly => circumstances.picked,
                     LabelMethod::InBulk => LabelMethod::BULK.into(),
@@ -110,6 +111,7 @@ impl Dataset {
         }
         Circumstances {
             blind: false,
+            aided: None,
             revealed,
             picked: <&str>::from(picked).into(),
             codebook: codebook.version().into(),

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use runjury_model::text;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// The lowest cosine at which two texts count as similar. Below it they share little but common words.
 pub const MIN_SIMILARITY: f64 = 0.2;
+/// A text is compared with at most this many of the clusters that share a word with it, which keeps clustering
+/// linear. A word that is in more says little.
+const MAX_CANDIDATES_PER_TERM: usize = 12;
 const STOP_WORDS: [&str; 22] = [
     "the", "an", "a", "of", "to", "and", "in", "on", "it", "is", "was", "for", "that", "this",
     "with", "as", "at", "by", "be", "its", "agent", "then",
@@ -66,31 +70,58 @@ impl Terms {
         }
         shared / (self.dot(self) * other.dot(other)).sqrt()
     }
+}
 
-    fn add(&mut self, other: &Self) {
-        for (term, weight) in &other.0 {
-            *self.0.entry(term.clone()).or_default() += weight;
-        }
-    }
+/// Some alike texts.
+#[derive(Default)]
+struct Cluster {
+    /// The sum of the members' terms, and its squared length.
+    centre: Terms,
+    squared_length: f64,
+    members: Vec<usize>,
 }
 
 /// The indexes of the texts in clusters, the largest first. Each text joins the cluster that it is most like.
 pub fn clusters<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Vec<usize>> {
-    let mut clusters: Vec<(Terms, Vec<usize>)> = Vec::new();
+    let mut clusters: Vec<Cluster> = Vec::new();
+    let mut with_term: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, terms) in Terms::of_all(texts).into_iter().enumerate() {
-        let scored = clusters
-            .iter_mut()
-            .map(|cluster| (terms.likeness(&cluster.0), cluster));
-        match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((MIN_SIMILARITY.., (centre, members))) => {
-                centre.add(&terms);
-                members.push(at);
+        let own = terms.dot(&terms);
+        let sharing = terms.0.keys().filter_map(|term| with_term.get(term));
+        let candidates = sharing.flat_map(|clusters| clusters.iter().take(MAX_CANDIDATES_PER_TERM));
+        let likeness = |&cluster: &usize| {
+            (
+                terms.dot(&clusters[cluster].centre)
+                    / (own * clusters[cluster].squared_length).sqrt(),
+                cluster,
+            )
+        };
+        let chosen = match candidates
+            .unique()
+            .map(likeness)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+        {
+            Some((MIN_SIMILARITY.., cluster)) => cluster,
+            _ => {
+                clusters.push(Cluster::default());
+                clusters.len() - 1
             }
-            _ => clusters.push((terms, vec![at])),
+        };
+        let cluster = &mut clusters[chosen];
+        cluster.squared_length += 2.0 * terms.dot(&cluster.centre) + own;
+        cluster.members.push(at);
+        for (term, weight) in terms.0 {
+            if !cluster.centre.0.contains_key(&term) {
+                with_term.entry(term.clone()).or_default().push(chosen);
+            }
+            *cluster.centre.0.entry(term).or_default() += weight;
         }
     }
-    clusters.sort_by_key(|(_, members)| std::cmp::Reverse(members.len()));
-    clusters.into_iter().map(|(_, members)| members).collect()
+    clusters.sort_by_key(|cluster| std::cmp::Reverse(cluster.members.len()));
+    clusters
+        .into_iter()
+        .map(|cluster| cluster.members)
+        .collect()
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! What is hidden from a reviewer.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use runjury_model::{Name, QuestionId, TaskKey};
+use ustr::UstrSet;
 
 use crate::Error;
 use crate::catalog::{ReadError, RunIndex};
@@ -13,6 +15,8 @@ use crate::labels::{Dataset, Item};
 pub enum Blinding {
     #[default]
     None,
+    /// Hides only the runs of my unfinished sample, as every variant below does too.
+    Sample,
     /// Hides colleagues' verdicts on tasks. The runs stay in view, since they are a task's evidence.
     Tasks,
     /// Also hides each run's system, its check's output and everyone else's verdicts on it.
@@ -25,7 +29,11 @@ pub struct Mask {
     pub blinding: Blinding,
     /// A masked run's comparison with its plan is hidden too.
     pub hides_comparison: bool,
+    /// The runs that a sample assigns to me, while any of them is unfinished.
+    pub sampled: Arc<HashSet<Item>>,
     pub disclosed: HashSet<Item>,
+    /// The ids of the masked runs whose suspects I have asked for.
+    pub aided: UstrSet,
     /// The run being adjudicated, which is hidden whatever the blinding.
     pub disputed: Option<RunIndex>,
 }
@@ -34,15 +42,15 @@ impl Mask {
     pub fn hides(&self, item: Item) -> bool {
         let is_covered = match item {
             Item::Run(run) if self.disputed == Some(run) => return true,
-            Item::Run(_) => self.blinding == Blinding::Runs,
-            Item::Task(_) => self.blinding != Blinding::None,
+            Item::Run(_) => self.blinding == Blinding::Runs || self.sampled.contains(&item),
+            Item::Task(_) => matches!(self.blinding, Blinding::Tasks | Blinding::Runs),
         };
         is_covered && !self.disclosed.contains(&item)
     }
 
     /// Whether any run may be masked, in which case paths and run ids could reveal its system.
     pub fn hides_any_run(&self) -> bool {
-        self.blinding == Blinding::Runs || self.disputed.is_some()
+        self.blinding == Blinding::Runs || self.disputed.is_some() || !self.sampled.is_empty()
     }
 
     /// Replaces a read error with a generic one while runs are masked, since file names often name the model.

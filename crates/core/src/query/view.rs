@@ -52,6 +52,11 @@ impl<'a> RunView<'a> {
         !(self.is_masked() && self.mask.hides_comparison)
     }
 
+    /// Whether runjury's own opinion is in view: suspects, findings, consequential differences and suggested modes.
+    pub fn shows_suspects(self) -> bool {
+        !self.is_masked() || self.mask.aided.contains(&self.summary().id)
+    }
+
     /// The run's body, without what the mask hides.
     pub fn read(self) -> Result<Run> {
         Ok(self.redact(self.mask.redact(self.data.catalog.open(self.index))?))
@@ -199,6 +204,15 @@ impl<'a> RunView<'a> {
     pub fn progress(self) -> (usize, usize) {
         let rated = self.data.own().rated_checkpoints(self.index);
         (rated.len(), self.summary().analysis.checkpoints.len())
+    }
+
+    /// Whether any reviewer has a label or a note on the run.
+    pub fn is_labelled_by_anyone(self) -> bool {
+        self.data
+            .labels(self.item())
+            .iter()
+            .any(|label| !matches!(label.question(), QuestionId::Reveal(_)))
+            || !self.notes().is_empty()
     }
 
     pub fn has_stale_label(self) -> bool {

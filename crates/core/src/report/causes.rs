@@ -111,13 +111,18 @@ pub fn mode_notes(modes: &ModeTable) -> Vec<String> {
             count(split, "label")
         ));
     }
-    notes.push(
-        "A run can show several modes. Brackets are 95% intervals, resampled by task.".into(),
-    );
-    notes.extend(modes.saturation.map(|saturation| {
-        let (since, coverage) = (count(saturation.since_new_mode, "run"), saturation.coverage * 100.0);
-        format!("The last new mode was {since} ago, and the modes cover an estimated {coverage:.0}% of failures.")
-    }));
+    notes.push("A run can show several modes. Brackets are 95% intervals, by task.".into());
+    if let Some(saturation) = modes.saturation {
+        notes.push(format!(
+            "The last new mode was {} ago.",
+            count(saturation.since_new_mode, "run")
+        ));
+    }
+    if let Some(coverage) = coverage_text(modes) {
+        notes.push(format!(
+            "The modes cover an estimated {coverage} of failures."
+        ));
+    }
     notes
 }
 
@@ -205,4 +210,12 @@ pub fn contrast_table(contrast: &Contrast) -> Table {
     }
     table.notes = contrast_summary(contrast);
     table
+}
+
+/// `96% [81, 99]`, once enough failures are coded for an estimate.
+pub fn coverage_text(modes: &ModeTable) -> Option<String> {
+    let coverage = modes.saturation?.coverage?;
+    let [value, low, high] =
+        [coverage.value, coverage.low, coverage.high].map(|share| share * 100.0);
+    Some(format!("{value:.0}% [{low:.0}, {high:.0}]"))
 }

@@ -1,10 +1,13 @@
 //! Whether a judge can be used, in plain words.
 
+use itertools::Itertools;
 use runjury_model::text::{self, count, percent};
 use runjury_model::{QuestionId, RaterId};
 use runjury_stats::{MIN_HUMANS, MIN_ITEMS, Rate};
 
-use crate::figures::{Agreement, BarVerdict, Bias, Decision, ErrorSlice, Rank, Statistic};
+use crate::figures::{
+    Agreement, Annotators, BarVerdict, Bias, Decision, ErrorSlice, Rank, Statistic,
+};
 
 const MAX_NAMED: usize = 5;
 
@@ -30,7 +33,7 @@ pub fn sentences(agreement: &Agreement) -> Vec<String> {
         return Vec::new();
     };
     let mut sentences = vec![bar_verdict(agreement.raters[1], decision)];
-    sentences.extend(leniency(decision));
+    sentences.extend(leniency(agreement, decision));
     sentences.extend(jury(agreement, decision));
     sentences.extend(budget(agreement, decision));
     sentences.extend(decision.rank.as_ref().map(rank));
@@ -40,10 +43,10 @@ pub fn sentences(agreement: &Agreement) -> Vec<String> {
 }
 
 pub fn for_paper(agreement: &Agreement) -> Option<String> {
-    let decision = agreement
-        .decision
-        .as_ref()
-        .filter(|decision| decision.rates.iter().all(|(_, rate)| rate.is_some()))?;
+    let decision = agreement.decision.as_ref()?;
+    if decision.rates.iter().any(|(_, rate)| rate.is_none()) {
+        return None;
+    }
     let judge = match decision.jury {
         Some(jury) => format!(
             "a jury of {} judges, scored out of fold by task,",
@@ -56,22 +59,79 @@ pub fn for_paper(agreement: &Agreement) -> Option<String> {
         tasks => format!(" from {}", count(tasks, "task")),
     };
     let mut figures = rates(decision);
-    figures.extend(
-        agreement
-            .headlines
-            .iter()
-            .filter(|lead| lead.title().ends_with("kappa") && !decision.is_weighted())
-            .map(|lead| format!("{} {}", lead.title(), lead.text())),
-    );
+    let kappas = agreement
+        .headlines
+        .iter()
+        .filter(|lead| lead.title().ends_with("kappa"));
+    figures.extend(kappas.map(|lead| format!("{} {}", lead.title(), lead.text())));
+    let weighting = if agreement.is_weighted() {
+        ", weighted by the chance of being drawn"
+    } else {
+        ""
+    };
     let mut sentence = format!(
-        "On {}{tasks} labelled by humans, {judge} had {} (95% intervals)",
+        "On {}{tasks} labelled by {}, {judge} had {} (95% intervals{weighting})",
         count(agreement.n, "item"),
+        count(decision.annotators.count, "annotator"),
         figures.join(", ")
     );
     if let Some(Rank::Best { of, .. }) = decision.rank {
         sentence += &format!("; it was chosen among {of} judges on the same labels");
     }
-    Some(format!("For a paper: {sentence}."))
+    let sentences = [
+        Some(sentence),
+        annotators(decision.annotators),
+        omitted(agreement),
+    ];
+    Some(format!(
+        "For a paper: {}.",
+        sentences.into_iter().flatten().join(". ")
+    ))
+}
+
+fn annotators(annotators: Annotators) -> Option<String> {
+    let Some(agreement) = annotators.agreement else {
+        return (annotators.count > 1)
+            .then(|| "No item was labelled by more than one of them".into());
+    };
+    let alpha = annotators.alpha.map_or(String::new(), |alpha| {
+        format!(" (Krippendorff's alpha {alpha:.2})")
+    });
+    Some(format!(
+        "On the {} that they shared, the annotators agreed {} of the time{alpha}",
+        count(annotators.shared_items, "item"),
+        percent(agreement)
+    ))
+}
+
+/// The items that the figures leave out, and the labels that were aided.
+fn omitted(agreement: &Agreement) -> Option<String> {
+    let number = |statistic| agreement.stats.count(statistic);
+    let tied = number(Statistic::Tied);
+    let parts = [
+        (tied, "item", "left out since the annotators were tied"),
+        (
+            number(Statistic::LeftOut).saturating_sub(tied),
+            "item",
+            "left out for lack of a label or a verdict",
+        ),
+        (
+            number(Statistic::Aided),
+            "label",
+            "given after seeing the tool's suggestions",
+        ),
+    ];
+    let present = parts.into_iter().filter(|&(number, ..)| number > 0);
+    let parts = present
+        .map(|(number, noun, fate)| {
+            format!(
+                "{} {} {fate}",
+                count(number, noun),
+                if number == 1 { "was" } else { "were" }
+            )
+        })
+        .join("; ");
+    (!parts.is_empty()).then_some(parts)
 }
 
 /// A percentage without a trailing `.0`, such as 80% or 97.5%.
@@ -109,7 +169,7 @@ fn bar_verdict(judge: RaterId, decision: &Decision) -> String {
     )
 }
 
-fn leniency(decision: &Decision) -> Option<String> {
+fn leniency(agreement: &Agreement, decision: &Decision) -> Option<String> {
     let leniency = decision
         .leniency
         .filter(|leniency| leniency.higher + leniency.lower > 0)?;
@@ -117,7 +177,7 @@ fn leniency(decision: &Decision) -> Option<String> {
         Bias::Even => "is not shown to be lenient or strict".into(),
         bias => format!("is {}", bias.name()),
     };
-    let basis = if decision.is_weighted() {
+    let basis = if agreement.is_weighted() {
         ", before weighting"
     } else {
         ""
@@ -227,7 +287,10 @@ fn errors(decision: &Decision) -> Vec<String> {
     let slices = |slices: &[ErrorSlice]| {
         Vec::from_iter(slices.iter().map(|slice| {
             let (errors, items) = (slice.errors, slice.items);
-            format!("{}:{} ({errors} of {items})", slice.field, slice.value)
+            format!(
+                "{}:{} (wrong on {errors} of {items})",
+                slice.field, slice.value
+            )
         }))
     };
     let causes = decision.errors.causes.iter();
@@ -235,7 +298,7 @@ fn errors(decision: &Decision) -> Vec<String> {
     let lists = [
         ("It errs most often on", slices(&decision.errors.fields)),
         (
-            "Among failed runs, most of its errors are in",
+            "Among failed runs, it has most errors in",
             slices(&decision.errors.groups),
         ),
         ("Reviewers put its errors down to", causes),

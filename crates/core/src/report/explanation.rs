@@ -52,6 +52,17 @@ impl Explanation {
         if !view.shows_comparison() {
             return explanation;
         }
+        if !view.shows_suspects() {
+            let mut comparison = Examined::of(run, settings).comparison;
+            for row in comparison
+                .iter_mut()
+                .flat_map(|comparison| &mut comparison.rows)
+            {
+                row.consequential = false;
+            }
+            explanation.examined.comparison = comparison;
+            return explanation;
+        }
         let passing = passing_peers(view, run).unwrap_or_else(|error| {
             explanation.caveat = Some(format!(
                 "It was not held against the runs that passed: {error}"

@@ -49,6 +49,7 @@ pub struct RatingRow {
     time: Option<String>,
     cites: Option<Vec<i64>>,
     based_on: Option<String>,
+    aided: Option<bool>,
 }
 
 impl RatingRow {
@@ -117,6 +118,7 @@ impl RatingRow {
             model,
             fingerprint,
             blind: rating.blind,
+            aided: rating.aided,
             blind_value: rating.blind_value,
             picked: (rating.method == LabelMethod::InBulk).then(|| LabelMethod::BULK.into()),
             cites: (!rating.cites().is_empty()).then(|| rating.cites().into()),
@@ -156,6 +158,7 @@ fn as_rating(label: &Label) -> Rating {
         checkpoint: label.slot().part.checkpoint(),
         step: answer.step,
         blind: Some(label.event.payload.circumstances.blind),
+        aided: Some(label.event.payload.is_aided()),
         ..rating.noted(Some(answer.note.clone()))
     }
 }
@@ -235,7 +238,7 @@ impl ReviewedTask {
             .into_iter()
             .find(|proposal| proposal.is_in_force);
         Ok(Self {
-            task: WrittenTask::of(view.key, &view.definition()?),
+            task: WrittenTask::of(view.key, &view.definition()?).sealed()?,
             verdict: view.verdict(),
             reasons,
             corrected_by: in_force.map(|proposal| proposal.author),

@@ -90,6 +90,8 @@ struct StandingRecord {
     failure_modes_rater: Option<RaterId>,
     basis: Vec<MetricBasis>,
     with_rejected: Vec<MetricValue>,
+    ranked_tasks: Option<usize>,
+    ranked_value: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -142,6 +144,8 @@ impl Serialize for Standing {
             failure_modes_rater: self.modes_rater,
             basis: basis.collect(),
             with_rejected: with_rejected.collect(),
+            ranked_tasks: self.ranked().map(|metric| metric.tasks),
+            ranked_value: self.ranked().map(|metric| metric.value),
         }
         .serialize(serializer)
     }
@@ -263,7 +267,9 @@ impl ModeTable {
                     .map(|(&picked, &runs)| PickedCount { picked, runs })
                     .collect(),
                 since_new_mode: self.saturation.map(|saturation| saturation.since_new_mode),
-                coverage: self.saturation.map(|saturation| saturation.coverage),
+                coverage: self
+                    .saturation
+                    .and_then(|saturation| Some(saturation.coverage?.value)),
             }
         })
     }

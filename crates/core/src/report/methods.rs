@@ -9,6 +9,15 @@ use ustr::UstrSet;
 use super::Contents;
 use crate::labels::{Item, ItemKind, Label, LabelMethod};
 
+/// Every report of every release has said this.
+const SIGNATURE: &str = "Made with runjury";
+
+/// Whether a file is a report, which a new one may replace.
+pub fn is_own_page(file: &[u8]) -> bool {
+    file.trim_ascii_start().starts_with(b"<!doctype html>")
+        && memchr::memmem::find(file, SIGNATURE.as_bytes()).is_some()
+}
+
 pub(super) fn paragraph(contents: &Contents<'_>) -> Result<String> {
     let mut sentences = vec![format!(
         "This report covers {} of {} by {}.",
@@ -23,7 +32,7 @@ pub(super) fn paragraph(contents: &Contents<'_>) -> Result<String> {
         "Intervals are 95% percentile intervals from {REPEATS} resamples of whole tasks; \
          those of agreement, TPR and TNR are widened to hold Wilson's interval."
     ));
-    sentences.push(format!("Made with runjury {}.", env!("CARGO_PKG_VERSION")));
+    sentences.push(format!("{SIGNATURE} {}.", env!("CARGO_PKG_VERSION")));
     Ok(sentences.join(" "))
 }
 
@@ -41,7 +50,7 @@ fn sample(contents: &Contents<'_>) -> Result<String> {
         strata => format!("stratified by {}", strata.join(" and ")),
     };
     Ok(format!(
-        "A sample of {} was drawn {how}, with seed {}.",
+        "A sample of {} was drawn {how}, with seed {}. Figures from human labels are weighted by each run's chance of being drawn.",
         count(assigned.len(), "run"),
         draw.design.seed
     ))
@@ -76,6 +85,19 @@ fn labelling(contents: &Contents<'_>) -> Vec<String> {
                 .filter(|label| label.blind_answer().is_some())
                 .count()
         ));
+    }
+    let aided = own
+        .iter()
+        .filter(|label| {
+            label
+                .blind_answer()
+                .unwrap_or(&label.event)
+                .payload
+                .is_aided()
+        })
+        .count();
+    if !own.is_empty() {
+        sentences.push(format!("{aided} of them were aided: the reviewer had been shown runjury's suspects, findings or suggested modes."));
     }
     if let bulk @ 1.. = own
         .iter()

@@ -22,5 +22,6 @@ pub use self::explanation::Explanation;
 pub use self::exports::{NoteRow, RatingRow, RatingSet, ReviewedTask, export_table};
 pub use self::json::flatten;
 pub use self::listings::{RunRow, files_table, progress_table};
+pub use self::methods::is_own_page;
 pub(crate) use self::page::{Contents, page};
 pub use self::table::{Alignment, Overflow, Table};

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use runjury_analysis::Examined;
+use runjury_analysis::secrets::Secrets;
 use runjury_analysis::transcript::transcript;
 use runjury_model::text::{self, count};
 use runjury_model::{Codebook, Name, RaterId};
@@ -61,12 +62,41 @@ pub fn page(contents: &Contents<'_>) -> Result<String> {
             .map(|&run| Example::of(data, run))
             .collect::<Result<_>>()?,
     };
+    let mut page = serde_json::to_value(page)?;
+    let mut secrets = Secrets::default();
+    // The page cuts texts short, so secrets are sought in the whole of each run that it quotes.
+    let excerpted = contents.modes.rows.iter().flat_map(|row| &row.examples);
+    for run in excerpted
+        .map(|example| example.run.index)
+        .chain(contents.examples.iter().copied())
+    {
+        for section in transcript(&data.catalog.open(run)?) {
+            secrets.find_in(&section.body);
+        }
+    }
+    for_each_text(&mut page, &mut |text| secrets.find_in(text));
+    for_each_text(&mut page, &mut |text| *text = secrets.mask(text));
+    page["secrets"] = secrets.count().into();
+
     let mut templates = minijinja::Environment::new();
     templates.add_template("page.html", include_str!("page.html"))?;
     let html = templates
         .get_template("page.html")?
         .render(minijinja::value::Serde(&page))?;
     Ok(text::clean(&html).into_owned())
+}
+
+fn for_each_text(value: &mut serde_json::Value, visit: &mut dyn FnMut(&mut String)) {
+    match value {
+        serde_json::Value::String(text) => visit(text),
+        serde_json::Value::Array(items) => {
+            items.iter_mut().for_each(|item| for_each_text(item, visit))
+        }
+        serde_json::Value::Object(members) => members
+            .values_mut()
+            .for_each(|member| for_each_text(member, visit)),
+        _ => {}
+    }
 }
 
 /// What the template is given.
@@ -121,7 +151,7 @@ struct Bar {
 
 impl Bar {
     fn of_lead(standing: &Standing) -> Option<Self> {
-        let metric = standing.lead()?;
+        let metric = standing.ranked()?;
         let scale = if metric.measure.is_share() {
             100.0
         } else {

@@ -16,6 +16,15 @@ pub fn on(agreement: &Agreement) -> Vec<String> {
             remarks.push(format!("{} is undefined: {why}.", lead.title()));
         }
     }
+    if let Some(size) = agreement.stats.value(Statistic::EffectiveSize) {
+        remarks.push(format!("The figures are weighted by each run's chance of being drawn, which leaves the {} worth {size:.0}.", count(agreement.n, "item")));
+    }
+    if let aided @ 1.. = agreement.stats.count(Statistic::Aided) {
+        remarks.push(format!(
+            "Aided: {} given after runjury had shown its suspects.",
+            count(aided, "label")
+        ));
+    }
     remarks.extend(corrected_rate(agreement));
     remarks.extend(rival_test(agreement));
     remarks.extend(left_out(agreement));
@@ -43,7 +52,7 @@ fn rival_test(agreement: &Agreement) -> Option<String> {
     let stats = &agreement.stats;
     let p = stats.value(Statistic::McNemarP)?;
     Some(format!(
-        "Only {} is right on {}, only the other judge on {} (exact McNemar p = {p:.3}).",
+        "Only {} is right on {}, only the other judge on {} (McNemar p = {p:.3}).",
         agreement.raters[1],
         stats.count(Statistic::OnlyOwnRight),
         stats.count(Statistic::OnlyOtherRight)

@@ -132,14 +132,13 @@ pub fn changes(audits: &[Audit]) -> Table {
             stale.join(", "),
             old,
         ]);
-        table.notes.extend(change.parts().iter().map(|change| {
-            format!(
-                "\n{}, {}:\n{}",
-                audit.key,
-                change.part.name(),
-                marked(change)
-            )
-        }));
+        for change in change.parts() {
+            table.notes.push(String::new());
+            table
+                .notes
+                .push(format!("{}, {}:", audit.key, change.part.name()));
+            table.notes.extend(marked(change).lines().map(String::from));
+        }
     }
     table.notes.insert(0, change_summary(audits));
     table.without_empty_columns()

@@ -43,7 +43,7 @@ impl Request for AgreementRequest {
         self.check_raters().map_err(Error::Invalid)?;
         let by = self.by.as_deref().map(|name| Breakdown::parse(name, data));
         let by = by.transpose().map_err(Error::Invalid)?;
-        let chances = scope.sample.chances(data)?;
+
         let mut agreements = Vec::new();
         // A question that these raters have not answered is an error only if no question gives a result.
         let mut refusal = None;
@@ -58,10 +58,6 @@ impl Request for AgreementRequest {
             }
             match self.comparison(&sheet, scope) {
                 Ok(comparison) => {
-                    let comparison = figures::Request {
-                        chances: chances.as_ref(),
-                        ..comparison
-                    };
                     agreements.extend(Agreement::table(data, &sheet, &comparison, by));
                 }
                 Err(error) => refusal = refusal.or(Some(error)),
@@ -105,7 +101,7 @@ impl AgreementRequest {
         Ok(sheets)
     }
 
-    fn comparison(&self, sheet: &Sheet, scope: &Scope) -> Result<figures::Request<'static>> {
+    fn comparison(&self, sheet: &Sheet, scope: &Scope) -> Result<figures::Request> {
         let settings = &scope.data.catalog.settings;
         // A known rater who has not answered this question gives an empty result, not an error.
         let rater = |name: &String| match sheet.rater(name) {
@@ -137,7 +133,7 @@ impl AgreementRequest {
             versus: self.versus.as_ref().map(rater).transpose()?,
             scale: self.scale.clone(),
             positive,
-            chances: None,
+
             pairs: self.pairs,
             criteria: self.criteria.unwrap_or(settings.judges),
             wants_alt_test: self.alt_test.is_some(),

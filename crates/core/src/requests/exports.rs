@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use runjury_model::Problem;
 
 use super::{Request, Scope};
 use crate::report::source::{self, Corrected};
@@ -75,5 +76,19 @@ impl Request for CorrectedSource<'_> {
     fn answer(self, scope: &Scope) -> Result<Corrected> {
         let kept: HashSet<_> = scope.kept_tasks()?.into_iter().collect();
         source::corrected(self.text, self.path, &scope.data.catalog, &kept)
+    }
+}
+
+/// A problem for each kept task that reviewers have corrected in different ways.
+pub struct ContestedTasks;
+
+impl Request for ContestedTasks {
+    type Answer = Vec<Problem>;
+
+    fn answer(self, scope: &Scope) -> Result<Self::Answer> {
+        let tasks = scope.kept_tasks()?.into_iter();
+        Ok(tasks
+            .filter_map(|key| scope.data.task_review(key).contest())
+            .collect())
     }
 }

@@ -13,7 +13,7 @@ use runjury_model::{Settings, TaskKey};
 
 pub use self::agreement::AgreementRequest;
 pub use self::causes::{Causes, CausesRequest, FailureGroups, FailureModes};
-pub use self::exports::{CorrectedSource, ExportNotes, ExportRatings};
+pub use self::exports::{ContestedTasks, CorrectedSource, ExportNotes, ExportRatings};
 pub use self::leaderboard::{CompareLoads, CompareStandings, LeaderboardRequest};
 pub use self::listings::{ListRuns, ListTasks, MyQueue, SearchRuns, TeamProgress};
 pub use self::page::ReportPage;

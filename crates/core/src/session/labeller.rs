@@ -1,5 +1,6 @@
 //! Giving labels.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,9 +10,9 @@ use super::Session;
 use super::undo::UndoEntry;
 use crate::Result;
 use crate::labels::{
-    self, Blindness, Edit, Intent, Item, Label, LabelMethod, Picked, Place, ReviewerRole, subjects,
+    self, Edit, Exposure, Intent, Item, Label, LabelMethod, Picked, Place, ReviewerRole, subjects,
 };
-use crate::store::Subject;
+use crate::store::{Seen, Subject};
 use crate::study::ModeChange;
 
 /// Several things that a reviewer does at once. The modes change first, so the intents can use new ones.
@@ -55,8 +56,20 @@ impl Labeller<'_> {
         })
     }
 
-    /// Returns how many of the intents changed anything. What was done before an error stays, and can be undone.
-    pub fn apply_all(&mut self, change: Change) -> Result<usize> {
+    /// Returns how many items a bulk label spared, since I had labelled them one by one. What was done before an
+    /// error stays, and can be undone.
+    pub fn apply_all(&mut self, mut change: Change) -> Result<usize> {
+        let mut spared = HashSet::new();
+        if change.method == LabelMethod::InBulk
+            && self.script_role != Some(ReviewerRole::Adjudicator)
+        {
+            let considered = change
+                .intents
+                .iter()
+                .filter(|(item, intent)| labels::is_considered(&self.session.data, *item, intent));
+            spared.extend(considered.map(|&(item, _)| item));
+            change.intents.retain(|(item, _)| !spared.contains(item));
+        }
         let items = Vec::from_iter(change.intents.iter().map(|&(item, _)| item));
         // Each run must be read once for its fingerprint, which is quicker in parallel.
         let catalog = &self.session.data.catalog;
@@ -76,8 +89,8 @@ impl Labeller<'_> {
             Ok(())
         };
         let outcome = apply();
-        let changed = self.push_undo(reversal, &items);
-        outcome.map(|()| changed)
+        self.push_undo(reversal, &items);
+        outcome.map(|()| spared.len())
     }
 
     fn apply_intent(
@@ -142,8 +155,10 @@ impl Labeller<'_> {
             mask,
             navigation,
             unsaved,
+            seen,
             ..
         } = self.session;
+        seen.refresh();
         let picked = match self.script_role {
             Some(_) => Picked::Script,
             None if navigation.case_of(item).is_some() => Picked::Disagreement,
@@ -151,12 +166,15 @@ impl Labeller<'_> {
                 .queue_of(item)
                 .map_or(Picked::Explorer, |queue| queue.picked),
         };
-        let blindness = if mask.hides(item) {
-            Blindness::Masked
-        } else {
-            Blindness::Open
+        let has_seen = |what| {
+            item.run()
+                .is_some_and(|run| seen.has(&data.catalog.runs[run].head, what))
         };
-        unsaved.extend(mask.redact(Arc::make_mut(data).record(item, edits, picked, blindness))?);
+        let exposure = Exposure {
+            is_blind: mask.hides(item) && !has_seen(Seen::Verdicts),
+            is_aided: has_seen(Seen::Suspects),
+        };
+        unsaved.extend(mask.redact(Arc::make_mut(data).record(item, edits, picked, exposure))?);
         Ok(())
     }
 

@@ -10,7 +10,8 @@ use runjury_model::{FailureMode, Problem, Revealed};
 
 use super::{Dependency, IndexChanges, Session, Setup};
 use crate::catalog::{Catalog, Progress, Summary, Watch};
-use crate::labels::Dataset;
+use crate::labels::{Dataset, ItemKind};
+use crate::query::Blinding;
 use crate::requests::Cache;
 use crate::store::Event;
 use crate::{Result, queue};
@@ -85,7 +86,7 @@ impl Setup {
         loop {
             catalog.prepare();
             events.extend(watcher.poll());
-            let data = Dataset::new(catalog.clone(), self.store.reviewer, events.clone());
+            let data = self.dataset(catalog.clone(), events.clone());
             send(Update(Content::Loaded(Box::new(data))))?;
             catalog = watch.next(catalog);
         }
@@ -150,7 +151,7 @@ impl Setup {
             }
         });
         let mut watcher = self.store.watcher();
-        let data = Dataset::new(catalog, self.store.reviewer, watcher.poll());
+        let data = self.dataset(catalog, watcher.poll());
         [
             Content::Loaded(Box::new(data)),
             Content::StoreProblems(watcher.problems()),
@@ -204,6 +205,26 @@ impl Session {
         Ok(Received::ModesUpdated)
     }
 
+    /// Masks my runs of the sample, unless I have finished them all.
+    fn mask_sample(&mut self) {
+        if !self.may_mask_runs() {
+            return;
+        }
+        let Ok(mut mine) = self.setup.sample.assigned(&self.data, ItemKind::Run) else {
+            // It is not known which runs are mine, and the load has reported why.
+            self.mask.blinding = Blinding::Runs;
+            return;
+        };
+        mine.retain(|assignment| assignment.assignees.contains(&self.me()));
+        if mine
+            .iter()
+            .all(|assignment| self.data.own().is_done(assignment.item))
+        {
+            mine.clear();
+        }
+        self.mask.sampled = Arc::new(mine.iter().map(|assignment| assignment.item).collect());
+    }
+
     fn replace(&mut self, mut data: Dataset) -> IndexChanges {
         data.add(self.data.events_unknown_to(&data));
         // The loader knows only the modes that it started with.
@@ -212,6 +233,7 @@ impl Session {
         let before = std::mem::replace(&mut self.data, Arc::new(data));
         let moves = IndexChanges::between(before, &self.data.catalog);
         self.cache = Cache::default();
+        self.mask_sample();
         if std::mem::replace(&mut self.is_linked, true) && moves.keeps_all_indexes() {
             self.generations.note_arrival();
             if !has_same_corrections {

@@ -3,6 +3,7 @@
 //! A [`Session`] owns what changes, and hands out a small type for each job. Its views never return what is
 //! masked, a [`Revealer`] records whatever it unmasks, and a [`Labeller`] is the only way to label.
 
+mod adoption;
 mod answers;
 mod generation;
 mod index_changes;
@@ -46,9 +47,9 @@ pub use self::undo::{Direction, Undone};
 use crate::catalog::RunIndex;
 use crate::labels::{Dataset, Item, ItemKind};
 use crate::query::{Blinding, Filter, Mask, RunView, TaskView};
-use crate::queue::{Progress, Sample};
+use crate::queue::Progress;
 use crate::requests::{Cache, Request, Scope, Snapshot};
-use crate::store::Event;
+use crate::store::{Event, SeenRuns};
 use crate::{Error, Result};
 
 pub struct Session {
@@ -60,7 +61,7 @@ pub struct Session {
     store_problems: Vec<Problem>,
     /// My events that have yet to be stored.
     unsaved: Vec<Event>,
-    sample: Arc<Sample>,
+    seen: SeenRuns,
     mask: Mask,
     filter: Filter,
     navigation: Navigation,
@@ -86,7 +87,7 @@ impl Session {
             is_linked: false,
             store_problems: Vec::new(),
             unsaved: Vec::new(),
-            sample: Arc::new(setup.read_sample()?),
+            seen: setup.store.seen_runs(),
             setup,
             mask,
             filter: Filter::default(),
@@ -113,10 +114,25 @@ impl Session {
         self.mask.blinding
     }
 
-    /// Whether the study keeps everything masked, because my queue is not done.
-    pub fn is_sealed(&self) -> bool {
-        let is_done = self.navigation.queue.is_some() && self.navigation.progress.is_complete();
-        self.settings().review.sealed && self.mask.blinding != Blinding::None && !is_done
+    /// Whether items of this kind stay masked once they are finished, because others are not. One run can show
+    /// which system uses which tools, and so give the rest away.
+    pub fn is_sealed(&self, kind: ItemKind) -> bool {
+        let is_queue_open =
+            self.navigation.queue.is_none() || !self.navigation.progress.is_complete();
+        match (kind, self.mask.blinding) {
+            (ItemKind::Run, Blinding::Runs) => is_queue_open,
+            (ItemKind::Run, _) => self
+                .mask
+                .sampled
+                .iter()
+                .any(|&item| !self.data.own().is_done(item)),
+            (ItemKind::Task, _) => is_queue_open && self.settings().review.sealed,
+        }
+    }
+
+    /// Whether runs may be masked, which is not known for each until all are loaded.
+    pub fn may_mask_runs(&self) -> bool {
+        self.mask.blinding != Blinding::None && self.setup.sample.of(ItemKind::Run).is_some()
     }
 
     pub fn generation(&self, basis: Dependency) -> Generation {
@@ -136,6 +152,12 @@ impl Session {
         // What is cached does not depend on the filter.
         self.generations.invalidate(Dependency::View);
         Ok(())
+    }
+
+    /// Applies my colleagues' uncontested corrections too, as an export of the tasks must.
+    pub fn use_team_corrections(&mut self) {
+        Arc::make_mut(&mut self.data).use_team_corrections();
+        self.corrections_changed();
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -212,7 +234,7 @@ impl Session {
             data: Arc::clone(&self.data),
             mask: self.mask.clone(),
             filter: filter.clone(),
-            sample: Arc::clone(&self.sample),
+            sample: Arc::clone(&self.setup.sample),
             cache: self.cache.clone(),
             cancellation: Default::default(),
         }

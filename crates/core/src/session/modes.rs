@@ -96,6 +96,9 @@ impl<'a> ModeChooser<'a> {
     ) -> Vec<(&'a FailureMode, Option<String>)> {
         let labelled = self.0.data.labelled_items().filter_map(Item::run);
         let mut others = labelled.filter(|run| !runs.contains(run)).collect_vec();
+        if runs.iter().any(|&run| !self.0.view(run).shows_suspects()) {
+            others.clear();
+        }
         others.sort_unstable();
         let by_note = self.modes_of_alike_notes(notes, &others);
         let by_group = runs

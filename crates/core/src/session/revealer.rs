@@ -5,7 +5,8 @@ use runjury_model::{QuestionId, Revealed, Run, TaskKey, verdict};
 use super::{Dependency, Session};
 use crate::catalog::RunIndex;
 use crate::labels::{Edit, Item, ItemKind, Label};
-use crate::store::{Answer, Slot};
+use crate::query::RunView;
+use crate::store::{Answer, Seen, Slot};
 use crate::{Error, Result};
 
 /// Shows a reviewer runs and verdicts, and records each reveal.
@@ -14,13 +15,12 @@ pub struct Revealer<'a>(pub(super) &'a mut Session);
 impl Revealer<'_> {
     /// Unmasks those of these items that I have finished and left.
     pub fn disclose(&mut self, items: impl IntoIterator<Item = Item>) -> Result<()> {
-        if self.0.is_sealed() {
-            return Ok(());
-        }
+        let open_kinds =
+            [ItemKind::Run, ItemKind::Task].map(|kind| (!self.0.is_sealed(kind)).then_some(kind));
         for item in items {
             let is_finished =
                 self.0.data.own().is_done(item) && !self.0.navigation.open_items.contains(&item);
-            if self.0.mask.hides(item) && is_finished {
+            if self.0.mask.hides(item) && is_finished && open_kinds.contains(&Some(item.kind())) {
                 self.unmask(item)?;
             }
         }
@@ -37,7 +37,7 @@ impl Revealer<'_> {
     /// Unmasks a run at my request. My later labels on it are not blind.
     pub fn reveal(&mut self, run: RunIndex) -> Result<()> {
         self.ensure_blind()?;
-        if self.0.is_sealed() {
+        if self.0.settings().review.sealed && self.0.is_sealed(ItemKind::Run) {
             return Err(Error::failed(
                 "This study is sealed until your queue is done.",
             ));
@@ -45,6 +45,25 @@ impl Revealer<'_> {
         self.unmask(Item::Run(run))?;
         self.0.mask.disputed.take_if(|disputed| *disputed == run);
         Ok(())
+    }
+
+    /// Shows a masked run's suspects at my request. My later labels on it are aided.
+    pub fn show_suspects(&mut self, run: RunIndex) {
+        self.0.mask.aided.insert(self.0.data.catalog.runs[run].id);
+        self.0.invalidate(Dependency::View);
+    }
+
+    /// Records what a screen or a table shows of these runs, apart from what the mask hides.
+    pub fn note_seen(&mut self, runs: impl IntoIterator<Item = RunIndex>, what: Seen) {
+        let Session {
+            data, mask, seen, ..
+        } = self.0;
+        let views = runs.into_iter().map(|run| RunView::new(data, mask, run));
+        let shown = views.filter(|view| match what {
+            Seen::Verdicts => !view.is_masked(),
+            Seen::Suspects => view.shows_suspects(),
+        });
+        seen.add(shown.map(|view| &view.summary().head), what);
     }
 
     pub fn toggle_comparison(&mut self) -> Result<()> {
@@ -65,6 +84,9 @@ impl Revealer<'_> {
             self.record(item, Revealed::Verdicts)?;
         } else if self.0.navigation.case_of(item).is_some() {
             self.record(item, Revealed::Dispute)?;
+        }
+        if self.0.view(index).shows_suspects() {
+            self.note_seen([index], Seen::Suspects);
         }
         if run.task.plan.is_some() {
             self.record(item, Revealed::Comparison)?;

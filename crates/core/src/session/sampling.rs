@@ -8,7 +8,7 @@ use runjury_model::Name;
 
 use super::Session;
 use crate::labels::ItemKind;
-use crate::queue::{Design, SampleFile, Size, Team};
+use crate::queue::{Design, Sample, SampleFile, Size, Team};
 use crate::{Result, figures};
 
 /// How many to draw.
@@ -36,11 +36,13 @@ impl Session {
     /// Draws from what the filter keeps, and writes the study's sample. Returns how many were drawn, and of how many.
     pub fn draw_sample(&mut self, request: DrawRequest) -> Result<(usize, usize)> {
         let study = self.setup.study_folder.as_deref();
-        let file = SampleFile::lock(study.context(
+        let study = study.context(
             "a sample is kept in a study; run `runjury init` in the folder of runs first",
-        )?)?;
+        )?;
+        let file = SampleFile::lock(study)?;
         // Another command may have drawn while this one waited for the lock.
-        let mut sample = self.setup.read_sample()?;
+        let mut sample = Sample::read(study)?;
+        self.use_sample(sample.clone())?;
         let (mut design, mut team) = match sample.of(request.kind) {
             Some(earlier) => (earlier.design.clone(), earlier.team.clone()),
             None => (Design::default(), Team::alone(self.me())),
@@ -70,12 +72,19 @@ impl Session {
         let size = match request.amount {
             Amount::Items(size) => Size::Total(size),
             Amount::ForJudge { judge, precision } => {
-                figures::sample_size_for_judge(&self.data, &population, &sample, &judge, precision)?
+                figures::sample_size_for_judge(&self.data, &population, &judge, precision)?
             }
         };
         let drawn = sample.draw(&self.data, &population, design, size, team)?;
         file.write(&sample)?;
-        self.sample = Arc::new(sample);
+        self.use_sample(sample)?;
         Ok((drawn, population.len()))
+    }
+
+    fn use_sample(&mut self, sample: Sample) -> Result<()> {
+        let chances = sample.chances(&self.data)?;
+        Arc::make_mut(&mut self.data).set_chances(chances);
+        self.setup.sample = Arc::new(sample);
+        Ok(())
     }
 }

@@ -31,8 +31,8 @@ pub struct LabelRequest {
 }
 
 impl Labeller<'_> {
-    /// Applies a script's labels. Returns how many items the request names.
-    pub fn apply_request(&mut self, request: &LabelRequest) -> Result<usize> {
+    /// Applies a script's labels. Returns how many items were labelled, and how many a bulk label spared.
+    pub fn apply_request(&mut self, request: &LabelRequest) -> Result<(usize, usize)> {
         let (items, place) = self.resolve(request)?;
         let method = match request.target {
             LabelTarget::Filtered => LabelMethod::InBulk,
@@ -49,8 +49,8 @@ impl Labeller<'_> {
                 .extend(intents.into_iter().map(|intent| (item, intent)));
         }
         self.script_role = Some(request.role);
-        self.apply_all(change)?;
-        Ok(items.len())
+        let spared = self.apply_all(change)?;
+        Ok((items.len() - spared, spared))
     }
 
     /// The items that a request names, and the place within them.

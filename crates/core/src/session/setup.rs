@@ -7,14 +7,15 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use runjury_import::mapping::Mapping;
 use runjury_import::source::Inputs;
-use runjury_model::{Problem, Rater};
+use runjury_model::{Problem, Rater, Severity};
 
-use crate::Error;
-use crate::catalog::{Loader, Strictness, TaskVersion};
+use crate::catalog::{Catalog, Loader, Strictness, TaskVersion};
+use crate::labels::Dataset;
 use crate::query::Blinding;
 use crate::queue::Sample;
-use crate::store::{Rescue, Store};
-use crate::study::{ModeFile, Study};
+use crate::store::{Event, Rescue, Store};
+use crate::study::{LABELS_FOLDER, ModeFile, Study};
+use crate::{Error, queue};
 
 /// What a session is opened on. The front end has read the arguments and the environment.
 #[derive(Clone, Default)]
@@ -50,6 +51,7 @@ pub struct Setup {
     pub(crate) loader: Loader,
     pub(crate) store: Store,
     pub(super) modes: ModeFile,
+    pub(super) sample: Arc<Sample>,
     rescue_folders: Vec<PathBuf>,
 }
 
@@ -71,7 +73,7 @@ impl Setup {
             .folder
             .clone()
             .or(options.data_folder)
-            .map(|parent| parent.join("labels"));
+            .map(|parent| parent.join(LABELS_FOLDER));
         let store = Store {
             folder: options
                 .labels
@@ -79,7 +81,10 @@ impl Setup {
                 .context("there is no home folder; say where labels go with --labels")?,
             reviewer: Rater::spelling(options.reviewer.trim()),
         };
-        let modes = ModeFile::of(&study, &store.folder);
+        let modes = match &study.folder {
+            Some(folder) => ModeFile::of_study(folder),
+            None => ModeFile::of_runs(&paths[0], &store.folder),
+        };
         study.settings.codebook.failure_modes = modes.read()?;
 
         let mut import = options.import;
@@ -111,6 +116,12 @@ impl Setup {
         let notices = Rescue::new(store.clone(), options.rescue_folders.clone()).recover();
         Ok(Self {
             paths,
+            sample: Arc::new(
+                study
+                    .folder
+                    .as_deref()
+                    .map_or(Ok(Sample::default()), Sample::read)?,
+            ),
             study_folder: study.folder,
             notices,
             loader,
@@ -133,9 +144,17 @@ impl Setup {
         Rescue::new(self.store.clone(), self.rescue_folders.clone())
     }
 
-    pub(super) fn read_sample(&self) -> Result<Sample> {
-        self.study_folder
-            .as_deref()
-            .map_or(Ok(Sample::default()), Sample::read)
+    /// Joins a load to the labels and the sample.
+    pub(super) fn dataset(&self, catalog: Catalog, events: Vec<Event>) -> Dataset {
+        let mut data = Dataset::new(catalog, self.store.reviewer, events);
+        match self.sample.chances(&data) {
+            Ok(chances) => data.set_chances(chances),
+            Err(error) => Arc::make_mut(&mut data.catalog.problems).push(Problem::new(
+                Severity::Error,
+                queue::FILE_NAME,
+                format!("its runs cannot be found, so no figure can be weighted: {error:#}"),
+            )),
+        }
+        data
     }
 }

@@ -91,6 +91,8 @@ pub struct Answer {
 #[serde(default)]
 pub struct Circumstances {
     pub blind: bool,
+    /// Whether the reviewer had been shown suspects, findings or suggested modes.
+    pub aided: Option<bool>,
     /// What this reviewer had ever been shown about the item: `verdicts`, `comparison`, `dispute`.
     pub revealed: Vec<Name>,
     /// How the item came up: `explorer`, `queue`, `sample`, `disagreement`, `script` or `bulk`.
@@ -100,6 +102,16 @@ pub struct Circumstances {
     pub modes: Vec<Name>,
     /// The revision that a task had for this reviewer, where their correction had changed it.
     pub corrected: Option<Name>,
+}
+
+impl Payload {
+    /// A label that does not say is from a release whose explorer showed the suspects of every run.
+    pub fn is_aided(&self) -> bool {
+        let is_from_explorer = !matches!(self.circumstances.picked.as_str(), "script" | "bulk");
+        self.circumstances
+            .aided
+            .unwrap_or(is_from_explorer && matches!(self.subject, Subject::Run { .. }))
+    }
 }
 
 impl Slot {

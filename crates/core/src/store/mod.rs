@@ -7,8 +7,10 @@ mod file;
 mod writer;
 
 mod rescue;
+mod seen;
 mod watcher;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -19,6 +21,7 @@ use self::error::Cause;
 pub use self::error::StoreError;
 pub use self::event::{Answer, Circumstances, Event, Part, Payload, Slot, Subject};
 pub use self::rescue::Rescue;
+pub use self::seen::{Seen, SeenRuns};
 pub use self::watcher::Watcher;
 pub use self::writer::{StoreWriter, Written};
 
@@ -48,6 +51,17 @@ impl Store {
         fs::create_dir_all(&self.folder).map_err(|error| self.cannot_save(error.into()))?;
         file::append(&self.own_file(), self.reviewer, events)
             .map_err(|cause| self.cannot_save(cause))
+    }
+
+    /// Whether the folder may hold labels. One that cannot be listed is reported when it is read.
+    pub fn has_labels(&self) -> bool {
+        !list(&self.folder).is_ok_and(|paths| paths.is_empty())
+    }
+
+    pub fn seen_runs(&self) -> SeenRuns {
+        let mut name = OsString::from(".");
+        name.extend(self.own_file().with_extension("seen").file_name());
+        SeenRuns::new(self.folder.join(name))
     }
 
     pub fn watcher(&self) -> Watcher {

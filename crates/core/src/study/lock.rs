@@ -22,12 +22,20 @@ pub fn lock(path: &Path) -> io::Result<File> {
 }
 
 /// Replaces a file atomically, so that no reader sees half of it.
-pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    // Follow a link, so that it is not replaced by a file.
+    let path = &fs::canonicalize(path).unwrap_or(path.into());
     // Colleagues must be able to read it, which a temporary file's own mode would not allow.
     let mut file = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
     if let Ok(earlier) = fs::metadata(path) {
+        if earlier.permissions().readonly() {
+            return Err(io::Error::new(
+                io::ErrorKind::PermissionDenied,
+                "it is read-only",
+            ));
+        }
         file.as_file().set_permissions(earlier.permissions())?;
     }
     file.write_all(text.as_bytes())?;

@@ -14,12 +14,13 @@ use runjury_import::mapping::Mapping;
 use runjury_import::source::read_text;
 use runjury_model::Settings;
 
-pub use self::lock::{lock, replace};
+pub use self::lock::{lock, replace_file};
 pub use self::modes::{ModeChange, ModeFile};
 pub use self::toml_error::TomlError;
 
 pub const FILE_NAME: &str = "runjury.toml";
 
+pub const LABELS_FOLDER: &str = "labels";
 /// The name of the codebook with no failure modes, for a study that defines its own.
 const EMPTY_CODEBOOK: &str = "none";
 pub const CODEBOOKS: [(&str, &str); 6] = [

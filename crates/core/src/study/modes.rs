@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use runjury_import::source::read_text;
-use runjury_model::{Codebook, FailureMode, Name};
+use runjury_model::{Codebook, FailureMode, Name, short_hash};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::{EMPTY_CODEBOOK, FILE_NAME, Study, file, lock, replace};
+use super::{EMPTY_CODEBOOK, FILE_NAME, file, lock, replace_file};
 
 const MODES_KEY: &str = "failure_modes";
 
@@ -39,32 +39,55 @@ pub enum ModeChange {
 
 /// The file that holds the failure modes.
 #[derive(Clone, Debug)]
-pub struct ModeFile(pub PathBuf);
+pub struct ModeFile {
+    path: PathBuf,
+    /// The `modes.toml` that all runs outside a study once shared. A new file starts from it.
+    shared: Option<PathBuf>,
+}
 
 impl ModeFile {
-    /// The study's file or, with no study, a file beside the labels, since starting a study would move them.
-    pub fn of(study: &Study, labels: &Path) -> Self {
-        Self(match &study.folder {
-            Some(folder) => folder.join(FILE_NAME),
-            None => labels.join("modes.toml"),
-        })
+    pub fn of_study(folder: &Path) -> Self {
+        Self {
+            path: folder.join(FILE_NAME),
+            shared: None,
+        }
+    }
+
+    /// With no study, each file or folder of runs has its modes beside the labels. A part of a folder that has
+    /// some uses those.
+    pub fn of_runs(runs: &Path, labels: &Path) -> Self {
+        let runs = fs::canonicalize(runs).unwrap_or(runs.into());
+        let file_for = |runs: &Path| {
+            let hash = short_hash(|hasher| _ = hasher.update(runs.as_os_str().as_encoded_bytes()));
+            labels.join(format!("modes-{hash:016x}.toml"))
+        };
+        let nearest = runs.ancestors().map(file_for).find(|file| file.exists());
+        Self {
+            path: nearest.unwrap_or(file_for(&runs)),
+            shared: Some(labels.join("modes.toml")),
+        }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     fn text(&self) -> Result<String> {
         let absent = [io::ErrorKind::NotFound, io::ErrorKind::NotADirectory];
-        match read_text(&self.0) {
-            Err(error) if absent.contains(&error.kind()) => Ok(String::new()),
-            read => read.with_context(|| format!("cannot read {}", self.0.display())),
+        for path in [&self.path].into_iter().chain(&self.shared) {
+            match read_text(path) {
+                // The file is empty for a moment while it is being created.
+                Ok(text) if text.is_empty() => {}
+                Err(error) if absent.contains(&error.kind()) => {}
+                read => return read.with_context(|| format!("cannot read {}", path.display())),
+            }
         }
+        Ok(String::new())
     }
 
     fn codebook(&self, text: &str) -> Result<Codebook> {
         let (settings, _) =
-            file::read(text, Path::new("")).map_err(|mistake| mistake.located(&self.0, text))?;
+            file::read(text, Path::new("")).map_err(|mistake| mistake.located(&self.path, text))?;
         Ok(settings.codebook)
     }
 
@@ -81,7 +104,7 @@ impl ModeFile {
 
     /// Makes a change to the file as it is now. Returns the change that reverses it, unless it was made already.
     pub fn change(&self, change: &ModeChange) -> Result<Option<ModeChange>> {
-        let cannot = || format!("cannot change {}", self.0.display());
+        let cannot = || format!("cannot change {}", self.path.display());
         let path = self.existing().with_context(cannot)?;
         let _held = lock(&path).with_context(cannot)?;
         let text = self.text()?;
@@ -95,17 +118,17 @@ impl ModeFile {
             changed = changed.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         self.codebook(&changed)?;
-        replace(&path, &changed).with_context(cannot)?;
+        replace_file(&path, &changed).with_context(cannot)?;
         Ok(reversal)
     }
 
     /// The real file, behind any link.
     fn existing(&self) -> io::Result<PathBuf> {
-        if !self.0.exists() {
-            fs::create_dir_all(self.0.parent().unwrap_or(Path::new(".")))?;
-            File::options().create(true).append(true).open(&self.0)?;
+        if !self.path.exists() {
+            fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
+            File::options().create(true).append(true).open(&self.path)?;
         }
-        fs::canonicalize(&self.0)
+        fs::canonicalize(&self.path)
     }
 }
 
@@ -292,7 +315,7 @@ mod tests {
 
     fn study(text: &str) -> (Folder, ModeFile) {
         let folder = Folder::with(&[(FILE_NAME, text)]);
-        let file = ModeFile(folder.path().join(FILE_NAME));
+        let file = ModeFile::of_study(&folder.path());
         (folder, file)
     }
 
@@ -401,5 +424,31 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn with_no_study_each_set_of_runs_has_modes_of_its_own() {
+        let folder = Folder::with(&[("a/runs.jsonl", ""), ("b/runs.jsonl", "")]);
+        let modes_of = |runs: &str| ModeFile::of_runs(&folder.path().join(runs), folder.path());
+        let added = Codebook::default().new_mode("wrong card");
+        modes_of("a").change(&ModeChange::Add(added)).unwrap();
+        let counts = ["a", "a/runs.jsonl", "b"].map(|runs| modes_of(runs).read().unwrap().len());
+        assert_eq!(counts, [8, 8, 7]);
+    }
+
+    #[test]
+    fn a_read_only_study_stays_as_it_is() {
+        let folder = Folder::with(&[(FILE_NAME, "# Ours")]);
+        let file = ModeFile::of_study(folder.path());
+        fs::set_permissions(
+            file.path(),
+            std::os::unix::fs::PermissionsExt::from_mode(0o444),
+        )
+        .unwrap();
+        let error = file
+            .change(&ModeChange::Remove("semantic_error".into()))
+            .unwrap_err();
+        assert!(format!("{error:#}").contains("read-only"));
+        assert_eq!(file.text().unwrap(), "# Ours");
     }
 }

@@ -61,6 +61,18 @@ impl Draft {
             ));
         }
 
+        let validate = |fields: &Value| (self.editor.validate)(&fields.to_string());
+        if let (Ok(()), Err(error)) = (validate(&self.fields), validate(&own)) {
+            // The position would be one in the fields as they are written here, not as they were typed.
+            let error = error.to_string();
+            let why = error
+                .rsplit_once(" at line ")
+                .map_or(&*error, |(why, _)| why);
+            return Err(anyhow!(
+                "{} would refuse this task: {why}",
+                self.editor.name
+            ));
+        }
         let before = self.editor.read_value(&self.fields)?;
         let after = if is_native(self.editor) {
             native::parse_task(&own.to_string())?

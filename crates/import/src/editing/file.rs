@@ -1,5 +1,6 @@
 //! A benchmark's own file of tasks.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -17,12 +18,17 @@ const LISTS: [&str; 5] = [
     "combinations",
 ];
 
+/// The members that count the tasks listed beside them.
+const COUNTS: [&str; 3] = ["total_tasks", "num_tasks", "task_count"];
+
 /// A task file: one JSON value, or several in a row.
 pub struct TaskFile<'a> {
     path: &'a Path,
     /// Each value, with the white space before it and the text from there on.
     values: Vec<(&'a str, &'a str, Document<'a>)>,
     ending: &'a str,
+    /// How many tasks have been dropped so far.
+    dropped: Cell<u64>,
 }
 
 /// One task of a file, while the file is being rewritten.
@@ -64,6 +70,7 @@ impl<'a> TaskFile<'a> {
                     path,
                     values,
                     ending: rest,
+                    dropped: Cell::new(0),
                 });
             }
             let document = Document::parse_prefix(start).map_err(|fault| {
@@ -111,12 +118,14 @@ impl<'a> TaskFile<'a> {
     fn visited(&self, node: Node<'_>, visit: Visit<'_>) -> Result<Option<Value>> {
         for editor in EDITORS {
             if let Some(key) = (editor.identify)(node, self.path) {
-                return Ok(visit(Record {
+                let kept = visit(Record {
                     key,
                     editor,
                     value: node.to_value(),
-                })?
-                .map(|record| record.value));
+                })?;
+                self.dropped
+                    .update(|dropped| dropped + u64::from(kept.is_none()));
+                return Ok(kept.map(|record| record.value));
             }
         }
         if node.is_array() {
@@ -129,6 +138,7 @@ impl<'a> TaskFile<'a> {
             return Ok(Some(node.to_value()));
         }
         let mut members = Vec::new();
+        let dropped_before = self.dropped.get();
         for (key, member) in node.members() {
             let value = if LISTS.contains(&&*key) {
                 self.visited(member, visit)?
@@ -137,6 +147,23 @@ impl<'a> TaskFile<'a> {
             };
             members.extend(value.map(|value| (key.into_owned(), value)));
         }
+        lower_counts(&mut members, self.dropped.get() - dropped_before);
         Ok(Some(Value::from_members(members)))
+    }
+}
+
+/// Keeps the counts true in an object from which tasks were dropped, and in the metadata that it holds.
+fn lower_counts(members: &mut [(String, Value)], dropped: u64) {
+    for (key, value) in members {
+        if let Value::Object(metadata) = value
+            && !LISTS.contains(&key.as_str())
+        {
+            lower_counts(metadata, dropped);
+        } else if COUNTS.contains(&key.as_str())
+            && dropped > 0
+            && let Ok(count) = value.to_string().parse::<u64>()
+        {
+            *value = count.saturating_sub(dropped).into();
+        }
     }
 }

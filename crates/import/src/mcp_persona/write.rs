@@ -3,9 +3,11 @@
 use itertools::Itertools;
 use runjury_model::json::Value;
 use runjury_model::{Checkpoint, Task, TaskKey, TaskPart};
+use serde::Deserialize;
+use serde_json::Map;
 
 use super::{is_task, suite_of, task};
-use crate::editor::{Editor, reuse_records, without_derived_fields};
+use crate::editor::{Editor, has_shape, reuse_records, without_derived_fields};
 use crate::origin::file_name;
 use crate::{Imported, pseudo_code};
 
@@ -16,6 +18,7 @@ pub static EDITOR: Editor = Editor {
         is_task(record).then(|| TaskKey::new(suite_of(&file_name(path)), &record.get("id").text()))
     },
     read: |record| Ok(task(record, &mut Imported::default())),
+    validate: has_shape::<EditedTask>,
     write: |record, part, held, wanted| match part {
         TaskPart::Instruction => record.set("instruction", wanted.instruction.as_ref()),
         TaskPart::Plan => write_plan(record, held, wanted),
@@ -23,6 +26,16 @@ pub static EDITOR: Editor = Editor {
         _ => None,
     },
 };
+
+/// The editable fields, with the types that the benchmark's scripts expect.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "the types are only checked")]
+struct EditedTask {
+    instruction: String,
+    chains: Vec<String>,
+    gt_annotation: Map<String, serde_json::Value>,
+    gt: Vec<Map<String, serde_json::Value>>,
+}
 
 fn write_plan(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
     let [old, new] = [held, wanted]

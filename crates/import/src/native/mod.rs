@@ -20,7 +20,7 @@ pub(super) use self::write_task::EDITOR;
 pub use self::write_task::{TaskFields, WrittenTask};
 use super::messages::{self, Dialect, in_tree_order};
 use super::usual::OtherFields;
-use super::{Format, Imported, Input, Origin, TaskRecord, ratings_file};
+use super::{Format, Imported, Input, Origin, TaskRecord, TaskSource, ratings_file};
 use crate::exchange::{self, Exchange};
 use crate::native_keys::{RUN_KEYS, TASK_KEYS};
 
@@ -141,7 +141,11 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
         out.tasks.push(TaskRecord {
             key,
             task,
-            is_native: true,
+            source: if record.get("seal").is(&task_seal(record)) {
+                TaskSource::Export
+            } else {
+                TaskSource::Native
+            },
             instruction_hash: None,
         });
     }
@@ -165,6 +169,11 @@ fn keep_other_fields(record: Node<'_>, origin: &Origin<'_>, run: &mut Run, out: 
 pub(super) fn task_key(record: Node<'_>) -> TaskKey {
     let (suite, id) = (record.get("suite").text(), record.get("task").text());
     TaskKey::new(suite.trim(), id.trim())
+}
+
+/// A hash of a task's record, which tells whether an export has been edited.
+fn task_seal(record: Node<'_>) -> String {
+    Fingerprint::of(&TASK_KEYS.map(|key| record.get(key))).suffix()
 }
 
 /// What the fingerprint covers.
@@ -193,6 +202,7 @@ fn identify(record: Node<'_>, origin: &Origin<'_>, run: &mut Run) -> Result<()> 
             .is_none_or(|seal| seal == Fingerprint::of(&parts).suffix())
     {
         let carried: Fingerprint = carried.parse().map_err(anyhow::Error::msg)?;
+        run.head.is_export = record.has("seal");
         (run.head.sketch, run.head.fingerprint) = (carried.sketch, Some(carried));
     }
     Ok(())

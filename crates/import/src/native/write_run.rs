@@ -150,6 +150,7 @@ struct WrittenRating {
     note: Option<std::sync::Arc<str>>,
     blind: Option<bool>,
     blind_value: Option<Name>,
+    aided: Option<bool>,
 }
 
 impl WrittenRating {
@@ -164,6 +165,7 @@ impl WrittenRating {
             note: rating.note.clone(),
             blind: rating.blind,
             blind_value: rating.blind_value,
+            aided: rating.aided,
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Writing tasks in the native format.
 
-use runjury_model::json::{self, Value};
+use runjury_model::json::{self, Document, Value};
 use runjury_model::{
     Actor, Checkpoint, Name, PlanStep, StepIndex, Task, TaskKey, TaskPart, Tool, given,
 };
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::{VERSION, read_task};
+use super::{VERSION, read_task, task_seal};
 use crate::Imported;
 use crate::editor::{Editor, reuse_records};
 
@@ -27,6 +27,8 @@ pub static EDITOR: Editor = Editor {
         is_task.then(|| super::task_key(record))
     },
     read: |record| read_task(record, &mut Imported::default()),
+    // Reading a native task is strict already.
+    validate: |_| Ok(()),
     write: |record, part, held, wanted| match (part, &held.plan, &wanted.plan) {
         (TaskPart::Plan, Some(old), Some(new)) => {
             let steps = reuse_records(record.get("plan")?.items(), old, new, |replaced, step| {
@@ -67,6 +69,7 @@ pub struct WrittenTask {
     task: Name,
     #[serde(flatten)]
     fields: TaskFields,
+    seal: Option<String>,
 }
 
 impl WrittenTask {
@@ -76,7 +79,14 @@ impl WrittenTask {
             suite: given(key.suite),
             task: key.id,
             fields: TaskFields::of(task),
+            seal: None,
         }
+    }
+
+    /// Marks the record as an export, which never overrides the files that it came from.
+    pub fn sealed(mut self) -> anyhow::Result<Self> {
+        self.seal = Some(task_seal(Document::parse(json::to_string(&self)?)?.root()));
+        Ok(self)
     }
 }
 

@@ -128,6 +128,8 @@ pub(super) trait RatingRow {
             checkpoint: checkpoint.map(Into::into),
             step,
             blind: self.boolean("blind"),
+            aided: self.boolean("aided"),
+            is_exported: self.has_column("concurrent"),
             blind_value: blind.map(|(_, value)| value),
             method: LabelMethod::from_picked_column(&self.trimmed("picked").unwrap_or_default()),
             grounds: self.grounds()?.map(Arc::new),

@@ -8,13 +8,13 @@ use runjury_model::{Codebook, Note, QuestionId, UnjoinedRating};
 
 use super::RatingRow;
 use crate::Imported;
-use crate::source::Grid;
+use crate::source::{Grid, with_decimal_point};
 
 /// How many rows are searched for the header.
 const TITLE_ROWS: usize = 30;
 
 /// Each column's name, followed by others that people give it.
-const COLUMNS: [&[&str]; 22] = [
+const COLUMNS: [&[&str]; 24] = [
     &["item", "item_id", "run", "run_id"],
     &["rater", "annotator", "reviewer"],
     &["kind", "rater_kind"],
@@ -30,6 +30,8 @@ const COLUMNS: [&[&str]; 22] = [
     &["fingerprint"],
     &["blind"],
     &["blind_value"],
+    &["aided"],
+    &["concurrent"],
     &["stale"],
     &["time", "date"],
     &["primary"],
@@ -180,7 +182,7 @@ impl<'a> Header<'a> {
     fn value(&self, cells: &[String], column: usize) -> Result<Option<String>> {
         let is_digits =
             |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        let may_be_split = self.grid.comma_separated
+        let may_be_split = self.grid.delimiter == Some(b',')
             && cells
                 .get(column..column + 2)
                 .is_some_and(|pair| pair.iter().all(|cell| is_digits(cell)));
@@ -190,6 +192,11 @@ impl<'a> Header<'a> {
             "the row has more cells than the header; put quotes around any cell that holds the separator"
         );
 
+        // A workbook keeps no blank cells at the end of a row, and a wide table may leave out its last raters.
+        ensure!(
+            column < cells.len() || self.grid.delimiter.is_none() || !self.has("rater"),
+            "the row ends before its value; if it is broken over two lines, join them"
+        );
         let Some(value) = cells
             .get(column)
             .map(|cell| cell.trim())
@@ -197,18 +204,7 @@ impl<'a> Header<'a> {
         else {
             return Ok(None);
         };
-        if let Some((whole, fraction)) = value.trim_start_matches('-').split_once(',')
-            && is_digits(whole)
-            && is_digits(fraction)
-        {
-            let may_be_thousands = self.grid.comma_separated && fraction.len() == 3 && whole != "0";
-            ensure!(
-                !may_be_thousands,
-                "{value:?} could be a decimal or a thousand; write it with a point, or without the comma"
-            );
-            return Ok(Some(value.replace(',', ".")));
-        }
-        Ok(Some(value.to_owned()))
+        with_decimal_point(value, self.grid.delimiter).map(Some)
     }
 }
 

@@ -65,12 +65,12 @@ impl Content {
                     .build(unpacked),
             ),
         };
-        Ok(Self::of_stream(stream, limits, size))
+        Ok(Self::of_stream(stream, limits, limits.unpacked_bytes(size)))
     }
 
-    /// Content that is decoded lazily from a stream. The source file's `size` sets the expansion limit.
-    pub(super) fn of_stream(stream: Stream, limits: Limits, size: u64) -> Self {
-        let spool = Spool::new(stream, limits.unpacked_bytes(size));
+    /// Content that is decoded lazily from a stream, up to `most` bytes.
+    pub(super) fn of_stream(stream: Stream, limits: Limits, most: u64) -> Self {
+        let spool = Spool::new(stream, most);
         Self {
             backing: Backing::Decoded(Mutex::new(spool)),
             limits,

@@ -6,6 +6,9 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::{Limits, NotUtf8, decode};
 
+/// More than a spreadsheet has.
+const MAX_BLANK_ROWS: usize = 1_100_000;
+
 /// A row that is not blank.
 pub(super) struct CsvRow {
     /// The line on which the row starts, from 1.
@@ -74,7 +77,7 @@ impl<R: Read> CsvRows<R> {
     }
 
     pub fn next_row(&mut self) -> io::Result<Option<CsvRow>> {
-        loop {
+        for _ in 0..MAX_BLANK_ROWS {
             let start = self.reader.position().byte();
             if !self.reader.read_byte_record(&mut self.record)? {
                 return Ok(None);
@@ -110,6 +113,9 @@ impl<R: Read> CsvRows<R> {
             };
             return Ok(Some(CsvRow { line, cells }));
         }
+        Err(io::Error::other(format!(
+            "{MAX_BLANK_ROWS} rows in a row are blank, so the rest was not read"
+        )))
     }
 }
 

@@ -16,8 +16,8 @@ const MAX_COLUMNS: u32 = 1024;
 pub struct Grid {
     /// Each row with its line in the file.
     pub rows: Vec<(u64, Vec<String>)>,
-    /// Whether the delimiter is a comma, in which case a comma inside a number may group thousands.
-    pub comma_separated: bool,
+    /// `None` for a workbook.
+    pub delimiter: Option<u8>,
     /// The rows that could not be read.
     pub faults: Vec<Note>,
 }
@@ -25,9 +25,11 @@ pub struct Grid {
 impl Grid {
     pub const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-    pub fn of_text(text: &str, delimiter: u8) -> Self {
+    /// `most` is how many bytes the cells may take up.
+    pub fn of_text(text: &str, delimiter: u8, most: u64) -> Self {
+        let mut room = Room::new(most);
         let mut grid = Self {
-            comma_separated: delimiter == b',',
+            delimiter: Some(delimiter),
             ..Self::default()
         };
         let mut rows = CsvRows::new(text.as_bytes(), delimiter, Limits::default());
@@ -35,6 +37,12 @@ impl Grid {
             match rows.next_row() {
                 Ok(Some(CsvRow { line, cells })) => match cells {
                     Ok(cells) => {
+                        if let Err(why) =
+                            room.take(cells.len(), cells.iter().map(String::len).sum())
+                        {
+                            grid.faults.push(Note::skipped(why).at(line));
+                            return grid;
+                        }
                         let cells = cells.iter().map(|cell| unguard_cell(cell));
                         grid.rows.push((line, cells.collect()));
                     }
@@ -50,7 +58,8 @@ impl Grid {
     }
 
     /// One grid for each sheet.
-    pub fn of_workbook(bytes: &[u8]) -> Result<Vec<Self>, calamine::XlsxError> {
+    pub fn of_workbook(bytes: &[u8], most: u64) -> anyhow::Result<Vec<Self>> {
+        let mut room = Room::new(most);
         let mut workbook = Xlsx::new(Cursor::new(bytes))?;
         let mut grids = Vec::new();
         for name in workbook.sheet_names() {
@@ -72,13 +81,58 @@ impl Grid {
                     grid.rows.push((u64::from(row) + 1, Vec::new()));
                 }
                 if let Some((_, texts)) = grid.rows.last_mut() {
+                    let text = calamine::Data::from(cell.get_value().clone()).to_string();
+                    room.take(
+                        (column as usize + 1).saturating_sub(texts.len()),
+                        text.len(),
+                    )
+                    .map_err(anyhow::Error::msg)?;
                     texts.resize(column as usize, String::new());
-                    texts.push(calamine::Data::from(cell.get_value().clone()).to_string());
+                    texts.push(text);
                 }
             }
             grids.push(grid);
         }
         Ok(grids)
+    }
+}
+
+/// The memory that a file's cells may still take up.
+struct Room {
+    most: u64,
+    used: u64,
+}
+
+impl Room {
+    /// What a cell costs apart from its text, with its share of the row.
+    const CELL_BYTES: usize = 64;
+
+    fn new(most: u64) -> Self {
+        Self { most, used: 0 }
+    }
+
+    fn take(&mut self, cells: usize, text_bytes: usize) -> Result<(), String> {
+        self.used += (cells * Self::CELL_BYTES + text_bytes) as u64;
+        if self.used > self.most {
+            Err(Limits::expansion_limit_message(self.most))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A cell with its decimal comma made a point. Between commas, `1,500` could as well be a thousand.
+pub fn with_decimal_point(cell: &str, delimiter: Option<u8>) -> anyhow::Result<String> {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    match cell.trim_start_matches('-').split_once(',') {
+        Some((whole, fraction)) if is_digits(whole) && is_digits(fraction) => {
+            anyhow::ensure!(
+                delimiter != Some(b',') || fraction.len() != 3 || whole == "0",
+                "{cell:?} could be a decimal or a thousand; write it with a point, or without the comma"
+            );
+            Ok(cell.replace(',', "."))
+        }
+        _ => Ok(cell.into()),
     }
 }
 
@@ -118,13 +172,13 @@ mod tests {
 
     #[test]
     fn rows_know_their_lines() {
-        let grid = Grid::of_text("a,b\r\n\r\n1,\"x\ny\"\r\n2,\"open\n3,z\n", b',');
+        let grid = Grid::of_text("a,b\r\n\r\n1,\"x\ny\"\r\n2,\"open\n3,z\n", b',', u64::MAX);
         assert_eq!(
             grid.rows.iter().map(|(line, _)| *line).collect::<Vec<_>>(),
             [1, 3]
         );
         assert_eq!(grid.faults[0].line, 5);
-        let closed_by_another = Grid::of_text("1,\"open\n2,x\n3,\"y\"\n4,z", b',');
+        let closed_by_another = Grid::of_text("1,\"open\n2,x\n3,\"y\"\n4,z", b',', u64::MAX);
         assert_eq!(
             (closed_by_another.rows.len(), closed_by_another.faults.len()),
             (1, 1)

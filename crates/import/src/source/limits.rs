@@ -3,7 +3,7 @@
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Limits {
     pub record_mb: usize,
-    /// How many times its own size a compressed file may grow to, once it is past 1 GB.
+    /// How many times its own size a compressed file may grow to, once it is past 256 MB.
     pub expansion: u64,
 }
 
@@ -29,8 +29,8 @@ impl Limits {
     }
 
     /// The most that a compressed file of this size may hold.
-    pub(super) fn unpacked_bytes(self, size: u64) -> u64 {
-        size.saturating_mul(self.expansion).max(1 << 30)
+    pub fn unpacked_bytes(self, size: u64) -> u64 {
+        size.saturating_mul(self.expansion).max(256 << 20)
     }
 
     pub(super) fn expansion_limit_message(most: u64) -> String {

@@ -17,7 +17,7 @@ pub use bookmark::Bookmark;
 pub use content::Content;
 pub use encoding::{Encoding, NotUtf8, decode, read_text};
 pub use envelope::Envelope;
-pub use grid::{Grid, guard_cell};
+pub use grid::{Grid, guard_cell, with_decimal_point};
 pub use limits::Limits;
 pub use splitter::{Batch, Layout, RecordSplitter, Span};
 pub use walk::{InputFile, Inputs, Stamp};

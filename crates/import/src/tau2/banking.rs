@@ -1,7 +1,7 @@
 //! The banking domain calls most of its tools through one wrapper, with their arguments as JSON text.
 
 use runjury_model::json::Value;
-use runjury_model::{Body, Effect, Name, PlanStep, Step};
+use runjury_model::{Body, Effect, Expected, Name, PlanStep, Step};
 
 /// Read-only tools: the shell only searches the knowledge base, and unlocking only shows a description.
 pub(super) const READS: [&str; 2] = ["shell", "unlock_discoverable_agent_tool"];
@@ -56,4 +56,26 @@ pub(super) fn unwrap_plan_step(mut step: PlanStep) -> PlanStep {
         call.compare = None;
     }
     step
+}
+
+/// A step as this plan would record it: wrapped if the plan wraps its tool. `None` if the plan wraps some tools
+/// and does not show whether this is one.
+pub(super) fn as_in_plan(step: &PlanStep, plan: &[PlanStep]) -> Option<PlanStep> {
+    let mut step = step.clone();
+    if plan.iter().all(|other| other.wrapped.is_none()) {
+        return Some(step);
+    }
+    let alike = plan.iter().find(|other| other.title() == step.title())?;
+    if let (Some(wrapper), [call]) = (&alike.wrapped, &mut step.choices[..]) {
+        let inner = std::mem::replace(call, Expected::clone(wrapper)).arguments;
+        if let (Some(outer), Some(inner)) = (&mut call.arguments, inner) {
+            let slot = outer.entry("arguments");
+            *slot = if slot.is_container() {
+                inner
+            } else {
+                inner.to_string().into()
+            };
+        }
+    }
+    Some(step)
 }

@@ -1,6 +1,7 @@
 //! tau2-bench results, single simulations and task files.
 
 mod banking;
+mod schema;
 mod task;
 mod verdicts;
 mod voice;

@@ -3,8 +3,10 @@
 use runjury_model::json::{Document, Value};
 use runjury_model::{Actor, Checkpoint, PlanStep, Task, TaskPart};
 
+use super::banking;
+use super::schema::EditedTask;
 use super::task::{Participants, SCENARIO_PARTS, assertion, task};
-use crate::editor::{Editor, reuse_records, without_derived_fields};
+use crate::editor::{Editor, has_shape, reuse_records, without_derived_fields};
 use crate::origin::file_name;
 
 pub static EDITOR: Editor = Editor {
@@ -28,6 +30,7 @@ pub static EDITOR: Editor = Editor {
             .then(|| super::key(&domain(), record.get("id")))
     },
     read: |record| Ok(task(record, Participants::AgentAndUser)),
+    validate: has_shape::<EditedTask>,
     write: |record, part, held, wanted| match part {
         TaskPart::Instruction => write_scenario(
             record.entry("user_scenario").entry("instructions"),
@@ -71,12 +74,6 @@ fn write_scenario(scenario: &mut Value, mut instruction: &str) -> Option<()> {
 }
 
 fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
-    // If the plan uses wrapped calls, there is no way to tell whether a new call needs the wrapper.
-    let is_wrapped = held
-        .plan
-        .iter()
-        .flatten()
-        .any(|step| step.wrapped.is_some());
     let task = record
         .get("id")
         .map(|id| id.text().into_owned())
@@ -102,10 +99,10 @@ fn write_actions(record: &mut Value, held: &Task, wanted: &Task) -> Option<()> {
                 ("info", Value::Null),
             ])
         };
-        if is_wrapped {
-            return None;
-        }
-        action(replaced.cloned().unwrap_or_else(blank), step)
+        action(
+            replaced.cloned().unwrap_or_else(blank),
+            &banking::as_in_plan(step, held.plan.as_deref().unwrap_or_default())?,
+        )
     });
     *actions = Value::Array(written?);
     Some(())

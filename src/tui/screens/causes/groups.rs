@@ -101,6 +101,10 @@ impl Section for Groups {
         })
     }
 
+    fn runs_named(&self, at: usize) -> Vec<RunIndex> {
+        vec![self.groups[at].representative.index]
+    }
+
     fn hints(&self) -> Vec<Hint> {
         vec![
             (Action::Open, "read one of each"),

@@ -7,7 +7,10 @@ mod split;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
-use runjury_core::{Causes, CausesRequest, Dependency, IndexChanges, ItemKind, ModeTable};
+use runjury_core::report::causes::coverage_text;
+use runjury_core::{
+    Causes, CausesRequest, Dependency, IndexChanges, ItemKind, ModeTable, RunIndex,
+};
 use runjury_model::text::count;
 
 use self::groups::Groups;
@@ -30,6 +33,9 @@ trait Section {
     fn detail(&self, at: usize, cx: &Context) -> String;
     /// Handles an action on row `at`, which is out of range if the list is empty.
     fn act(&mut self, action: Action, at: usize, cx: &Context) -> Result<Reply>;
+    /// The runs that a row, or its detail, names.
+    fn runs_named(&self, at: usize) -> Vec<RunIndex>;
+
     fn hints(&self) -> Vec<Hint>;
 }
 
@@ -71,16 +77,18 @@ impl CausesScreen {
 
 /// How many failures have a mode, and how likely further coding is to find a new mode.
 fn progress(table: &ModeTable) -> String {
-    let failures = count(table.failures, "failure");
-    let coded = format!("{} of {failures} coded", table.coded);
-    match table.saturation {
-        None => coded,
-        Some(saturation) => format!(
-            "{coded} · {} since a new mode · coverage about {:.0}%",
-            saturation.since_new_mode,
-            saturation.coverage * 100.0
-        ),
+    let mut line = format!(
+        "{} of {} coded",
+        table.coded,
+        count(table.failures, "failure")
+    );
+    if let Some(saturation) = table.saturation {
+        line += &format!(" · {} since a new mode", saturation.since_new_mode);
     }
+    if let Some(coverage) = coverage_text(table) {
+        line += &format!(" · coverage {coverage}");
+    }
+    line
 }
 
 /// The list and its detail, below the title, the progress and the heading.
@@ -178,6 +186,13 @@ impl Screen for CausesScreen {
         let (rule, below) = split_top(areas(body).1, 1);
         canvas.row(rule, 0, Row::of("─".repeat(rule.width.into()), Tone::Dim));
         canvas.paragraph(below, " ", detail, Tone::Plain);
+    }
+
+    fn runs_in_view(&self, _: &Context) -> Vec<RunIndex> {
+        let rows = self.cursors[self.shown]
+            .visible()
+            .filter(|&at| at < self.section().len());
+        rows.flat_map(|at| self.section().runs_named(at)).collect()
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use runjury_core::report::causes;
-use runjury_core::{Change, ModeChange, ModeRow, ModeTable};
+use runjury_core::{Change, ModeChange, ModeRow, ModeTable, RunIndex};
 use runjury_model::{FailureMode, Name, text};
 
 use super::Section;
@@ -165,6 +165,14 @@ impl Section for Modes {
             )),
             _ => Reply::Unhandled,
         })
+    }
+
+    fn runs_named(&self, at: usize) -> Vec<RunIndex> {
+        self.rows()[at]
+            .examples
+            .iter()
+            .map(|example| example.run.index)
+            .collect()
     }
 
     fn hints(&self) -> Vec<Hint> {

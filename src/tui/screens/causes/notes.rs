@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use itertools::Itertools;
-use runjury_core::{IndexChanges, Item, Note};
+use runjury_core::{IndexChanges, Item, Note, RunIndex};
 use runjury_model::LabelMethod;
 use runjury_model::text::{self, count};
 
@@ -169,6 +169,10 @@ impl Section for Notes {
             _ => return Ok(Reply::Unhandled),
         }
         Ok(Reply::Done)
+    }
+
+    fn runs_named(&self, at: usize) -> Vec<RunIndex> {
+        vec![self.rows[at].1.run]
     }
 
     fn hints(&self) -> Vec<Hint> {

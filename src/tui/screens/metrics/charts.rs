@@ -54,7 +54,7 @@ struct Point<'a> {
 /// Whether at least two systems have the figures that the plot needs.
 pub fn has_points(standings: &[Standing]) -> bool {
     let is_point = |standing: &&Standing| {
-        standing.lead().is_some() && standing.metric(Measure::MeanTokens).is_some()
+        standing.ranked().is_some() && standing.metric(Measure::MeanTokens).is_some()
     };
     standings.iter().filter(is_point).count() > 1
 }
@@ -63,7 +63,8 @@ pub fn has_points(standings: &[Standing]) -> bool {
 pub fn success_against_tokens(standings: &[Standing], width: usize, height: usize) -> Vec<Row> {
     let mut points = Vec::new();
     for (row, standing) in standings.iter().enumerate() {
-        if let Some((success, tokens)) = standing.lead().zip(standing.metric(Measure::MeanTokens)) {
+        if let Some((success, tokens)) = standing.ranked().zip(standing.metric(Measure::MeanTokens))
+        {
             points.push(Point {
                 row,
                 tokens: tokens.value,

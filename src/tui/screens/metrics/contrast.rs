@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use runjury_core::report::{causes, tables};
-use runjury_core::{CompareStandings, Contrast, Dependency, IndexChanges, ScoreChange};
+use runjury_core::{CompareStandings, Contrast, Dependency, IndexChanges, RunIndex, ScoreChange};
 
 use crate::tui::action::Action;
 use crate::tui::job::Job;
@@ -125,6 +125,15 @@ impl Screen for ContrastScreen {
                 .put(scores, Tone::Dim)
                 .put(shift.symptom.description, Tone::Plain)
         });
+    }
+
+    fn runs_in_view(&self, _: &Context) -> Vec<RunIndex> {
+        let changes = self.score_changes();
+        let shown = changes.get(self.cursor.visible()).unwrap_or_default();
+        shown
+            .iter()
+            .flat_map(|change| [change.worse_run, change.better_run])
+            .collect()
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {

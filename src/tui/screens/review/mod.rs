@@ -420,6 +420,8 @@ impl Screen for ReviewScreen {
             Pane::Timeline => {
                 let first = if self.search.is_some() {
                     (NextDifference, "next match")
+                } else if !cx.session.view(self.index).shows_suspects() {
+                    (NextDifference, "show suspects")
                 } else if !self.reading.suspects.is_empty() {
                     (NextDifference, "suspect")
                 } else if self.reading.comparison.is_none()

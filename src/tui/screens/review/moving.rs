@@ -11,7 +11,7 @@ use super::timeline::{Line, SearchDirection};
 use super::verdicts::other_ratings;
 use crate::tui::action::Action;
 use crate::tui::overlay::{Choice, Overlay};
-use crate::tui::screen::{Context, Reply, Setting};
+use crate::tui::screen::{Context, Reply, Screen, Setting};
 use crate::tui::screens::ask_setting;
 
 impl ReviewScreen {
@@ -111,7 +111,7 @@ impl ReviewScreen {
     pub(super) fn go_to_match_or_suspect(
         &mut self,
         direction: SearchDirection,
-        cx: &Context,
+        cx: &mut Context,
     ) -> Result<Reply> {
         if self.panes.focused == Pane::Pinned
             && let Some(sought) = self.pinned.sought().cloned()
@@ -120,6 +120,17 @@ impl ReviewScreen {
                 self.pinned.restart(Some(sought));
             }
             return Ok(Reply::Done);
+        }
+        if self.search.is_none() && !cx.session.view(self.index).shows_suspects() {
+            cx.session.revealer().show_suspects(self.index);
+            self.update(cx)?;
+            if let Some(first) = self.suspect_order.restart() {
+                self.jump(first);
+            }
+            return Ok(Reply::Say(
+                "Suspects and findings are now marked. Your labels on this run count as aided."
+                    .into(),
+            ));
         }
         if self.search.is_none() {
             let next = self.suspect_order.advance(self.timeline.index(), direction);

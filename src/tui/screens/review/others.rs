@@ -1,7 +1,7 @@
 //! The other runs of a run's task.
 
 use anyhow::{Result, ensure};
-use runjury_core::{Item, RunIndex, RunView, Session};
+use runjury_core::{Item, RunIndex, RunView, Seen, Session};
 use runjury_model::{text, verdict};
 
 use crate::tui::overlay::Choice;
@@ -30,6 +30,8 @@ pub fn choices(index: RunIndex, session: &mut Session) -> Result<Vec<Choice<Sett
         "There is no other run of this task to compare with."
     );
     session.revealer().disclose(items)?;
+    let runs = Vec::from_iter(others(index, session).map(|view| view.index));
+    session.revealer().note_seen(runs, Seen::Verdicts);
     let mut views = Vec::from_iter(others(index, session));
     views.sort_by_key(|&view| (!has_passed(view), view.id()));
     let choice = |view: RunView<'_>| {

@@ -191,7 +191,7 @@ impl Painter<'_> {
         let (Some(row), Some(step)) = (self.reading.row(line), self.reading.planned(line)) else {
             return Vec::new();
         };
-        let remark = match row.consequential {
+        let remark = match step.is_required() {
             true => "never called".to_owned(),
             false => runs::row_remarks(row, self.reading.plan(), &self.reading.run).join(", "),
         };

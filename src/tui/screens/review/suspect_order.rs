@@ -34,6 +34,11 @@ impl SuspectOrder {
         Self { stops, visited }
     }
 
+    pub fn restart(&mut self) -> Option<usize> {
+        self.visited = Some(0);
+        self.stops.first().copied()
+    }
+
     /// Moves to the next stop. If the cursor is not on a stop, continues from the last one visited.
     pub fn advance(&mut self, from_line: usize, direction: SearchDirection) -> Option<usize> {
         let here = self

@@ -6,7 +6,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use runjury_analysis::compare::{Row, Status, Toolbox};
 use runjury_analysis::{explain, findings};
-use runjury_model::{Effect, Role, Run, Settings, StepIndex};
+use runjury_model::{Effect, PlanStep, Role, Run, Settings, StepIndex};
 
 use super::reading::AnalysedRun;
 use crate::tui::action::Action;
@@ -296,7 +296,7 @@ impl Timeline {
         let toolbox = Toolbox::new(settings, &reading.run.task);
         let is_kept = |line: Line| match (line, reading.call(line)) {
             (_, Some(call)) => explain::is_write(call, &toolbox),
-            (Line::Missing { .. }, _) => reading.matters(line),
+            (Line::Missing { .. }, _) => reading.planned(line).is_some_and(PlanStep::is_required),
             _ => line == Line::Summary,
         };
         self.layout.shown = self.find_all(is_kept);

@@ -84,7 +84,11 @@ impl Verdicts {
         let mut entries = vec![Entry::whole(
             QuestionId::Outcome,
             "Outcome",
-            "Did the run solve its task?",
+            &session
+                .settings()
+                .codebook
+                .question(QuestionId::Outcome)
+                .map_or(String::new(), |asked| asked.prompt),
         )];
         let checkpoints = reading.run.task.checkpoints();
         entries.extend(checkpoints.iter().map(Entry::of_checkpoint));

@@ -47,8 +47,7 @@ pub fn measure(rows: &[RunIndex], session: &Session) -> Vec<Column> {
             view.outcome().unwrap_or_default().to_string()
         }),
         fact("plan", 4, &|view| {
-            view.differences()
-                .map_or(String::new(), |rows| rows.to_string())
+            differences(view).map_or(String::new(), |rows| rows.to_string())
         }),
         Column::fixed("calls", 7),
         fact("judges", 6, &judged),
@@ -64,7 +63,7 @@ pub fn cells(view: RunView<'_>, session: &Session) -> [Cell; 10] {
         Cell::name(system(view), Tone::Plain),
         Cell::name(trial(view), Tone::Plain),
         verdict_cell(view.outcome(), ""),
-        match view.differences() {
+        match differences(view) {
             None => Cell::text("", Tone::Plain),
             Some(0) => Cell::text("=", Tone::Good),
             Some(rows) => Cell::text(format!("≠ {rows}"), Tone::Warn),
@@ -95,6 +94,15 @@ fn causes(view: RunView<'_>, session: &Session) -> Row {
         row = row.put(format!("✎ {line} "), Tone::Accent);
     }
     row
+}
+
+/// Which differences matter is runjury's opinion, which a blind review gives only on request.
+fn differences(view: RunView<'_>) -> Option<usize> {
+    if view.shows_suspects() {
+        view.differences()
+    } else {
+        None
+    }
 }
 
 fn trial(view: RunView<'_>) -> String {

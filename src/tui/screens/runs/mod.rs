@@ -6,8 +6,7 @@ mod selection;
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Blinding, Dependency, Generation, Hits, IndexChanges, Item, ItemKind, RunIndex, SearchRuns,
-    Session, Sort,
+    Dependency, Generation, Hits, IndexChanges, Item, ItemKind, RunIndex, SearchRuns, Session, Sort,
 };
 use runjury_model::text;
 
@@ -166,17 +165,12 @@ impl RunsScreen {
         if self.is_searching(cx) {
             remarks.push(self.progress(cx));
         }
-        if cx.session.is_sealed() {
-            remarks.push("sealed until your queue is done".into());
-        } else if cx.session.blinding() == Blinding::Runs {
-            remarks.push("blind until finished".into());
-        }
 
         let mut row = Row::of(counted, Tone::Strong);
         for remark in remarks {
             row = row.put(" · ", Tone::Dim).put(remark, Tone::Accent);
         }
-        row
+        row.put(super::blind_caption(cx), Tone::Accent)
     }
 }
 
@@ -350,6 +344,13 @@ impl Screen for RunsScreen {
             };
             canvas.paragraph(split_top(body, 3).1, "  ", &advice, Tone::Dim);
         }
+    }
+
+    fn runs_in_view(&self, _: &Context) -> Vec<RunIndex> {
+        self.rows
+            .get(self.cursor.visible())
+            .unwrap_or_default()
+            .to_vec()
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {

@@ -278,6 +278,7 @@ impl Page<'_> {
                     Source::Database if record.is_some() => None,
                     Source::Database => Some("in the database".into()),
                     Source::Untraceable => None,
+                    Source::Placeholder => Some("a placeholder, not a fixed value".into()),
                     Source::Unknown => Some("not given; to be worked out or discovered".into()),
                 };
                 let remarks = source.into_iter().chain(record).join(" · ");

@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Blinding, Correction, Dependency, DescribeTask, Generation, IndexChanges, Intent, Item, Label,
-    Part, Place, Snapshot, TaskDetail,
+    Correction, Dependency, DescribeTask, Generation, IndexChanges, Intent, Item, ItemKind, Label,
+    Part, Place, RunIndex, Snapshot, TaskDetail,
 };
 use runjury_model::{QuestionId, TaskKey, text};
 
@@ -81,8 +81,8 @@ impl TaskScreen {
         let runs = &self.detail.audit.runs;
         let counts = match runs.len() {
             0 if self.gathering.is_running() => "reading its runs…".into(),
-            0 if cx.session.blinding() == Blinding::Runs => {
-                "runs count here once you have finished them".into()
+            0 if cx.session.is_sealed(ItemKind::Run) => {
+                "its runs are hidden until you have finished yours".into()
             }
             0 => "no runs".into(),
             all => {
@@ -283,6 +283,15 @@ impl Screen for TaskScreen {
             self.verdict_rows(body.width.into(), cx),
         );
         self.reader.draw(canvas, Focus::Here);
+    }
+
+    fn runs_in_view(&self, _: &Context) -> Vec<RunIndex> {
+        self.detail
+            .audit
+            .runs
+            .iter()
+            .map(|trial| trial.run)
+            .collect()
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {

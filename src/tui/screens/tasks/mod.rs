@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use ratatui::layout::{Position, Rect};
-use runjury_core::{Audit, AuditTasks, Dependency, IndexChanges, Item, ItemKind, Sort};
+use runjury_core::{Audit, AuditTasks, Dependency, IndexChanges, Item, ItemKind, RunIndex, Sort};
 use runjury_model::{Name, TaskKey, text};
 
 use self::grid::Grid;
@@ -261,6 +261,15 @@ impl Screen for TasksScreen {
             let below = split_top(body, 2 + self.cursor.area.height).1;
             self.draw_evidence(audit, canvas, below, cx);
         }
+    }
+
+    fn runs_in_view(&self, _: &Context) -> Vec<RunIndex> {
+        let audits = self.rows.get(self.cursor.visible()).unwrap_or_default();
+        audits
+            .iter()
+            .flat_map(|audit| &audit.runs)
+            .map(|trial| trial.run)
+            .collect()
     }
 
     fn hints(&self, _: &Context) -> Vec<Hint> {

@@ -21,7 +21,7 @@ impl Scanner<'_> {
         let mut archive = Archive::open(self.input(), content.limits)?;
         let names = archive.names();
         if names.iter().any(|name| name == "xl/workbook.xml") {
-            let grids = Grid::of_workbook(&content.read_all()?).map_err(io::Error::other)?;
+            let grids = Grid::of_workbook(&content.read_all()?, self.max_table_bytes())?;
             let sheets = grids
                 .iter()
                 .filter_map(|grid| self.table(grid))
@@ -51,6 +51,13 @@ impl Scanner<'_> {
             }
         }
         Ok(scan)
+    }
+
+    fn max_table_bytes(&self) -> u64 {
+        self.reader
+            .options
+            .limits
+            .unpacked_bytes(self.input().stamp.size)
     }
 
     fn table(&self, grid: &Grid) -> Option<Scan> {
@@ -139,15 +146,18 @@ impl Scanner<'_> {
             return Ok(Some(scan));
         }
         let has_header = |delimiter: &u8| {
-            ratings_file::Header::find(&Grid::of_text(opening, *delimiter), self.input().named)
-                .is_some()
+            ratings_file::Header::find(
+                &Grid::of_text(opening, *delimiter, u64::MAX),
+                self.input().named,
+            )
+            .is_some()
         };
         let Some(delimiter) = Grid::DELIMITERS.into_iter().find(has_header) else {
             return Ok(None);
         };
         let bytes = content.read_all()?;
         Ok(match source::decode(&bytes) {
-            Ok(text) => self.table(&Grid::of_text(text, delimiter)),
+            Ok(text) => self.table(&Grid::of_text(text, delimiter, self.max_table_bytes())),
             Err(error) => Some(Scan::with_note(Note::skipped(format!("this is {error}")))),
         })
     }

@@ -1,20 +1,22 @@
 //! A judge's success rate over everything that it rated, corrected by the human labels.
 
+use indexmap::IndexSet;
+use runjury_model::Name;
 use runjury_model::text::count;
 use runjury_stats as stats;
-use runjury_stats::{Labelled, Strata, Stratum};
+use runjury_stats::{Labelled, Strata, Stratum, Unlabelled};
 
-use super::Chances;
 use super::statistics::{Method, Statistic, Statistics};
-use crate::labels::Item;
+use crate::labels::{Dataset, Row};
 
 /// The judge's verdicts, split by whether the item has a human label that counts.
-#[derive(Default)]
+
 pub(super) struct Correction<'a> {
-    /// Each eligible item's chance of being drawn, if there is a sample.
-    chances: Option<&'a Chances>,
+    data: &'a Dataset,
+    /// Each task's number.
+    clusters: IndexSet<Name>,
     labelled: Vec<Labelled>,
-    unlabelled: Vec<f64>,
+    unlabelled: Vec<Unlabelled>,
     /// Labels on items that could have been drawn, and were not.
     undrawn: usize,
     /// Drawn items that have no label yet.
@@ -24,31 +26,39 @@ pub(super) struct Correction<'a> {
 }
 
 impl<'a> Correction<'a> {
-    pub fn new(chances: Option<&'a Chances>) -> Self {
+    pub fn new(data: &'a Dataset) -> Self {
         Self {
-            chances,
-            ..Self::default()
+            data,
+            clusters: IndexSet::new(),
+            labelled: Vec::new(),
+            unlabelled: Vec::new(),
+            undrawn: 0,
+            awaited: 0,
+            outside: 0,
         }
     }
 
     /// Adds an item. `human` and `judge` are 1 for the positive label and otherwise 0.
-    pub fn add(&mut self, item: Option<Item>, human: Option<f64>, judge: f64) {
-        let chance = match self.chances {
-            Some(chances) => item.and_then(|item| chances.get(&item).copied()),
-            None => Some(1.0),
+    pub fn add(&mut self, row: &Row, human: Option<f64>, judge: f64) {
+        let weight = match (&self.data.chances, row.item) {
+            (None, _) => Some(1.0),
+            (Some(chances), Some(item)) if chances.contains_key(&item) => {
+                self.data.weights().in_sample(item)
+            }
+            (Some(_), _) => return self.outside += 1,
         };
-        match (human, chance) {
-            (_, None) => self.outside += 1,
-            (Some(human), Some(chance)) if chance > 0.0 => self.labelled.push(Labelled {
+        let (cluster, _) = self.clusters.insert_full(row.cluster);
+        if let Some((human, weight)) = human.zip(weight) {
+            self.labelled.push(Labelled {
                 human,
                 judge,
-                weight: 1.0 / chance,
-            }),
-            (human, Some(chance)) => {
-                self.undrawn += usize::from(human.is_some());
-                self.awaited += usize::from(self.chances.is_some() && chance > 0.0);
-                self.unlabelled.push(judge);
-            }
+                weight,
+                cluster,
+            });
+        } else {
+            self.undrawn += usize::from(human.is_some());
+            self.awaited += usize::from(self.data.chances.is_some() && weight.is_some());
+            self.unlabelled.push(Unlabelled { judge, cluster });
         }
     }
 
@@ -62,9 +72,7 @@ impl<'a> Correction<'a> {
                 "There is no corrected rate, since {why}. Label a random sample; `runjury sample` draws one."
             )]
         };
-        let Some((estimate, low, high)) =
-            stats::prediction_powered(&self.labelled, &self.unlabelled)
-        else {
+        let Some(rate) = stats::prediction_powered(&self.labelled, &self.unlabelled) else {
             return refusal("the human labels are all alike");
         };
         if self.is_selected_by_verdict() {
@@ -74,8 +82,12 @@ impl<'a> Correction<'a> {
         }
         out.put_count(Statistic::Labelled, self.labelled.len());
         out.put_count(Statistic::Unlabelled, self.unlabelled.len());
-        out.put(Statistic::CorrectedRate, Ok(estimate));
-        out.put_interval(Statistic::CorrectedRate, Method::Normal, Ok((low, high)));
+        out.put(Statistic::CorrectedRate, Ok(rate.value));
+        out.put_interval(
+            Statistic::CorrectedRate,
+            Method::Shown,
+            Ok((rate.low, rate.high)),
+        );
         self.cautions()
     }
 
@@ -84,41 +96,27 @@ impl<'a> Correction<'a> {
         Strata([1.0, 0.0].map(|verdict| {
             let mut labelled = self.labelled.clone();
             labelled.retain(|item| item.judge == verdict);
-            let unlabelled = self.unlabelled.iter().filter(|&&other| other == verdict);
+            let unlabelled = self
+                .unlabelled
+                .iter()
+                .filter(|other| other.judge == verdict);
             Stratum::of(labelled.len() + unlabelled.count(), &labelled)
         }))
     }
 
-    /// If items had unequal chances of being drawn, the plain TPR and TNR are biased. This adds
-    /// weighted ones, and returns a warning.
-    pub fn add_weighted_rates(&self, out: &mut Statistics) -> Option<&'static str> {
-        /// Rounding alone can make a proportional sample's weights differ by about this ratio.
-        const ROUNDING: f64 = 1.25;
-        let weights = self.labelled.iter().map(|item| item.weight);
-        if weights.clone().reduce(f64::max)? <= ROUNDING * weights.reduce(f64::min)? {
-            return None;
-        }
-        let rates = self
-            .strata()
-            .rates()
-            .ok_or("it takes labels of both kinds, under both verdicts");
-        for (at, statistic) in [
-            Statistic::WeightedTruePositiveRate,
-            Statistic::WeightedTrueNegativeRate,
-        ]
-        .into_iter()
-        .enumerate()
+    /// Replaces Wilson's intervals of TPR and TNR. Under unequal weights they would miss that an error which
+    /// no label shows yet may stand for many runs.
+    pub fn stratify_intervals(&self, out: &mut Statistics) {
+        let Some(rates) = self.strata().rates() else {
+            return;
+        };
+        for (statistic, rate) in [Statistic::TruePositiveRate, Statistic::TrueNegativeRate]
+            .into_iter()
+            .zip(rates)
         {
-            out.put(statistic, rates.map(|rates| rates[at].value));
-            out.put_interval(
-                statistic,
-                Method::Normal,
-                rates.map(|rates| (rates[at].low, rates[at].high)),
-            );
+            out.remove_interval(statistic, Method::Wilson);
+            out.put_interval(statistic, Method::Stratified, Ok((rate.low, rate.high)));
         }
-        Some(
-            "Runs had unequal chances of being drawn, so only the weighted TPR and TNR hold for all of them.",
-        )
     }
 
     /// Whether items seem to have been picked by the judge's verdict, as when only its failures
@@ -128,7 +126,7 @@ impl<'a> Correction<'a> {
             return false;
         };
         self.labelled.iter().all(|item| item.judge == verdict)
-            && self.unlabelled.iter().any(|&other| other != verdict)
+            && self.unlabelled.iter().any(|other| other.judge != verdict)
     }
 
     fn cautions(&self) -> Vec<String> {
@@ -145,12 +143,12 @@ impl<'a> Correction<'a> {
                 count(self.outside, "item")
             ));
         }
-        if self.chances.is_none() {
+        if self.data.chances.is_none() {
             cautions.push("The labelled runs are not a drawn sample, so these figures and the corrected rate \
                  may not hold for the rest.".into());
         } else if self.undrawn > 0 {
             cautions.push(format!(
-                "{} outside the drawn sample count for agreement, but not for the corrected rate.",
+                "The corrected rate leaves out {} on runs that were not drawn.",
                 count(self.undrawn, "label")
             ));
         }

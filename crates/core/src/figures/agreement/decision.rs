@@ -19,6 +19,7 @@ pub struct Decision {
     pub budget: Option<Budget>,
     /// The alternative annotator test or, if it cannot be run, how many humans have enough items for it.
     pub alt_test: Result<AltTest, usize>,
+    pub annotators: Annotators,
     pub rank: Option<Rank>,
     pub errors: Errors,
     /// Set where the judge is the jury.
@@ -89,26 +90,16 @@ impl Decision {
         }
     }
 
-    pub fn is_weighted(&self) -> bool {
-        self.rates
-            .iter()
-            .any(|&(statistic, _)| statistic == Statistic::WeightedTruePositiveRate)
-    }
-
     /// The rates that say most about a judge, out of those that were measured.
     pub(super) fn rates_in(stats: &Statistics) -> Vec<(Statistic, Option<Rate>)> {
-        use Statistic::*;
-        let choices: [&[Statistic]; 2] = [
-            &[WeightedTruePositiveRate, WeightedTrueNegativeRate],
-            &[TruePositiveRate, TrueNegativeRate],
-        ];
-        let chosen = choices
-            .into_iter()
-            .find(|rates| stats.has(rates[0]))
-            .unwrap_or(&[Agreement]);
+        let chosen = if stats.has(Statistic::TruePositiveRate) {
+            vec![Statistic::TruePositiveRate, Statistic::TrueNegativeRate]
+        } else {
+            vec![Statistic::Agreement]
+        };
         chosen
-            .iter()
-            .map(|&statistic| (statistic, stats.rate(statistic)))
+            .into_iter()
+            .map(|statistic| (statistic, stats.rate(statistic)))
             .collect()
     }
 }
@@ -137,4 +128,15 @@ impl Leniency {
         }
         leniency
     }
+}
+
+/// The humans behind a reference.
+#[derive(Clone, Copy, Debug)]
+pub struct Annotators {
+    pub count: usize,
+    /// The items that two or more of them rated.
+    pub shared_items: usize,
+    /// On those items, their mean share of agreeing pairs and Krippendorff's alpha.
+    pub agreement: Option<f64>,
+    pub alpha: Option<f64>,
 }

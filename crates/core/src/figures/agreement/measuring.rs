@@ -1,11 +1,20 @@
 //! Computing the statistics that suit a question's scale, and choosing the headline ones.
 
+use std::convert::identity;
+use std::iter::repeat;
+
 use runjury_stats as stats;
-use runjury_stats::{Confusion, Distance, Figure, Moments, Weights};
+use runjury_stats::{Confusion, Distance, Figure, Given, Moments, Weights};
 
 use super::levels::{Levels, MAX_TABLE_LEVELS};
 use super::statistics::Statistic::*;
 use super::statistics::{Aspect, Observation, Statistic, Statistics};
+
+const NO_PAIR: &str = "no item was rated by both";
+const NEVER_FLAGGED: &str = "the second rater never gave the positive label";
+const NEVER_GIVEN: &str = "neither rater gave the positive label";
+const NO_POSITIVE: &str = "the reference never gave the positive label";
+const NO_NEGATIVE: &str = "the reference gave only the positive label";
 
 /// The items that count, with the scale that they are on.
 pub(super) struct Observations<'a> {
@@ -39,8 +48,35 @@ impl Observations<'_> {
         }
     }
 
-    fn given(&self) -> Vec<Vec<usize>> {
-        self.items.iter().map(|item| item.levels.clone()).collect()
+    /// The items that at least this many raters rated, with each level as a value.
+    fn given<T>(&self, min_raters: usize, value: impl Fn(usize) -> T) -> Vec<Given<T>> {
+        let items = self
+            .items
+            .iter()
+            .filter(|item| item.levels.len() >= min_raters);
+        items
+            .map(|item| Given {
+                values: item.levels.iter().map(|&level| value(level)).collect(),
+                weight: item.weight,
+            })
+            .collect()
+    }
+
+    fn weights(&self) -> impl Iterator<Item = f64> + Clone {
+        self.items.iter().map(|item| item.weight)
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.weights().any(|weight| weight != 1.0)
+    }
+
+    /// For a statistic that has no weighted form.
+    fn unless_weighted(&self, figure: impl FnOnce() -> Figure) -> Figure {
+        if self.is_weighted() {
+            Err("the runs had unequal chances of being drawn, which it cannot allow for")
+        } else {
+            figure()
+        }
     }
 
     fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -51,7 +87,10 @@ impl Observations<'_> {
 
     /// Computes the statistics for three or more raters.
     pub fn measure_group(&self, out: &mut Statistics) {
-        out.put(Agreement, stats::pairwise_agreement(&self.given()));
+        out.put(
+            Agreement,
+            stats::pairwise_agreement(&self.given(1, identity)),
+        );
         self.measure_shared(out);
 
         let size = self.levels.labels.len();
@@ -93,16 +132,11 @@ impl Observations<'_> {
         };
         out.put_count(Agreeing, self.pairs().filter(|(a, b)| a == b).count());
         for (statistic, reach) in REACHES {
-            let near = self
-                .items
-                .iter()
-                .filter(|item| is_within(&item.levels, reach))
-                .count();
             out.put_share(
                 statistic,
-                near as f64,
-                self.items.len() as f64,
-                "no item was rated by both",
+                self.items.iter(),
+                |given| is_within(given, reach),
+                NO_PAIR,
             );
         }
         self.measure_shared(out);
@@ -135,9 +169,9 @@ impl Observations<'_> {
         out.put_count(Agreeing, matches);
         out.put_share(
             Agreement,
-            matches as f64,
-            self.items.len() as f64,
-            "no item was rated by both",
+            self.items.iter(),
+            |given| given[0] == given[1],
+            NO_PAIR,
         );
         self.measure_shared(out);
         if let Some(level_values) = &self.levels.level_values {
@@ -150,39 +184,31 @@ impl Observations<'_> {
             out.put(Kappa, Err("there are too many distinct labels for a table"));
             return None;
         }
-        let table = Confusion::of(self.levels.labels.len(), self.pairs());
-        self.measure_kappas(&table, out);
+        let size = self.levels.labels.len();
+        let counts = Confusion::of(size, self.pairs().zip(repeat(1.0)));
+        let weighted = Confusion::of(size, self.pairs().zip(self.weights()));
+        self.measure_kappas(&weighted, out);
         if let Some(positive) = self.positive {
-            Binary::of(&table, positive).measure(out);
+            self.measure_classifier(positive, &counts, &weighted, out);
         }
-        self.resample_table(table.levels, out);
-        Some(table)
+        self.resample_table(size, out);
+        Some(counts)
     }
 
     /// Computes the statistics that apply to any number of raters.
     fn measure_shared(&self, out: &mut Statistics) {
         let size = self.levels.labels.len();
-        let given = self.given();
-        let mut complete = given.clone();
-        complete.retain(|levels| levels.len() == self.raters);
-
-        let positions = valued(&given, |level| level as f64);
+        let positions = self.given(1, |level| level as f64);
+        let complete = self.given(self.raters, identity);
         out.put(AlphaNominal, stats::alpha(&positions, Distance::Nominal));
         out.put(FleissKappa, stats::fleiss_kappa(&complete, size));
-        out.put(GwetAc1, stats::gwet_ac1(&given, size));
+        out.put(GwetAc1, stats::gwet_ac1(&self.given(1, identity), size));
         if let Some(level_values) = &self.levels.level_values {
+            let values = |min_raters| self.given(min_raters, |level| level_values[level]);
             out.put(AlphaOrdinal, stats::alpha(&positions, Distance::Ordinal));
-            out.put(
-                AlphaInterval,
-                stats::alpha(
-                    &valued(&given, |level| level_values[level]),
-                    Distance::Interval,
-                ),
-            );
-            out.put(
-                Icc,
-                stats::icc2(&valued(&complete, |level| level_values[level])),
-            );
+            out.put(AlphaInterval, stats::alpha(&values(1), Distance::Interval));
+            let complete = Vec::from_iter(values(self.raters).into_iter().map(|item| item.values));
+            out.put(Icc, self.unless_weighted(|| stats::icc2(&complete)));
         }
     }
 
@@ -192,16 +218,23 @@ impl Observations<'_> {
             .map(|(a, b)| (level_values[a], level_values[b]))
             .collect();
         let (first, second): (Vec<_>, Vec<_>) = values.iter().copied().unzip();
-        let ranks = stats::ranks(&first).into_iter().zip(stats::ranks(&second));
-        let moments = Moments::of(values.iter().copied());
+        let weights = Vec::from_iter(self.weights());
+        let ranks = stats::ranks(&first, &weights)
+            .into_iter()
+            .zip(stats::ranks(&second, &weights));
+        let moments = Moments::of(values.iter().copied().zip(self.weights()));
         out.put(Pearson, moments.pearson());
-        out.put(Spearman, Moments::of(ranks).pearson());
-        out.put(KendallTau, stats::kendall_tau_b(&values));
+        out.put(Spearman, Moments::of(ranks.zip(self.weights())).pearson());
+        out.put(
+            KendallTau,
+            self.unless_weighted(|| stats::kendall_tau_b(&values)),
+        );
         out.put(MeanError, moments.mean_absolute_error());
 
         if self.levels.is_continuous {
             let terms = |given: &[usize]| {
-                let Moments(sums) = Moments::of([(level_values[given[0]], level_values[given[1]])]);
+                let Moments(sums) =
+                    Moments::of([((level_values[given[0]], level_values[given[1]]), 1.0)]);
                 sums.into_iter().enumerate().collect()
             };
             let compute = |sums: &[f64]| {
@@ -221,8 +254,53 @@ impl Observations<'_> {
         }
         for (kappa, weights) in kappas {
             out.put(kappa, table.kappa(weights));
-            out.put_aspect(kappa, Aspect::StandardError, table.kappa_error(weights));
+            out.put_aspect(
+                kappa,
+                Aspect::StandardError,
+                table.kappa_error(weights, stats::effective_size(self.weights())),
+            );
         }
+    }
+
+    /// The second rater as a classifier. The cells are counts, and the rates are weighted.
+    fn measure_classifier(
+        &self,
+        positive: usize,
+        counts: &Confusion,
+        weighted: &Confusion,
+        out: &mut Statistics,
+    ) {
+        let cells = Binary::of(counts, positive);
+        out.put(TruePositives, Ok(cells.true_positives));
+        out.put(FalseNegatives, Ok(cells.false_negatives));
+        out.put(FalsePositives, Ok(cells.false_positives));
+        out.put(TrueNegatives, Ok(cells.true_negatives));
+
+        let hits = weighted.at(positive, positive);
+        let (positives, flagged) = (weighted.row(positive), weighted.column(positive));
+        let share = |part| stats::ratio(part, weighted.total(), stats::NO_ITEMS);
+        out.put(ReferencePositiveRate, share(positives));
+        out.put(JudgePositiveRate, share(flagged));
+        out.put(Precision, stats::ratio(hits, flagged, NEVER_FLAGGED));
+        out.put(
+            F1,
+            stats::ratio(2.0 * hits, positives + flagged, NEVER_GIVEN),
+        );
+
+        let positives = self.items.iter().filter(|item| item.levels[0] == positive);
+        let negatives = self.items.iter().filter(|item| item.levels[0] != positive);
+        out.put_share(
+            TruePositiveRate,
+            positives,
+            |given| given[1] == positive,
+            NO_POSITIVE,
+        );
+        out.put_share(
+            TrueNegativeRate,
+            negatives,
+            |given| given[1] != positive,
+            NO_NEGATIVE,
+        );
     }
 
     fn resample_table(&self, size: usize, out: &mut Statistics) {
@@ -249,13 +327,6 @@ impl Observations<'_> {
     }
 }
 
-fn valued(items: &[Vec<usize>], level_values: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
-    items
-        .iter()
-        .map(|levels| levels.iter().map(|&level| level_values(level)).collect())
-        .collect()
-}
-
 /// A confusion table collapsed to the positive label against all others.
 struct Binary {
     true_positives: f64,
@@ -265,11 +336,6 @@ struct Binary {
 }
 
 impl Binary {
-    const NEVER_FLAGGED: &str = "the second rater never gave the positive label";
-    const NEVER_GIVEN: &str = "neither rater gave the positive label";
-    const NO_POSITIVE: &str = "the reference never gave the positive label";
-    const NO_NEGATIVE: &str = "the reference gave only the positive label";
-
     fn of(table: &Confusion, positive: usize) -> Self {
         let true_positives = table.at(positive, positive);
         let false_positives = table.column(positive) - true_positives;
@@ -286,33 +352,8 @@ impl Binary {
         let positives = self.true_positives + self.false_negatives;
         let negatives = self.true_negatives + self.false_positives;
         [
-            stats::ratio(self.true_positives, positives, Self::NO_POSITIVE),
-            stats::ratio(self.true_negatives, negatives, Self::NO_NEGATIVE),
+            stats::ratio(self.true_positives, positives, NO_POSITIVE),
+            stats::ratio(self.true_negatives, negatives, NO_NEGATIVE),
         ]
-    }
-
-    fn measure(&self, out: &mut Statistics) {
-        let hits = self.true_positives;
-        let positives = hits + self.false_negatives;
-        let negatives = self.true_negatives + self.false_positives;
-        let flagged = hits + self.false_positives;
-        out.put(TruePositives, Ok(hits));
-        out.put(FalseNegatives, Ok(self.false_negatives));
-        out.put(FalsePositives, Ok(self.false_positives));
-        out.put(TrueNegatives, Ok(self.true_negatives));
-        let share = |part| stats::ratio(part, positives + negatives, stats::NO_ITEMS);
-        out.put(ReferencePositiveRate, share(positives));
-        out.put(JudgePositiveRate, share(flagged));
-        let precision = stats::ratio(hits, flagged, Self::NEVER_FLAGGED);
-        out.put(Precision, precision);
-        let f1 = stats::ratio(2.0 * hits, positives + flagged, Self::NEVER_GIVEN);
-        out.put(F1, f1);
-        out.put_share(TruePositiveRate, hits, positives, Self::NO_POSITIVE);
-        out.put_share(
-            TrueNegativeRate,
-            self.true_negatives,
-            negatives,
-            Self::NO_NEGATIVE,
-        );
     }
 }

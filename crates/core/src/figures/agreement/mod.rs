@@ -10,14 +10,10 @@ mod reading;
 mod statistics;
 mod table;
 
-use std::collections::HashMap;
+use runjury_model::{JudgeCriteria, Name, QuestionId, Rater, RaterId, RaterKind, Scale, StepIndex};
+use runjury_stats::{Confusion, effective_size, mean};
 
-use runjury_model::{
-    Codebook, JudgeCriteria, Name, QuestionId, Rater, RaterId, RaterKind, Scale, StepIndex,
-};
-use runjury_stats::Confusion;
-
-pub use self::decision::{BarVerdict, Bias, Decision, Rank};
+pub use self::decision::{Annotators, BarVerdict, Bias, Decision, Rank};
 pub use self::errors::ErrorSlice;
 use self::measuring::Observations;
 use self::reading::RaterAnswers;
@@ -25,14 +21,11 @@ pub use self::statistics::{HeadlineFigure, Statistic};
 use self::statistics::{Observation, Statistics};
 pub use self::table::{JudgeComparison, Pairs};
 use crate::catalog::RunRef;
-use crate::labels::{Item, Sheet};
-
-/// The items that a sample was drawn from: each with its chance if drawn, else with zero.
-type Chances = HashMap<Item, f64>;
+use crate::labels::{Dataset, Item, Sheet};
 
 /// What to compare, and on which scale.
 #[derive(Clone, Debug, Default)]
-pub struct Request<'a> {
+pub struct Request {
     /// The raters to compare, the reference first. If empty, [`Agreement::table`] makes the usual comparisons.
     pub raters: Vec<RaterId>,
     /// Another judge to test the second rater against.
@@ -40,7 +33,7 @@ pub struct Request<'a> {
     /// The scale of a question that the codebook does not declare.
     pub scale: Option<Scale>,
     pub positive: Option<Name>,
-    pub chances: Option<&'a Chances>,
+
     pub pairs: Pairs,
     pub criteria: JudgeCriteria,
     /// Whether to report the alternative annotator test even if it is undefined or the second rater is no judge.
@@ -60,6 +53,7 @@ pub struct Rated {
 struct PairedRow {
     row: usize,
     cluster: Name,
+    weight: f64,
     is_match: bool,
 }
 
@@ -94,26 +88,30 @@ pub struct Agreement {
 
 impl Agreement {
     /// The request must name two or more raters.
-    pub fn of(sheet: &Sheet, request: &Request<'_>, codebook: &Codebook) -> Self {
+    pub fn of(sheet: &Sheet, request: &Request, data: &Dataset) -> Self {
         let declared = request
             .scale
             .clone()
-            .or_else(|| Some(codebook.question(sheet.question)?.scale));
+            .or_else(|| Some(data.codebook().question(sheet.question)?.scale));
         let declared = declared.or_else(|| {
             (sheet.question == QuestionId::FirstError).then(|| Scale::Categories(Vec::new()))
         });
         let reading = RaterAnswers::new(sheet, request, declared.as_ref());
         let positive = reading.levels.positive(request.positive);
-        let mut agreement = Self::measure(&reading, positive);
+        let (mut agreement, leading) = Self::measure(&reading, positive);
 
-        agreement.stats.put_shown_intervals();
         reading.count_omissions(agreement.n, &mut agreement.stats);
         reading.test_against_rival(&mut agreement.stats);
         if (agreement.tests_judge && sheet.kind(request.raters[0]) == RaterKind::Human)
             || request.wants_alt_test
         {
-            agreement.decide(&reading, positive, request);
+            agreement.decide(&reading, positive, request, data);
         }
+        agreement.stats.put_shown_intervals();
+        agreement.headlines = leading
+            .into_iter()
+            .filter_map(|statistic| agreement.stats.lead(statistic))
+            .collect();
         agreement.warnings.extend(cautions::of_size(&agreement));
         agreement
             .warnings
@@ -135,21 +133,24 @@ impl Agreement {
         &mut self,
         reading: &RaterAnswers<'_>,
         positive: Option<usize>,
-        request: &Request<'_>,
+        request: &Request,
+        data: &Dataset,
     ) {
         let criteria = request.criteria;
         let mut budget = None;
         let mut is_one_sided = false;
         if let Some(positive) = positive {
-            let correction = reading.correction(positive, request.chances);
+            let correction = reading.correction(positive, data);
             self.warnings = correction.measure(&mut self.stats);
-            self.warnings.extend(
-                correction
-                    .add_weighted_rates(&mut self.stats)
-                    .map(String::from),
-            );
+            if self.is_weighted() {
+                correction.stratify_intervals(&mut self.stats);
+            }
             is_one_sided = correction.is_selected_by_verdict();
-            budget = correction.strata().budget(criteria.precision);
+            let [tpr, tnr] = [Statistic::TruePositiveRate, Statistic::TrueNegativeRate]
+                .map(|rate| self.stats.rate(rate));
+            budget = tpr
+                .zip(tnr)
+                .and_then(|known| correction.strata().budget(known.into(), criteria.precision));
         }
         if request.raters[1] != Rater::harness().id() {
             self.warnings
@@ -182,10 +183,11 @@ impl Agreement {
             leniency: if is_one_sided {
                 None
             } else {
-                reading.leniency(positive, request.chances)
+                reading.leniency(positive)
             },
             budget,
             alt_test,
+            annotators: reading.annotators(),
             rank: None,
             errors: Default::default(),
             jury: if self.raters[1].is_jury() {
@@ -196,7 +198,8 @@ impl Agreement {
         });
     }
 
-    fn measure(reading: &RaterAnswers<'_>, positive: Option<usize>) -> Self {
+    /// Also returns the statistics that lead the comparison.
+    fn measure(reading: &RaterAnswers<'_>, positive: Option<usize>) -> (Self, Vec<Statistic>) {
         let RaterAnswers {
             sheet,
             raters,
@@ -215,6 +218,7 @@ impl Agreement {
                 scored.extend(is_pair.then(|| PairedRow {
                     row: at,
                     cluster: row.cluster,
+                    weight: reading.weight(row),
                     is_match: given[0] == given[1],
                 }));
                 if let Some(item) = row.item {
@@ -231,10 +235,12 @@ impl Agreement {
                 observed.push(Observation {
                     cluster: row.cluster,
                     levels: given,
+                    weight: reading.weight(row),
                 });
             }
         }
 
+        normalise_weights(&mut observed);
         let observations = Observations {
             items: &observed,
             levels,
@@ -243,6 +249,12 @@ impl Agreement {
         };
         let mut stats = Statistics::default();
         stats.put_count(Statistic::Items, n);
+        if observations.is_weighted() {
+            stats.put(
+                Statistic::EffectiveSize,
+                Ok(effective_size(observed.iter().map(|item| item.weight))),
+            );
+        }
         let mut confusion = None;
         let mut leading = observations.leading();
         if is_pair && levels.are_step_numbers {
@@ -262,15 +274,12 @@ impl Agreement {
         if tests_judge {
             leading.extend([Statistic::TruePositiveRate, Statistic::TrueNegativeRate]);
         }
-        Self {
+        let agreement = Self {
             question: sheet.question,
             raters: raters.to_vec(),
             group: None,
             n,
-            headlines: leading
-                .into_iter()
-                .filter_map(|statistic| stats.lead(statistic))
-                .collect(),
+            headlines: Vec::new(),
             stats,
             labels: levels.labels.clone(),
             positive: positive.map(|level| levels.labels[level]),
@@ -282,7 +291,13 @@ impl Agreement {
             scored,
             tests_judge,
             items,
-        }
+        };
+        (agreement, leading)
+    }
+
+    /// Whether the items count unequally, since they had unequal chances of being drawn.
+    pub fn is_weighted(&self) -> bool {
+        self.stats.has(Statistic::EffectiveSize)
     }
 
     pub fn is_of_loaded_items(&self) -> bool {
@@ -326,5 +341,16 @@ impl Agreement {
     /// The items in one cell of the confusion table.
     pub fn in_cell(&self, row: usize, column: usize) -> Vec<Rated> {
         self.items_where(|given| given == [row, column])
+    }
+}
+
+/// Scales the weights to a mean of 1, and to exactly 1 if they are equal.
+fn normalise_weights(items: &mut [Observation]) {
+    let mean = mean(items.iter().map(|item| item.weight)).unwrap_or(1.0);
+    let are_equal = items
+        .iter()
+        .all(|item| (item.weight / mean - 1.0).abs() < 1e-9);
+    for item in items {
+        item.weight = if are_equal { 1.0 } else { item.weight / mean };
     }
 }

@@ -4,14 +4,15 @@ use std::cmp::Ordering;
 
 use runjury_model::{Name, QuestionId, RaterId, RaterKind, Scale, verdict};
 use runjury_stats as stats;
-use runjury_stats::AltTest;
+use runjury_stats::{AltTest, Distance, Given};
+use ustr::{UstrMap, UstrSet};
 
+use super::Request;
 use super::correction::Correction;
-use super::decision::Leniency;
+use super::decision::{Annotators, Leniency};
 use super::levels::Levels;
 use super::statistics::{Statistic, Statistics};
-use super::{Chances, Request};
-use crate::labels::{Row, Sheet};
+use crate::labels::{Dataset, Row, Sheet};
 
 pub(super) struct RaterAnswers<'a> {
     pub sheet: &'a Sheet,
@@ -22,10 +23,12 @@ pub(super) struct RaterAnswers<'a> {
     answers: Vec<Vec<Option<Name>>>,
     pub levels: Levels,
     declared: Option<&'a Scale>,
+    /// Only humans' labels follow the sample; a judge rates every run.
+    has_human: bool,
 }
 
 impl<'a> RaterAnswers<'a> {
-    pub fn new(sheet: &'a Sheet, request: &'a Request<'_>, declared: Option<&'a Scale>) -> Self {
+    pub fn new(sheet: &'a Sheet, request: &'a Request, declared: Option<&'a Scale>) -> Self {
         let involved: Vec<RaterId> = request
             .raters
             .iter()
@@ -44,6 +47,9 @@ impl<'a> RaterAnswers<'a> {
         Self {
             sheet,
             raters: &request.raters,
+            has_human: involved
+                .iter()
+                .any(|&rater| sheet.kind(rater) == RaterKind::Human),
             involved,
             answers,
             levels,
@@ -70,6 +76,10 @@ impl<'a> RaterAnswers<'a> {
             .map(move |(at, row)| (row, levels(at)))
     }
 
+    pub fn weight(&self, row: &Row) -> f64 {
+        if self.has_human { row.weight } else { 1.0 }
+    }
+
     pub fn used_by(&self, rater: usize) -> Vec<Name> {
         distinct(self.answers[rater].iter().flatten().copied())
     }
@@ -91,6 +101,13 @@ impl<'a> RaterAnswers<'a> {
         out.put_count(Statistic::Tied, tied.count());
         out.put_count(Statistic::Abstained, abstained);
         out.put_count(Statistic::OffScale, unscored - abstained);
+        let compared = self.rows().filter(|(_, given)| given.len() > 1);
+        out.put_count(
+            Statistic::Aided,
+            compared
+                .map(|(row, _)| row.answers.aided_among(self.raters))
+                .sum(),
+        );
         out.put_count(Statistic::Stale, self.sheet.stale);
     }
 
@@ -98,37 +115,84 @@ impl<'a> RaterAnswers<'a> {
         if (self.raters.len(), self.involved.len()) != (2, 3) {
             return;
         }
-        let mut only_own = 0;
-        let mut only_other = 0;
-        for row in 0..self.sheet.rows.len() {
+        let (mut only_own, mut only_other) = (0, 0);
+        let mut by_task: UstrMap<f64> = UstrMap::default();
+        for (at, row) in self.sheet.rows.iter().enumerate() {
             if let [Some(truth), Some(own), Some(other)] =
-                [0, 1, 2].map(|rater| self.level(row, rater))
+                [0, 1, 2].map(|rater| self.level(at, rater))
             {
                 only_own += usize::from(own == truth && other != truth);
                 only_other += usize::from(other == truth && own != truth);
+                let lead = f64::from(own == truth) - f64::from(other == truth);
+                *by_task.entry(row.cluster).or_default() += lead * self.weight(row);
             }
         }
         out.put_count(Statistic::OnlyOwnRight, only_own);
         out.put_count(Statistic::OnlyOtherRight, only_other);
+        let exact = stats::mcnemar_exact(only_own as u64, only_other as u64);
+        out.put(Statistic::McNemarExactP, Ok(exact));
         out.put(
             Statistic::McNemarP,
-            Ok(stats::mcnemar_exact(only_own as u64, only_other as u64)),
+            Ok(stats::mcnemar_clustered(by_task.into_values())),
         );
     }
 
-    pub fn correction<'r>(&self, positive: usize, chances: Option<&'r Chances>) -> Correction<'r> {
-        let mut correction = Correction::new(chances);
+    /// The humans that the reference stands for, and how well they agree with each other.
+    pub fn annotators(&self) -> Annotators {
+        let mut humans = UstrSet::default();
+        let mut shared = Vec::new();
+        let reference = self.raters[0];
+        for (row, judged) in self.sheet.rows.iter().zip(&self.answers[1]) {
+            let mut values = Vec::new();
+            for (rater, value) in row.answers.given() {
+                let is_behind_reference = rater.id() == reference
+                    || (reference.is_consensus() && rater.kind == RaterKind::Human);
+                if let Some(level) = self.levels.of(value)
+                    && is_behind_reference
+                    && judged.is_some()
+                {
+                    humans.insert(rater.name);
+                    values.push(level);
+                }
+            }
+            if values.len() > 1 {
+                shared.push(Given {
+                    values,
+                    weight: row.weight,
+                });
+            }
+        }
+        let mean_weight = stats::mean(shared.iter().map(|item| item.weight)).unwrap_or(1.0);
+        let positions = Vec::from_iter(shared.iter().map(|item| Given {
+            values: item.values.iter().map(|&level| level as f64).collect(),
+            weight: item.weight / mean_weight,
+        }));
+        let distance = if self.levels.level_values.is_some() {
+            Distance::Ordinal
+        } else {
+            Distance::Nominal
+        };
+        Annotators {
+            count: humans.len(),
+            shared_items: shared.len(),
+            agreement: stats::pairwise_agreement(&shared).ok(),
+            alpha: stats::alpha(&positions, distance).ok(),
+        }
+    }
+
+    pub fn correction<'r>(&self, positive: usize, data: &'r Dataset) -> Correction<'r> {
+        let mut correction = Correction::new(data);
         for (at, row) in self.sheet.rows.iter().enumerate() {
             let score = |rater| Some(f64::from(self.level(at, rater)? == positive));
             if let Some(judged) = score(1) {
-                correction.add(row.item, score(0), judged);
+                correction.add(row, score(0), judged);
             }
         }
         correction
     }
 
     /// Whether the judge rates higher or lower than the reference. `None` if no label is better than another.
-    pub fn leniency(&self, positive: Option<usize>, chances: Option<&Chances>) -> Option<Leniency> {
+    pub fn leniency(&self, positive: Option<usize>) -> Option<Leniency> {
         let is_graded =
             self.levels.level_values.is_some() && self.sheet.question != QuestionId::FirstError;
         let is_pass_or_fail =
@@ -144,14 +208,10 @@ impl<'a> RaterAnswers<'a> {
             }
         };
         let item = |(at, row): (usize, &Row)| {
-            let chance = chances
-                .zip(row.item)
-                .and_then(|(chances, item)| chances.get(&item))
-                .filter(|&&chance| chance > 0.0);
             Some((
                 height(self.level(at, 1)?).cmp(&height(self.level(at, 0)?)),
                 row.cluster,
-                chance.map_or(1.0, |chance| 1.0 / chance),
+                row.weight,
             ))
         };
         Some(Leniency::of(
@@ -206,7 +266,7 @@ impl<'a> RaterAnswers<'a> {
 }
 
 fn distinct(values: impl Iterator<Item = Name>) -> Vec<Name> {
-    let mut values = Vec::from_iter(values.collect::<ustr::UstrSet>());
+    let mut values = Vec::from_iter(values.collect::<UstrSet>());
     values.sort_unstable();
     values
 }

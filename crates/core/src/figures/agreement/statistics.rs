@@ -26,6 +26,10 @@ pub enum Statistic {
     OffScale,
     #[strum(serialize = "n_stale")]
     Stale,
+    #[strum(serialize = "n_aided")]
+    Aided,
+    #[strum(serialize = "n_effective")]
+    EffectiveSize,
     #[strum(serialize = "cluster_count")]
     Clusters,
     Agreement,
@@ -69,6 +73,8 @@ pub enum Statistic {
     #[strum(serialize = "mcnemar_only_b")]
     OnlyOtherRight,
     #[strum(serialize = "mcnemar_exact_p")]
+    McNemarExactP,
+    #[strum(serialize = "mcnemar_p")]
     McNemarP,
     #[strum(serialize = "n_labelled")]
     Labelled,
@@ -76,10 +82,7 @@ pub enum Statistic {
     Unlabelled,
     #[strum(serialize = "ppi_tuned")]
     CorrectedRate,
-    #[strum(serialize = "tpr_weighted")]
-    WeightedTruePositiveRate,
-    #[strum(serialize = "tnr_weighted")]
-    WeightedTrueNegativeRate,
+
     #[strum(serialize = "within_1")]
     WithinOne,
     #[strum(serialize = "within_3")]
@@ -105,8 +108,7 @@ impl Statistic {
             Self::Icc => "ICC(2,1)",
             Self::TruePositiveRate => "TPR",
             Self::TrueNegativeRate => "TNR",
-            Self::WeightedTruePositiveRate => "weighted TPR",
-            Self::WeightedTrueNegativeRate => "weighted TNR",
+
             Self::WithinOne => "within 1 step",
             Self::WithinThree => "within 3 steps",
             other => other.name(),
@@ -119,11 +121,14 @@ impl Statistic {
 pub(super) enum Method {
     Bootstrap,
     Wilson,
-    Normal,
+    /// Normal on the log odds, with the judge's verdicts as strata.
+    Stratified,
+    /// The one interval that is shown, which holds the others.
+    Shown,
 }
 
 impl Method {
-    const ALL: [Self; 3] = [Self::Bootstrap, Self::Wilson, Self::Normal];
+    const ALL: [Self; 4] = [Self::Bootstrap, Self::Wilson, Self::Stratified, Self::Shown];
 }
 
 /// Which number about a statistic this is.
@@ -154,7 +159,8 @@ impl fmt::Display for Key {
         match method {
             Method::Bootstrap => write!(out, "cluster_bootstrap_{name}_{end}"),
             Method::Wilson => write!(out, "{name}_wilson_{end}"),
-            Method::Normal => write!(out, "{name}_{end}"),
+            Method::Stratified => write!(out, "{name}_stratified_{end}"),
+            Method::Shown => write!(out, "{name}_{end}"),
         }
     }
 }
@@ -164,6 +170,8 @@ impl fmt::Display for Key {
 pub(super) struct Observation {
     pub cluster: Name,
     pub levels: Vec<usize>,
+    /// The weights of all items have a mean of 1.
+    pub weight: f64,
 }
 
 /// Every number about one comparison, in the order in which they are reported.
@@ -215,10 +223,10 @@ impl Statistics {
     pub(super) fn put_shown_intervals(&mut self) {
         for (Key(statistic, aspect), _) in self.0.clone() {
             if aspect == Aspect::Value
-                && self.find(statistic, Aspect::Low(Method::Normal)).is_none()
+                && self.find(statistic, Aspect::Low(Method::Shown)).is_none()
                 && let Some(ends) = self.interval(statistic)
             {
-                self.put_interval(statistic, Method::Normal, Ok(ends));
+                self.put_interval(statistic, Method::Shown, Ok(ends));
             }
         }
     }
@@ -264,19 +272,33 @@ impl Statistics {
         self.put_aspect(statistic, Aspect::High(method), ends.map(|(_, high)| high));
     }
 
-    pub(super) fn put_share(
+    /// The weighted share of these items that are hits, with Wilson's interval at their effective number.
+    pub(super) fn put_share<'a>(
         &mut self,
         statistic: Statistic,
-        part: f64,
-        whole: f64,
+        items: impl Iterator<Item = &'a Observation> + Clone,
+        is_hit: impl Fn(&[usize]) -> bool,
         if_empty: &'static str,
     ) {
-        self.put(statistic, stats::ratio(part, whole, if_empty));
+        let weights = items.clone().map(|item| item.weight);
+        let hits = items
+            .filter(|item| is_hit(&item.levels))
+            .map(|item| item.weight);
+        let share = stats::ratio(hits.sum::<f64>() + 0.0, weights.clone().sum(), if_empty);
+        let size = stats::effective_size(weights);
+        self.put(statistic, share);
         self.put_interval(
             statistic,
             Method::Wilson,
-            stats::wilson(part, whole).ok_or(if_empty),
+            share.and_then(|share| stats::wilson(share * size, size).ok_or(if_empty)),
         );
+    }
+
+    /// Drops an interval that a better one replaces.
+    pub(super) fn remove_interval(&mut self, statistic: Statistic, method: Method) {
+        let ends = [Aspect::Low(method), Aspect::High(method)];
+        self.0
+            .retain(|(key, _)| key.0 != statistic || !ends.contains(&key.1));
     }
 
     /// Resamples whole tasks. Each item adds its `terms` to `slots` sums, from which `compute`
@@ -291,10 +313,11 @@ impl Statistics {
     ) {
         let mut clusters: HashMap<Name, Cluster> = HashMap::new();
         for item in items.iter().filter(|item| item.levels.len() > 1) {
-            clusters
-                .entry(item.cluster)
-                .or_default()
-                .extend(terms(&item.levels));
+            clusters.entry(item.cluster).or_default().extend(
+                terms(&item.levels)
+                    .into_iter()
+                    .map(|(slot, amount)| (slot, amount * item.weight)),
+            );
         }
         self.put_count(Statistic::Clusters, clusters.len());
 

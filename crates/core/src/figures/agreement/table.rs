@@ -77,7 +77,7 @@ impl Agreement {
     pub fn table(
         data: &Dataset,
         sheet: &Sheet,
-        request: &Request<'_>,
+        request: &Request,
         by: Option<Breakdown>,
     ) -> Vec<Self> {
         let groups = by.map(|by| by.split(sheet, data));
@@ -107,7 +107,7 @@ impl Agreement {
             };
             Self {
                 group,
-                ..Self::of(part, &request, data.codebook())
+                ..Self::of(part, &request, data)
             }
         };
         let mut table: Vec<Self> = wanted.into_par_iter().map(compute).collect();
@@ -142,14 +142,14 @@ impl Agreement {
         rival: RaterId,
         data: &Dataset,
         sheet: &Sheet,
-        request: &Request<'_>,
+        request: &Request,
     ) {
         let request = Request {
             raters: vec![self.raters[0], rival],
             versus: None,
             ..request.clone()
         };
-        let other = Self::of(sheet, &request, data.codebook());
+        let other = Self::of(sheet, &request, data);
         let JudgeComparison { fixed, broken, .. } = JudgeComparison::of(self, &other);
         for (judge, items) in [(self.raters[1], fixed), (rival, broken)] {
             let named =
@@ -178,24 +178,19 @@ impl Agreement {
             .unwrap_or(f64::MIN)
     }
 
-    /// The two-sided p-value that this judge is right more often than `other`, on the items that both
-    /// rated. It is 1 if this judge is not ahead.
-    fn p_value_ahead_of(&self, other: &Self) -> f64 {
+    /// For each task, by how much this judge is right more often than `other` on the items that both rated.
+    fn leads_over(&self, other: &Self) -> Vec<f64> {
         let mut by_task: UstrMap<f64> = UstrMap::default();
         for own in &self.scored {
             if let Ok(at) = other
                 .scored
                 .binary_search_by_key(&own.row, |theirs| theirs.row)
             {
-                *by_task.entry(own.cluster).or_default() +=
-                    f64::from(own.is_match) - f64::from(other.scored[at].is_match);
+                let lead = f64::from(own.is_match) - f64::from(other.scored[at].is_match);
+                *by_task.entry(own.cluster).or_default() += lead * own.weight;
             }
         }
-        if by_task.values().sum::<f64>() > 0.0 {
-            stats::mcnemar_clustered(by_task.into_values())
-        } else {
-            1.0
-        }
+        by_task.into_values().collect()
     }
 
     /// The items that this judge gets right and another gets wrong.
@@ -219,7 +214,9 @@ fn rank(rivals: &mut [Agreement]) {
     let tests = others.len();
     for other in others {
         // Bonferroni's correction, since the best of many judges is ahead of some by chance.
-        let is_behind = best.p_value_ahead_of(other) * (tests as f64) < 0.05;
+        let leads = best.leads_over(other);
+        let is_behind = leads.iter().sum::<f64>() > 0.0
+            && stats::mcnemar_clustered(leads.into_iter()) * (tests as f64) < 0.05;
         tied.extend((!is_behind).then_some(other.raters[1]));
         other.set_rank(if is_behind {
             Rank::Behind(best.raters[1])
@@ -241,7 +238,7 @@ pub struct JudgeComparison {
     pub fixed: Vec<Rated>,
     /// Only the other is right on these.
     pub broken: Vec<Rated>,
-    /// The p-value of McNemar's exact test.
+    /// The p-value of McNemar's test, by task.
     pub p: f64,
 }
 
@@ -249,7 +246,7 @@ impl JudgeComparison {
     pub fn of(own: &Agreement, other: &Agreement) -> Self {
         let fixed = own.fixed_from(other);
         let broken = other.fixed_from(own);
-        let p = stats::mcnemar_exact(fixed.len() as u64, broken.len() as u64);
+        let p = stats::mcnemar_clustered(own.leads_over(other).into_iter());
         Self { fixed, broken, p }
     }
 }

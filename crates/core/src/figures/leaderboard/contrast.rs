@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use runjury_analysis::findings::Symptom;
+use runjury_model::text::count;
 use runjury_model::{Name, TaskKey};
 use runjury_stats as stats;
 use runjury_stats::Interval;
@@ -40,6 +41,8 @@ pub struct Contrast {
     pub tasks: usize,
     pub only_base: usize,
     pub only_new: usize,
+    /// How many more runs without a verdict the new side has than the base.
+    pub newly_unscored: usize,
     /// The new score minus the base score, averaged over the shared tasks.
     pub difference: Option<f64>,
     pub interval: Option<Interval>,
@@ -55,12 +58,18 @@ impl Contrast {
     pub fn of(suite: Name, base: Option<Side<'_>>, new: Option<Side<'_>>) -> Self {
         let scored = |side: Option<Side<'_>>| side.map_or(0, |side| side.standing.by_task.len());
         let measure = |side: Option<Side<'_>>| Some(side?.standing.lead()?.measure);
+        let unscored = |side: Option<Side<'_>>| {
+            side.map_or(0, |Side { standing, .. }| {
+                standing.runs.len() - standing.lead().map_or(0, |lead| lead.runs)
+            })
+        };
         let mut contrast = Self {
             suite,
             measure: measure(base).or(measure(new)),
             tasks: 0,
             only_base: scored(base),
             only_new: scored(new),
+            newly_unscored: unscored(new).saturating_sub(unscored(base)),
             difference: None,
             interval: None,
             p: 1.0,
@@ -152,27 +161,38 @@ pub struct Regression {
 }
 
 impl Regression {
-    /// Whether any suite's score fell by more than `allowed`. A suite missing from the new side is an error,
-    /// so that it is not mistaken for one that kept its score.
-    pub fn falls_by_more_than(&self, allowed: f64) -> crate::Result<bool> {
+    /// Whether any suite's score fell by more than `allowed`.
+    pub fn falls_by_more_than(&self, allowed: f64) -> bool {
         // Rounding must not make a fall of exactly the allowed size fail.
         let mut differences = self
             .contrasts
             .iter()
             .filter_map(|contrast| contrast.difference);
-        if differences.any(|difference| -difference > allowed + 1e-9) {
-            return Ok(true);
-        }
-        match self
+        differences.any(|difference| -difference > allowed + 1e-9)
+    }
+
+    /// What the new side lacks, if anything. A crash must not be mistaken for a score that held.
+    pub fn missing_verdicts(&self) -> Option<String> {
+        let tasks: usize = self
             .contrasts
             .iter()
-            .find(|contrast| contrast.tasks == 0 && contrast.only_base > 0)
-        {
-            Some(lost) => Err(crate::Error::failed(format!(
-                "the new side has no verdict on any task of {}; run it, or leave it out with --filter",
-                lost.suite
-            ))),
-            None => Ok(false),
+            .map(|contrast| contrast.only_base)
+            .sum();
+        let runs: usize = self
+            .contrasts
+            .iter()
+            .map(|contrast| contrast.newly_unscored)
+            .sum();
+        match (tasks, runs) {
+            (0, 0) => None,
+            (0, runs) => Some(format!(
+                "the new side has {} more than the base without a verdict",
+                count(runs, "run")
+            )),
+            (tasks, _) => Some(format!(
+                "the new side has no verdict on {} that the base has",
+                count(tasks, "task")
+            )),
         }
     }
 }

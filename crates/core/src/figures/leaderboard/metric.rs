@@ -4,6 +4,7 @@ use std::fmt;
 
 use runjury_model::RaterId;
 use runjury_model::text::{percent, short_number};
+use runjury_stats as stats;
 use runjury_stats::Interval;
 
 /// Whether a metric uses a judge's own verdict, or that verdict as its benchmark's script parsed it.
@@ -48,6 +49,10 @@ impl Measure {
             self,
             Self::Rubric(_) | Self::MeanCalls | Self::MeanTurns | Self::MeanTokens | Self::MeanCost
         )
+    }
+
+    fn has_interval(self) -> bool {
+        self.is_share() || matches!(self, Self::Rubric(_))
     }
 
     /// Whether it is about the tool calls, whatever became of the task.
@@ -118,9 +123,58 @@ pub struct Metric {
     pub rater: Option<RaterId>,
     /// The number of runs that count towards the metric.
     pub runs: usize,
+    pub tasks: usize,
+}
+
+/// One task's value of a measure.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TaskValue {
+    pub value: f64,
+    /// How many tasks it stands for, if its runs are from a sample.
+    pub weight: Option<f64>,
+    pub runs: usize,
 }
 
 impl Metric {
+    /// The mean over these tasks, with an interval from resampling them.
+    pub(super) fn over(
+        measure: Measure,
+        rater: Option<RaterId>,
+        tasks: Vec<TaskValue>,
+    ) -> Option<Self> {
+        let weight = |task: &TaskValue| task.weight.unwrap_or(1.0);
+        let sum = tasks.iter().map(|task| weight(task) * task.value).sum();
+        let value = stats::ratio(sum, tasks.iter().map(weight).sum(), stats::NO_ITEMS).ok()?;
+        let mut interval = None;
+        if measure.has_interval() {
+            let clusters = tasks
+                .iter()
+                .map(|task| vec![(0, weight(task) * task.value), (1, weight(task))]);
+            interval =
+                stats::resample(clusters.collect(), 2, |sums| vec![Some(sums[0] / sums[1])])[0];
+        }
+        // Resampling calls a share certain if all tasks are alike, or if there is only one.
+        if rater.is_some()
+            && measure.is_share()
+            && interval.is_none_or(|ends| ends.high - ends.low < 1e-9)
+        {
+            let size = stats::effective_size(tasks.iter().map(weight));
+            interval = stats::wilson(value * size, size).map(|(low, high)| Interval {
+                low,
+                high,
+                undefined: 0,
+            });
+        }
+        Some(Self {
+            measure,
+            value,
+            interval,
+            rater,
+            runs: tasks.iter().map(|task| task.runs).sum(),
+            tasks: tasks.len(),
+        })
+    }
+
     pub fn value_text(&self) -> String {
         self.measure.show(self.value)
     }

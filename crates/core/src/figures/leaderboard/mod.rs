@@ -2,6 +2,7 @@
 
 mod contrast;
 mod metric;
+mod ranking;
 mod tally;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,9 @@ use runjury_stats as stats;
 use serde::Serialize;
 
 pub use self::contrast::{Contrast, Regression, ScoreChange, Side};
+use self::metric::TaskValue;
 pub use self::metric::{Measure, Metric};
+pub use self::ranking::Ranking;
 use self::tally::{RatedRun, Tally};
 use super::NO_GROUP;
 use crate::catalog::RunIndex;
@@ -59,7 +62,10 @@ pub struct Standing {
     pub modes: BTreeMap<Name, Vec<RunIndex>>,
     pub modes_rater: Option<RaterId>,
     /// Each task's value of the leading metric.
-    by_task: BTreeMap<TaskKey, f64>,
+    by_task: BTreeMap<TaskKey, TaskValue>,
+    pub ranking: Ranking,
+    /// The tasks that the leading metric speaks for: all that were run if it is from a sample, else those it rates.
+    covered: BTreeSet<TaskKey>,
 }
 
 impl Standing {
@@ -82,6 +88,13 @@ impl Standing {
         let tallied = Tally::metrics(&runs, rater_of);
         let lead = tallied.first().filter(|first| first.metric.rater.is_some());
         let first = runs[0].summary;
+        let by_task = lead.map_or(BTreeMap::new(), |lead| lead.by_task.clone());
+        let is_sampled = by_task.values().any(|task| task.weight.is_some());
+        let covered = if is_sampled {
+            tasks.clone()
+        } else {
+            by_task.keys().copied().collect()
+        };
         Self {
             suite: first.task().suite,
             group,
@@ -94,15 +107,23 @@ impl Standing {
             modes: modes_rater.map_or(BTreeMap::new(), |rater| runs_by_mode(&runs, rater)),
             modes_rater,
             with_rejected: Vec::new(),
-            by_task: lead
-                .iter()
-                .flat_map(|lead| lead.by_task.iter().copied())
-                .collect(),
+            by_task,
+            ranking: Ranking::OnAllTasks,
+            covered,
             metrics: tallied.into_iter().map(|tallied| tallied.metric).collect(),
         }
     }
 
-    /// The metric to rank by. `None` if the runs have no verdicts.
+    /// The leading metric on the tasks that the rows are ranked on.
+    pub fn ranked(&self) -> Option<&Metric> {
+        match &self.ranking {
+            Ranking::OnAllTasks => self.lead(),
+            Ranking::OnShared { metric, .. } => metric.as_ref(),
+            Ranking::Unranked => None,
+        }
+    }
+
+    /// The first metric from verdicts. `None` if the runs have no verdicts.
     pub fn lead(&self) -> Option<&Metric> {
         self.metrics.first().filter(|metric| metric.rater.is_some())
     }
@@ -229,14 +250,10 @@ impl Leaderboard {
             })
         };
         let mut standings: Vec<Standing> = systems.into_par_iter().map(standing).collect();
-        let ranking_score =
-            |standing: &Standing| standing.lead().map_or(f64::MIN, |metric| metric.value);
-        standings.sort_by(|a, b| {
-            (a.suite, a.group)
-                .cmp(&(b.suite, b.group))
-                .then(ranking_score(b).total_cmp(&ranking_score(a)))
-        });
-
+        standings.sort_by_key(|standing| (standing.suite, standing.group));
+        for rivals in standings.chunk_by_mut(|a, b| (a.suite, a.group) == (b.suite, b.group)) {
+            ranking::rank(rivals);
+        }
         let notes = if options.rater.is_some() {
             Vec::new()
         } else {
@@ -262,6 +279,10 @@ fn score(data: &Dataset, index: RunIndex, rater: Option<RaterId>) -> RatedRun<'_
         index,
         summary: &data.catalog.runs[index],
         ratings: given,
+        weight: data
+            .chances
+            .is_some()
+            .then(|| data.weights().of_item(Item::Run(index))),
     }
 }
 
@@ -325,8 +346,8 @@ pub struct SystemComparison {
 impl SystemComparison {
     pub fn of(own: &Standing, other: &Standing) -> Self {
         let mut tasks = Vec::new();
-        for (&task, &first) in &own.by_task {
-            if let Some(&second) = other.by_task.get(&task) {
+        for (&task, &TaskValue { value: first, .. }) in &own.by_task {
+            if let Some(&TaskValue { value: second, .. }) = other.by_task.get(&task) {
                 tasks.push(TaskScores {
                     task,
                     metric: own.lead().map(|metric| metric.measure),

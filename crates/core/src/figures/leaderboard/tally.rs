@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runjury_model::{
-    Checkpoint, Name, QuestionId, Rater, RaterId, Rating, TaskKey, rubric, verdict,
+    Checkpoint, Name, QuestionId, Rater, RaterId, RaterKind, Rating, TaskKey, rubric, verdict,
 };
 use runjury_stats as stats;
 
-use super::metric::{Measure, Metric, VerdictSource};
+use super::metric::{Measure, Metric, TaskValue, VerdictSource};
 use crate::catalog::{RunIndex, Summary};
 
 /// MCP-Bench's groups, each the mean of two dimensions.
@@ -27,6 +27,8 @@ pub(super) struct RatedRun<'a> {
     pub index: RunIndex,
     pub summary: &'a Summary,
     pub ratings: Vec<Rating>,
+    /// How many runs a human label on it stands for, if a sample was drawn.
+    pub weight: Option<f64>,
 }
 
 impl RatedRun<'_> {
@@ -34,6 +36,14 @@ impl RatedRun<'_> {
         self.ratings
             .iter()
             .filter(move |rating| rating.rater.name == rater.name())
+    }
+
+    /// The weight of this rater's verdict. Only humans' labels follow the sample.
+    fn weight_for(&self, rater: Option<RaterId>) -> Option<f64> {
+        let is_human = self
+            .by(rater?)
+            .any(|rating| rating.rater.kind == RaterKind::Human);
+        if is_human { self.weight } else { None }
     }
 
     fn score(&self, rater: RaterId, question: QuestionId) -> Option<f64> {
@@ -92,7 +102,7 @@ impl RatedRun<'_> {
 /// A metric with the value of each task that has one.
 pub(super) struct MetricByTask {
     pub metric: Metric,
-    pub by_task: Vec<(TaskKey, f64)>,
+    pub by_task: BTreeMap<TaskKey, TaskValue>,
 }
 
 /// One system's runs by task, and the metrics found so far.
@@ -130,50 +140,54 @@ impl<'a> Tally<'a> {
         tally.add_results(&rater_of);
         tally.add_dimensions(&rater_of);
         tally.add_tool_rates();
-        tally.add_intervals();
+
         tally.add_costs();
         tally.metrics
     }
 
-    /// A metric whose value for a task is `combine` of its runs' values.
-    fn add(
-        &mut self,
-        measure: Measure,
+    /// Each task's mean over those of its runs that have a value.
+    fn by_task(
+        &self,
         rater: Option<RaterId>,
         of_run: impl Fn(&RatedRun<'_>) -> Option<f64>,
-        combine: impl Fn(&[f64]) -> f64,
-    ) {
-        let mut by_task = Vec::new();
-        let mut runs = 0;
+    ) -> BTreeMap<TaskKey, TaskValue> {
+        let mut by_task = BTreeMap::new();
         for of_task in &self.tasks {
+            let (mut sum, mut total, mut runs, mut is_sampled) = (0.0, 0.0, 0, false);
             // A reviewer may still rate a run that the harness left out.
-            let counted = of_task
+            for run in of_task
                 .iter()
-                .filter(|run| rater.is_some() || !run.summary.head.is_left_out());
-            let values: Vec<f64> = counted.filter_map(|run| of_run(run)).collect();
-            if !values.is_empty() {
-                by_task.push((of_task[0].summary.task(), combine(&values)));
-                runs += values.len();
+                .filter(|run| rater.is_some() || !run.summary.head.is_left_out())
+            {
+                let Some(value) = of_run(run) else { continue };
+                let weight = run.weight_for(rater);
+                sum += weight.unwrap_or(1.0) * value;
+                total += weight.unwrap_or(1.0);
+                runs += 1;
+                is_sampled |= weight.is_some();
+            }
+            if runs > 0 {
+                let weight = is_sampled.then(|| total / of_task.len() as f64);
+                by_task.insert(
+                    of_task[0].summary.task(),
+                    TaskValue {
+                        value: sum / total,
+                        weight,
+                        runs,
+                    },
+                );
             }
         }
-        self.push(measure, rater, runs, by_task);
+        by_task
     }
 
     fn push(
         &mut self,
         measure: Measure,
         rater: Option<RaterId>,
-        runs: usize,
-        by_task: Vec<(TaskKey, f64)>,
+        by_task: BTreeMap<TaskKey, TaskValue>,
     ) {
-        if let Some(value) = stats::mean(by_task.iter().map(|&(_, value)| value)) {
-            let metric = Metric {
-                measure,
-                value,
-                interval: None,
-                rater,
-                runs,
-            };
+        if let Some(metric) = Metric::over(measure, rater, by_task.values().copied().collect()) {
             self.metrics.push(MetricByTask { metric, by_task });
         }
     }
@@ -184,70 +198,62 @@ impl<'a> Tally<'a> {
         rater: Option<RaterId>,
         of_run: impl Fn(&RatedRun<'_>) -> Option<f64>,
     ) {
-        self.add(measure, rater, of_run, |values| {
-            values.iter().sum::<f64>() / values.len() as f64
-        });
+        self.push(measure, rater, self.by_task(rater, of_run));
     }
 
     fn add_outcomes(&mut self, rater: RaterId) {
         let passed = |run: &RatedRun<'_>| run.score(rater, QuestionId::Outcome);
-        self.mean(Measure::PASS, Some(rater), passed);
+        let by_task = self.by_task(Some(rater), passed);
+        self.push(Measure::PASS, Some(rater), by_task.clone());
 
         let trial = |run: &&RatedRun<'_>| Some((run.summary.head.trial, passed(run)?));
-        let trials: Vec<Vec<_>> = self
+        let mut trials: Vec<Vec<_>> = self
             .tasks
             .iter()
             .map(|runs| runs.iter().filter_map(trial).collect())
             .collect();
-        if let Some(value) = deviation_across(&trials) {
-            let runs = trials.iter().map(Vec::len).sum();
+        trials.retain(|own| !own.is_empty());
+        // The trials of a sample are no repeats of one experiment.
+        if let Some(value) = deviation_across(&trials)
+            && by_task.values().all(|task| task.weight.is_none())
+        {
             let metric = Metric {
                 measure: Measure::PassDeviation,
                 value,
                 interval: None,
                 rater: Some(rater),
-                runs,
+                runs: trials.iter().map(Vec::len).sum(),
+                tasks: trials.len(),
             };
             self.metrics.push(MetricByTask {
                 metric,
-                by_task: Vec::new(),
+                by_task: BTreeMap::new(),
             });
         }
 
-        let fewest = trials
-            .iter()
-            .map(Vec::len)
-            .filter(|&count| count > 0)
-            .min()
-            .unwrap_or(0);
-        let series =
-            |of: fn(usize, usize, usize) -> Vec<f64>| {
-                let rated = self
-                    .tasks
-                    .iter()
-                    .zip(&trials)
-                    .filter(|(_, own)| !own.is_empty());
+        let fewest = trials.iter().map(Vec::len).min().unwrap_or(0);
+        let mut add_series =
+            |measure: fn(usize) -> Measure,
+             first: usize,
+             chances: fn(usize, usize, usize) -> Vec<f64>| {
                 let passes = |own: &[(Option<i64>, f64)]| {
-                    own.iter().map(|&(_, passed)| passed).sum::<f64>() as usize
+                    own.iter().map(|trial| trial.1).sum::<f64>() as usize
                 };
-                Vec::from_iter(rated.map(|(runs, own)| {
-                    (runs[0].summary.task(), of(own.len(), passes(own), fewest))
-                }))
+                let series = Vec::from_iter(
+                    trials
+                        .iter()
+                        .map(|own| chances(own.len(), passes(own), fewest)),
+                );
+                for k in first..=fewest {
+                    let mut at_k = by_task.clone();
+                    for (task, chances) in at_k.values_mut().zip(&series) {
+                        task.value = chances[k - 1];
+                    }
+                    self.push(measure(k), Some(rater), at_k);
+                }
             };
-        let (any, all) = (series(stats::pass_any), series(stats::pass_all));
-        let runs = trials.iter().map(Vec::len).sum();
-        let at = |series: &[(TaskKey, Vec<f64>)], k: usize| {
-            series
-                .iter()
-                .map(|(task, chances)| (*task, chances[k - 1]))
-                .collect()
-        };
-        for k in 2..=fewest {
-            self.push(Measure::PassAny(k), Some(rater), runs, at(&any, k));
-        }
-        for k in 1..=fewest {
-            self.push(Measure::PassAll(k), Some(rater), runs, at(&all, k));
-        }
+        add_series(Measure::PassAny, 2, stats::pass_any);
+        add_series(Measure::PassAll, 1, stats::pass_all);
     }
 
     fn add_checkpoints(&mut self, rater: RaterId, reading: VerdictSource) {
@@ -319,16 +325,6 @@ impl<'a> Tally<'a> {
             Some(run.summary.head.usage.tokens? as f64)
         });
         self.mean(Measure::MeanCost, None, |run| run.summary.head.usage.cost);
-    }
-
-    fn add_intervals(&mut self) {
-        for MetricByTask { metric, by_task } in &mut self.metrics {
-            let clusters = by_task
-                .iter()
-                .map(|&(_, value)| vec![(0, value), (1, 1.0)])
-                .collect();
-            metric.interval = stats::resample(clusters, 2, |sums| vec![Some(sums[0] / sums[1])])[0];
-        }
     }
 }
 

@@ -14,7 +14,7 @@ fn agree(data: &Dataset, question: &str, raters: &[&str]) -> Agreement {
         raters: raters.iter().map(|&name| name.into()).collect(),
         ..Request::default()
     };
-    Agreement::of(sheet, &request, &data.catalog.settings.codebook)
+    Agreement::of(sheet, &request, data)
 }
 
 /// One column of values for each of the raters `a`, `b` and `c`.
@@ -111,7 +111,7 @@ fn a_ruling_settles_final_and_is_no_rating() {
             },
             "fail",
         )],
-        Blindness::Open,
+        Exposure::default(),
     );
     let ratings = folder.ratings("r1");
     for (raters, agreement) in [

@@ -168,7 +168,7 @@ fn the_team_can_be_the_rater() {
         },
         "fail",
     );
-    folder.save("r1", run_at(1), vec![ruling], Blindness::Open);
+    folder.save("r1", run_at(1), vec![ruling], Exposure::default());
     for (rater, rate) in [("@majority", 1.0), ("@final", 0.5)] {
         let board = Leaderboard::of(
             &folder.ratings("r1"),

@@ -2,7 +2,7 @@ mod agreement;
 mod metrics;
 
 use super::*;
-use crate::labels::{Blindness, Dataset, Edit, Item};
+use crate::labels::{Dataset, Edit, Exposure, Item};
 use crate::store::{Answer, Slot};
 use crate::testing::{Folder, run_at};
 

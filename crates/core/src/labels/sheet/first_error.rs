@@ -56,6 +56,7 @@ impl FirstErrors {
             self.found.push((
                 Row {
                     checkpoint: row.checkpoint,
+                    weight: row.weight,
                     ..whole
                 },
                 Vec::new(),

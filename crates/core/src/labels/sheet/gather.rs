@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::Itertools;
 use runjury_model::{
     LabelMethod, Name, QuestionId, Rater, Rating, StepIndex, UnjoinedRating, given, text, verdict,
 };
@@ -48,6 +49,7 @@ impl Row {
             checkpoint: None,
             step: None,
             cluster,
+            weight: 1.0,
             answers: Answers::default(),
         }
     }
@@ -102,6 +104,9 @@ impl Draft {
     fn add(&mut self, whole: &Row, rating: &Rating) {
         let rater = self.register_rater(rating.rater);
         let answers = self.answers(whole, rating.checkpoint, rating.rated_step());
+        if rating.aided == Some(true) {
+            answers.mark_aided(rater);
+        }
         if whole.item.is_some() {
             answers.give_for(rating.question, rater, rating.value);
         } else if answers
@@ -167,7 +172,10 @@ impl Builder {
             Item::Run(run) => data.catalog.runs[run].task(),
             Item::Task(key) => key,
         };
-        let whole = Row::blank(data.row_name(item), Some(item), task.to_string().into());
+        let whole = Row {
+            weight: data.weights().of_item(item),
+            ..Row::blank(data.row_name(item), Some(item), task.to_string().into())
+        };
         for rating in given
             .iter()
             .filter(|rating| rating.question != QuestionId::Wrong)
@@ -222,7 +230,7 @@ impl Builder {
         let not_failed: HashSet<_> = passes
             .map(|(address, rating)| (address.name(), rating.rater))
             .collect();
-        for (address, rating) in counted() {
+        for (address, rating) in counted().sorted_by_key(|(_, rating)| !rating.is_exported) {
             let name = address.name();
             if self.is_left_out(&rating) {
                 self.draft(rating.question).sheet.bulk += 1;

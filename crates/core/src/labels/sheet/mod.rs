@@ -45,6 +45,8 @@ pub struct Row {
     pub step: Option<StepIndex>,
     /// The task that the row belongs to. The bootstrap resamples whole tasks.
     pub cluster: Name,
+    /// How many runs a human label on this row stands for.
+    pub weight: f64,
     pub answers: Answers,
 }
 

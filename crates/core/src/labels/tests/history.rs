@@ -3,7 +3,7 @@ use std::fs;
 use runjury_model::{Name, PlanStep, TaskKey};
 
 use crate::catalog::RunIndex;
-use crate::labels::{Blindness, Correction, Dataset, Edit, Intent, Item, Label, Version};
+use crate::labels::{Correction, Dataset, Edit, Exposure, Intent, Item, Label, Version};
 use crate::store::{Answer, Part, Slot};
 use crate::testing::{Folder, in_project, run_at};
 
@@ -15,7 +15,7 @@ fn edit(slot: Slot, value: &str) -> Edit {
 }
 
 /// Stores answers written `question=value`, as they are.
-fn label(folder: &Folder, reviewer: &str, item: Item, answers: &str, blindness: Blindness) {
+fn label(folder: &Folder, reviewer: &str, item: Item, answers: &str, blindness: Exposure) {
     let answers = answers
         .split(' ')
         .filter_map(|answer| answer.split_once('='));
@@ -35,7 +35,7 @@ fn values(data: &Dataset, question: &str, version: Version) -> Vec<Name> {
 #[test]
 fn a_label_follows_its_run_and_goes_stale_when_the_run_changes() {
     let folder = Folder::with(&[("a.json", RECORD)]);
-    label(&folder, "r1", RUN, "outcome=fail", Blindness::Open);
+    label(&folder, "r1", RUN, "outcome=fail", Exposure::default());
     fs::remove_file(folder.path().join("a.json")).unwrap();
     let respelt = RECORD
         .replace(r#""a": 1, "b": 2"#, "\"b\":2,\n\"a\":1.0")
@@ -73,7 +73,7 @@ fn a_checkpoint_label_holds_its_text_and_not_its_place() {
             },
             "pass",
         )],
-        Blindness::Open,
+        Exposure::default(),
     );
     assert_eq!(
         values(&folder.ratings("r1"), "checkpoint", Version::Latest),
@@ -86,22 +86,37 @@ fn a_checkpoint_label_holds_its_text_and_not_its_place() {
 #[test]
 fn the_blind_label_is_kept_after_a_reveal() {
     let folder = Folder::of_runs(1);
-    label(&folder, "r1", RUN, "outcome=pass", Blindness::Masked);
+    label(
+        &folder,
+        "r1",
+        RUN,
+        "outcome=pass",
+        Exposure {
+            is_blind: true,
+            is_aided: false,
+        },
+    );
     label(
         &folder,
         "r1",
         RUN,
         "@reveal:verdicts=yes",
-        Blindness::Masked,
+        Exposure {
+            is_blind: true,
+            is_aided: false,
+        },
     );
     label(
         &folder,
         "r1",
         RUN,
         "outcome=fail failure:semantic_error=yes",
-        Blindness::Masked,
+        Exposure {
+            is_blind: true,
+            is_aided: false,
+        },
     );
-    label(&folder, "r2", RUN, "outcome=fail", Blindness::Open);
+    label(&folder, "r2", RUN, "outcome=fail", Exposure::default());
     let ratings = folder.ratings("r1");
     assert_eq!(
         values(&ratings, "outcome", Version::Latest),
@@ -127,7 +142,7 @@ fn an_unticked_mode_is_no_only_once_modes_were_considered() {
         ("failure:semantic_error=yes", "no"),
     ] {
         let folder = Folder::of_runs(1);
-        label(&folder, "r1", RUN, answers, Blindness::Open);
+        label(&folder, "r1", RUN, answers, Exposure::default());
         folder.write(
             "runjury.toml",
             "codebook = 'livemcp-101'\n[[failure_modes]]\nid = 'added_later'",
@@ -146,8 +161,8 @@ fn an_unticked_mode_is_no_only_once_modes_were_considered() {
 #[test]
 fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
     let (here, there) = (Folder::of_runs(1), Folder::of_runs(1));
-    label(&here, "r1", RUN, "outcome=pass", Blindness::Open);
-    label(&there, "r1", RUN, "outcome=fail", Blindness::Open);
+    label(&here, "r1", RUN, "outcome=pass", Exposure::default());
+    label(&there, "r1", RUN, "outcome=fail", Exposure::default());
     fs::copy(
         there.store("r1").own_file(),
         here.path().join("labels/laptop.db"),
@@ -158,7 +173,7 @@ fn changes_on_two_machines_show_as_concurrent_until_answered_again() {
         values(&here.ratings("r1"), "outcome", Version::Latest),
         ["fail"]
     );
-    label(&here, "r1", RUN, "outcome=pass", Blindness::Open);
+    label(&here, "r1", RUN, "outcome=pass", Exposure::default());
     assert!(here.ratings("r1").labels(RUN)[0].concurrent.is_empty());
 }
 
@@ -180,7 +195,7 @@ fn corrected_and_accepted() -> (Folder, TaskKey) {
         "r1",
         Item::Task(key),
         "task=accept",
-        Blindness::Open,
+        Exposure::default(),
     );
     (folder, key)
 }
@@ -290,7 +305,7 @@ fn released_judgements_stay_current_and_released_modes_open() {
         raters,
         ["harness", "j@outcome-8c9ef5", "j@checkpoints-f87854"]
     );
-    let modes = crate::study::ModeFile(folder.path().join("modes.toml"));
+    let modes = crate::study::ModeFile::of_runs(folder.path(), folder.path());
     assert_eq!(modes.read().unwrap()[7].id, "refunds_as_credit");
     folder.write("modes.toml", "version = 2");
     assert!(

@@ -40,7 +40,8 @@ impl SampleFile {
     pub fn write(&self, sample: &Sample) -> Result<()> {
         let path = self.study.join(FILE_NAME);
         let text = format!("{HEADING}\n{}", toml::to_string(sample)?);
-        study::replace(&path, &text).with_context(|| format!("cannot write {}", path.display()))
+        study::replace_file(&path, &text)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::draw::Size;
 pub use self::file::{FILE_NAME, SampleFile};
-use crate::labels::{Dataset, Item, ItemKind};
+use crate::labels::{Chances, Dataset, Item, ItemKind};
 use crate::store::Subject;
 
 const VERSION: u32 = 1;
@@ -145,14 +145,14 @@ impl Sample {
     }
 
     /// The runs that could have been drawn, each with its chance if it was, and otherwise with zero.
-    pub fn chances(&self, data: &Dataset) -> Result<Option<HashMap<Item, f64>>> {
+    pub fn chances(&self, data: &Dataset) -> Result<Option<Chances>> {
         let Some(draw) = &self.runs else {
             return Ok(None);
         };
         let cohorts = draw.cohorts();
         let runs = data.catalog.indexes().map(Item::Run);
         let eligible = runs.filter(|&item| cohorts.contains_key(&draw.design.short_id(data, item)));
-        let mut chances: HashMap<Item, f64> = eligible.map(|item| (item, 0.0)).collect();
+        let mut chances: Chances = eligible.map(|item| (item, 0.0)).collect();
         for Assignment { item, chance, .. } in self.assigned(data, ItemKind::Run)? {
             chances.insert(item, chance);
         }

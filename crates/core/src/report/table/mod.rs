@@ -56,7 +56,7 @@ impl Table {
             title: title.into(),
             columns: columns
                 .into_iter()
-                .map(|column| column.to_string())
+                .map(|column| text::clean_line(&column.to_string(), CELL_COLUMNS))
                 .collect(),
             ..Self::default()
         }
@@ -88,7 +88,8 @@ impl Table {
 
     pub fn alignments(&self) -> Vec<Alignment> {
         let is_number = |cell: &str| {
-            cell.is_empty() || cell.trim_end_matches(['k', 'M']).parse::<f64>().is_ok()
+            let last = cell.rsplit_once(" of ").map_or(cell, |(_, whole)| whole);
+            cell.is_empty() || last.trim_end_matches(['k', 'M']).parse::<f64>().is_ok()
         };
         let of_column = |column: usize| {
             if self.rows.iter().all(|row| is_number(&row[column])) {

@@ -10,6 +10,7 @@ const INDENT: &str = "    ";
 /// Prose is wrapped down to this width before any word is broken.
 const NARROWEST_PROSE: usize = 24;
 const NARROWEST: usize = 8;
+const MAX_LINE_COLUMNS: usize = 100_000;
 const MAX_CELL_LINES: usize = 6;
 
 impl Table {
@@ -17,11 +18,11 @@ impl Table {
     pub fn plain(&self, most: usize) -> String {
         let mut lines = Vec::new();
         if !self.title.is_empty() {
-            lines.push(text::clean(&self.title).into_owned());
+            lines.push(text::clean_line(&self.title, MAX_LINE_COLUMNS));
         }
         lines.extend(self.lines(most));
         for note in &self.notes {
-            lines.extend(wrapped(&text::clean(note), most));
+            lines.extend(wrapped(&text::clean_line(note, MAX_LINE_COLUMNS), most));
         }
         lines.join("\n") + "\n"
     }

@@ -6,7 +6,7 @@ use std::iter::once;
 use itertools::Itertools;
 use runjury_model::text::count;
 
-use crate::figures::{Measure, Metric, Standing, SystemComparison};
+use crate::figures::{Measure, Metric, Ranking, Standing, SystemComparison};
 use crate::report::{Overflow, Table};
 
 /// How much a leaderboard shows.
@@ -44,6 +44,7 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
         Detail::Leading => measure.short_name(),
         Detail::All => measure.to_string(),
     });
+    let shared = shared_heading(standings);
     let suite = standings
         .first()
         .map_or(String::new(), |first| first.suite.to_string());
@@ -52,15 +53,23 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
         ["group", "system", "runs", "tasks"]
             .map(String::from)
             .into_iter()
+            .chain(shared.clone())
             .chain(headers),
     );
     for standing in standings {
+        let (runs, tasks) = (standing.runs.len(), standing.tasks);
+        let (rated_runs, rated_tasks) = standing
+            .lead()
+            .map_or((runs, tasks), |lead| (lead.runs, lead.tasks));
         let mut row = vec![
             group_name(standing),
             system_name(standing),
-            standing.runs.len().to_string(),
-            standing.tasks.to_string(),
+            part_of(rated_runs, runs),
+            part_of(rated_tasks, tasks),
         ];
+        if shared.is_some() {
+            row.push(standing.ranked().map_or(String::new(), Metric::text));
+        }
         for (at, &measure) in measures.iter().enumerate() {
             let detail = if at == 0 { Detail::All } else { detail };
             row.push(cell(standing, measure, detail));
@@ -69,6 +78,7 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
     }
 
     table.overflow = Overflow::Continue;
+    table.notes.extend(ranking_notes(standings));
     table.notes.push(legend(standings));
     table.notes.extend(
         standings
@@ -86,6 +96,48 @@ pub fn leaderboard(standings: &[Standing], detail: Detail) -> Table {
         ));
     }
     table.without_empty_columns()
+}
+
+/// `12`, or `12 of 50`.
+fn part_of(part: usize, whole: usize) -> String {
+    if part == whole {
+        whole.to_string()
+    } else {
+        format!("{part} of {whole}")
+    }
+}
+
+/// The heading of the column that the rows are ranked by, if that is not their leading metric.
+fn shared_heading(standings: &[Standing]) -> Option<String> {
+    standings
+        .iter()
+        .find_map(|standing| match &standing.ranking {
+            Ranking::OnShared {
+                metric: Some(metric),
+                ..
+            } => Some(format!("shared {}", metric.measure)),
+            _ => None,
+        })
+}
+
+fn ranking_notes(standings: &[Standing]) -> Vec<String> {
+    let mut notes = Vec::new();
+    for standing in standings.iter().unique_by(|standing| standing.group) {
+        let group = standing
+            .group
+            .map_or(String::new(), |group| format!(" in {group}"));
+        match standing.ranking {
+            Ranking::OnAllTasks => {}
+            Ranking::OnShared { tasks, .. } => notes.push(format!(
+                "The systems{group} are ranked on the {} that all of them were scored on.",
+                count(tasks, "shared task")
+            )),
+            Ranking::Unranked => notes.push(format!(
+                "The systems{group} are not ranked, since no task was scored for all of them."
+            )),
+        }
+    }
+    notes
 }
 
 /// The columns: the measures that any of these standings has.
@@ -165,7 +217,9 @@ fn omissions(standing: &Standing, shown: &[Measure]) -> Vec<String> {
     let group = standing
         .group
         .map_or(String::new(), |group| format!(" ({group})"));
-    let mut reported = BTreeSet::new();
+    // The row itself shows what the leading metric rests on.
+    let mut reported =
+        BTreeSet::from_iter(standing.lead().map(|lead| standing.runs.len() - lead.runs));
     let mut notes = Vec::new();
     for metric in standing
         .metrics

@@ -3,14 +3,19 @@
 use std::io::{self, Read};
 
 use runjury_model::json::Value;
+use runjury_model::text::keyword;
 use serde::{Deserialize, Serialize};
 
 use super::{Lines, cell};
 use crate::source::csv_rows::{CsvRow, CsvRows};
-use crate::source::{Content, Grid};
+use crate::source::{Content, Grid, with_decimal_point};
+use crate::usual;
 
 /// The most rows, such as a title or a note, that may come before the header.
 const MAX_ROWS_ABOVE: usize = 4;
+
+/// A longer cell is prose or a transcript, whose spaces are its own.
+const MAX_TRIMMED_LENGTH: usize = 120;
 
 /// The position of a table's header row, and its delimiter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +59,7 @@ pub(super) fn lines(content: Content, header: Header) -> Lines {
     let mut table = Table {
         rows: CsvRows::new(Stream { content, offset: 0 }, header.delimiter, limits),
         header_line: header.line.into(),
+        delimiter: header.delimiter,
         titles: None,
         written: 0,
     };
@@ -77,6 +83,7 @@ impl Read for Stream {
 struct Table {
     rows: CsvRows<Stream>,
     header_line: u64,
+    delimiter: u8,
     titles: Option<Vec<String>>,
     /// How many lines have been output.
     written: u64,
@@ -94,7 +101,7 @@ impl Table {
                     continue;
                 }
                 (Ok(cells), Some(titles)) if cells == *titles => continue,
-                (Ok(cells), Some(titles)) => record(titles, &cells),
+                (Ok(cells), Some(titles)) => record(titles, &cells, self.delimiter),
             };
             // Empty lines keep each record on the line where its row starts.
             let gap = "\n".repeat(line.saturating_sub(self.written + 1) as usize);
@@ -105,7 +112,7 @@ impl Table {
     }
 }
 
-fn record(titles: &[String], cells: &[String]) -> Value {
+fn record(titles: &[String], cells: &[String], delimiter: u8) -> Value {
     if cells.len() != titles.len() {
         return format!(
             "the row has {} cells, and the header {}",
@@ -114,9 +121,26 @@ fn record(titles: &[String], cells: &[String]) -> Value {
         )
         .into();
     }
-    let filled = titles
-        .iter()
-        .zip(cells)
-        .filter(|(title, text)| !title.trim().is_empty() && !text.is_empty());
-    Value::from_members(filled.map(|(title, text)| (title.trim().to_owned(), cell(text))))
+    let mut members = Vec::new();
+    for (title, text) in titles.iter().zip(cells) {
+        let title = title.trim();
+        if title.is_empty() || text.trim().is_empty() {
+            continue;
+        }
+        let key = keyword(title).replace([' ', '-'], "_");
+        let value = match text.trim() {
+            _ if text.len() > MAX_TRIMMED_LENGTH || text.contains('\n') => cell(text),
+            text if usual::is_number_key(&key) => match with_decimal_point(text, Some(delimiter)) {
+                Ok(number) => number.into(),
+                Err(why) => return format!("{title}: {why}").into(),
+            },
+            text => cell(text),
+        };
+        // A mapping may name the column as it is typed, so that title stays too.
+        if key != title && usual::is_known_key(&key) && !titles.contains(&key) {
+            members.push((key, value.clone()));
+        }
+        members.push((title.to_owned(), value));
+    }
+    Value::from_members(members)
 }

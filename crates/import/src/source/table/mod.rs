@@ -29,18 +29,19 @@ impl Rows {
         limits: Limits,
         encoding: Option<Encoding>,
     ) -> io::Result<Content> {
-        let lines = match self {
-            Self::Delimited(header) => {
-                delimited::lines(Content::open(file, limits, encoding)?, header)
-            }
-            Self::Group(group) => parquet::lines(file, group as usize)?,
+        let most = limits.unpacked_bytes(file.stamp.size);
+        let (lines, most) = match self {
+            Self::Delimited(header) => (
+                delimited::lines(Content::open(file, limits, encoding)?, header),
+                most,
+            ),
+            Self::Group(group) => parquet::lines(file, group as usize, most)?,
         };
         let stream = Joined {
             lines,
             current: Cursor::default(),
         };
-        let size = file.stamp.size;
-        Ok(Content::of_stream(Box::new(stream), limits, size))
+        Ok(Content::of_stream(Box::new(stream), limits, most))
     }
 }
 

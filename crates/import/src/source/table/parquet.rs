@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, FileReader, Length};
 use parquet::file::serialized_reader::{ReadOptionsBuilder, SerializedFileReader};
 use parquet::record::reader::RowIter;
@@ -15,13 +16,17 @@ use runjury_model::catch_panic::catch_panic;
 use runjury_model::json::Value;
 
 use super::{Lines, cell};
-use crate::source::InputFile;
 use crate::source::archive::SharedFile;
+use crate::source::{InputFile, Limits};
 
 pub const PARQUET_MARK: &[u8] = b"PAR1";
 
 /// How many values of each column are decoded at once. It is small, as one value can be a whole transcript.
 const BATCH: usize = 64;
+
+/// About what a decoded value takes up, apart from its text.
+const VALUE_BYTES: f64 = 16.0;
+const MIN_GROUP_BYTES: f64 = 65_536.0;
 
 /// A file that several threads read, each at its own offsets.
 struct Chunks {
@@ -84,17 +89,39 @@ pub fn row_groups(file: &InputFile) -> io::Result<Vec<u64>> {
         .collect())
 }
 
-pub(super) fn lines(file: &InputFile, group: usize) -> io::Result<Lines> {
+/// A group's rows, and its part of the `most` bytes that the whole file may expand to.
+pub(super) fn lines(file: &InputFile, group: usize, most: u64) -> io::Result<(Lines, u64)> {
     let chunks = Chunks::of(file)?;
     let options = ReadOptionsBuilder::new()
         .with_predicate(Box::new(move |_, index| index == group))
         .build();
     let reader = decoded(|| SerializedFileReader::new_with_options(chunks, options))?;
+    let columns = || {
+        reader
+            .metadata()
+            .row_groups()
+            .iter()
+            .flat_map(|group| group.columns())
+    };
+    let stored: f64 = columns()
+        .map(|column| column.compressed_size() as f64)
+        .sum();
+    let own =
+        (most as f64 * (stored / file.stamp.size as f64).clamp(0.0, 1.0)).max(MIN_GROUP_BYTES);
+    // A row is decoded whole, so one that is too large must be refused by what the file says of it.
+    let decoded_size = |column: &ColumnChunkMetaData| {
+        column.num_values() as f64 * VALUE_BYTES
+            + column
+                .uncompressed_size()
+                .max(column.unencoded_byte_array_data_bytes().unwrap_or(0)) as f64
+    };
+    if columns().map(decoded_size).sum::<f64>() > own {
+        return Err(io::Error::other(Limits::expansion_limit_message(most)));
+    }
     let mut rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(BATCH);
     let next = move || decoded(|| rows.next().transpose()).transpose();
-    Ok(Box::new(
-        std::iter::from_fn(next).map(|row| Ok(record(&row?).to_string())),
-    ))
+    let lines = std::iter::from_fn(next).map(|row| Ok(record(&row?).to_string()));
+    Ok((Box::new(lines), own as u64))
 }
 
 fn record(row: &Row) -> Value {
