@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
+use runjury_core::report::tables::overview;
 use runjury_core::report::{Table, decision, remarks, tables};
 use runjury_core::{Agreement, AgreementRequest, ItemKind, Pairs, Seen, Selection, Version};
 use runjury_model::{JudgeCriteria, Scale};
@@ -14,7 +15,7 @@ use super::{Status, choice, print_stderr, share};
 pub struct Agree {
     #[command(flatten)]
     source: Source,
-    /// Only this question
+    /// Only this question, in detail
     #[arg(long)]
     question: Option<String>,
     /// The raters to compare, the reference first; @majority and @final stand for the humans together, and @jury for the judges
@@ -68,7 +69,7 @@ pub struct Agree {
     /// Keep the rows on judges as a benchmark's script read them (:stored) in a table
     #[arg(long)]
     stored: bool,
-    /// Print every statistic, and not only the leading ones
+    /// Print every question in detail, with every statistic
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -119,11 +120,24 @@ impl Agree {
         );
         let by_question = agreements.chunk_by(|a, b| a.question == b.question);
         self.output.write(&agreements, || {
+            if self.is_overview() {
+                return Vec::from_iter(overview(&agreements));
+            }
             by_question
                 .flat_map(|agreements| self.tables(agreements))
                 .collect()
         })?;
         Ok(status)
+    }
+
+    /// Whether nothing in particular was asked for, by someone who reads a terminal.
+    fn is_overview(&self) -> bool {
+        let is_particular = self.question.is_some()
+            || self.by.is_some()
+            || self.alt_test.is_some()
+            || !self.raters.is_empty();
+        !(is_particular || self.all || self.all_pairs || self.stored)
+            && self.output.format() == Format::Table
     }
 
     fn typed_scale(&self) -> Option<Scale> {
@@ -149,7 +163,9 @@ impl Agree {
         summary
             .notes
             .extend(folded.map(|note| format!("{note} --stored shows them.")));
-        summary.notes.extend(remarks::on_all(&agreements));
+        summary
+            .notes
+            .extend(remarks::on_all(&agreements, remarks::on));
         // There are many failure modes and groups, so their decisions are printed only with --question.
         // LaTeX omits all decisions, since they would end up in the caption.
         let is_wanted = self.question.is_some()

@@ -43,7 +43,7 @@ impl Metrics {
             without_rejected: self.without_rejected,
         })?;
         for note in &board.notes {
-            print_stderr(format_args!("{note} Pass it as --rater."));
+            print_stderr(format_args!("{note} Choose one with --rater."));
         }
 
         match &self.compare[..] {

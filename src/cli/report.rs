@@ -22,7 +22,7 @@ pub struct Report {
     /// The page's heading
     #[arg(long, default_value = "Agent evaluation report")]
     title: String,
-    /// A run to show with its diff; may be repeated [default: three that diverge, from different tasks]
+    /// A run to show in full; may be repeated [default: three that went wrong, from different tasks]
     #[arg(long, value_name = "ID")]
     example: Vec<String>,
     /// Whose verdicts the leaderboard uses

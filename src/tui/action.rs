@@ -33,6 +33,15 @@ impl Tab {
     }
 }
 
+/// The heading that an action has in the help.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+pub enum Purpose {
+    Label,
+    Change,
+    Move,
+    Look,
+}
+
 macro_rules! actions {
     ($($variant:ident $name:literal [$($screen:ident)*] $description:literal;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,8 +70,8 @@ macro_rules! actions {
 }
 
 actions! {
-    Pass "pass" [Runs Review] "Pass the focused checkpoint, or else the run or the selected runs";
-    Fail "fail" [Runs Review] "Fail the focused checkpoint, or else the run or the selected runs";
+    Pass "pass" [Runs Review] "Pass the run, the checkpoint or the selected runs";
+    Fail "fail" [Runs Review] "Fail the run, the checkpoint or the selected runs";
     Partial "partial" [Review] "Mark the focused checkpoint as partly met";
     StepRight "step_right" [Review] "Rate this step as right, and go to the agent's next";
     StepNeutral "step_neutral" [Review] "Rate this step as neutral, and go to the agent's next";
@@ -72,7 +81,7 @@ actions! {
     Reject "reject" [Tasks] "Reject the task";
     Unsure "unsure" [Review Tasks] "Mark as unsure, which defers it in a queue";
     Clear "clear" [Review Tasks] "Take back the focused label";
-    Choice1 "choice_1" [Review Causes Tasks] "Toggle failure mode or reason 1, or give the focused question that answer; likewise 2 to 9";
+    Choice1 "choice_1" [Review Causes Tasks] "Choose mode, reason or answer 1; likewise 2 to 9";
     Choice2 "choice_2" [Review Causes Tasks] "";
     Choice3 "choice_3" [Review Causes Tasks] "";
     Choice4 "choice_4" [Review Causes Tasks] "";
@@ -98,8 +107,8 @@ actions! {
     Finish "finish" [Review Tasks] "Finish this item and go to the next unlabelled one";
     NextItem "next_item" [Review Tasks] "Next run or task";
     PreviousItem "previous_item" [Review Tasks] "Previous run or task";
-    NextDifference "next_difference" [Review Tasks] "Next suspect, difference or finding, or next search match";
-    PreviousDifference "previous_difference" [Review] "Previous suspect, difference or finding, or previous search match";
+    NextDifference "next_difference" [Review Tasks] "Next suspect, difference or search match";
+    PreviousDifference "previous_difference" [Review] "Previous suspect, difference or search match";
     SwitchView "switch_view" [Review] "Switch between the conversation and the compact timeline";
     SwitchRendering "raw" [Review] "Show text as it was recorded, or rendered again";
     WritesOnly "writes_only" [Review] "Show only the calls that write, or everything again";
@@ -131,13 +140,15 @@ actions! {
     Compare "compare" [Review Agreement Metrics] "Compare with another run, judge or system";
     Expand "expand" [Review Agreement Metrics] "Unfold everything, or show every figure";
     Sort "sort" [Runs Tasks] "Sort by a field";
+    Columns "columns" [Runs] "Show or hide a column";
+    Frequencies "frequencies" [Runs] "Count the runs by a field, with pass rates";
     ReverseSort "reverse_sort" [Runs Tasks] "Reverse the order";
     Search "search" [] "Change the filter, or search the run or task";
     Open "open" [] "Open or unfold";
     Back "back" [] "Go back, or clear the search";
     Down "down" [] "Move down";
     Up "up" [] "Move up";
-    Left "left" [] "Move left, or fold";
+    Left "left" [] "Fold, or move left; in a run, go to the plan";
     Right "right" [] "Move right, or unfold";
     PageDown "page_down" [] "Move down a page";
     PageUp "page_up" [] "Move up a page";
@@ -169,6 +180,20 @@ actions! {
 impl Action {
     pub fn works_on(self, screen: Tab) -> bool {
         self.screens().is_empty() || self.screens().contains(&screen)
+    }
+
+    pub fn purpose(self) -> Purpose {
+        use Action::*;
+        match self {
+            Pass | Fail | Partial | StepRight | StepNeutral | StepWrong | Accept | Revise
+            | Reject | Unsure | Clear | Choice1 | Choices | Answer | Note | Quote | Select
+            | SelectAll | Undo => Purpose::Label,
+            AddMode | RenameMode | RedefineMode | MergeMode | SplitMode | AdoptValue | AdoptRun
+            | ToggleOptional | MarkWrong | Edit | AcceptProposal | Disagreements => Purpose::Change,
+            Finish | NextItem | PreviousItem | NextDifference | NextCitation | Open | OpenTask
+            | Back | Down | Left | NextPane | NextScreen | Quit => Purpose::Move,
+            _ => Purpose::Look,
+        }
     }
 
     /// The tab that a `show_` action leads to.

@@ -127,6 +127,11 @@ pub fn ask_in_turn(item: Item, questions: &[Question]) -> Reply {
         return Reply::Done;
     };
     let target = Target::whole(item, question.id);
+    let to_come = if rest.is_empty() {
+        String::new()
+    } else {
+        format!(" (then {} more)", rest.len())
+    };
     let rest = rest.to_vec();
     let give =
         move |value: &str| Reply::Several(vec![target.answer(value), ask_in_turn(item, &rest)]);
@@ -139,6 +144,6 @@ pub fn ask_in_turn(item: Item, questions: &[Question]) -> Reply {
     let choices = labels
         .map(|(label, meaning)| Choice::new(format!("→ {label}"), meaning, label))
         .collect();
-    let title = format!("{}: {}", question.id, question.prompt);
+    let title = format!("{}{to_come}: {}", question.id, question.prompt);
     Reply::Ask(Overlay::picker(&title, choices, move |label| give(label)))
 }

@@ -6,8 +6,9 @@ use anyhow::Result;
 use runjury_core::report::{files_table, progress_table};
 use runjury_core::{FileStatus, ItemKind, TeamProgress};
 use runjury_model::{Problem, Severity, text};
+use strum::VariantArray;
 
-use super::action::{Action, Tab};
+use super::action::{Action, Purpose, Tab};
 use super::overlay::{Choice, Overlay};
 use super::screen::{Context, Hint, Reply};
 use super::theme::Tone;
@@ -16,11 +17,13 @@ use super::widgets::{Fold, Outline};
 const SYMBOLS: &str = "\
 = as planned  ≠ other arguments  ~ other tool  − missing  + unplanned
 ! matters   ◆1 first suspect   ⚑ finding   ✎ note   ▸ folded
-✓ pass   ½ partial   ✗ fail   ┌├└ made in parallel";
+● call   ✓ pass   ½ partial   ✗ fail   ┌├└ made in parallel";
 
 const FILTERS: &str = "\
 model:gpt* outcome:fail tool:book_* calls>10 -labelled \"store credit\"
 Every term must hold. -term negates, field:a,b means either, and other words are searched for.";
+
+const HELP_KEYS: usize = 12;
 
 /// The most files or ratings listed in one section of the Problems page.
 const MAX_LISTED: usize = 1000;
@@ -31,33 +34,30 @@ fn described_actions(cx: &Context) -> impl Iterator<Item = Action> {
     all.filter(|action| action.works_on(cx.tab) && !action.description().is_empty())
 }
 
-/// The help page. It starts with the symbols, and the keys that the current screen hints at.
+/// The keys that the current screen hints at, by purpose. The palette lists the rest.
 pub fn help(hints: &[Hint], cx: &Context) -> Overlay {
-    let (everywhere, here): (Vec<_>, Vec<_>) =
-        described_actions(cx).partition(|action| action.screens().is_empty());
+    let actions = hints.iter().take(HELP_KEYS).map(|&(action, _)| action);
     let mut outline = Outline::default();
-    outline.passage("Marks", Some(SYMBOLS));
-    let first = Vec::from_iter(hints.iter().map(|&(action, _)| action));
-    for (title, actions) in [
-        ("Start with", first),
-        (cx.tab.title(), here),
-        ("Everywhere", everywhere),
-    ] {
-        outline.section(title, Fold::Open, |outline| {
-            for action in actions {
-                let keys = text::pad(&cx.keymap.keys(cx.tab, action).join(", "), 18);
-                outline.field(&keys, Tone::Accent, action.description(), Tone::Plain);
-            }
-        });
+    for &purpose in Purpose::VARIANTS {
+        let mut heading: &str = purpose.into();
+        for action in actions.clone().filter(|action| action.purpose() == purpose) {
+            let label = text::pad(std::mem::take(&mut heading), 7) + &text::pad(&cx.key(action), 7);
+            outline.field(&label, Tone::Accent, action.description(), Tone::Plain);
+        }
+    }
+    let palette = text::pad("More", 7) + &text::pad(&cx.key(Action::Palette), 7);
+    outline.field(
+        &palette,
+        Tone::Accent,
+        "Every other command, with its key",
+        Tone::Strong,
+    );
+    if cx.tab == Tab::Review {
+        outline.passage("Marks", Some(SYMBOLS));
+    } else {
+        outline.passage("Filters", Some(FILTERS));
     }
 
-    outline.passage("Filters", Some(FILTERS));
-    let labels = format!(
-        "You are {}. Labels are saved to {}.",
-        cx.session.me(),
-        cx.session.setup().labels_file().display()
-    );
-    outline.passage("Labels", Some(&labels));
     Overlay::page("Keys", outline)
 }
 
@@ -138,7 +138,14 @@ pub fn team(cx: &Context) -> Result<Overlay> {
     };
     let table = progress_table(&cx.session.ask(TeamProgress(kind))?);
     let title = format!("Team: {}s", kind.noun());
-    Ok(Overlay::text(&title, &table.plain(usize::MAX)))
+    let labels = cx.session.setup().labels_file();
+    let text = format!(
+        "{}\nYou are {}. Your labels are saved to {}.",
+        table.plain(usize::MAX),
+        cx.session.me(),
+        labels.display()
+    );
+    Ok(Overlay::text(&title, &text))
 }
 
 pub fn refused_draft(error: &anyhow::Error, draft: &Path, cx: &Context) -> Overlay {

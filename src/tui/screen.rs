@@ -13,7 +13,7 @@ use super::job::Waker;
 use super::keymap::Keymap;
 use super::overlay::Overlay;
 use super::routes::RoutedScreen;
-use super::screens::{Pin, Preferences};
+use super::screens::{Pin, Preferences, RunColumn};
 use super::widgets::{Canvas, Click};
 
 /// A screen owns its state, its keys' effects, its drawing and its hints.
@@ -84,6 +84,9 @@ pub struct Context {
     pub tab: Tab,
     pub waker: Waker,
     pub preferences: Preferences,
+    pub run_columns: Vec<RunColumn>,
+    /// The filters typed so far, the latest last.
+    pub filter_history: Vec<String>,
     /// The command that opens the same files.
     pub invocation: String,
 }
@@ -197,6 +200,10 @@ pub enum Setting {
     /// The number of a step, as it was typed.
     Step(String),
     Pin(Option<Pin>),
+    /// The first checkpoint that has no verdict yet.
+    UnratedCheckpoint,
+    /// A column of the table of runs to show or hide.
+    Column(RunColumn),
     /// The run to show beside this one.
     Beside(RunIndex),
     /// The run to use as the plan.

@@ -29,6 +29,8 @@ pub enum Tone {
     Dim,
     Strong,
     Accent,
+    /// The name of a tool that was called.
+    Tool,
     Good,
     Bad,
     Warn,
@@ -76,6 +78,7 @@ impl Theme {
             Tone::Dim => plain.dim(),
             Tone::Strong => plain.bold(),
             Tone::Accent => colour(Color::Cyan, Color::Blue),
+            Tone::Tool => colour(Color::LightBlue, Color::Blue).bold(),
             Tone::Good => colour(Color::Green, Color::Green),
             Tone::Bad if self == Self::Mono => plain.bold(),
             Tone::Bad => colour(Color::LightRed, Color::Red),
@@ -89,8 +92,8 @@ impl Theme {
 
 /// Replaces a finished frame's non-ASCII characters, for a terminal without UTF-8.
 pub fn to_ascii(buffer: &mut Buffer) {
-    const GLYPHS: &str = "─│┌┐└┘├▶▸▾≠−✓✗½·•…█±→⚑κα▌◆✎";
-    const PLAIN: &str = "-|+++++>>v#-+x~.*~#~>!ka|?*";
+    const GLYPHS: &str = "─│┌┐└┘├▶▸▾≠−✓✗½·•…█±→⚑κα▌◆✎●↑↓┃░▒▓";
+    const PLAIN: &str = "-|+++++>>v#-+x~.*~#~>!ka|?*o^v#.:=";
     for cell in buffer
         .content
         .iter_mut()

@@ -69,7 +69,8 @@ fn compare_gates_on_a_fall_and_on_no_data() {
     assert_eq!(json!(fields), json!([4, 1, -0.25, ["t1", "t2"], ["t3"]]));
 
     let status = |new, drop| {
-        let command = format!("compare ../base.jsonl ../{new}.jsonl --max-drop {drop}");
+        let command =
+            format!("compare ../base.jsonl ../{new}.jsonl --allow-missing --max-drop {drop}");
         sandbox.outcome(&command).0
     };
     assert_eq!(status("new", "0.25"), 0);

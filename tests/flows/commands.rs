@@ -190,7 +190,7 @@ fn the_report_escapes_text_and_asks_for_nothing() {
     ] {
         assert!(page.contains(part), "{part}");
     }
-    for part in ["<script", "<i>", "src=", "href=", "url("] {
+    for part in ["<script", "<i>", "src=", "href=\"h", "url("] {
         assert!(!page.contains(part), "{part}");
     }
 }

@@ -93,8 +93,9 @@ fn sample_draws_the_labels_that_are_wanted_and_the_rates_are_weighted() {
     assert_eq!(added.len(), wanted[0]);
     label(&sandbox, &truth, drawn(&sandbox).into_iter());
     let stats = sandbox.agreement("");
-    let [low, high, plain] =
-        ["tnr_weighted_lo", "tnr_weighted_hi", "tnr"].map(|name| stats[name].as_f64().unwrap());
+    let [low, high, tn, fp] =
+        ["tnr_lo", "tnr_hi", "tn", "fp"].map(|name| stats[name].as_f64().unwrap());
+    let plain = tn / (tn + fp);
     assert!(
         low < 0.6 && 0.6 < high && high - low < 0.16 && plain < low,
         "{stats}"

@@ -88,7 +88,7 @@ fn pastes_and_split_keys_change_no_label() {
     // The lone Esc only leaves the verdicts pane, so the 5 that follows would still tick a failure mode.
     terminal
         .send("\t")
-        .wait_for("Who said what")
+        .wait_for("r partial")
         .send("\x1b")
         .wait_for("n suspect")
         .send("[5~q");
@@ -105,7 +105,7 @@ fn files_and_sizes_that_change_show_at_once() {
         "late.json",
         r#"{"task": "late", "instruction": "\u001b]0;title\u0007shown", "steps": []}"#,
     );
-    terminal.wait_for("82 runs").wait_for("shown");
+    terminal.wait_for("82 runs").wait_for("late");
     assert!(!terminal.sent.contains("]0;"));
     terminal.resize(50).wait_for("meeting-hours");
 }
@@ -128,7 +128,7 @@ fn the_mouse_the_clipboard_and_the_editor_work() {
         .send("q");
     assert_eq!(terminal.exit_code(), 0);
     assert!(!sandbox.run("export tasks").contains("O-3107"));
-    assert!(sandbox.run("export tasks --reviewer r2").contains("O-3107"));
+    assert!(!sandbox.run("export tasks --reviewer r2").contains("O-3107"));
 }
 
 #[test]

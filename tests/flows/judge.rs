@@ -82,7 +82,7 @@ fn an_unreadable_reply_is_unrated_and_never_a_zero() {
 
 #[test]
 fn a_stopped_job_resumes_and_the_key_is_never_shown() {
-    const REFUSAL: Reply = Raw("401 No", r#"{"error": {"message": "bad key s3cret"}}"#);
+    const REFUSAL: Reply = Raw("401 No", r#"{"error": {"message": "bad key s3cret-key"}}"#);
     let (sandbox, server) = (Sandbox::new(), Server::start(&[PASS, PASS, REFUSAL, PASS]));
     let job = command(&server, "--filter task:top-region");
     let stopped = sandbox
@@ -117,7 +117,7 @@ fn faults_that_waiting_cannot_mend_are_not_retried() {
     );
     for (replies, requests, advice) in [
         (&[NO_CREDIT], 1, "insufficient_quota"),
-        (&[TOO_LONG], 6, "--max-chars"),
+        (&[TOO_LONG], 6, "longer context"),
     ] {
         let (sandbox, server) = (Sandbox::new(), Server::start(replies));
         let (status, said) = sandbox.outcome(&command(&server, "--filter task:top-region"));

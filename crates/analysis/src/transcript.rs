@@ -30,7 +30,7 @@ pub fn transcript(run: &Run) -> Vec<Section> {
 }
 
 /// JSON inside a string is shown as JSON, with its escapes read.
-fn decoded_result(call: &Call) -> String {
+pub fn decoded_result(call: &Call) -> String {
     const MAX_DECODE_DEPTH: usize = 4;
     let result = call.result.clone();
     match result.map(|result| result.unpacked(MAX_DECODE_DEPTH)) {

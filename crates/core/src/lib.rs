@@ -31,7 +31,7 @@ pub use labels::{
     Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, ReviewerRole,
     Selection, Version,
 };
-pub use query::{Blinding, Filter, Hits, RunView, Sort, TaskView};
+pub use query::{Blinding, Field, Filter, Hits, RunView, Sort, TaskView};
 pub use requests::*;
 pub use session::*;
 pub use store::{Part, Seen};

@@ -101,7 +101,7 @@ impl<'a> CaseBuilder<'a> {
     fn of_task(&self, key: TaskKey) -> Result<Case> {
         let detail = self.snapshot.ask(TaskBackground(key))?;
         let task = &detail.evidence.task;
-        let mut scored = Vec::from_iter(reference(task));
+        let mut scored = Vec::from_iter(reference(task, task.checkpoints()));
         if let Some(scoring) = task.scoring {
             scored.push(format!("How it is scored: {scoring}"));
         }
@@ -122,6 +122,15 @@ impl<'a> CaseBuilder<'a> {
 
 impl Case {
     pub fn of_run(name: Name, run: &Run, questions: Vec<JudgeQuestion>) -> Self {
+        // Checkpoints that are asked about stand among the questions, and not in the reference too.
+        let are_asked = questions
+            .iter()
+            .any(|question| question.checkpoint.is_some());
+        let checkpoints = if are_asked {
+            &[]
+        } else {
+            run.task.checkpoints()
+        };
         Self {
             name,
             system: run.head.system(),
@@ -129,7 +138,7 @@ impl Case {
             reference_hash: run.task.hashes().reference,
             questions,
             instruction: task_of_run(run),
-            reference: reference(&run.task),
+            reference: reference(&run.task, checkpoints),
             sections: transcript(run),
             answer: run.final_answer().unwrap_or_default().into(),
             secrets: 0,
@@ -192,7 +201,7 @@ fn instruction(seen: &str, task: &Task) -> String {
     }
 }
 
-fn reference(task: &Task) -> Option<String> {
+fn reference(task: &Task, checkpoints: &[Checkpoint]) -> Option<String> {
     let mut lines = Vec::new();
     for (step, number) in task.plan.iter().flatten().zip(1..) {
         lines.push(format!("{number}. {step}"));
@@ -204,7 +213,7 @@ fn reference(task: &Task) -> Option<String> {
     if let Some(answer) = &task.expected_answer {
         lines.push(format!("Expected answer: {answer}"));
     }
-    for Checkpoint { id, text, .. } in task.checkpoints() {
+    for Checkpoint { id, text, .. } in checkpoints {
         lines.push(format!("Checkpoint {id}: {text}"));
     }
     (!lines.is_empty()).then(|| lines.join("\n"))

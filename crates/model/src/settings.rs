@@ -55,12 +55,14 @@ impl Default for JudgeCriteria {
     }
 }
 
-/// How strictly a review is kept blind.
+/// What a review demands of a reviewer.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewRules {
     /// Until the reviewer's queue is done, nothing is revealed even on request.
     pub sealed: bool,
+    /// A run is done only once each of its checkpoints has a verdict.
+    pub require_checkpoints: bool,
 }
 
 /// Splits the tasks into a set for tuning a judge's prompt and a set for testing it.

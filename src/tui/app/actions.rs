@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use runjury_core::{Direction, Intent, Item, Move, OpenReason, Undone};
-use runjury_model::{TaskKey, text};
+use runjury_model::{QuestionId, TaskKey, text, verdict};
 
 use super::{App, Effect};
 use crate::tui::action::{Action, Tab};
@@ -69,7 +69,13 @@ impl App {
                 let reply = self.routes.top.screen.set(setting, &mut self.cx)?;
                 self.apply_reply(reply)?;
             }
-            Reply::Filter { source, of } => self.cx.session.set_filter(&source, of)?,
+            Reply::Filter { source, of } => {
+                self.cx.session.set_filter(&source, of)?;
+                self.cx.filter_history.retain(|earlier| *earlier != source);
+                self.cx
+                    .filter_history
+                    .extend((!source.is_empty()).then_some(source));
+            }
             Reply::Label(item, intent) => self.label(item, intent)?,
             Reply::Change { change, done } => {
                 let done = match self.cx.session.labeller().apply_all(change)? {
@@ -132,6 +138,12 @@ impl App {
 
     pub(super) fn label(&mut self, item: Item, intent: Intent) -> Result<()> {
         let is_correction = matches!(intent, Intent::Correct(_));
+        let answered = match &intent {
+            Intent::Answer {
+                question, value, ..
+            } => Some((*question, value.clone())),
+            _ => None,
+        };
         let applied = self.cx.session.labeller().apply(item, intent)?;
         if is_correction && applied.is_change {
             let undo = self.cx.key(Action::Undo);
@@ -145,6 +157,17 @@ impl App {
             let before = self.stop(item);
             self.advance(Move::NextOpen)?;
             self.has_auto_advanced = self.item().is_some_and(|now| self.stop(now) != before);
+        } else if let Some((run, answer)) = item.run().zip(answered) {
+            let (rated, checkpoints) = self.cx.session.view(run).progress();
+            // After a failing verdict the reviewer names its modes first, so nothing opens then.
+            let is_part_done = match answer {
+                (QuestionId::Outcome, value) => value == verdict::PASS,
+                (QuestionId::Checkpoint, _) => rated >= checkpoints,
+                _ => false,
+            };
+            if is_part_done && let Some(next) = self.what_is_left(item) {
+                self.apply_reply(next)?;
+            }
         }
         Ok(())
     }

@@ -88,6 +88,8 @@ impl App {
                 tab: Tab::Runs,
                 waker,
                 preferences: screens::Preferences::default(),
+                run_columns: screens::RunColumn::USUAL.into(),
+                filter_history: Vec::new(),
                 invocation: options.invocation.clone(),
             },
             routes: screens::tabs(),
@@ -121,6 +123,11 @@ impl App {
     #[cfg(test)]
     pub fn keys_of(&self, action: super::action::Action) -> Vec<String> {
         self.cx.keymap.keys(self.cx.tab, action)
+    }
+
+    #[cfg(test)]
+    pub fn wakers_in_overlay(&self) -> usize {
+        usize::from(self.overlay.as_ref().is_some_and(Overlay::completes))
     }
 
     #[cfg(test)]

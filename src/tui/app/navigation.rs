@@ -7,6 +7,7 @@ use runjury_model::text;
 use super::App;
 use crate::tui::action::{Action, Tab};
 use crate::tui::routes::{Route, RoutedScreen};
+use crate::tui::screen::{Reply, Setting};
 use crate::tui::screens;
 
 impl App {
@@ -92,24 +93,39 @@ impl App {
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
+    /// The way to the checkpoints or questions that a queued run still needs.
+    pub(super) fn what_is_left(&self, item: Item) -> Option<Reply> {
+        match self.cx.session.answers(item).unfinished()? {
+            Unfinished::Checkpoint => Some(Reply::Several(vec![
+                Reply::Set(Setting::UnratedCheckpoint),
+                Reply::Say(format!(
+                    "This study needs a verdict on every checkpoint. {} skips the run.",
+                    self.cx.key(Action::NextItem)
+                )),
+            ])),
+            Unfinished::Answer(_) => Some(Reply::Perform(Action::Answer)),
+            Unfinished::Verdict => None,
+        }
+    }
+
     pub(super) fn advance(&mut self, way: Move) -> Result<()> {
         let item = self
             .item()
             .context("Open it first; that key moves along a list.")?;
+        if way == Move::NextOpen
+            && let Some(next) = self.what_is_left(item)
+        {
+            return self.apply_reply(next);
+        }
         let stops = self.cx.session.navigator().onward(item, way)?;
         let unfinished = self.cx.session.answers(item).unfinished();
         match (way, unfinished) {
             (Move::Next, _) => ensure!(!stops.is_empty(), "This is the end of the list."),
             (Move::Previous, _) => ensure!(!stops.is_empty(), "This is the start of the list."),
-            (Move::NextOpen, Some(Unfinished::Verdict)) => {
+            (Move::NextOpen, Some(_)) => {
                 self.warn("That run stays in your queue until it has a verdict.")
             }
-            (Move::NextOpen, Some(Unfinished::Answer(question))) => {
-                let key = self.cx.key(Action::Answer);
-                self.warn(format!(
-                    "That run stays in your queue until it has an answer on {question} ({key})."
-                ));
-            }
+
             (Move::NextOpen, None) if stops.is_empty() => {
                 let key = self.cx.key(Action::ShowAgreement);
                 self.say(format!("That was the last one. {key} shows agreement."));

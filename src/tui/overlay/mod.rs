@@ -1,5 +1,6 @@
 //! What opens over a screen and takes the keys: a prompt, a note, a picker or a page of text.
 
+mod completion;
 mod picker;
 mod typing;
 
@@ -8,6 +9,7 @@ use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, Clear, Widget};
 use runjury_model::text;
 
+pub use self::completion::Completion;
 pub use self::picker::Choice;
 use self::picker::Picker;
 use self::typing::{Note, Prompt};
@@ -100,6 +102,19 @@ impl Overlay {
         Self::new(title, Kind::Prompt(Box::new(Prompt::new(text, submit))))
     }
 
+    /// A prompt for a filter, which completes what is typed.
+    pub fn filter(
+        title: &str,
+        text: &str,
+        mut completion: Completion,
+        submit: impl Fn(&str) -> Reply + 'static,
+    ) -> Self {
+        completion.retype(text);
+        let mut prompt = Prompt::new(text, submit);
+        prompt.completion = Some(completion);
+        Self::new(title, Kind::Prompt(Box::new(prompt)))
+    }
+
     /// Text to write, which is saved however the overlay comes to be closed.
     pub fn note(about: &str, text: &str, save: impl FnOnce(String) -> Reply + 'static) -> Self {
         let title = format!("Note on {about} · esc saves · enter starts a line");
@@ -152,6 +167,11 @@ impl Overlay {
         OverlayOutcome::StaysOpen
     }
 
+    #[cfg(test)]
+    pub fn completes(&self) -> bool {
+        matches!(&self.kind, Kind::Prompt(prompt) if prompt.completion.is_some())
+    }
+
     pub fn dismiss(self) -> Reply {
         match self.kind {
             Kind::Note(note) => note.save(),
@@ -170,7 +190,12 @@ impl Overlay {
 
     pub fn lay_out(&mut self, screen: Rect) {
         match &mut self.kind {
-            Kind::Prompt(prompt) => self.frame = at_bottom(screen, prompt.height(screen.width)),
+            Kind::Prompt(prompt) => {
+                if let Some(completion) = &mut prompt.completion {
+                    completion.update();
+                }
+                self.frame = at_bottom(screen, prompt.height(screen.width));
+            }
             Kind::Note(_) => self.frame = at_bottom(screen, NOTE_HEIGHT),
             Kind::Picker(picker) => {
                 self.frame = centred(screen, picker.height() + 2);

@@ -40,7 +40,7 @@ struct Wording {
 }
 
 impl Wording {
-    /// How well this matches the typed text, lowest best. `None` unless it contains every typed word.
+    /// How well this matches the typed text, lowest best. The worst match is the typed letters in order, with gaps.
     fn rank(&self, typed: &str) -> Option<u8> {
         let label = plain(&self.label);
         let holds_all = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
@@ -51,7 +51,14 @@ impl Wording {
         } else if holds_all(&label) {
             Some(2)
         } else {
-            holds_all(&format!("{label} {}", plain(&self.detail))).then_some(NEW_NAME_RANK + 1)
+            if holds_all(&format!("{label} {}", plain(&self.detail))) {
+                return Some(NEW_NAME_RANK + 1);
+            }
+            let mut letters = label.chars();
+            let is_abbreviation = typed
+                .chars()
+                .all(|wanted| wanted == ' ' || letters.any(|letter| letter == wanted));
+            is_abbreviation.then_some(NEW_NAME_RANK + 2)
         }
     }
 }

@@ -7,7 +7,7 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use runjury_model::text;
 
-use super::{Input, OverlayOutcome};
+use super::{Completion, Input, OverlayOutcome};
 use crate::tui::screen::Reply;
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Canvas, Row, split_left, split_top};
@@ -19,6 +19,7 @@ const MAX_PASTED_COLUMNS: usize = 2000;
 pub struct Prompt {
     input: TextArea<'static>,
     error: Option<String>,
+    pub completion: Option<Completion>,
     submit: Box<dyn Fn(&str) -> Reply>,
 }
 
@@ -27,6 +28,7 @@ impl Prompt {
         Self {
             input: text_area(text),
             error: None,
+            completion: None,
             submit: Box::new(submit),
         }
     }
@@ -34,6 +36,19 @@ impl Prompt {
     pub(super) fn handle(&mut self, input: &Input<'_>) -> OverlayOutcome {
         if input.code == Some(KeyCode::Enter) {
             return OverlayOutcome::Submitted((self.submit)(self.input.lines().join(" ").trim()));
+        }
+        if let Some(completion) = &mut self.completion
+            && let Some(code @ (KeyCode::Tab | KeyCode::Up | KeyCode::Down)) = input.code
+        {
+            let line = match code {
+                KeyCode::Up => Some(completion.recall(1)),
+                KeyCode::Down => Some(completion.recall(-1)),
+                _ => completion.complete(),
+            };
+            if let Some(line) = line {
+                self.input = text_area(&line);
+            }
+            return OverlayOutcome::StaysOpen;
         }
         match input.event {
             Event::Paste(pasted) => {
@@ -50,6 +65,9 @@ impl Prompt {
             Event::Key(key) => _ = self.input.input(*key),
             _ => {}
         }
+        if let Some(completion) = &mut self.completion {
+            completion.retype(&self.input.lines().join(" "));
+        }
         OverlayOutcome::StaysOpen
     }
 
@@ -57,22 +75,28 @@ impl Prompt {
         self.error = Some(error);
     }
 
-    fn error_rows(&self, width: u16) -> Vec<Row> {
-        let Some(error) = &self.error else {
-            return Vec::new();
-        };
-        let mut rows = Row::wrapped(error, width.into(), Tone::Warn);
-        rows.truncate(MAX_ERROR_LINES);
+    fn rows_above(&self, width: u16) -> Vec<Row> {
+        let mut rows = self
+            .completion
+            .as_ref()
+            .map_or(Vec::new(), |completion| completion.rows(width.into()));
+        if let Some(error) = &self.error {
+            rows.extend(
+                Row::wrapped(error, width.into(), Tone::Warn)
+                    .into_iter()
+                    .take(MAX_ERROR_LINES),
+            );
+        }
         rows
     }
 
     pub fn height(&self, width: u16) -> u16 {
-        1 + self.error_rows(width).len() as u16
+        1 + self.rows_above(width).len() as u16
     }
 
     pub fn draw(&self, title: &str, canvas: &mut Canvas<'_>, frame: Rect) {
         let (above, line) = split_top(frame, frame.height.saturating_sub(1));
-        canvas.rows(above, self.error_rows(frame.width));
+        canvas.rows(above, self.rows_above(frame.width));
         let (label, field) = split_left(line, text::width(title) as u16 + 2);
         canvas.row(label, 0, Row::of(format!("{title}:"), Tone::Accent));
         draw_text_area(&self.input, canvas, field);

@@ -14,8 +14,9 @@ use runjury_core::{Blinding, Item, ItemKind, RunIndex};
 use serde::Serialize;
 
 pub use self::review::{Pin, Preferences};
+pub use self::runs::RunColumn;
 use super::action::Tab;
-use super::overlay::{Choice, Overlay};
+use super::overlay::{Choice, Completion, Overlay};
 use super::routes::{Route, RoutedScreen, Routes};
 use super::screen::{Context, Reply, Screen, Setting};
 
@@ -72,7 +73,12 @@ fn ask_filter(of: ItemKind, cx: &Context) -> Reply {
         of,
     };
     let current = cx.session.filter().source();
-    Reply::Ask(Overlay::prompt("filter", current, submit))
+    Reply::Ask(Overlay::filter(
+        "filter",
+        current,
+        Completion::new(of, cx),
+        submit,
+    ))
 }
 
 fn ask_search() -> Reply {

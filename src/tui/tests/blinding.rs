@@ -115,7 +115,7 @@ fn a_colleagues_verdict_on_a_task_shows_only_after_mine() {
 
 #[test]
 fn adjudication_is_blind_and_rules_without_rating() {
-    let mut explorer = Explorer::samples(Start::Browse);
+    let mut explorer = Explorer::samples(at_run("support/return-kettle/finch-small/1"));
     explorer.area = Rect::new(0, 0, 160, 50);
     explorer
         .press("g a d")

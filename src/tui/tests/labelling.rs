@@ -75,15 +75,14 @@ fn a_run_stays_in_the_queue_until_the_studys_questions_are_answered() {
     ]);
     let mut explorer = Explorer::open(folder.path(), BLIND);
     explorer
-        .press("p space")
-        .shows("0/2 done")
-        .shows("until it has an answer on result");
-    explorer
-        .press("i")
+        .press("p")
         .shows("about half is right")
-        .press("5 5 space")
+        .press("esc J")
+        .shows("0/2 done");
+    explorer
+        .press("i 5 5 space")
         .shows("until it has a verdict");
-    explorer.press("i 3 3 space p").shows("2/2 done");
+    explorer.press("space 3 3 space p").shows("2/2 done");
     assert!(explorer.stored(run_at(0)).contains("result=0.5"));
 }
 
@@ -99,6 +98,7 @@ fn runs_that_arrive_join_the_queue() {
 #[test]
 fn a_label_that_cannot_be_saved_is_kept_and_retried() {
     let mut explorer = Explorer::samples(Start::Browse);
+    std::fs::remove_dir_all(explorer.labels.path().join("labels")).unwrap();
     let obstacle = explorer
         .labels
         .write("labels", "a file where the folder should be");

@@ -3,6 +3,8 @@ mod causes;
 mod judges;
 mod labelling;
 
+mod finding;
+mod picture;
 mod random;
 mod reading;
 mod screens;
@@ -156,7 +158,8 @@ impl Explorer {
             self.app.lay_out(self.area);
             self.app.catch_up();
             self.effects.extend(self.app.take_effects());
-            let is_idle = self.waker.holders() == self.idle_holders && !self.app.is_saving();
+            let is_idle = self.waker.holders() == self.idle_holders + self.app.wakers_in_overlay()
+                && !self.app.is_saving();
             // A job may have ended just after the explorer last looked.
             if is_idle && was_idle && self.messages.try_iter().count() == 0 {
                 return self;

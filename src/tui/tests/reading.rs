@@ -69,7 +69,7 @@ fn the_summary_leads_to_its_steps() {
         .press("W")
         .shows("writes only")
         .shows("refund_order")
-        .hides("get_order");
+        .hides("● get_order");
 }
 
 #[test]

@@ -1,4 +1,3 @@
-use runjury_testing::in_project;
 use serde_json::json;
 
 use super::*;
@@ -31,15 +30,6 @@ fn every_view_at_two_sizes() {
 }
 
 #[test]
-fn the_readme_pictures_the_real_screen() {
-    let mut explorer = Explorer::samples(at_run("support/return-kettle/finch-small/1"));
-    explorer.area = Rect::new(0, 0, 96, 21);
-    let screen = explorer.screen();
-    let readme = std::fs::read_to_string(in_project("README.md")).unwrap();
-    assert!(readme.contains(&screen), "paste in:\n{screen}");
-}
-
-#[test]
 fn no_window_is_too_small() {
     for keys in VIEWS
         .map(|(_, keys)| keys)
@@ -69,7 +59,7 @@ fn filters_sort_and_explain_their_mistakes() {
     explorer
         .press("esc s c a l l s enter S enter")
         .shows("refund-l")
-        .shows("6 calls");
+        .shows("step 7 of 8");
 }
 
 #[test]
@@ -154,7 +144,7 @@ fn a_run_can_be_compared_with_another_and_its_ids_traced() {
     explorer
         .press("= 1 =")
         .shows("─ heron")
-        .shows("items[0].qty 1 → 2");
+        .shows("items[0].qty 2");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_run_can_become_the_plan_of_a_task_that_has_none() {
         r#"{"task": "t", "steps": [{"tool": "get_bill"}, {"tool": "pay"}]}"#,
     )]);
     let mut explorer = Explorer::open(folder.path(), at_run("t"));
-    explorer.hides("Plan").press("R").shows("│ = 2 pay");
+    explorer.hides("Plan").press("R").shows("= 2 ● pay");
     assert_eq!(optional_steps(&explorer), [true, false]);
 }
 

@@ -1,5 +1,6 @@
 //! The parts that screens are built from.
 
+mod bar;
 mod canvas;
 mod cursor;
 mod outline;
@@ -12,6 +13,7 @@ mod table;
 
 use ratatui::layout::Rect;
 
+pub use self::bar::{bar, shade};
 pub use self::canvas::{Canvas, Focus};
 pub use self::cursor::{Click, Cursor};
 pub use self::outline::{Fold, Outline};

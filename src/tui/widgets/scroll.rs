@@ -1,6 +1,7 @@
 //! A list whose entries are blocks of any height. Only the blocks in view are ever laid out.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use ratatui::layout::{Position, Rect};
@@ -82,6 +83,41 @@ impl Scroll {
         true
     }
 
+    /// The rows that all the blocks would take at this width, or `most` if they take more.
+    pub fn rows_needed(
+        &mut self,
+        width: u16,
+        length: usize,
+        most: u16,
+        paint: impl Fn(usize) -> Vec<Row>,
+    ) -> u16 {
+        if std::mem::replace(&mut self.area.width, width) != width {
+            self.invalidate();
+            self.pending = Pending::Reveal;
+        }
+        let mut blocks = Blocks {
+            cache: &mut self.blocks,
+            paint: &paint,
+            length,
+        };
+        blocks.spots_from(BlockRow::default(), most.into()).len() as u16
+    }
+
+    /// The blocks that are wholly or partly in view.
+    pub fn visible(&self) -> Range<usize> {
+        let end = self
+            .visible
+            .last()
+            .map_or(self.top.block, |(spot, _)| spot.block + 1);
+        self.top.block..end
+    }
+
+    /// The line of the area that a block starts on, if that is in view.
+    pub fn line_of(&self, block: usize) -> Option<usize> {
+        let start = BlockRow { block, row: 0 };
+        self.visible.iter().position(|&(spot, _)| spot == start)
+    }
+
     /// Lays out the visible blocks. The cursor takes the first column, so `paint` must leave one column free.
     pub fn fit(&mut self, area: Rect, length: usize, paint: impl Fn(usize) -> Vec<Row>) {
         if area.width != self.area.width || self.blocks.len() > MAX_CACHED_BLOCKS {
@@ -141,6 +177,16 @@ impl Scroll {
                 canvas.buffer.set_style(head, Style::reset().reversed());
             }
         }
+    }
+
+    /// Draws the blocks with no sign of the cursor.
+    pub fn draw_unmarked(&self, canvas: &mut Canvas<'_>) {
+        canvas.rows(
+            self.area,
+            self.visible
+                .iter()
+                .map(|(_, row)| Row::of(" ", Tone::Plain).join(row.clone())),
+        );
     }
 
     pub fn click(&mut self, point: Position) -> Click {

@@ -90,6 +90,15 @@ impl Cell {
     pub fn text(text: impl AsRef<str>, tone: Tone) -> Self {
         Self::Text(Row::of(text, tone))
     }
+
+    pub fn plain(self) -> String {
+        match self {
+            Self::Name(name, _) => name,
+            Self::Text(row) => String::from_iter(row.0.into_iter().map(|(text, _)| text))
+                .trim_end()
+                .into(),
+        }
+    }
 }
 
 /// Columns that have been fitted to a line.

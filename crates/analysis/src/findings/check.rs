@@ -45,9 +45,40 @@ pub fn first_failure(output: &str) -> Option<String> {
     }
 }
 
+/// The first reason for failing, with the expected and actual values that the check printed below it.
+pub fn failure_with_values(output: &str) -> Option<String> {
+    const LABELS: [&str; 6] = ["expected", "actual", "got", "found", "received", "but "];
+    let mut reason = first_failure(output)?;
+    let lines = output
+        .lines()
+        .take(MAX_LINES)
+        .map(|line| line.trim().trim_start_matches(['❌', '✗', '✘', ' ']));
+    let below = lines
+        .filter(|line| !line.is_empty())
+        .skip_while(|line| !reason.starts_with(line))
+        .skip(1);
+    for line in Vec::from_iter(below.take(4)) {
+        if runjury_model::text::starts_with_any(&line.to_lowercase(), &LABELS)
+            && !reason.ends_with(line)
+        {
+            reason += &format!(" · {line}");
+        }
+    }
+    Some(reason)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn expected_and_actual_values_stay_together() {
+        let output = "❌ Line 1 mismatch:\n  Expected: a\n  Actual: b\ndone";
+        assert_eq!(
+            failure_with_values(output).unwrap(),
+            "Line 1 mismatch: Expected: a · Actual: b"
+        );
+    }
 
     #[test]
     fn the_first_line_with_a_reason_is_taken() {

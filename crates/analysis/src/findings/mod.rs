@@ -10,7 +10,7 @@ use runjury_model::{Actor, Call, Effect, Role, Run, Step, StepIndex, ToolRates, 
 use serde::{Deserialize, Serialize};
 use ustr::UstrSet;
 
-pub use self::check::{failed_check, first_failure};
+pub use self::check::{failed_check, failure_with_values, first_failure};
 pub use self::grounding::{STATE_KEYS, given_by_task, ids_in, is_in_state, origin_of};
 pub use self::schema::violation;
 pub use self::symptom::Symptom;

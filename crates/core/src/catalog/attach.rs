@@ -178,12 +178,14 @@ pub(super) fn attach_ratings(
                 }
             }
         }
-        if let Some(first) = strays.first()
+        // An export may name tasks and runs that are not loaded now, which is no fault.
+        let mut foreign = strays.iter().filter(|row| !row.rating.is_exported);
+        if let Some(first) = foreign.next()
             && !catalog.runs.is_empty()
         {
             let message = format!(
                 "{} fit no single loaded run or checkpoint, starting with {:?}",
-                count(strays.len(), "rating"),
+                count(1 + foreign.count(), "rating"),
                 first.address.name().as_str()
             );
             let problem = Problem::at(Severity::Warning, &file.shown, first.line, message);

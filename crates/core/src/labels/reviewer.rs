@@ -93,7 +93,26 @@ impl<'a> Reviewer<'a> {
     }
 
     pub fn is_done(self, item: Item) -> bool {
-        self.has_verdict(item) && self.first_unanswered_question(item).is_none()
+        self.has_verdict(item)
+            && self.first_unanswered_question(item).is_none()
+            && !self.lacks_checkpoints(item)
+    }
+
+    /// Whether the study requires a verdict on every checkpoint, and one of this item's has none.
+    pub fn lacks_checkpoints(self, item: Item) -> bool {
+        let catalog = &self.data.catalog;
+        let Some(run) = item
+            .run()
+            .filter(|_| catalog.settings.review.require_checkpoints)
+        else {
+            return false;
+        };
+        let rated = self.rated_checkpoints(run);
+        catalog.runs[run]
+            .analysis
+            .checkpoints
+            .iter()
+            .any(|checkpoint| !rated.contains(&checkpoint.id))
     }
 
     /// Whether the reviewer's verdict on the item is `unsure`.

@@ -277,8 +277,7 @@ fn alt_test(decision: &Decision) -> String {
             test.advantage_probability
         ),
         Err(humans) => format!(
-            "The alternative annotator test needs {MIN_HUMANS} humans who each share {MIN_ITEMS} judged items with another: {} more.",
-            MIN_HUMANS.saturating_sub(humans)
+            "To test whether it could replace a person (the alternative annotator test), {MIN_HUMANS} people must each share {MIN_ITEMS} judged items with another; {humans} do."
         ),
     }
 }

@@ -7,7 +7,12 @@ use runjury_model::text::{count, percent};
 use super::tables::raters;
 use crate::figures::{Agreement, Statistic};
 
-const MAX_NAMED_ROWS: usize = 4;
+const MAX_NAMED_ROWS: usize = 2;
+
+/// The remarks that bear on whether the figures can be relied on.
+pub fn warnings(agreement: &Agreement) -> Vec<String> {
+    agreement.warnings.clone()
+}
 
 pub fn on(agreement: &Agreement) -> Vec<String> {
     let mut remarks = Vec::new();
@@ -72,7 +77,7 @@ fn left_out(agreement: &Agreement) -> Option<String> {
         abstained => format!(" ({abstained} unsure, na or unreadable)"),
     };
     Some(format!(
-        "{} left out for want of a second rating{abstained}.",
+        "{} left out, since only one side rated them{abstained}.",
         count(items, "item")
     ))
 }
@@ -86,11 +91,11 @@ pub fn remove_stored_raters(agreements: &mut Vec<Agreement>) -> Option<String> {
 }
 
 /// The remarks on several comparisons, each said once, with the rows that it is about.
-pub fn on_all(agreements: &[Agreement]) -> Vec<String> {
-    let of_row: Vec<Vec<String>> = agreements.iter().map(on).collect();
+pub fn on_all(agreements: &[Agreement], remarks_on: fn(&Agreement) -> Vec<String>) -> Vec<String> {
+    let of_row: Vec<Vec<String>> = agreements.iter().map(remarks_on).collect();
     let names = |rows: Vec<usize>| {
         if rows.len() > MAX_NAMED_ROWS {
-            return count(rows.len(), "row");
+            return format!("In {}", count(rows.len(), "row"));
         }
         Vec::from_iter(rows.into_iter().map(|row| row_name(&agreements[row]))).join("; ")
     };

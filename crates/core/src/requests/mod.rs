@@ -8,6 +8,7 @@ mod listings;
 mod page;
 mod scope;
 mod tasks;
+mod values;
 
 use runjury_model::{Settings, TaskKey};
 
@@ -19,6 +20,7 @@ pub use self::listings::{ListRuns, ListTasks, MyQueue, SearchRuns, TeamProgress}
 pub use self::page::ReportPage;
 pub(crate) use self::scope::{Cache, Scope};
 pub use self::tasks::{AuditTasks, DescribeTask, TaskBackground};
+pub use self::values::{Among, CountValues, ValueCount};
 use crate::catalog::RunIndex;
 use crate::query::{RunView, TaskView};
 use crate::{Cancellation, Result};

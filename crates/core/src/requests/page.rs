@@ -38,6 +38,11 @@ impl Request for ReportPage {
                 runs.iter()
                     .filter(|&&run| catalog.runs[run].diverges() == Some(true)),
             );
+            examples.extend(runs.iter().filter(|&&run| {
+                catalog.runs[run].diverges().is_none()
+                    && catalog.runs[run].has_steps
+                    && crate::labels::has_failed(&scope.data, run)
+            }));
             examples.dedup_by_key(|run| catalog.runs[*run].task());
             examples.truncate(DEFAULT_EXAMPLES);
         }

@@ -16,6 +16,7 @@ pub struct OtherRating {
 /// What is still missing from a queued run that I have begun to label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unfinished {
+    Checkpoint,
     Answer(QuestionId),
     Verdict,
 }
@@ -74,6 +75,9 @@ impl<'a> ItemAnswers<'a> {
             self.role() == ReviewerRole::Rater && self.session.navigation.queue_of(item).is_some();
         if item.kind() != ItemKind::Run || !is_queued || !is_begun || me.is_deferred(item) {
             return None;
+        }
+        if me.lacks_checkpoints(item) {
+            return Some(Unfinished::Checkpoint);
         }
         match me.first_unanswered_question(item) {
             Some(question) => Some(Unfinished::Answer(question)),

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::catalog::{FileReport, RunIndex};
 use crate::figures::Breakdown;
 use crate::labels::ItemKind;
-use crate::query::Vocabulary;
+use crate::query::{Field, Vocabulary};
 
 /// A session's input. Paths, ids and messages can all name a model, so a blind review hides them.
 #[derive(Clone, Copy)]
@@ -42,6 +42,12 @@ impl<'a> InputReport<'a> {
     /// The fields that runs or tasks can be sorted by.
     pub fn fields(self, kind: ItemKind) -> Vec<String> {
         Vocabulary::of(&self.0.data, kind).names()
+    }
+
+    pub fn run_fields(self) -> Vec<Field> {
+        Vocabulary::of(&self.0.data, ItemKind::Run)
+            .fields()
+            .to_vec()
     }
 
     /// The fields that a leaderboard can be broken down by.

@@ -71,16 +71,18 @@ fn a_masked_run_is_read_without_its_system_and_verdicts() {
 }
 
 #[test]
-fn only_a_finished_item_is_disclosed_and_that_is_recorded_once() {
+fn only_the_item_asked_for_is_disclosed_and_that_is_recorded_once() {
     let folder = study("");
     let mut session = blind(&folder);
-    give(&mut session, run_at(0), "outcome", "fail");
+    for run in [0, 1] {
+        give(&mut session, run_at(run), "outcome", "fail");
+    }
     for _ in 0..2 {
-        session.revealer().disclose([run_at(0), run_at(1)]).unwrap();
+        session.revealer().disclose([run_at(0)]).unwrap();
     }
     assert_eq!(
         questions_recorded(&session),
-        ["outcome", "@reveal:verdicts"]
+        ["outcome", "outcome", "@reveal:verdicts"]
     );
     assert_eq!(
         Vec::from_iter(

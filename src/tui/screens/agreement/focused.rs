@@ -8,7 +8,7 @@ use runjury_stats::Confusion;
 use crate::tui::action::Action;
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Canvas, Column, Row, split_left, split_top};
+use crate::tui::widgets::{Canvas, Column, Row, shade, split_left, split_top};
 
 const FIGURES_WIDTH: u16 = 37;
 
@@ -78,7 +78,7 @@ fn confusion_rows(
     table: &Confusion,
     focused: Option<ConfusionCell>,
 ) -> Vec<Row> {
-    let width = Column::widest(&agreement.labels).clamp(5, 10);
+    let width = Column::widest(&agreement.labels).clamp(6, 10);
     let (first, second) = (agreement.raters[0], agreement.raters[1]);
     let axes = Row::of(format!("rows {first}, columns {second}"), Tone::Dim);
     let mut heading = Row::default().cell("", width, Tone::Dim);
@@ -99,7 +99,10 @@ fn confusion_rows(
                 _ if row == column => (format!(" {count}"), Tone::Good),
                 _ => (format!(" {count}"), Tone::Bad),
             };
-            line = line.put(runjury_model::text::pad(&text, width + 2), tone);
+            let in_row: f64 = (0..table.levels).map(|column| table.at(row, column)).sum();
+            line = line
+                .put(shade(count / in_row).repeat(2), tone)
+                .put(runjury_model::text::pad(&text, width), tone);
         }
         lines.push(line);
     }

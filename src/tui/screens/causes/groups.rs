@@ -49,6 +49,9 @@ impl Section for Groups {
     }
 
     fn heading(&self, _: &Context) -> String {
+        if self.groups.is_empty() {
+            return "No run in view has failed. Runs that the harness, a judge or you fail are grouped here by cause.".into();
+        }
         Group::coverage(&self.groups)
     }
 

@@ -13,7 +13,7 @@ use crate::tui::routes::Route;
 use crate::tui::screen::{Context, Hint, Reply};
 use crate::tui::screens::{ask_export, routed};
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Column, Row};
+use crate::tui::widgets::{Column, Row, bar};
 
 const SHARE_COLUMNS: usize = 21;
 
@@ -92,6 +92,13 @@ impl Section for Modes {
         Row::of(format!("{:>5}  ", row.runs.len()), Tone::Strong)
             .cell(&row.mode.name, names + 1, Tone::Plain)
             .cell(causes::share_text(row), SHARE_COLUMNS, Tone::Accent)
+            .join(bar(
+                row.share.unwrap_or(0.0),
+                row.interval,
+                width / 6,
+                Tone::Bad,
+            ))
+            .put("  ", Tone::Plain)
             .put(text::clean_line(&row.mode.definition, width), Tone::Dim)
     }
 

@@ -5,14 +5,34 @@ use runjury_core::{Measure, Metric, Standing};
 use runjury_model::text;
 
 use crate::tui::theme::Tone;
-use crate::tui::widgets::Row;
+use crate::tui::widgets::{Column, Row, bar};
 
 /// The columns reserved for a plot's axis and margin.
 const AXIS_COLUMNS: usize = 10;
+const MAX_BAR_COLUMNS: usize = 60;
 
 /// The character that stands for a row of the leaderboard.
 pub fn row_symbol(row: usize) -> Option<char> {
     char::from_digit(u32::try_from(row + 1).ok()?, 36)
+}
+
+/// A bar for each system's leading figure, with its interval.
+pub fn leading_figures(standings: &[Standing], width: usize) -> Vec<Row> {
+    let names = Column::widest(standings.iter().map(tables::row_name)).min(width / 3);
+    let mut rows = Vec::new();
+    for standing in standings {
+        let Some(metric) = standing.ranked().filter(|metric| metric.measure.is_share()) else {
+            continue;
+        };
+        let interval = metric.interval.map(|ends| (ends.low, ends.high));
+        let length = width.saturating_sub(names + 11).min(MAX_BAR_COLUMNS);
+        let name = Row::of(" ", Tone::Plain).name(tables::row_name(standing), names, Tone::Plain);
+        rows.push(
+            name.join(bar(metric.value, interval, length, Tone::Accent))
+                .put(format!(" {}", text::percent(metric.value)), Tone::Strong),
+        );
+    }
+    rows
 }
 
 /// A bar for each mode of each system, all on one scale.
@@ -34,11 +54,11 @@ pub fn failure_modes(standings: &[&Standing], width: usize) -> Vec<Row> {
         let name = format!(" {} {group}", tables::system_name(standing));
         rows.push(Row::of(name, Tone::Accent));
         for (mode, runs) in &standing.modes {
-            let bar = "█".repeat((runs.len() * longest).div_ceil(most.max(1)));
+            let blocks = "█".repeat((runs.len() * longest).div_ceil(most.max(1)));
             let label =
                 Row::of("   ", Tone::Plain).cell(mode.replace('_', " "), label_width, Tone::Plain);
             let count = format!(" {}", runs.len());
-            rows.push(label.put(bar, Tone::Bad).put(count, Tone::Plain));
+            rows.push(label.put(blocks, Tone::Bad).put(count, Tone::Plain));
         }
     }
     rows

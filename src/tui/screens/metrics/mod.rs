@@ -181,6 +181,24 @@ impl MetricsScreen {
 
     fn draw_charts(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let standings = self.suite();
+        let mut bars = charts::leading_figures(standings, area.width.into());
+        bars.truncate(usize::from(area.height / 2));
+        let (above, area) = split_top(
+            area,
+            if bars.is_empty() {
+                0
+            } else {
+                bars.len() as u16 + 1
+            },
+        );
+        if let Some(metric) = standings.iter().find_map(Standing::ranked) {
+            canvas.rule(
+                above,
+                Row::of(metric.measure.to_string(), Tone::Strong)
+                    .put(" · ▓░ is the 95% interval", Tone::Dim),
+            );
+            canvas.rows(split_top(above, 1).1, bars);
+        }
         let has_modes = standings.iter().any(|standing| !standing.modes.is_empty());
         let (left, right) = match (has_modes, charts::has_points(standings)) {
             (false, false) => return,
@@ -310,7 +328,10 @@ impl Screen for MetricsScreen {
 
     fn draw(&self, canvas: &mut Canvas<'_>, body: Rect, cx: &Context) {
         let Ok(focused) = self.focused() else {
-            let message = format!("There are no runs to rank{}.", super::blind_caption(cx));
+            let message = format!(
+                "There are no runs to rank{}. Runs that have an outcome, a judge's verdict or your label are ranked here.",
+                super::blind_caption(cx)
+            );
             return canvas.paragraph(split_top(body, 1).1, "  ", &message, Tone::Dim);
         };
         canvas.rule(body, self.heading(focused, cx));

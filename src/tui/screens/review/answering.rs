@@ -17,7 +17,7 @@ impl ReviewScreen {
     pub(super) fn entry(&self) -> &Entry {
         match self.panes.focused {
             Pane::Verdicts => self.verdicts.focused(),
-            Pane::Timeline | Pane::Pinned | Pane::Detail => self.verdicts.outcome(),
+            Pane::Timeline | Pane::Pinned | Pane::Detail | Pane::Plan => self.verdicts.outcome(),
         }
     }
 

@@ -1,57 +1,74 @@
 //! Laying out and drawing the Review screen's panes.
 
-use runjury_core::Dependency;
+use ratatui::layout::Rect;
 use runjury_model::text;
 
 use super::detail::{Detail, DetailTab};
 use super::panes::{LayoutNeeds, Pane};
 use super::rows::{self, Painter};
-use super::steps::{SPEAKER_COLUMNS, StepPainter};
+use super::steps::StepPainter;
 use super::timeline::{Line, Scope};
-use super::{DetailSubject, ReviewScreen, pane_title};
+use super::verdict_rows::VerdictPainter;
+use super::{ReviewScreen, pane_title};
 use crate::tui::screen::Context;
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Canvas, Focus, Rendering, Row, split_top};
+use crate::tui::widgets::{Canvas, Focus, Rendering, Row, split_left, split_top};
+
+const SCROLLBAR_COLUMNS: u16 = 1;
 
 impl ReviewScreen {
-    pub(super) fn needs(&self, cx: &Context) -> LayoutNeeds {
-        LayoutNeeds {
+    /// Measures the content, divides the body, and fits the timeline, the plan and the verdicts.
+    pub(super) fn fit_run(&mut self, body: Rect, cx: &Context) {
+        let mut needs = LayoutNeeds {
             view: cx.preferences.view,
-            timeline_lines: self.timeline.layout.shown.len(),
+            plan_width: self.plan.width(&self.reading, &self.timeline, body.width),
             has_pin: self.pin.is_some(),
             is_searching: self.search.is_some(),
-        }
-    }
-
-    fn plan_width(&self, cx: &Context) -> usize {
-        let width = self.panes.timeline.width.into();
-        rows::plan_width(&self.reading, cx.preferences.view, width)
-    }
-
-    pub(super) fn fit_timeline(&mut self, cx: &Context) {
-        let area = split_top(self.panes.timeline, 1).1;
-        let plan_width = self.plan_width(cx);
-        let layout = &self.timeline.layout;
+            ..LayoutNeeds::default()
+        };
+        let width = self
+            .panes
+            .timeline_width(body, needs)
+            .saturating_sub(SCROLLBAR_COLUMNS);
+        let (layout, margin) = (&self.timeline.layout, rows::margin(&self.reading));
         let painter = Painter {
             reading: &self.reading,
             layout,
             remarks: &self.remarks,
             settings: cx.session.settings(),
-            plan_width,
             steps: StepPainter {
                 run: &self.reading.run,
                 view: cx.preferences.view,
                 rendering: cx.preferences.rendering,
                 sought: self.search.as_ref(),
-                width: usize::from(area.width).saturating_sub(1 + rows::margin(plan_width)),
+                width: usize::from(width).saturating_sub(1 + margin),
             },
         };
-        self.head_columns = rows::margin(plan_width) + painter.steps.number_columns();
-        if self.reading.call(self.timeline.line()).is_none() {
-            self.head_columns += SPEAKER_COLUMNS - 1;
-        }
+        self.head_columns = margin + painter.steps.number_columns();
         let block = |shown: usize| painter.block(layout.lines[layout.shown[shown]]);
+        let verdicts = VerdictPainter::new(
+            &self.reading,
+            self.verdicts.run,
+            self.panes.focus_of(Pane::Verdicts),
+            body.width,
+            cx,
+        );
+        needs.timeline_rows =
+            self.timeline
+                .scroll
+                .rows_needed(width, layout.shown.len(), body.height, block);
+        needs.verdict_rows = self.verdicts.rows_needed(body, &verdicts);
+        self.needs = needs;
+        self.panes.lay_out(body, needs);
+        let area = split_left(split_top(self.panes.timeline, 1).1, width).0;
         self.timeline.scroll.fit(area, layout.shown.len(), block);
+        self.plan.fit(
+            split_top(self.panes.plan, 1).1,
+            &self.reading,
+            &self.timeline,
+        );
+        self.verdicts
+            .fit(split_top(self.panes.verdicts, 1).1, &verdicts);
     }
 
     pub(super) fn fit_detail(&mut self, cx: &Context) {
@@ -60,16 +77,7 @@ impl ReviewScreen {
         if area.is_empty() {
             return;
         }
-        let wanted = match self.panes.focused {
-            Pane::Verdicts => DetailSubject::Verdict {
-                entry: self.verdicts.cursor.at,
-                labels: session.generation(Dependency::RunLabels),
-            },
-            _ => DetailSubject::Line {
-                line: self.timeline.line(),
-                detail_tab: self.detail_tab,
-            },
-        };
+        let wanted = (self.timeline.line(), self.detail_tab);
         if self.detail_of.replace(wanted) != Some(wanted) {
             self.detail.restart(self.search.clone());
         }
@@ -81,11 +89,9 @@ impl ReviewScreen {
             detail_tab: self.detail_tab,
             width: area.width.into(),
         };
-        self.detail
-            .fit(area, cx.preferences.rendering, |outline| match wanted {
-                DetailSubject::Verdict { .. } => self.verdicts.describe(outline, session),
-                DetailSubject::Line { .. } => detail.describe(outline),
-            });
+        self.detail.fit(area, cx.preferences.rendering, |outline| {
+            detail.describe(outline)
+        });
     }
 
     pub(super) fn fit_pinned(&mut self, cx: &Context) {
@@ -124,28 +130,32 @@ impl ReviewScreen {
     pub(super) fn draw_timeline(&self, canvas: &mut Canvas<'_>, cx: &Context) {
         let width = usize::from(self.panes.timeline.width);
         let focus = self.panes.focus_of(Pane::Timeline);
-        let mut titles = Row::default();
-        if let plan_width @ 1.. = self.plan_width(cx) {
-            let plan = match &self.reference {
-                Some(reference) => cx.session.view(reference.run).name_in_task(),
-                None if self.reading.plan().is_empty() => "No change".into(),
-                None => "Plan".into(),
-            };
-            titles = pane_title(&plan, focus).ruled(plan_width + 2);
-        }
         let summary_row = if self.panes.verdicts.is_empty() {
-            self.verdicts.summary_row(&cx.session)
+            self.verdicts.summary_row(width / 4, &cx.session)
         } else {
             Row::default()
         };
-        let (room, place) = (
-            width.saturating_sub(titles.width() + summary_row.width()),
-            self.place(cx),
-        );
+        let (room, place) = (width.saturating_sub(summary_row.width()), self.place(cx));
         let name = self.name(room.saturating_sub(text::width(&place) + 3), cx);
         let run = pane_title(&name, focus).put(place, Tone::Dim).ruled(room);
-        canvas.row(self.panes.timeline, 0, titles.join(run).join(summary_row));
+        canvas.row(self.panes.timeline, 0, run.join(summary_row));
         self.timeline.scroll.draw(canvas, focus, self.head_columns);
+        let below = split_top(self.panes.timeline, 1).1;
+        let track = split_left(below, below.width.saturating_sub(SCROLLBAR_COLUMNS)).1;
+        self.scrollbar.draw(canvas, track, &self.timeline);
+    }
+
+    pub(super) fn draw_plan(&self, canvas: &mut Canvas<'_>, cx: &Context) {
+        let focus = self.panes.focus_of(Pane::Plan);
+        let name = match &self.reference {
+            Some(reference) => cx.session.view(reference.run).name_in_task(),
+            None => "Plan".into(),
+        };
+        canvas.rule(
+            self.panes.plan,
+            pane_title(&name, focus).put(self.plan.position(), Tone::Dim),
+        );
+        self.plan.draw(canvas, focus, &self.timeline);
     }
 
     /// The run's system and trial, or "blind" while they are hidden.
@@ -171,6 +181,9 @@ impl ReviewScreen {
             Some(at) => format!(" · step {} of {steps}", at),
             None => format!(" · {}", text::count(steps, "step")),
         };
+        if self.reading.comparison.is_some() && self.reading.plan().is_empty() {
+            place += " · the plan is to change nothing";
+        }
         if self.timeline.scope == Scope::Writes {
             place += " · writes only";
         }
@@ -188,7 +201,6 @@ impl ReviewScreen {
         let focus = self.panes.focus_of(Pane::Detail);
         let line = self.timeline.line();
         let title = match (self.reading.call(line), line.step()) {
-            _ if self.panes.focused == Pane::Verdicts => pane_title("Who said what", focus),
             (Some(call), _) => {
                 let tool = text::fit(&call.tool, usize::from(area.width).saturating_sub(34));
                 let mut title = pane_title(&tool, focus);

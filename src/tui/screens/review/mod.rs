@@ -12,15 +12,19 @@ mod others;
 mod pair;
 mod panes;
 mod pinned;
+mod plan;
 mod preferences;
 mod quoting;
 mod reading;
 mod remarks;
 mod rows;
+mod scrollbar;
 mod steps;
 mod summary;
 mod suspect_order;
 mod timeline;
+mod values;
+mod verdict_rows;
 mod verdicts;
 
 use anyhow::{Context as _, Result};
@@ -31,11 +35,13 @@ use runjury_model::{text, verdict};
 
 use self::detail::DetailTab;
 pub use self::pair::PairScreen;
-use self::panes::{Pane, Panes};
+use self::panes::{LayoutNeeds, Pane, Panes};
 pub use self::pinned::Pin;
-pub use self::preferences::Preferences;
+use self::plan::PlanPane;
+pub use self::preferences::{Preferences, View};
 use self::reading::{AnalysedRun, Reference};
 use self::remarks::Remarks;
+use self::scrollbar::Scrollbar;
 pub use self::steps::StepPainter;
 use self::suspect_order::SuspectOrder;
 use self::timeline::{Line, SearchDirection, Timeline};
@@ -58,6 +64,8 @@ pub struct ReviewScreen {
     failure: Option<String>,
     reference: Option<Reference>,
     timeline: Timeline,
+    plan: PlanPane,
+    scrollbar: Scrollbar,
     /// How many columns at the start of the focused line the cursor highlights.
     head_columns: usize,
     suspect_order: SuspectOrder,
@@ -69,19 +77,14 @@ pub struct ReviewScreen {
     pinned: Pager,
     detail: Pager,
     /// What `detail` holds, so that it is built again only when that changes.
-    detail_of: Option<DetailSubject>,
+    detail_of: Option<(Line, DetailTab)>,
     detail_tab: DetailTab,
     panes: Panes,
+    /// What the panes were last laid out for.
+    needs: LayoutNeeds,
     search: Option<Regex>,
     /// The indexes of the lines that the search finds.
     matches: Vec<usize>,
-}
-
-/// What the detail pane is about.
-#[derive(Clone, Copy, PartialEq)]
-enum DetailSubject {
-    Line { line: Line, detail_tab: DetailTab },
-    Verdict { entry: usize, labels: Generation },
 }
 
 impl ReviewScreen {
@@ -97,6 +100,9 @@ impl ReviewScreen {
             failure: None,
             reference: None,
             suspect_order: SuspectOrder::of(&reading, &timeline),
+            plan: PlanPane::of(&reading, &timeline),
+            scrollbar: Scrollbar::default(),
+            needs: LayoutNeeds::default(),
             timeline,
             head_columns: 0,
             remarks: Remarks::of(index, &reading, session),
@@ -136,6 +142,10 @@ impl ReviewScreen {
         let timeline = Timeline::of(&self.reading, cx.session.settings());
         let earlier = std::mem::replace(&mut self.timeline, timeline);
         self.timeline.resume(earlier);
+        self.plan = PlanPane::of(&self.reading, &self.timeline);
+        if self.panes.focused == Pane::Plan {
+            self.panes.focused = Pane::Timeline;
+        }
         self.suspect_order = SuspectOrder::of(&self.reading, &self.timeline);
         self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
         let earlier = std::mem::replace(
@@ -149,6 +159,12 @@ impl ReviewScreen {
             self.pinned.restart(None);
         }
         Ok(())
+    }
+
+    /// Brings the timeline's rows and its scrollbar up to date with the remarks and the search.
+    fn mark_lines(&mut self) {
+        self.scrollbar = Scrollbar::of(&self.reading, &self.timeline, &self.remarks, &self.matches);
+        self.timeline.scroll.invalidate();
     }
 
     /// Invalidates the panes after a change of view or rendering.
@@ -208,7 +224,7 @@ impl Screen for ReviewScreen {
         let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
             self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
-            self.timeline.scroll.invalidate();
+            self.mark_lines();
         }
         if std::mem::take(&mut self.has_changed) {
             return Ok(Reply::Say("This run has just changed in its file. Labels on the old version are kept as stale.".into()));
@@ -243,7 +259,7 @@ impl Screen for ReviewScreen {
         if self.failure.is_some() {
             return Ok(crate::tui::labelling::moving(action));
         }
-        if self.navigate(action, cx) {
+        if self.navigate(action) {
             return Ok(Reply::Done);
         }
         match action {
@@ -306,6 +322,10 @@ impl Screen for ReviewScreen {
             Setting::Search(typed) => return self.search_for(&typed, cx),
             Setting::Step(typed) => self.go_to_step(&typed)?,
             Setting::Pin(pin) => self.set_pin(pin, cx),
+            Setting::UnratedCheckpoint => {
+                self.panes.focused = Pane::Verdicts;
+                self.verdicts.go_to_unrated(&cx.session);
+            }
             Setting::Mode(choice) => return Ok(self.keys(cx).toggle(choice)),
             Setting::Beside(other) => return Ok(Reply::SideBySide([self.index, other])),
             Setting::Origin { id, line } => {
@@ -336,27 +356,32 @@ impl Screen for ReviewScreen {
             Pane::Detail => self.detail.reader.cursor.click(point),
             // Never return `Again` here: it would trigger Open, which can give a label.
             Pane::Verdicts => {
-                self.verdicts.cursor.click(point);
+                self.verdicts.scroll.click(point);
+                Click::Moved
+            }
+            Pane::Plan => {
+                if let Some(line) = self.plan.line_at(point) {
+                    self.timeline.jump(line);
+                }
                 Click::Moved
             }
         }
     }
 
     fn lay_out(&mut self, body: Rect, cx: &Context) {
-        self.panes.lay_out(body, self.needs(cx));
-        self.fit_timeline(cx);
-        self.verdicts.fit(self.panes.verdicts);
+        self.fit_run(body, cx);
         self.fit_detail(cx);
         self.fit_pinned(cx);
     }
 
     fn draw(&self, canvas: &mut Canvas<'_>, _: Rect, cx: &Context) {
         self.draw_instruction(canvas);
+        self.draw_plan(canvas, cx);
         self.draw_timeline(canvas, cx);
         self.draw_detail(canvas);
         self.draw_pinned(canvas);
         let (area, focus) = (self.panes.verdicts, self.panes.focus_of(Pane::Verdicts));
-        self.verdicts.draw(canvas, area, focus, &self.reading, cx);
+        self.verdicts.draw(canvas, area, focus, cx);
     }
 
     fn hints(&self, cx: &Context) -> Vec<Hint> {
@@ -379,6 +404,13 @@ impl Screen for ReviewScreen {
                     (Undo, "undo"),
                 ]
             }
+            Pane::Plan => vec![
+                (Open, "go to its call"),
+                (Down, "next step"),
+                (ToggleOptional, "optional"),
+                (OpenTask, "task"),
+                (Back, "timeline"),
+            ],
             Pane::Pinned => vec![
                 (Back, "timeline"),
                 (Search, "search"),
@@ -442,6 +474,7 @@ impl Screen for ReviewScreen {
                     (NextPane, "verdicts"),
                     (Open, "read"),
                     (Right, "unfold"),
+                    (Left, "plan"),
                     (Pin, "pin"),
                     (SwitchView, "compact"),
                     (Compare, "compare"),
@@ -479,7 +512,12 @@ impl Screen for ReviewScreen {
             (Pane::Timeline, None, Some(at)) => self.reading.run.steps[at].texts().concat(),
             (Pane::Timeline, None, None) => self.reading.texts(line).join("\n"),
             (Pane::Pinned, ..) => self.pinned.reader.focused_text(),
-            (Pane::Detail | Pane::Verdicts, ..) => self.detail.reader.focused_text(),
+            (Pane::Detail, ..) => self.detail.reader.focused_text(),
+            (Pane::Verdicts, ..) => self.entry().text.clone(),
+            (Pane::Plan, ..) => self
+                .reading
+                .planned(line)
+                .map_or(String::new(), ToString::to_string),
         }
     }
 }

@@ -16,8 +16,8 @@ use crate::tui::screens::ask_setting;
 
 impl ReviewScreen {
     /// Handles movement and pane focus. Returns false for any other action.
-    pub(super) fn navigate(&mut self, action: Action, cx: &Context) -> bool {
-        let needs = self.needs(cx);
+    pub(super) fn navigate(&mut self, action: Action) -> bool {
+        let needs = self.needs;
         let panes = &mut self.panes;
         match (action, panes.focused) {
             (Action::NextPane, _) => panes.move_focus(SearchDirection::Forward, needs),
@@ -31,7 +31,9 @@ impl ReviewScreen {
             (Action::Zoom, _) => panes.is_zoomed = !panes.is_zoomed,
             (Action::Back, _) if panes.is_zoomed => panes.is_zoomed = false,
             (Action::Back | Action::Left, Pane::Verdicts)
-            | (Action::Back, Pane::Detail | Pane::Pinned) => panes.focused = Pane::Timeline,
+            | (Action::Back, Pane::Detail | Pane::Pinned | Pane::Plan) => {
+                panes.focused = Pane::Timeline
+            }
             (Action::Back, Pane::Timeline) if self.search.is_some() => self.end_search(),
             (Action::Open, Pane::Detail)
                 if let Some(line) = self
@@ -44,13 +46,20 @@ impl ReviewScreen {
             }
             (_, Pane::Detail) => return self.detail.follow(action),
             (_, Pane::Pinned) => return self.pinned.follow(action),
-            (_, Pane::Verdicts) => {
-                let length = self.verdicts.len();
-                return self.verdicts.cursor.follow(action, length);
+            (_, Pane::Verdicts) => return self.verdicts.follow(action),
+            (_, Pane::Plan) => {
+                let Some(line) = self.plan.follow(action, &self.timeline) else {
+                    return false;
+                };
+                self.timeline.jump(line);
+                if matches!(action, Action::Open | Action::Right) {
+                    panes.focused = Pane::Timeline;
+                }
             }
             (_, Pane::Timeline) if self.timeline.follow(action) => {}
             (Action::Open, Pane::Timeline) => panes.focused = Pane::Detail,
             (Action::Right, Pane::Timeline) => panes.focused = Pane::Verdicts,
+            (Action::Left, Pane::Timeline) if needs.plan_width > 0 => panes.focused = Pane::Plan,
             (_, Pane::Timeline) => return false,
         }
         true
@@ -177,7 +186,7 @@ impl ReviewScreen {
             None => Vec::new(),
         };
         self.search = pattern;
-        self.timeline.scroll.invalidate();
+        self.mark_lines();
     }
 
     fn end_search(&mut self) {

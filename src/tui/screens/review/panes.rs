@@ -6,13 +6,11 @@ use super::preferences::View;
 use super::timeline::SearchDirection;
 use crate::tui::widgets::{Focus, split_left, split_top};
 
-/// Below this width, the verdicts pane shows only while it has the focus.
-const WIDTH_FOR_VERDICTS: u16 = 120;
 /// From this width on, the detail and the pinned pane stand beside the conversation.
 const WIDTH_FOR_SIDE: u16 = 170;
 const HEIGHT_FOR_TWO_LINES: u16 = 30;
 
-/// A part of the screen that can have the focus.
+/// A part of the screen that can have the focus, in the order of the next-pane key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pane {
     #[default]
@@ -20,16 +18,35 @@ pub enum Pane {
     Pinned,
     Verdicts,
     Detail,
+    Plan,
 }
 
+const PANES: [Pane; 5] = [
+    Pane::Timeline,
+    Pane::Pinned,
+    Pane::Verdicts,
+    Pane::Detail,
+    Pane::Plan,
+];
+
 /// The facts about the content that the layout depends on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct LayoutNeeds {
     pub view: View,
-    pub timeline_lines: usize,
+    /// Zero with no plan.
+    pub plan_width: u16,
+    pub timeline_rows: u16,
+    /// Zero when there is nothing to rate but the outcome.
+    pub verdict_rows: u16,
     pub has_pin: bool,
     /// A search needs the detail pane, since a match may be deep inside a result.
     pub is_searching: bool,
+}
+
+impl LayoutNeeds {
+    fn has_side(self, body: Rect) -> bool {
+        body.width >= WIDTH_FOR_SIDE && self.view == View::Conversation
+    }
 }
 
 /// The focus, and the area of each pane. A hidden pane has an empty area.
@@ -38,6 +55,7 @@ pub struct Panes {
     pub focused: Pane,
     pub is_zoomed: bool,
     pub instruction: Rect,
+    pub plan: Rect,
     pub timeline: Rect,
     pub pinned: Rect,
     pub detail: Rect,
@@ -46,13 +64,28 @@ pub struct Panes {
 
 impl Panes {
     pub fn move_focus(&mut self, direction: SearchDirection, needs: LayoutNeeds) {
-        let mut order = vec![Pane::Timeline, Pane::Pinned, Pane::Verdicts, Pane::Detail];
-        order.retain(|&pane| pane != Pane::Pinned || needs.has_pin);
+        let mut order = PANES.to_vec();
+        order.retain(|&pane| match pane {
+            Pane::Pinned => needs.has_pin,
+            Pane::Plan => needs.plan_width > 0,
+            Pane::Timeline | Pane::Verdicts | Pane::Detail => true,
+        });
         let here = order
             .iter()
             .position(|&pane| pane == self.focused)
             .unwrap_or(0);
         self.focused = order[direction.cycle_from(here, order.len()).next().unwrap_or(0)];
+    }
+
+    /// The width that the timeline gets whenever it is in view.
+    pub fn timeline_width(&self, body: Rect, needs: LayoutNeeds) -> u16 {
+        let has_side = needs.has_side(body) && !self.is_zoomed;
+        let with_plan = if has_side {
+            body.width / 3 * 2
+        } else {
+            body.width
+        };
+        with_plan.saturating_sub(needs.plan_width)
     }
 
     /// Divides the body among the panes. Unused panes get no space.
@@ -62,18 +95,39 @@ impl Panes {
             is_zoomed: self.is_zoomed,
             ..Self::default()
         };
-        if self.is_zoomed {
+        if !self.is_zoomed {
+            self.lay_out_all(body, needs);
+        } else if self.focused == Pane::Plan {
+            self.timeline = body;
+        } else {
             *self.area_mut(self.focused) = body;
-            return;
         }
-        let is_tall = body.height >= HEIGHT_FOR_TWO_LINES;
+        (self.plan, self.timeline) = split_left(self.timeline, needs.plan_width);
+    }
+
+    fn lay_out_all(&mut self, body: Rect, needs: LayoutNeeds) {
         let mut rest;
+        let is_tall = body.height >= HEIGHT_FOR_TWO_LINES;
         (self.instruction, rest) = split_top(body, if is_tall { 2 } else { 1 });
-        if body.width >= WIDTH_FOR_VERDICTS || self.focused == Pane::Verdicts {
-            let side = (body.width / 6).clamp(26, 40);
-            (rest, self.verdicts) = split_left(rest, rest.width.saturating_sub(side));
+        if needs.verdict_rows > 0 {
+            let share = match self.focused {
+                Pane::Verdicts => rest.height / 5 * 3,
+                Pane::Detail | Pane::Pinned => 0,
+                Pane::Timeline | Pane::Plan => rest.height / 3,
+            };
+            let is_only_other_pane = share > 0
+                && !needs.has_pin
+                && !needs.is_searching
+                && needs.view == View::Conversation;
+            let unused = if is_only_other_pane {
+                rest.height.saturating_sub(needs.timeline_rows + 1)
+            } else {
+                0
+            };
+            let lines = (needs.verdict_rows + 1).min(share.max(unused));
+            (rest, self.verdicts) = split_top(rest, rest.height - lines);
         }
-        if body.width >= WIDTH_FOR_SIDE && needs.view == View::Conversation {
+        if needs.has_side(body) {
             self.lay_out_side_by_side(rest, needs);
         } else {
             self.lay_out_stacked(rest, needs);
@@ -82,7 +136,7 @@ impl Panes {
 
     fn lay_out_side_by_side(&mut self, area: Rect, needs: LayoutNeeds) {
         let side;
-        (self.timeline, side) = split_left(area, area.width / 5 * 3);
+        (self.timeline, side) = split_left(area, area.width / 3 * 2);
         let side = split_left(side, 1).1;
         let pinned_lines = if needs.has_pin { side.height / 2 } else { 0 };
         (self.detail, self.pinned) = split_top(side, side.height - pinned_lines);
@@ -92,18 +146,18 @@ impl Panes {
         let pinned_lines = match self.focused {
             _ if !needs.has_pin => 0,
             Pane::Pinned => area.height / 5 * 3,
-            Pane::Timeline | Pane::Verdicts | Pane::Detail => area.height / 3,
+            _ => area.height / 3,
         };
         let main;
         (main, self.pinned) = split_top(area, area.height - pinned_lines);
         let timeline_lines = match (needs.view, self.focused) {
+            (_, Pane::Verdicts) => main.height,
             (View::Compact, _) => {
-                (needs.timeline_lines.min(500) as u16 + 1).min(main.height.saturating_mul(11) / 20)
+                (needs.timeline_rows + 1).min(main.height.saturating_mul(11) / 20)
             }
             (View::Conversation, Pane::Detail) => main.height / 4,
-            (View::Conversation, Pane::Verdicts) => main.height / 2,
             (View::Conversation, _) if needs.is_searching => main.height / 2,
-            (View::Conversation, Pane::Timeline | Pane::Pinned) => main.height,
+            (View::Conversation, _) => main.height,
         };
         (self.timeline, self.detail) = split_top(main, timeline_lines);
     }
@@ -114,6 +168,7 @@ impl Panes {
             Pane::Pinned => &mut self.pinned,
             Pane::Verdicts => &mut self.verdicts,
             Pane::Detail => &mut self.detail,
+            Pane::Plan => &mut self.plan,
         }
     }
 
@@ -122,7 +177,7 @@ impl Panes {
     }
 
     pub fn focus_pane_at(&mut self, point: Position) {
-        for pane in [Pane::Timeline, Pane::Pinned, Pane::Detail, Pane::Verdicts] {
+        for pane in PANES {
             if self.area_mut(pane).contains(point) {
                 self.focused = pane;
             }

@@ -1,6 +1,6 @@
 //! The failure modes, step ratings and notes on a run, by step.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runjury_core::{Item, RunIndex, Session};
 use runjury_model::{Name, QuestionId, StepIndex, verdict};
@@ -61,6 +61,10 @@ impl Remarks {
             .iter()
             .filter(move |(at, _)| *at == step)
             .map(|(_, remark)| remark)
+    }
+
+    pub fn steps(&self) -> BTreeSet<StepIndex> {
+        self.0.iter().filter_map(|(at, _)| *at).collect()
     }
 
     /// The first step that has a failure mode, a note or a rating of wrong.

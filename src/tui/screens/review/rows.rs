@@ -1,37 +1,23 @@
-//! How a line of the timeline looks, with the plan beside it and remarks below.
+//! How a line of the timeline looks, with its remarks below.
 
-use runjury_analysis::compare::{Change, ChangeKind, Status};
 use runjury_analysis::findings;
 use runjury_core::report::runs;
-use runjury_model::json::Value;
-use runjury_model::{PlanStep, Settings, split_tool, text};
+use runjury_model::{Settings, text};
 
+use super::plan::{short_title, status_tone};
 use super::preferences::View;
 use super::reading::AnalysedRun;
 use super::remarks::Remarks;
 use super::steps::{SPEAKER_COLUMNS, StepPainter, StepRows};
 use super::timeline::{GroupKind, Layout, Line};
+use super::values::{self, Side};
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Column, Fold, Row};
+use crate::tui::widgets::{Fold, Row};
 
-/// The width of the divider and the two marks between the plan and the run.
-const MARK_COLUMNS: usize = 4;
-const MAX_CHANGES: usize = 4;
-const VALUE_COLUMNS: usize = 60;
 /// The most rows for a line that is not a step, such as the answer.
 const MAX_ROWS: usize = 6;
 /// A message with more rows than this has its remarks above it, so that they stay in view.
 const LONG_MESSAGE: usize = 8;
-
-/// The width of the plan's column, which is zero with no plan.
-pub fn plan_width(reading: &AnalysedRun, view: View, width: usize) -> usize {
-    if reading.comparison.is_none() {
-        return 0;
-    }
-    let titles = reading.plan().iter().take(100).map(short_title);
-    let share = if view == View::Compact { 3 } else { 5 };
-    (Column::widest(titles) + 3).max(10).min(width / share)
-}
 
 /// Draws the lines of one timeline at one width.
 pub struct Painter<'a> {
@@ -39,18 +25,14 @@ pub struct Painter<'a> {
     pub layout: &'a Layout,
     pub remarks: &'a Remarks,
     pub settings: &'a Settings,
-    pub plan_width: usize,
+
     /// The painter for steps, whose width is that of the run's column.
     pub steps: StepPainter<'a>,
 }
 
-/// The columns to the left of the run's column.
-pub fn margin(plan_width: usize) -> usize {
-    if plan_width == 0 {
-        0
-    } else {
-        plan_width + MARK_COLUMNS
-    }
+/// The columns of the marks that say how a line differs from the plan.
+pub fn margin(reading: &AnalysedRun) -> usize {
+    if reading.comparison.is_some() { 2 } else { 0 }
 }
 
 impl Painter<'_> {
@@ -74,55 +56,43 @@ impl Painter<'_> {
         } else {
             head.append(&mut remarks);
         }
+        if let Some(row) = self.reading.row(line)
+            && !head.is_empty()
+        {
+            let changes = values::rows(
+                &row.changes,
+                Side::Run,
+                self.steps.width.saturating_sub(hang + 2),
+            );
+            head.splice(
+                1..1,
+                changes
+                    .into_iter()
+                    .map(|row| Row::of("  ", Tone::Plain).join(row)),
+            );
+        }
         let mut rows = Vec::new();
         for row in head.into_iter().chain(tail) {
             let start = if rows.is_empty() {
-                self.plan_side(line).join(number.clone())
+                self.marks(line).join(number.clone())
             } else {
-                self.blank_plan_side().put(" ".repeat(hang), Tone::Plain)
+                Row::of(" ".repeat(margin(self.reading) + hang), Tone::Plain)
             };
             rows.push(start.join(row));
         }
         rows
     }
 
-    fn is_consequential(&self, line: Line) -> bool {
-        self.reading.row(line).is_some_and(|row| row.consequential)
-    }
-
     fn tone(&self, line: Line) -> Tone {
-        match self.reading.row(line).map(|row| row.status) {
-            _ if self.is_consequential(line) => Tone::Bad,
-            Some(Status::Match) => Tone::Good,
-            Some(Status::Changed | Status::Substituted) => Tone::Warn,
-            _ => Tone::Dim,
-        }
+        self.reading.row(line).map_or(Tone::Dim, status_tone)
     }
 
-    /// The planned step, and the marks that say how the run differs from it.
-    fn plan_side(&self, line: Line) -> Row {
-        if self.plan_width == 0 {
-            return Row::default();
+    fn marks(&self, line: Line) -> Row {
+        match self.reading.row(line) {
+            Some(row) => Row::of(if row.consequential { "!" } else { " " }, status_tone(row))
+                .put(row.status.symbol(), status_tone(row)),
+            None => Row::of(" ".repeat(margin(self.reading)), Tone::Plain),
         }
-        let row = self.reading.row(line);
-        let planned = row
-            .and_then(|row| row.step)
-            .map(|at| (at, &self.reading.plan()[at]));
-        let title = planned.map_or(String::new(), |(at, step)| {
-            format!("{} {}", at, short_title(step))
-        });
-        let is_required = planned.is_some_and(|(_, step)| step.is_required());
-        let title_tone = if is_required { Tone::Plain } else { Tone::Dim };
-        let is_consequential = self.is_consequential(line);
-        Row::default()
-            .cell(title, self.plan_width, title_tone)
-            .put("│", Tone::Dim)
-            .put(if is_consequential { "!" } else { " " }, self.tone(line))
-            .put(row.map_or(" ", |row| row.status.symbol()), self.tone(line))
-    }
-
-    fn blank_plan_side(&self) -> Row {
-        self.plan_side(Line::Task)
     }
 
     fn run_side(&self, line: Line) -> StepRows {
@@ -138,11 +108,17 @@ impl Painter<'_> {
                 Tone::Plain,
             ),
             Line::Task => self.labelled_rows("task", &self.task_contents(), Tone::Dim),
-            Line::Answer => self.labelled_rows(
-                "answer",
-                run.final_answer().unwrap_or_default(),
-                Tone::Plain,
-            ),
+            Line::Answer => {
+                let mut rows = self.labelled_rows(
+                    "answer",
+                    run.final_answer().unwrap_or_default(),
+                    Tone::Plain,
+                );
+                if let Some(expected) = &run.task.expected_answer {
+                    rows.extend(self.labelled_rows("wanted", expected, Tone::Good));
+                }
+                rows
+            }
             Line::Verifier => self.labelled_rows("check", &self.check_summary(), Tone::Plain),
             Line::Group(group) => vec![self.group(group)],
             Line::Missing { .. } => self.missing(line),
@@ -235,7 +211,7 @@ impl Painter<'_> {
             let last = lines.rfind(|line| line.contains(char::is_alphabetic))?;
             Some(last.to_owned())
         };
-        let failure = findings::failed_check(run).and_then(findings::first_failure);
+        let failure = findings::failed_check(run).and_then(findings::failure_with_values);
         failure
             .or_else(notice)
             .or_else(last_words)
@@ -261,7 +237,7 @@ impl Painter<'_> {
         Row::of(format!("{arrow} {title}  "), Tone::Accent).put(tools.join(", "), Tone::Dim)
     }
 
-    /// A line's changed arguments, why it is suspect, its findings, and the reviewer's own remarks.
+    /// Why a line is suspect, its findings, and the reviewer's own remarks.
     fn remarks(&self, line: Line, width: usize) -> Vec<Row> {
         let mut rows = Vec::new();
         let mut add = |glyph: &str, text: &str, tone: Tone| {
@@ -269,20 +245,13 @@ impl Painter<'_> {
             rows.extend(Row::hanging(label, text, width, tone));
         };
         let changes = self.reading.row(line).map_or(&[][..], |row| &row.changes);
-        for change in changes.iter().take(MAX_CHANGES) {
-            add("≠", &change_text(change), self.tone(line));
-        }
-        if changes.len() > MAX_CHANGES {
-            let more = format!("and {} more", changes.len() - MAX_CHANGES);
-            add("≠", &more, Tone::Dim);
-        }
         let suspect = self.reading.suspect(line);
         if let Some((rank, reason)) = suspect {
             let call = self.reading.call(line);
             let repeats_changes = !changes.is_empty()
                 && call.is_some_and(|call| reason.starts_with(call.tool.as_str()));
             let reason = if repeats_changes {
-                "for these arguments"
+                "The arguments differ from the plan's."
             } else {
                 reason
             };
@@ -316,31 +285,5 @@ impl Painter<'_> {
             }
         }
         row
-    }
-}
-
-/// `method "card" → "credit"`, from the plan to the run.
-fn change_text(change: &Change) -> String {
-    let short = |value: &Option<Value>| {
-        value.as_ref().map_or("(absent)".into(), |value| {
-            text::clean_line(&value.to_string(), VALUE_COLUMNS)
-        })
-    };
-    match change.kind {
-        ChangeKind::Order => format!("{} in another order", change.path),
-        _ => format!(
-            "{} {} → {}",
-            change.path,
-            short(&change.expected),
-            short(&change.actual)
-        ),
-    }
-}
-
-/// A plan step's title, without the server prefix if it names a single tool.
-fn short_title(step: &PlanStep) -> String {
-    match step.choices.as_slice() {
-        [only] => split_tool(&only.tool).1.into(),
-        _ => step.title(),
     }
 }

@@ -17,7 +17,7 @@ const MIN_WIDTH_FOR_COSTS: usize = 70;
 /// The widest that messages are wrapped to, since longer lines are hard to read.
 const WIDEST_PROSE: usize = 110;
 /// The width of the speaker's name and the space after it.
-pub const SPEAKER_COLUMNS: usize = 6;
+pub const SPEAKER_COLUMNS: usize = 7;
 /// How many rows of each thing show while it is folded, and once it is unfolded.
 const MESSAGE_ROWS: usize = 40;
 const REASONING_ROWS: usize = 2;
@@ -99,8 +99,8 @@ impl<'a> StepPainter<'a> {
             Role::User => ("user", Tone::Accent, MESSAGE_ROWS),
             Role::Assistant => ("agent", Tone::Strong, MESSAGE_ROWS),
             Role::Reasoning => ("think", Tone::Dim, REASONING_ROWS),
-            Role::System => ("rules", Tone::Dim, 1),
-            Role::Tool => ("tool", Tone::Dim, 1),
+            Role::System => ("system", Tone::Dim, 1),
+            Role::Tool => ("result", Tone::Dim, 1),
         };
         let width = room.saturating_sub(SPEAKER_COLUMNS).clamp(1, WIDEST_PROSE);
         let body_tone = if tone == Tone::Dim {
@@ -124,7 +124,15 @@ impl<'a> StepPainter<'a> {
         if step.abandoned {
             rows.insert(0, Row::of("(abandoned)", Tone::Warn));
         }
-        let speaker = Row::of(text::pad(speaker, SPEAKER_COLUMNS), tone);
+        let mut speaker = Row::of(text::pad(speaker, SPEAKER_COLUMNS), tone);
+        if role == Role::User {
+            // A bar down the user's words sets them apart without colour too.
+            speaker = speaker.fit_to_width(SPEAKER_COLUMNS - 2);
+            rows = rows
+                .into_iter()
+                .map(|row| Row::of("┃ ", tone).join(row))
+                .collect();
+        }
         StepRows {
             head: speaker.before_first(rows, tone),
             ..StepRows::default()
@@ -138,8 +146,8 @@ impl<'a> StepPainter<'a> {
             &call.tool
         };
         let mut title = match call.actor {
-            Actor::User => Row::of(format!("user {name}"), Tone::Accent),
-            Actor::Agent => Row::of(name, Tone::Strong),
+            Actor::User => Row::of(format!("● user: {name}"), Tone::Accent),
+            Actor::Agent => Row::of(format!("● {name}"), Tone::Tool),
         };
         if call.failed {
             title = title.put(" ✗", Tone::Bad);

@@ -1,26 +1,24 @@
 //! The verdicts pane: the questions about a run, with the reviewer's answers and the other raters'.
 
 use ratatui::layout::Rect;
-use runjury_core::report::runs::citations;
-use runjury_core::{Item, ItemKind, Label, Place, ReviewerRole, RunIndex, Session};
-use runjury_model::{Checkpoint, Name, QuestionId, Rating, text, verdict};
+use runjury_core::{Item, ItemKind, Place, ReviewerRole, RunIndex, Session};
+use runjury_model::{Checkpoint, Name, QuestionId, Rating};
 
 use super::reading::AnalysedRun;
+use super::verdict_rows::{VerdictPainter, others_row};
+use crate::tui::action::Action;
 use crate::tui::screen::Context;
 use crate::tui::theme::{Mark, Tone};
-use crate::tui::widgets::{Canvas, Cursor, Focus, Outline, Row, split_left, split_top};
-
-/// The most answers by other raters shown beside the reviewer's.
-const MAX_OTHER_ANSWERS: usize = 5;
+use crate::tui::widgets::{Canvas, Focus, Row, Scroll};
 
 /// A row of the pane: the outcome, a checkpoint, a question or a failure mode.
 #[derive(Clone)]
 pub struct Entry {
     pub question: QuestionId,
     pub place: Place,
-    title: String,
+    pub title: String,
     /// The question, the checkpoint or the definition in full.
-    text: String,
+    pub text: String,
     /// For a failure mode, its place in the codebook.
     pub mode: Option<usize>,
 }
@@ -60,7 +58,7 @@ impl Entry {
         self.place != Place::WHOLE
     }
 
-    fn is(&self, question: QuestionId, checkpoint: Option<Name>) -> bool {
+    pub fn is(&self, question: QuestionId, checkpoint: Option<Name>) -> bool {
         self.question == question && self.place.part.checkpoint() == checkpoint
     }
 
@@ -73,9 +71,7 @@ impl Entry {
 pub struct Verdicts {
     pub run: RunIndex,
     entries: Vec<Entry>,
-    /// The number of steps in the run.
-    steps: usize,
-    pub cursor: Cursor,
+    pub scroll: Scroll,
 }
 
 impl Verdicts {
@@ -116,24 +112,24 @@ impl Verdicts {
             });
         }
 
-        let mut cursor = Cursor::default();
+        let mut scroll = Scroll::default();
         if let Some((dispute, case)) = session.navigation().case_of(Item::Run(run))
             && case.step.is_none()
         {
             let (question, checkpoint) = (dispute.question, case.checkpoint);
-            cursor.at = entries
+            let known = entries
                 .iter()
-                .position(|entry| entry.is(question, checkpoint))
-                .unwrap_or(entries.len());
-            if cursor.at == entries.len() {
-                entries.push(Entry::unasked(question, checkpoint, session));
+                .position(|entry| entry.is(question, checkpoint));
+            let before_modes = entries.partition_point(|entry| entry.mode.is_none());
+            if known.is_none() {
+                entries.insert(before_modes, Entry::unasked(question, checkpoint, session));
             }
+            scroll.go_to(known.unwrap_or(before_modes));
         }
         Self {
             run,
             entries,
-            steps: reading.run.steps.len(),
-            cursor,
+            scroll,
         }
     }
 
@@ -141,205 +137,148 @@ impl Verdicts {
         Item::Run(self.run)
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     pub fn outcome(&self) -> &Entry {
         &self.entries[0]
     }
 
     pub fn focused(&self) -> &Entry {
-        self.entries.get(self.cursor.at).unwrap_or(self.outcome())
+        self.entries.get(self.scroll.at()).unwrap_or(self.outcome())
     }
 
     /// Keeps the cursor on its entry, although others may have come or gone.
     pub fn resume(&mut self, earlier: &Self) {
         let was = earlier.focused();
-        self.cursor = earlier.cursor;
-        self.cursor.at = self
+        let same = self
             .entries
             .iter()
-            .position(|entry| entry.is(was.question, was.place.part.checkpoint()))
-            .unwrap_or(0);
+            .position(|entry| entry.is(was.question, was.place.part.checkpoint()));
+        self.scroll.go_to(same.unwrap_or(0));
     }
 
     /// Moves down if the next entry is a checkpoint, so that each checkpoint takes one key.
     pub fn go_to_next_checkpoint(&mut self) {
-        let next = self.entries.get(self.cursor.at + 1);
+        let next = self.entries.get(self.scroll.at() + 1);
         if next.is_some_and(Entry::is_checkpoint) {
-            self.cursor.at += 1;
+            self.scroll.go_to(self.scroll.at() + 1);
         }
     }
 
-    /// Fits the list to the area, leaving the first line for the title and the first column for the border.
-    pub fn fit(&mut self, area: Rect) {
-        let (_, below) = split_top(area, 1);
-        self.cursor.fit(split_left(below, 1).1, self.entries.len());
+    /// The entries in view. The failure modes are listed only while the pane has the focus.
+    fn shown(&self, focus: Focus) -> usize {
+        match focus {
+            Focus::Here => self.entries.len(),
+            Focus::Elsewhere => self.entries.partition_point(|entry| entry.mode.is_none()),
+        }
     }
 
-    pub fn draw(
-        &self,
-        canvas: &mut Canvas<'_>,
-        area: Rect,
-        focus: Focus,
-        reading: &AnalysedRun,
-        cx: &Context,
-    ) {
-        let session = &cx.session;
-        let view = session.view(self.run);
-        let others = other_ratings(self.run, session);
+    /// The rows that the pane asks for. It asks for none while only the outcome is to be given.
+    pub fn rows_needed(&mut self, body: Rect, painter: &VerdictPainter<'_>) -> u16 {
+        let shown = self.shown(painter.focus);
+        if shown == 1 && painter.focus == Focus::Elsewhere && !painter.wants_modes() {
+            return 0;
+        }
+        self.scroll.invalidate();
+        let (entries, focused) = (&self.entries, self.scroll.at());
+        self.scroll
+            .rows_needed(body.width, shown, body.height, |at| {
+                painter.block(entries, at, focused)
+            })
+    }
 
-        let title = match session.answers(self.item()).role() {
-            ReviewerRole::Rater => "Yours",
-            ReviewerRole::Adjudicator => "Ruling",
-        };
-        let state = if view.has_stale_label() {
-            " (stale)"
-        } else if others.is_empty() {
-            ""
-        } else {
-            " · others"
-        };
-        canvas.rule(area, super::pane_title(title, focus).put(state, Tone::Dim));
-        canvas.rows(
-            split_top(area, 1).1,
-            std::iter::repeat(Row::of("│", Tone::Dim)),
-        );
-
-        let width = usize::from(self.cursor.area.width);
-        canvas.list(&self.cursor, focus, |at| {
-            let entry = &self.entries[at];
-            let (left, right) = match entry.mode {
-                Some(number) => self.mode_row(entry, number, reading, cx),
-                None => self.question_row(entry, session),
-            };
-            left.with_right_aligned(right.join(other_raters_glyphs(entry, &others)), width)
+    pub fn fit(&mut self, area: Rect, painter: &VerdictPainter<'_>) {
+        let (entries, focused) = (&self.entries, self.scroll.at());
+        self.scroll.fit(area, self.shown(painter.focus), |at| {
+            painter.block(entries, at, focused)
         });
+    }
 
-        let mut below = Vec::new();
-        for rating in others
-            .iter()
-            .filter(|rating| rating.question == QuestionId::Outcome)
-        {
-            let room = width.saturating_sub(text::width(&rating.value) + 1);
-            below.push(
-                Row::default()
-                    .name(rating.rater.name, room, Tone::Dim)
-                    .put(rating.value, Mark::of(Some(&rating.value)).tone),
+    pub fn follow(&mut self, action: Action) -> bool {
+        self.scroll.follow(action, self.entries.len())
+    }
+
+    /// Goes to the first checkpoint that I have not rated.
+    pub fn go_to_unrated(&mut self, session: &Session) {
+        let answers = session.answers(self.item());
+        let is_unrated = |entry: &Entry| {
+            entry.is_checkpoint()
+                && answers
+                    .mine(entry.question, entry.place.part)
+                    .value
+                    .is_none()
+        };
+        self.scroll
+            .go_to(self.entries.iter().position(is_unrated).unwrap_or(0));
+    }
+
+    /// How many checkpoints I have rated, and how many there are.
+    fn progress(&self, session: &Session) -> (usize, usize) {
+        let answers = session.answers(self.item());
+        let checkpoints = self.entries.iter().filter(|entry| entry.is_checkpoint());
+        let rated = checkpoints.clone().filter(|entry| {
+            answers
+                .mine(entry.question, entry.place.part)
+                .value
+                .is_some()
+        });
+        (rated.count(), checkpoints.count())
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, cx: &Context) {
+        let (rated, checkpoints) = self.progress(&cx.session);
+        let name = match cx.session.answers(self.item()).role() {
+            ReviewerRole::Adjudicator => "Ruling".into(),
+            ReviewerRole::Rater if checkpoints == 0 => "Your verdict".into(),
+            ReviewerRole::Rater => format!("Checkpoints, {rated} of {checkpoints} rated"),
+        };
+        let mut title = super::pane_title(&name, focus);
+        if cx.session.view(self.run).has_stale_label() {
+            title = title.put(" (stale)", Tone::Warn);
+        }
+        if checkpoints > 0 {
+            let [enter, pass, partial, fail] = [
+                Action::NextPane,
+                Action::Pass,
+                Action::Partial,
+                Action::Fail,
+            ]
+            .map(|action| cx.key(action));
+            let first = if focus == Focus::Here {
+                String::new()
+            } else {
+                format!("{enter}, then ")
+            };
+            title = title.put(
+                format!(" · {first}{pass} met  {partial} partly  {fail} not met"),
+                Tone::Dim,
             );
         }
-        for note in view
-            .mine()
-            .map(|label| &label.answer().note)
-            .filter(|note| !note.is_empty())
-        {
-            below.extend(Row::wrapped(note, width, Tone::Accent));
+        if let more @ 1.. = self.shown(focus).saturating_sub(self.scroll.visible().end) {
+            title = title.put(format!(" · ↓{more} more"), Tone::Dim);
         }
-        canvas.rows(
-            split_top(self.cursor.area, self.entries.len().min(500) as u16 + 1).1,
-            below,
-        );
+        canvas.rule(area, title);
+        match focus {
+            Focus::Here => self.scroll.draw(canvas, focus, 2),
+            Focus::Elsewhere => self.scroll.draw_unmarked(canvas),
+        }
     }
 
-    /// A one-line summary of the reviewer's verdict and the others', shown while the pane is hidden.
-    pub fn summary_row(&self, session: &Session) -> Row {
+    /// My verdict and the others' on one line, shown while the pane is hidden. Their names take up to `room` columns.
+    pub fn summary_row(&self, room: usize, session: &Session) -> Row {
         let outcome = self.outcome();
-        let answers = session.answers(self.item());
-        let value_of = |entry: &Entry| answers.mine(entry.question, entry.place.part).value;
-        let mine = value_of(outcome);
+        let mine = session
+            .answers(self.item())
+            .mine(outcome.question, outcome.place.part)
+            .value;
         let Mark { glyph, tone } = Mark::of(mine.as_deref());
-        let mut summary_row = Row::of(" yours ", Tone::Dim).put(
+        let mut row = Row::of(" yours ", Tone::Dim).put(
             format!("{glyph} {}", mine.unwrap_or_default()).trim_end(),
             tone,
         );
-        let checkpoints = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_checkpoint()));
-        if !checkpoints.is_empty() {
-            let rated = checkpoints
-                .iter()
-                .filter_map(|entry| value_of(entry))
-                .count();
-            summary_row = summary_row.put(format!(" {rated}/{}", checkpoints.len()), Tone::Dim);
-        }
         if session.view(self.run).has_stale_label() {
-            summary_row = summary_row.put(" (stale)", Tone::Warn);
+            row = row.put(" (stale)", Tone::Warn);
         }
-        let theirs = other_raters_glyphs(outcome, &other_ratings(self.run, session));
-        if theirs.width() > 1 {
-            summary_row = summary_row.put("  others", Tone::Dim).join(theirs);
-        }
-        summary_row.put(" ─", Tone::Dim)
-    }
-
-    /// The left and right parts of a question's row.
-    fn question_row(&self, entry: &Entry, session: &Session) -> (Row, Row) {
-        let answer = session
-            .answers(self.item())
-            .mine(entry.question, entry.place.part);
-        let Mark { glyph, tone } = Mark::of(answer.value.as_deref());
-        let noted = if answer.note.is_empty() { "" } else { "*" };
-        let stated = if entry.is_checkpoint() {
-            String::new()
-        } else {
-            format!(" {}", answer.value.unwrap_or_default())
-        };
-        (
-            Row::of(format!("{glyph}{noted} "), tone).put(&entry.title, Tone::Plain),
-            Row::of(stated, tone),
-        )
-    }
-
-    fn mode_row(
-        &self,
-        entry: &Entry,
-        number: usize,
-        reading: &AnalysedRun,
-        cx: &Context,
-    ) -> (Row, Row) {
-        let ticks = cx.session.answers(self.item()).ticks(entry.question);
-        let (mark, tone) = if ticks.is_empty() {
-            (" ", Tone::Dim)
-        } else {
-            ("✗", Tone::Bad)
-        };
-        let mut places = String::new();
-        for at in ticks.iter().filter_map(|pin| reading.pinned_step(pin.part)) {
-            places += &format!(" @{at}");
-        }
-        (
-            Row::of(cx.choice_key(number), Tone::Accent)
-                .put(format!("{mark}{}", entry.title), tone),
-            Row::of(places, tone),
-        )
-    }
-
-    /// Who said what about the focused entry.
-    pub fn describe(&self, outline: &mut Outline, session: &Session) {
-        let entry = self.focused();
-        outline.line(&entry.text, Tone::Strong);
-
-        // In a dispute the reviewer's own rating is listed anonymously among the parties', so it is not shown here.
-        let is_rater = session.answers(self.item()).role() == ReviewerRole::Rater;
-        for label in session.answers(self.item()).labels() {
-            let is_shown = label.slot().ruling || (is_rater && label.reviewer() == session.me());
-            if is_shown
-                && entry.is(label.question(), label.slot().part.checkpoint())
-                && !label.answer().is_empty()
-            {
-                describe_label(outline, label);
-            }
-        }
-        let mut others = other_ratings(self.run, session);
-        others.sort_by_key(|rating| {
-            Some(rating.rater.name) != session.navigation().last_viewed_judge
-        });
-        for rating in others.iter().filter(|rating| entry.is_answered_by(rating)) {
-            let said = format!("{}: {}  ", rating.rater.name, rating.value);
-            let mut reason = rating.note.as_deref().unwrap_or_default().to_owned();
-            reason.extend(citations(rating, self.steps).map(|cited| format!(" ({cited})")));
-            let tone = Mark::of(Some(&rating.value)).tone;
-            outline.field(&said, tone, &reason, Tone::Plain);
-        }
+        row.join(others_row(outcome, &other_ratings(self.run, session), room))
+            .put(" ─", Tone::Dim)
     }
 }
 
@@ -347,39 +286,4 @@ impl Verdicts {
 pub fn other_ratings(run: RunIndex, session: &Session) -> Vec<Rating> {
     let others = session.answers(Item::Run(run)).others();
     others.into_iter().map(|party| party.rating).collect()
-}
-
-/// The other raters' answers, one glyph each. For a failure mode, only the "yes" answers are shown.
-fn other_raters_glyphs(entry: &Entry, others: &[Rating]) -> Row {
-    let theirs = others
-        .iter()
-        .filter(|rating| entry.is_answered_by(rating) && !rating.rater.is_stored());
-    let shown = theirs.filter(|rating| entry.mode.is_none() || rating.value == verdict::YES);
-    let mut row = Row::of(" ", Tone::Plain);
-    for rating in shown.take(MAX_OTHER_ANSWERS) {
-        row = match Mark::of(Some(&rating.value)) {
-            _ if entry.mode.is_some() => row.put("✗", Tone::Bad),
-            Mark::OTHER => row.put(format!("{:.4} ", rating.value.as_str()), Mark::OTHER.tone),
-            Mark { glyph, tone } => row.put(glyph, tone),
-        };
-    }
-    row
-}
-
-fn describe_label(outline: &mut Outline, label: &Label) {
-    let mut text = label.answer().note.clone();
-    if label.stale {
-        text += " (stale: what you labelled has changed)";
-    }
-    for rival in label.concurrent.iter().map(|event| &event.payload.answer) {
-        let said = format!("{} {}", rival.value.unwrap_or_default(), rival.note);
-        text += &format!(
-            " (concurrent with \"{}\" from another terminal; answer again to settle it)",
-            said.trim()
-        );
-    }
-    let who = if label.slot().ruling { "ruling" } else { "you" };
-    let direction = format!("{who}: {}  ", label.value().unwrap_or_default());
-    let tone = Mark::of(label.value().as_deref()).tone;
-    outline.field(&direction, tone, &text, Tone::Plain);
 }

@@ -1,9 +1,12 @@
 //! The columns of the table of runs.
 
-use runjury_core::{RunIndex, RunView, Session};
+use itertools::Itertools;
+use runjury_core::{Field, RunIndex, RunView, Session};
 use runjury_model::{Name, QuestionId, RaterKind, text, verdict};
 use runjury_stats as stats;
 
+use crate::tui::overlay::Choice;
+use crate::tui::screen::{Context, Setting};
 use crate::tui::theme::{Mark, Tone};
 use crate::tui::widgets::{Cell, Column, Row};
 
@@ -11,78 +14,177 @@ use crate::tui::widgets::{Cell, Column, Row};
 pub const MEASURED_ROWS: usize = 300;
 const INSTRUCTION_COLUMNS: usize = 300;
 
-pub fn measure(rows: &[RunIndex], session: &Session) -> Vec<Column> {
-    let sample = rows.iter().step_by(rows.len() / MEASURED_ROWS + 1);
-    let views: Vec<RunView<'_>> = sample.map(|&run| session.view(run)).collect();
-    let widest =
-        |cell: &dyn Fn(RunView<'_>) -> String| Column::widest(views.iter().map(|&view| cell(view)));
-    let varies = |cell: &dyn Fn(RunView<'_>) -> String| {
-        views.windows(2).any(|pair| cell(pair[0]) != cell(pair[1]))
-    };
-    let suite = |view: RunView<'_>| view.task().suite.to_string();
-    // A constant column is dropped before any name is cut. An empty column is never shown.
-    let fact = |title: &str, width: usize, cell: &dyn Fn(RunView<'_>) -> String| match widest(cell)
-    {
-        0 => Column::fixed(title, 0),
-        _ if varies(cell) => Column::fixed(title, width),
-        _ => Column::optional(title, width, 0),
-    };
-    let systems = widest(&system);
-    let has_causes = views.iter().any(|&view| causes(view, session).width() > 0);
-    let last_title = if has_causes {
-        "modes, notes"
-    } else {
-        "instruction"
-    };
-    vec![
-        Column::name("suite", if varies(&suite) { widest(&suite) } else { 0 }),
-        Column::name("task", widest(&|view| view.task().id.to_string()).max(1)),
-        if varies(&system) {
-            Column::name("system", systems)
-        } else {
-            Column::optional("system", systems, 1)
-        },
-        fact("trial", 5, &trial),
-        fact("outcome", 7, &|view| {
-            view.outcome().unwrap_or_default().to_string()
-        }),
-        fact("plan", 4, &|view| {
-            differences(view).map_or(String::new(), |rows| rows.to_string())
-        }),
-        Column::fixed("calls", 7),
-        fact("judges", 6, &judged),
-        Column::fixed("label", 10),
-        Column::rest(last_title, 0),
-    ]
+/// The widest that a column of notes or of a chosen field gets.
+const MAX_TEXT_COLUMNS: usize = 24;
+
+/// A column of the table of runs. The instruction always takes the room that these leave.
+#[derive(Clone, Copy, Debug)]
+pub enum RunColumn {
+    Suite,
+    Task,
+    System,
+    Trial,
+    Outcome,
+    Plan,
+    Calls,
+    Judges,
+    Label,
+    Remarks,
+    Field(Field),
 }
 
-pub fn cells(view: RunView<'_>, session: &Session) -> [Cell; 10] {
-    [
-        Cell::name(view.task().suite, Tone::Dim),
-        Cell::name(view.task().id, Tone::Plain),
-        Cell::name(system(view), Tone::Plain),
-        Cell::name(trial(view), Tone::Plain),
-        verdict_cell(view.outcome(), ""),
-        match differences(view) {
-            None => Cell::text("", Tone::Plain),
-            Some(0) => Cell::text("=", Tone::Good),
-            Some(rows) => Cell::text(format!("≠ {rows}"), Tone::Warn),
-        },
-        match view.calls() {
-            None => Cell::text("no log", Tone::Dim),
-            Some((calls, 0)) => Cell::text(calls.to_string(), Tone::Plain),
-            Some((calls, failed)) => Cell::text(format!("{calls} ✗{failed}"), Tone::Plain),
-        },
-        Cell::text(judged(view), Tone::Plain),
-        verdict_cell(view.label(), &progress(view)),
-        Cell::Text(causes(view, session).put(
+impl RunColumn {
+    pub const USUAL: [Self; 10] = [
+        Self::Suite,
+        Self::Task,
+        Self::System,
+        Self::Trial,
+        Self::Outcome,
+        Self::Plan,
+        Self::Calls,
+        Self::Judges,
+        Self::Label,
+        Self::Remarks,
+    ];
+
+    pub fn title(self) -> String {
+        match self {
+            Self::Suite => "suite",
+            Self::Task => "task",
+            Self::System => "system",
+            Self::Trial => "trial",
+            Self::Outcome => "outcome",
+            Self::Plan => "plan",
+            Self::Calls => "calls",
+            Self::Judges => "judges",
+            Self::Label => "label",
+            Self::Remarks => "modes, notes",
+            Self::Field(field) => return field.name(),
+        }
+        .into()
+    }
+
+    fn cell(self, view: RunView<'_>, session: &Session) -> Cell {
+        match self {
+            Self::Suite => Cell::name(view.task().suite, Tone::Dim),
+            Self::Task => Cell::name(view.task().id, Tone::Plain),
+            Self::System => Cell::name(system(view), Tone::Plain),
+            Self::Trial => Cell::name(trial(view), Tone::Plain),
+            Self::Outcome if view.outcome().is_none() => Cell::text("", Tone::Plain),
+            Self::Outcome => verdict_cell(view.outcome(), ""),
+            Self::Plan => match differences(view) {
+                None => Cell::text("", Tone::Plain),
+                Some(0) => Cell::text("=", Tone::Good),
+                Some(rows) => Cell::text(format!("≠ {rows}"), Tone::Warn),
+            },
+            Self::Calls => match view.calls() {
+                None => Cell::text("no log", Tone::Dim),
+                Some((calls, 0)) => Cell::text(calls.to_string(), Tone::Plain),
+                Some((calls, failed)) => Cell::text(format!("{calls} ✗{failed}"), Tone::Plain),
+            },
+            Self::Judges => Cell::text(judged(view), Tone::Plain),
+            Self::Label => verdict_cell(view.label(), &progress(view)),
+            Self::Remarks => Cell::Text(causes(view, session)),
+            Self::Field(field) => Cell::text(
+                field.of_run(view).into_iter().unique().join(", "),
+                Tone::Plain,
+            ),
+        }
+    }
+}
+
+/// The chosen columns, sized to a list of runs.
+#[derive(Default)]
+pub struct Measured {
+    chosen: Vec<RunColumn>,
+    pub columns: Vec<Column>,
+    /// What all the runs have in common, as in `system gpt-4o`. Those columns are hidden.
+    pub constants: Vec<String>,
+}
+
+impl Measured {
+    pub fn of(rows: &[RunIndex], cx: &Context) -> Self {
+        let sample = rows.iter().step_by(rows.len() / MEASURED_ROWS + 1);
+        let views: Vec<RunView<'_>> = sample.map(|&run| cx.session.view(run)).collect();
+        let mut measured = Self {
+            chosen: cx.run_columns.clone(),
+            ..Self::default()
+        };
+        for &column in &cx.run_columns {
+            let texts = Vec::from_iter(
+                views
+                    .iter()
+                    .map(|&view| column.cell(view, &cx.session).plain()),
+            );
+            let (title, width) = (column.title(), Column::widest(&texts));
+            let is_constant = texts.len() > 1 && texts.iter().all_equal();
+            measured.columns.push(match column {
+                RunColumn::Task => Column::name(&title, width.max(1)),
+                RunColumn::Label => Column::fixed(&title, 10),
+                RunColumn::Remarks => Column::optional(&title, width.min(MAX_TEXT_COLUMNS), 1),
+                _ if width == 0 => Column::fixed(&title, 0),
+                _ if is_constant && views.len() == rows.len() => {
+                    measured.constants.push(format!("{title} {}", texts[0]));
+                    Column::fixed(&title, 0)
+                }
+                // A run outside the sample may differ, so the column stays while there is room.
+                _ if is_constant => Column::optional(&title, width, 0),
+                RunColumn::Suite | RunColumn::System => Column::name(&title, width),
+                RunColumn::Field(_) => Column::name(&title, width.min(MAX_TEXT_COLUMNS)),
+                _ => Column::fixed(&title, width + usize::from(views.len() < rows.len())),
+            });
+        }
+        measured.columns.push(Column::rest("instruction", 0));
+        measured
+    }
+
+    pub fn cells(&self, view: RunView<'_>, session: &Session) -> Vec<Cell> {
+        let mut cells = Vec::from_iter(self.chosen.iter().map(|column| column.cell(view, session)));
+        cells.push(Cell::text(
             text::clean_line(&view.headline(), INSTRUCTION_COLUMNS),
             Tone::Dim,
-        )),
-    ]
+        ));
+        cells
+    }
 }
 
-/// A run's failure modes and notes, shown before its instruction.
+/// Every column that can be shown or hidden.
+pub fn choices(cx: &Context) -> Vec<Choice<Setting>> {
+    let fields = cx
+        .session
+        .input()
+        .run_fields()
+        .into_iter()
+        .map(RunColumn::Field);
+    let all = RunColumn::USUAL
+        .into_iter()
+        .chain(fields)
+        .unique_by(|column| column.title());
+    let choice = |column: RunColumn| {
+        let is_shown = cx
+            .run_columns
+            .iter()
+            .any(|shown| shown.title() == column.title());
+        Choice::new(
+            column.title(),
+            if is_shown { "shown" } else { "" },
+            Setting::Column(column),
+        )
+    };
+    all.map(choice).collect()
+}
+
+pub fn toggle(columns: &mut Vec<RunColumn>, column: RunColumn) {
+    match columns
+        .iter()
+        .position(|shown| shown.title() == column.title())
+    {
+        Some(at) => _ = columns.remove(at),
+        None => columns.push(column),
+    }
+}
+
+/// A run's failure modes and notes.
 fn causes(view: RunView<'_>, session: &Session) -> Row {
     let mut row = Row::default();
     for mode in view.modes() {

@@ -1,29 +1,35 @@
 //! The table of runs.
 
 mod columns;
+mod frequencies;
+mod preview;
 mod selection;
 
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use runjury_core::{
-    Dependency, Generation, Hits, IndexChanges, Item, ItemKind, RunIndex, SearchRuns, Session, Sort,
+    Blinding, Dependency, Generation, Hits, IndexChanges, Item, ItemKind, RunIndex, SearchRuns,
+    Sort,
 };
 use runjury_model::text;
 
-use self::columns::MEASURED_ROWS;
+pub use self::columns::RunColumn;
+use self::columns::{MEASURED_ROWS, Measured};
+use self::preview::Preview;
 use self::selection::Selection;
 use crate::tui::action::Action;
 use crate::tui::job::Job;
 use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
-use crate::tui::widgets::{Canvas, Click, Column, Cursor, Focus, Row, Table, split_top};
+use crate::tui::widgets::{Canvas, Click, Cursor, Focus, Row, Table, split_top};
 
 /// All the runs that the filter keeps, or those behind a figure.
 #[derive(Default)]
 pub struct RunsScreen {
     rows: Vec<RunIndex>,
     cursor: Cursor,
-    columns: Vec<Column>,
+    measured: Measured,
+    preview: Preview,
     table: Table,
     /// The label generation that the columns were measured at.
     labels: Generation,
@@ -79,20 +85,21 @@ impl RunsScreen {
         self.refreshed = None;
     }
 
-    fn extend(&mut self, runs: Vec<RunIndex>, session: &Session) {
+    fn extend(&mut self, runs: Vec<RunIndex>, cx: &Context) {
         if let Some(at) = runs.iter().position(|&run| Some(run) == self.pending_focus) {
             self.cursor.at = self.rows.len() + at;
             self.pending_focus = None;
         }
-        let is_measured = self.rows.len() >= MEASURED_ROWS;
+        let is_measured = self.rows.len() >= MEASURED_ROWS && self.measured.constants.is_empty();
         self.rows.extend(runs);
         if !is_measured {
-            self.columns = columns::measure(&self.rows, session);
+            self.measured = Measured::of(&self.rows, cx);
         }
     }
 
     /// Lists newly loaded runs before linking. A filter with text to search for lists nothing until then.
-    fn list_while_loading(&mut self, session: &Session) {
+    fn list_while_loading(&mut self, cx: &Context) {
+        let session = &cx.session;
         let now = session.generation(Dependency::View);
         let listed = match self.loading_progress {
             Some((listed, then)) if then == now => listed,
@@ -108,7 +115,7 @@ impl RunsScreen {
             let kept = runs
                 .skip(listed)
                 .filter(|&run| filter.matches_summary(session.view(run)));
-            self.extend(kept.collect(), session);
+            self.extend(kept.collect(), cx);
         }
     }
 
@@ -170,7 +177,14 @@ impl RunsScreen {
         for remark in remarks {
             row = row.put(" · ", Tone::Dim).put(remark, Tone::Accent);
         }
-        row.put(super::blind_caption(cx), Tone::Accent)
+        row = row.put(super::blind_caption(cx), Tone::Accent);
+        if !self.measured.constants.is_empty() {
+            row = row.put(
+                format!(" · all have {}", self.measured.constants.join(", ")),
+                Tone::Dim,
+            );
+        }
+        row
     }
 }
 
@@ -190,7 +204,7 @@ impl Screen for RunsScreen {
 
     fn update(&mut self, cx: &mut Context) -> Result<Reply> {
         if !cx.session.input().is_linked() {
-            self.list_while_loading(&cx.session);
+            self.list_while_loading(cx);
             return Ok(Reply::Done);
         }
         let now = cx.session.generation(Dependency::View);
@@ -217,19 +231,19 @@ impl Screen for RunsScreen {
             self.share_searched = hits.share_searched;
             match &mut self.refreshed {
                 Some(refreshed) => refreshed.extend(hits.runs),
-                None => self.extend(hits.runs, &cx.session),
+                None => self.extend(hits.runs, cx),
             }
         }
         if !self.listing.is_running() {
             if let Some(refreshed) = self.refreshed.take() {
                 self.clear();
-                self.extend(refreshed, &cx.session);
+                self.extend(refreshed, cx);
             }
             self.pending_focus = None;
         }
         let labels = cx.session.generation(Dependency::RunLabels);
         if std::mem::replace(&mut self.labels, labels) != labels {
-            self.columns = columns::measure(&self.rows, &cx.session);
+            self.measured = Measured::of(&self.rows, cx);
         }
         Ok(Reply::Done)
     }
@@ -256,6 +270,7 @@ impl Screen for RunsScreen {
     fn follow(&mut self, moves: &IndexChanges) -> AfterReload {
         self.clear();
         self.listing.invalidate();
+        self.preview = Preview::default();
         self.pending_focus = self.pending_focus.and_then(|run| moves.run(run));
         self.selection.follow(moves);
         self.reviewed = self.reviewed.and_then(|item| moves.item(item));
@@ -277,6 +292,8 @@ impl Screen for RunsScreen {
             },
             Action::Search => super::ask_filter(ItemKind::Run, cx),
             Action::Sort => super::ask_sort(ItemKind::Run, cx),
+            Action::Columns => super::ask_setting("Show or hide a column", columns::choices(cx)),
+            Action::Frequencies => frequencies::ask_field(cx),
             Action::ReverseSort => {
                 let sort = self.sort.take().unwrap_or("task".into());
                 self.sort_by(Sort {
@@ -301,12 +318,17 @@ impl Screen for RunsScreen {
         })
     }
 
-    fn set(&mut self, setting: Setting, _: &mut Context) -> Result<Reply> {
-        if let Setting::Sort(field) = setting {
-            self.sort_by(Sort {
+    fn set(&mut self, setting: Setting, cx: &mut Context) -> Result<Reply> {
+        match setting {
+            Setting::Sort(field) => self.sort_by(Sort {
                 field,
                 descending: false,
-            });
+            }),
+            Setting::Column(column) => {
+                columns::toggle(&mut cx.run_columns, column);
+                self.measured = Measured::of(&self.rows, cx);
+            }
+            _ => {}
         }
         Ok(Reply::Done)
     }
@@ -315,10 +337,21 @@ impl Screen for RunsScreen {
         self.cursor.click(point)
     }
 
-    fn lay_out(&mut self, body: Rect, _: &Context) {
-        self.cursor.fit(split_top(body, 2).1, self.rows.len());
+    fn lay_out(&mut self, body: Rect, cx: &Context) {
+        let has_preview = self.focused().is_some() && cx.session.blinding() != Blinding::Runs;
+        let (list, below) = split_top(
+            body,
+            body.height
+                - if has_preview {
+                    Preview::height(body)
+                } else {
+                    0
+                },
+        );
+        self.cursor.fit(split_top(list, 2).1, self.rows.len());
+        self.preview.fit(below, self.focused(), cx);
         let width = usize::from(body.width).saturating_sub(1);
-        self.table = Table::fit(self.columns.clone(), width);
+        self.table = Table::fit(self.measured.columns.clone(), width);
     }
 
     fn draw(&self, canvas: &mut Canvas<'_>, body: Rect, cx: &Context) {
@@ -331,12 +364,16 @@ impl Screen for RunsScreen {
             } else {
                 " "
             };
-            let cells = columns::cells(cx.session.view(run), &cx.session);
+            let cells = self.measured.cells(cx.session.view(run), &cx.session);
             Row::of(mark, Tone::Accent).join(self.table.row(cells))
         });
+        self.preview.draw(canvas, cx);
         if self.rows.is_empty() {
             let advice = match cx.session.input().runs().len() {
-                0 => "No runs were found in these files. Any that appear will show up here.".into(),
+                0 => format!(
+                    "No runs were found in these files. {} says what became of each file. Runs that are written later show up here.",
+                    cx.key(Action::Problems)
+                ),
                 _ => format!(
                     "No run matches. {} clears the filter.",
                     cx.key(Action::Back)
@@ -369,6 +406,8 @@ impl Screen for RunsScreen {
             (Open, "open"),
             (Search, "filter"),
             (Sort, "sort"),
+            (Frequencies, "count by"),
+            (Columns, "columns"),
             (NextScreen, "next screen"),
             (Quit, "quit"),
             (Select, "select"),

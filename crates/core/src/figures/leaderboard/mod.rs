@@ -303,7 +303,7 @@ fn undecided(default_raters: &DefaultRaters) -> Vec<String> {
             continue;
         }
         let about = if question == DefaultRaters::MODES {
-            "failure modes".into()
+            "failure-mode".into()
         } else {
             question.text()
         };
@@ -314,7 +314,7 @@ fn undecided(default_raters: &DefaultRaters) -> Vec<String> {
         };
         let names = Vec::from_iter(choices.into_iter().map(RaterId::name)).join(", ");
         notes.push(format!(
-            "No figure from {about}{place}: choose a rater among {names}."
+            "The {about} verdicts{place} are left out, since several raters gave them: {names}."
         ));
     }
     notes

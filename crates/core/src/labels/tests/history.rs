@@ -313,5 +313,8 @@ fn released_judgements_stay_current_and_released_modes_open() {
             .change(&crate::ModeChange::Remove("any".into()))
             .is_err()
     );
-    assert_eq!(fs::read(modes.path()).unwrap(), b"version = 2");
+    assert_eq!(
+        fs::read(folder.path().join("modes.toml")).unwrap(),
+        b"version = 2"
+    );
 }

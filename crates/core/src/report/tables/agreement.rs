@@ -8,9 +8,10 @@ use runjury_model::text::count;
 use runjury_stats::REPEATS;
 
 use crate::figures::{Agreement, HeadlineFigure};
-use crate::report::{Overflow, Table, decision};
+use crate::report::{Overflow, Table, decision, remarks};
 
 const MAX_NAMED_RATERS: usize = 4;
+const CONCLUDING_SENTENCES: usize = 3;
 
 /// Comparisons on one question, a row each, with their leading figures.
 pub fn agreement(agreements: &[Agreement]) -> Table {
@@ -44,10 +45,50 @@ pub fn agreement(agreements: &[Agreement]) -> Table {
     }
     table.overflow = Overflow::Continue;
     table.notes.push(format!(
-    "Brackets are 95% intervals from {REPEATS} resamples of whole tasks; a percentage's is widened to hold Wilson's. \
-     The first rater is the reference."
+    "The first rater is the reference. Brackets are 95% intervals, from {REPEATS} resamples of whole tasks."
 ));
     table.without_empty_columns()
+}
+
+/// The first question's table with its conclusion, and where to find the rest.
+pub fn overview(agreements: &[Agreement]) -> Option<Table> {
+    let question = agreements.first()?.question;
+    let mut first = Vec::from_iter(
+        agreements
+            .iter()
+            .filter(|other| other.question == question)
+            .cloned(),
+    );
+    remarks::remove_stored_raters(&mut first);
+    let mut table = agreement(&first);
+    table
+        .notes
+        .extend(remarks::on_all(&first, remarks::warnings));
+    if let Some(best) = decision::leading(&first).next() {
+        table.notes.push(String::new());
+        table.notes.extend(
+            decision::sentences(best)
+                .into_iter()
+                .take(CONCLUDING_SENTENCES),
+        );
+    }
+    table.notes.push(String::new());
+    table.notes.push(format!("--question {question} adds where the raters differ, the items left out, and a sentence for a paper."));
+    let others = agreements
+        .iter()
+        .map(|other| other.question)
+        .unique()
+        .filter(|&other| other != question);
+    let (modes, others): (Vec<_>, Vec<_>) = others.partition(|other| other.is_about_failure());
+    let mut names = Vec::from_iter(others.iter().map(ToString::to_string));
+    names.extend((!modes.is_empty()).then(|| "the failure modes".into()));
+    if !names.is_empty() {
+        table.notes.push(format!(
+            "--all adds the other questions: {}.",
+            names.join(", ")
+        ));
+    }
+    Some(table)
 }
 
 pub fn raters(agreement: &Agreement) -> String {

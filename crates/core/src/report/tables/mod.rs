@@ -3,7 +3,7 @@
 mod agreement;
 mod leaderboard;
 
-pub use self::agreement::{agreement, confusion, judges, raters, statistics};
+pub use self::agreement::{agreement, confusion, judges, overview, raters, statistics};
 pub use self::leaderboard::{
     Detail, failure_modes, leaderboard, rank_changes, row_name, system_name, systems,
 };

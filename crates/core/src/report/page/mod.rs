@@ -1,24 +1,30 @@
 //! One self-contained HTML page. The template escapes every value, and the page loads nothing.
 
+mod bars;
+mod example;
+
+use std::cmp::Reverse;
+
 use anyhow::Result;
-use runjury_analysis::Examined;
 use runjury_analysis::secrets::Secrets;
 use runjury_analysis::transcript::transcript;
 use runjury_model::text::{self, count};
-use runjury_model::{Codebook, Name, RaterId};
+use runjury_model::{Codebook, Name, RaterId, StepIndex};
 use serde::Serialize;
 
+use self::bars::Bar;
+use self::example::{Example, Line, Passage};
 use super::tables::{self, Detail};
-use super::{Table, causes, decision, methods, remarks, runs};
+use super::{Table, causes, decision, methods, remarks};
 use crate::audit::Audit;
 use crate::catalog::RunIndex;
 use crate::figures::{self, Agreement, Leaderboard, ModeTable, Standing};
-use crate::labels::{Dataset, Item};
+use crate::labels::Dataset;
 use crate::queue::Sample;
 
 /// The most flagged tasks that the page lists.
 const MAX_FLAGGED: usize = 100;
-const QUOTE_COLUMNS: usize = 1500;
+
 const EXCERPT_STEPS: usize = 4;
 
 /// What a report is made from.
@@ -48,6 +54,7 @@ pub fn page(contents: &Contents<'_>) -> Result<String> {
         .chunk_by(|a, b| a.question == b.question);
     let page = Page {
         title,
+        summary: summary(contents),
         methods: methods::paragraph(contents)?,
         notes: &leaderboard.notes,
         suites: suites
@@ -86,6 +93,67 @@ pub fn page(contents: &Contents<'_>) -> Result<String> {
     Ok(text::clean(&html).into_owned())
 }
 
+/// The findings that a reader wants first, a sentence each.
+fn summary(contents: &Contents<'_>) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for standings in contents
+        .leaderboard
+        .standings
+        .chunk_by(|a, b| a.suite == b.suite)
+    {
+        let Some(metric) = standings[0].ranked() else {
+            continue;
+        };
+        let suite = if standings[0].suite.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", standings[0].suite)
+        };
+        let place = if standings.len() > 1 {
+            format!(", the highest of {} systems", standings.len())
+        } else {
+            String::new()
+        };
+        sentences.push(format!(
+            "{} has {} {}{suite}{place}.",
+            tables::system_name(&standings[0]),
+            metric.measure,
+            metric.text()
+        ));
+    }
+    let commonest = contents
+        .modes
+        .rows
+        .iter()
+        .filter(|row| !row.runs.is_empty())
+        .min_by_key(|row| Reverse(row.runs.len()));
+    if let Some(row) = commonest {
+        sentences.push(format!(
+            "The failure mode labelled most often is \"{}\", in {} of {}.",
+            row.mode.name,
+            row.runs.len(),
+            count(contents.modes.coded, "coded failure")
+        ));
+    }
+    let first_question = contents
+        .agreements
+        .chunk_by(|a, b| a.question == b.question)
+        .next();
+    if let Some(best) = decision::leading(first_question.unwrap_or_default()).next() {
+        sentences.extend(decision::sentences(best).into_iter().take(1));
+    }
+    let flagged = contents
+        .audits
+        .iter()
+        .filter(|audit| !audit.flags.is_empty())
+        .count();
+    sentences.push(format!(
+        "The audit flags {flagged} of {} for a second look.",
+        count(contents.audits.len(), "task")
+    ));
+    sentences
+}
+
 fn for_each_text(value: &mut serde_json::Value, visit: &mut dyn FnMut(&mut String)) {
     match value {
         serde_json::Value::String(text) => visit(text),
@@ -103,6 +171,7 @@ fn for_each_text(value: &mut serde_json::Value, visit: &mut dyn FnMut(&mut Strin
 #[derive(Serialize)]
 struct Page<'a> {
     title: &'a str,
+    summary: Vec<String>,
     methods: String,
     notes: &'a [String],
     suites: Vec<Suite>,
@@ -139,34 +208,6 @@ impl Suite {
     }
 }
 
-/// A bar of a chart. `value`, `low` and `high` run from 0 to 100.
-#[derive(Serialize)]
-struct Bar {
-    name: String,
-    text: String,
-    value: f64,
-    low: Option<f64>,
-    high: Option<f64>,
-}
-
-impl Bar {
-    fn of_lead(standing: &Standing) -> Option<Self> {
-        let metric = standing.ranked()?;
-        let scale = if metric.measure.is_share() {
-            100.0
-        } else {
-            10.0
-        };
-        Some(Self {
-            name: tables::system_name(standing),
-            text: format!("{} {}", metric.measure, metric.text()),
-            value: metric.value * scale,
-            low: metric.interval.map(|interval| interval.low * scale),
-            high: metric.interval.map(|interval| interval.high * scale),
-        })
-    }
-}
-
 /// One system's failure modes.
 #[derive(Serialize)]
 struct Modes {
@@ -199,6 +240,7 @@ impl Modes {
 #[derive(Serialize)]
 struct Causes {
     table: Table,
+    bars: Vec<Bar>,
     modes: Vec<ModeExamples>,
 }
 
@@ -213,16 +255,9 @@ struct ModeExamples {
 #[derive(Serialize)]
 struct Excerpt {
     title: String,
-    instruction: String,
-    steps: Vec<ExcerptStep>,
+    instruction: Passage,
+    steps: Vec<Line>,
     notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct ExcerptStep {
-    heading: String,
-    body: String,
-    is_pinned: bool,
 }
 
 impl Causes {
@@ -243,6 +278,7 @@ impl Causes {
         let table = causes::modes_table(modes);
         Ok((modes.coded > 0).then_some(Self {
             table,
+            bars: modes.rows.iter().filter_map(Bar::of_mode).collect(),
             modes: illustrated,
         }))
     }
@@ -252,20 +288,17 @@ impl Excerpt {
     /// Shows the run's last steps if the example is pinned to none.
     fn of(example: &figures::Example, data: &Dataset) -> Result<Self> {
         let run = data.catalog.open(example.run.index)?;
-        let last = example
+        let end = example
             .step
             .map_or(run.steps.len(), |step| step.position() + 2);
         let mut steps = Vec::new();
-        for (section, number) in transcript(&run)
-            .into_iter()
-            .zip(1..=last)
-            .skip(last.saturating_sub(EXCERPT_STEPS))
+        for (at, _) in StepIndex::enumerate(&run.steps)
+            .take(end)
+            .skip(end.saturating_sub(EXCERPT_STEPS))
         {
-            let body = text::fit(&section.body, QUOTE_COLUMNS);
-            steps.push(ExcerptStep {
-                heading: section.heading,
-                body,
-                is_pinned: example.step.map(usize::from) == Some(number),
+            steps.push(Line {
+                is_marked: example.step == Some(at),
+                ..Line::of_step(&run, at)
             });
         }
         let notes = crate::labels::Note::all_on(data, example.run.index)
@@ -273,7 +306,7 @@ impl Excerpt {
             .filter(|note| note.step.is_none() || note.step == example.step);
         Ok(Self {
             title: causes::example_text(example),
-            instruction: text::fit(run.instruction(), QUOTE_COLUMNS),
+            instruction: Passage::of(run.instruction()),
             steps,
             notes: notes.map(|note| note.line()).collect(),
         })
@@ -282,6 +315,7 @@ impl Excerpt {
 
 #[derive(Serialize)]
 struct Question {
+    is_about_failure: bool,
     table: Table,
     details: Vec<Pair>,
 }
@@ -314,6 +348,9 @@ impl Question {
             remarks: remarks::on(agreement),
         };
         Self {
+            is_about_failure: agreements
+                .iter()
+                .all(|agreement| agreement.question.is_about_failure()),
             table,
             details: detailed.map(pair).collect(),
         }
@@ -332,29 +369,4 @@ fn flagged(contents: &Contents<'_>) -> Table {
         contents.audits.len()
     ));
     table
-}
-
-#[derive(Serialize)]
-struct Example {
-    id: Name,
-    instruction: String,
-    answer: String,
-    modes: Vec<Name>,
-    diff: Option<Table>,
-}
-
-impl Example {
-    fn of(data: &Dataset, index: RunIndex) -> Result<Self> {
-        let run = data.catalog.open(index)?;
-        let examined = Examined::of(&run, &data.catalog.settings);
-        Ok(Self {
-            id: data.catalog.runs[index].id,
-            instruction: text::fit(run.instruction(), QUOTE_COLUMNS),
-            answer: text::fit(run.final_answer().unwrap_or_default(), QUOTE_COLUMNS),
-            modes: data.ratings(Item::Run(index)).modes(),
-            diff: examined
-                .comparison
-                .map(|comparison| runs::comparison_table(&comparison, &run)),
-        })
-    }
 }
