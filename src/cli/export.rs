@@ -12,7 +12,7 @@ use runjury_core::{
     ContestedTasks, CorrectedSource, ExportNotes, ExportRatings, ListRuns, ListTasks, Seen,
     Session, replace_file,
 };
-use runjury_import::native::WrittenRun;
+use runjury_import::native::{StepForm, WrittenRun};
 use runjury_model::text::count;
 
 use super::output::{Format, Output, write_lines};
@@ -52,6 +52,9 @@ pub struct Export {
         requires = "task_file"
     )]
     destination: Option<PathBuf>,
+    /// With runs: write chat messages in OpenAI's shape, with the reviewers' labels and notes
+    #[arg(long)]
+    messages: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -66,6 +69,10 @@ impl Export {
         ensure!(
             self.task_file.is_none() || self.what == ExportKind::Tasks,
             usage("--source goes with `export tasks`")
+        );
+        ensure!(
+            !self.messages || self.what == ExportKind::Runs,
+            usage("--messages goes with `export runs`")
         );
         let kind = item_kind(self.what == ExportKind::Tasks);
         let (mut session, mut status) = self.source.load(kind)?;
@@ -94,7 +101,16 @@ impl Export {
             }
             ExportKind::Runs => {
                 write_lines(&snapshot.ask(ListRuns::default())?, BATCH_SIZE, |&run| {
-                    WrittenRun::of(snapshot.view(run).read_identified()?)
+                    let view = snapshot.view(run);
+                    if self.messages {
+                        WrittenRun::with(
+                            view.read_identified()?,
+                            StepForm::Messages,
+                            &view.labels_and_notes(),
+                        )
+                    } else {
+                        WrittenRun::of(view.read_identified()?)
+                    }
                 })?
             }
             ExportKind::Tasks => write_lines(&snapshot.ask(ListTasks)?, BATCH_SIZE, |&key| {

@@ -88,7 +88,7 @@ fn pastes_and_split_keys_change_no_label() {
     // The lone Esc only leaves the verdicts pane, so the 5 that follows would still tick a failure mode.
     terminal
         .send("\t")
-        .wait_for("r partial")
+        .wait_for("esc timeline")
         .send("\x1b")
         .wait_for("n suspect")
         .send("[5~q");
@@ -107,7 +107,7 @@ fn files_and_sizes_that_change_show_at_once() {
     );
     terminal.wait_for("82 runs").wait_for("late");
     assert!(!terminal.sent.contains("]0;"));
-    terminal.resize(50).wait_for("meeting-hours");
+    terminal.resize(50).wait_for("find-contract");
 }
 
 #[test]

@@ -4,6 +4,7 @@ pub mod compare;
 mod examined;
 pub mod explain;
 pub mod findings;
+mod programs;
 pub mod secrets;
 #[cfg(test)]
 mod testing;

@@ -62,6 +62,9 @@ fn step_section(step: &Step, number: StepIndex, call_number: Option<usize>) -> S
             (format!("step {number}: {who}, {}{batch}", call.tool), body)
         }
     };
+    if let Some(speaker) = step.speaker {
+        heading += &format!(" ({speaker})");
+    }
     if step.abandoned {
         heading += " (abandoned: the user went back to an earlier point)";
     }

@@ -5,15 +5,17 @@ use runjury_model::json::{self, Document, Node};
 use runjury_model::{Fingerprint, Note, Run, RunAlias, RunHead, TaskKey, short_hash, text};
 
 use super::messages::{Dialect, Message, total_tokens};
-use super::usual::OtherFields;
+use super::usual::{self, OtherFields};
 use super::{Format, Imported, Input, Origin, native, swe_agent, tau2};
 use crate::exchange::{self, Exchange, holds_conversation, unpacked};
 
 pub static FORMAT: Format = Format {
     name: Dialect::Chat.name(),
     variants: &Dialect::NAMES,
-    claims: |record, _| holds_conversation(record),
-    claims_line: |line| Dialect::of(line).is_some() || is_snapshot(line),
+    claims: |record, _| holds_conversation(record) || usual::is_bare_result(record),
+    claims_line: |line| {
+        Dialect::of(line).is_some() || is_snapshot(line) || line.get("$set").has("messages")
+    },
     read,
     ..Format::BASE
 };
@@ -69,7 +71,7 @@ pub(super) fn read_run(source: Node<'_>, origin: &Origin<'_>, out: &mut Imported
     let record = unpacked.as_ref().map_or(source, Document::root);
     let exchange = Exchange::of(record);
     ensure!(
-        exchange.sent.is_some() || exchange.received.is_some(),
+        exchange.sent.is_some() || exchange.received.is_some() || usual::is_bare_result(record),
         "the record has no messages"
     );
     let forced = origin.options.format.as_deref();
@@ -142,6 +144,9 @@ fn set_stable_identity(run: &mut Run, record: Node<'_>, dialect: &str, origin: &
         run.head.former.push(then.as_alias());
     }
     let mut parts = vec![named, trial, exchange.sent, exchange.received];
+    if !exchange.sent.or(exchange.received).is_some() {
+        parts.push(record.any(&usual::TASK));
+    }
     if exchange.extra_replies().is_some() {
         let fingerprint = Some(Fingerprint::of(&parts));
         run.head.former.push(RunAlias {

@@ -44,6 +44,7 @@ impl Editor {
             }
         }
 
+        let changes = &keeping_compared_keys(changes, &self.read_value(record)?);
         let mut unwritten = Vec::new();
         for part in TaskPart::VARIANTS
             .iter()
@@ -144,4 +145,25 @@ pub(super) fn reuse_records<T: PartialEq, R: Clone>(
 /// Whether JSON has the shape of `T`.
 pub(super) fn has_shape<T: DeserializeOwned>(json: &str) -> serde_json::Result<()> {
     serde_json::from_str::<T>(json).map(drop)
+}
+
+/// A step whose arguments were retyped keeps the list of those that count, unless it brings its own.
+fn keeping_compared_keys(changes: &Task, held: &Task) -> Task {
+    let mut changes = changes.clone();
+    let held = Vec::from_iter(held.plan.iter().flatten().flat_map(|step| &step.choices));
+    for call in changes
+        .plan
+        .iter_mut()
+        .flatten()
+        .flat_map(|step| &mut step.choices)
+    {
+        let of_tool = Vec::from_iter(held.iter().filter(|old| old.tool == call.tool));
+        if let [old] = of_tool[..]
+            && call.compare.is_none()
+            && old.arguments != call.arguments
+        {
+            call.compare.clone_from(&old.compare);
+        }
+    }
+    changes
 }

@@ -64,7 +64,11 @@ impl<'a> Exchange<'a> {
                 .find(|&list| is_conversation(list))
                 .unwrap_or(request.any(&KEYS[..3])),
         };
-        let received = if is_message(response) {
+        let is_pair = !is_conversation(sent) && record.has("completion") && record.has("prompt");
+        let sent = if is_pair { record.get("prompt") } else { sent };
+        let received = if is_pair {
+            record.get("completion")
+        } else if is_message(response) {
             response
         } else {
             response
@@ -138,8 +142,24 @@ impl<'a> Exchange<'a> {
             .or(self.request.get("config").any(&SYSTEM_KEYS));
         transcript.say(Role::System, content_text(system.get("parts").or(system)));
         transcript.say(Role::User, self.sent.str().unwrap_or_default().into_owned());
-        for entry in last_versions(self.entries().collect()) {
-            transcript.push(entry);
+        for Entry {
+            message,
+            is_abandoned,
+        } in history(self.entries())
+        {
+            let first = transcript.steps.len();
+            transcript.push(message);
+            for step in transcript.steps.iter_mut().skip(first) {
+                step.abandoned |= is_abandoned;
+            }
+        }
+        if let Some(completion) = self
+            .request
+            .get("completion")
+            .str()
+            .filter(|_| self.received.is_string())
+        {
+            transcript.say(Role::Assistant, completion.into_owned());
         }
         transcript.read_call_tags();
         transcript
@@ -178,20 +198,45 @@ fn is_responses_call(record: Node<'_>) -> bool {
     record.has("responses_create_params") || record.get("object").is("response")
 }
 
-/// Keeps the last version of each Gemini CLI reply, which is rewritten whenever one of its calls ends.
-fn last_versions(entries: Vec<Node<'_>>) -> Vec<Node<'_>> {
+struct Entry<'a> {
+    message: Node<'a>,
+    is_abandoned: bool,
+}
+
+/// The messages, after the updates in a Gemini CLI log: it rewrites a reply whenever one of its calls ends,
+/// repeats the history under `$set`, and goes back with `$rewindTo`.
+fn history<'a>(lines: impl Iterator<Item = Node<'a>>) -> Vec<Entry<'a>> {
     let mut places = HashMap::new();
-    let mut kept = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let id = entry.get("id");
-        if entry.get("type").is("gemini") && id.is_some() {
-            let place = *places.entry(id.raw()).or_insert(kept.len());
-            if let Some(earlier) = kept.get_mut(place) {
-                *earlier = entry;
-                continue;
+    let mut kept: Vec<Entry<'a>> = Vec::new();
+    for line in lines {
+        if let Some(target) = line.get("$rewindTo").some() {
+            let first = kept
+                .iter()
+                .position(|entry| entry.message.get("id").raw() == target.raw());
+            kept.iter_mut()
+                .skip(first.unwrap_or(0))
+                .for_each(|entry| entry.is_abandoned = true);
+            continue;
+        }
+        let replacement = line.get("$set").get("messages");
+        for message in replacement.or(line).one_or_many() {
+            let entry = Entry {
+                message,
+                is_abandoned: false,
+            };
+            let is_gemini_cli = message.has("timestamp")
+                && (message.get("type").is("gemini") || message.get("type").is("user"))
+                && !message.has("message");
+            let place = message
+                .get("id")
+                .some()
+                .filter(|_| is_gemini_cli || message.get("type").is("gemini"))
+                .map(|id| *places.entry(id.raw()).or_insert(kept.len()));
+            match place.and_then(|place| kept.get_mut(place)) {
+                Some(earlier) => *earlier = entry,
+                None => kept.push(entry),
             }
         }
-        kept.push(entry);
     }
     kept
 }

@@ -2,12 +2,23 @@
 
 mod adk;
 mod atif;
+mod bfcl;
 mod chat_log;
+mod checks;
 mod claude_code;
 mod codex;
+mod deepeval;
 pub mod editing;
 mod editor;
 mod exchange;
+mod generations;
+mod harbor_task;
+mod langsmith;
+mod mcp_universe;
+mod openhands;
+mod promptfoo;
+mod swe_bench;
+mod terminal_bench;
 
 mod inspect;
 mod langfuse;
@@ -33,18 +44,18 @@ mod tau_bench;
 mod usual;
 
 use anyhow::Result;
+pub use harbor_task::record as harbor_task_record;
 pub use inspect::{ARCHIVE_HEADERS, is_archived_sample};
 pub use mapped::suggest as suggest_mapping;
-pub use mcp_log::prefixed_lines;
 pub use origin::{Options, Origin, Sibling};
 use runjury_model::json::{self, Node};
 use runjury_model::{
-    Name, Note, Run, Task, TaskKey, UnjoinedRating, short_hash, without_zero_fraction,
+    Name, Note, Run, RunHead, Task, TaskKey, UnjoinedRating, short_hash, without_zero_fraction,
 };
 use serde::{Deserialize, Serialize};
 
 /// All formats in detection order. A later format's signs may also occur in an earlier one's records.
-pub static FORMATS: [&Format; 25] = [
+pub static FORMATS: [&Format; 34] = [
     &mapped::OWN,
     &native::MARKED,
     &own_output::FORMAT,
@@ -56,6 +67,7 @@ pub static FORMATS: [&Format; 25] = [
     &mcp_bench::FORMAT,
     &mcp_persona::FORMAT,
     &livemcpbench::FORMAT,
+    &openhands::FORMAT,
     &swe_agent::MINI,
     &swe_agent::FORMAT,
     &otel::FORMAT,
@@ -66,6 +78,14 @@ pub static FORMATS: [&Format; 25] = [
     &claude_code::FORMAT,
     &claude_code::STREAM,
     &mcp_log::FORMAT,
+    &swe_bench::FORMAT,
+    &bfcl::FORMAT,
+    &terminal_bench::FORMAT,
+    &harbor_task::FORMAT,
+    &langsmith::FORMAT,
+    &promptfoo::FORMAT,
+    &deepeval::FORMAT,
+    &mcp_universe::FORMAT,
     &ratings_file::FORMAT,
     &mapped::BUILT_IN,
     &native::FORMAT,
@@ -201,6 +221,19 @@ impl Format {
         let format = *imported.format.get_or_insert(self.name);
         for run in &mut imported.runs {
             origin.options.supply(&mut run.head, format);
+            // Labels may be stored under the id that lacks a partition's model.
+            if origin
+                .file
+                .partitions()
+                .iter()
+                .any(|(_, value)| run.head.model == value.as_str())
+            {
+                let unnamed = RunHead {
+                    model: Name::default(),
+                    ..run.head.clone()
+                };
+                run.head.former.push(unnamed.as_alias());
+            }
             run.head
                 .rename(|head| head.key.id = without_zero_fraction(head.key.id));
         }
@@ -298,6 +331,11 @@ fn instruction_hash(family: &str, instruction: &str) -> u64 {
         json::hash_text(hasher, family);
         json::hash_text(hasher, instruction.trim());
     })
+}
+
+/// The records in a text that is not JSON, as a JSON list.
+pub fn records_in_text(text: &str) -> Option<String> {
+    mcp_log::prefixed_lines(text).or_else(|| mcp_universe::records(text))
 }
 
 /// Says what an unrecognised record looks like.

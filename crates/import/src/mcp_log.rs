@@ -138,7 +138,9 @@ impl Session {
             return self.deferred.get(&params.get("taskId").text()).copied();
         }
         if method.is("tools/call") && params.any(&["requestState", "inputResponses"]).is_some() {
-            return self.deferred.remove(&params.get("requestState").text());
+            let tool = params.get("name").text();
+            let key = retry_key(params, &messages::call(&tool, params.get("arguments")));
+            return self.deferred.remove(&key);
         }
         None
     }
@@ -153,8 +155,8 @@ impl Session {
                 outcome = task;
             }
         } else if result.get("resultType").is("input_required") {
-            self.deferred
-                .insert(result.get("requestState").text(), call);
+            let key = retry_key(result, self.transcript.steps[call].call()?);
+            self.deferred.insert(key, call);
         }
         let (value, failed) = match outcome.get("error").some() {
             Some(error) => (error.to_value(), true),
@@ -163,4 +165,12 @@ impl Session {
         let failed = failed || task.get("status").is("failed");
         self.transcript.answer_at(Some(call), (value, failed))
     }
+}
+
+/// What ties a retry to the call that asked for input: the server's state if it gave one, and else the call itself.
+fn retry_key(holder: Node<'_>, call: &runjury_model::Call) -> String {
+    holder
+        .get("requestState")
+        .filled()
+        .unwrap_or_else(|| format!("{} {}", call.tool, call.arguments))
 }

@@ -1,6 +1,8 @@
 //! The keys of a native record, which are also the fields that a mapping fills.
 
-pub(super) const RUN_KEYS: [&str; 23] = [
+pub(super) const RUN_KEYS: [&str; 25] = [
+    "state_before",
+    "state_after",
     "runjury",
     "suite",
     "task",

@@ -189,6 +189,25 @@ impl Origin<'_> {
             .with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// What a program printed to another file. Terminals record stray bytes, so those are replaced.
+    pub(super) fn printed(&self, path: &Path) -> Result<Option<String>> {
+        let Some(path) = self.find(path) else {
+            return Ok(None);
+        };
+        let read = || {
+            Content::of_file(
+                Arc::new(File::open(&path)?),
+                self.options.limits,
+                self.options.encoding,
+            )?
+            .read_all()
+        };
+        let bytes = read().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Some(
+            String::from_utf8_lossy(&bytes).trim_end().to_owned() + "\n",
+        ))
+    }
+
     pub(super) fn document(&self, path: &Path) -> Result<Option<Document<'static>>> {
         let parse = |text| {
             Document::parse(text).with_context(|| format!("{} is not valid JSON", path.display()))

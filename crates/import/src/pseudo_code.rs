@@ -71,6 +71,51 @@ fn listed(parts: impl Iterator<Item = String>) -> String {
     Vec::from_iter(parts).join(", ")
 }
 
+/// Reads calls in Python, such as `[a.play(artist="X"), stop()]`. Arguments without names are left out, as `None`.
+pub fn python_calls(text: &str) -> Option<Vec<(String, Option<Value>)>> {
+    let text = text
+        .trim()
+        .trim_start_matches("```python")
+        .trim_matches(['`', '\n', ' ']);
+    let mut rest = text
+        .strip_prefix('[')
+        .and_then(|inner| inner.strip_suffix(']'))
+        .unwrap_or(text)
+        .trim();
+    let mut calls = Vec::new();
+    while !rest.is_empty() {
+        let (tool, after) = rest.split_once('(')?;
+        if tool.is_empty() || tool.contains(|c: char| !c.is_alphanumeric() && !"._".contains(c)) {
+            return None;
+        }
+        let end = closing_bracket(after)?;
+        calls.push((
+            tool.into(),
+            python::literal(&format!("{{{}}}", &after[..end])),
+        ));
+        rest = after[end + 1..].trim_start_matches([',', ' ', '\n']);
+    }
+    Some(calls)
+}
+
+/// The offset of the bracket that closes one which is already open.
+fn closing_bracket(text: &str) -> Option<usize> {
+    let (mut depth, mut quote) = (0, None);
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        match (c, quote) {
+            ('\\', Some(_)) => _ = chars.next(),
+            (_, Some(open)) => quote = (c != open).then_some(open),
+            ('"' | '\'', None) => quote = Some(c),
+            ('(', None) => depth += 1,
+            (')', None) if depth == 0 => return Some(at),
+            (')', None) => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

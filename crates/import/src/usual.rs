@@ -225,3 +225,29 @@ pub(super) fn is_known_key(key: &str) -> bool {
         .iter()
         .any(|keys| keys.contains(&key))
 }
+
+/// Whether a record is a run with no transcript: a task and a verdict, with a model or an empty place for messages.
+pub(super) fn is_bare_result(record: Node<'_>) -> bool {
+    let has_task = TASK
+        .iter()
+        .any(|&key| key != "id" && record.get(key).is_scalar());
+    let has_verdict = || record.any(&OUTCOME).or(record.get(REWARD)).is_scalar();
+    let has_nested_data = || record.members().any(|(_, value)| value.first().is_object());
+    let lacks_messages = || {
+        crate::exchange::KEYS
+            .iter()
+            .any(|key| record.has(key) && !record.get(key).is_some())
+    };
+    let is_rating = || record.has_any(&["rater", "annotator", "reviewer", "item"]);
+    has_task
+        && has_verdict()
+        && (record.any(&MODEL).is_scalar() || lacks_messages())
+        && !has_nested_data()
+        && !is_rating()
+}
+
+/// Whether a column with this title holds a result or a cost of a run, and so is no rater's.
+pub(super) fn is_measure(title: &str) -> bool {
+    let key = text::keyword(title).replace([' ', '-'], "_");
+    is_number_key(&key) || TOKENS.contains(&key.as_str())
+}

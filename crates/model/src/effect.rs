@@ -33,6 +33,15 @@ impl Effect {
         })
     }
 
+    /// Whether a tool's name says that it stores or changes something, and does not just run what it is given.
+    pub fn is_named_as_write(tool: Name) -> bool {
+        let is_write = |word: &String| {
+            !["execute", "exec", "send"].contains(&word.as_str())
+                && WRITE_VERBS.split_whitespace().any(|verb| verb == word)
+        };
+        text::words(split_tool(&tool).1).iter().any(is_write)
+    }
+
     fn of_words(name: &str) -> Self {
         let words = text::words(name);
         let is_in = |verbs: &str, word: &String| verbs.split_whitespace().any(|verb| verb == word);
@@ -48,7 +57,10 @@ impl Effect {
         let also_writes = words
             .windows(2)
             .any(|pair| ["and", "or"].contains(&&*pair[0]) && is_in(WRITE_VERBS, &pair[1]));
-        if first.is_some_and(|verb| is_in(READ_VERBS, verb)) && !also_writes {
+        let is_check_in = words
+            .windows(2)
+            .any(|pair| pair[0] == "check" && ["in", "out", "off"].contains(&&*pair[1]));
+        if first.is_some_and(|verb| is_in(READ_VERBS, verb)) && !also_writes && !is_check_in {
             Self::Read
         } else {
             Self::Write

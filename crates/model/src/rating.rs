@@ -180,6 +180,8 @@ pub struct Address {
     pub task: Name,
     pub model: Name,
     pub trial: Option<i64>,
+    /// The path of a harness's report that names only the task. It rates the nearest run of that task.
+    pub near: Option<Name>,
 }
 
 impl Address {

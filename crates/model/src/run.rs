@@ -26,6 +26,9 @@ pub struct Run {
     /// What the benchmark's check printed.
     pub verifier_output: Option<String>,
     pub started: Option<String>,
+    /// The state of the environment, where the record has it.
+    pub state_before: Option<Value>,
+    pub state_after: Option<Value>,
 }
 
 /// The part of a run that is small enough to keep in memory for all of them.
@@ -42,6 +45,8 @@ pub struct RunHead {
     pub is_reference: bool,
     /// The record was written by `export runs`.
     pub is_export: bool,
+    /// The run ended in an error that stopped its evaluation. Another run with its id is the retry that replaces it.
+    pub is_retryable: bool,
     /// If set, the run joins the task whose instruction has this hash, whatever that task's id.
     pub instruction_hash: Option<u64>,
     pub sketch: u32,
@@ -141,6 +146,8 @@ impl Role {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub body: Body,
+    /// Who of several agents or people spoke, where the record names them.
+    pub speaker: Option<Name>,
     /// The index of the call that started this step's sub-agent.
     pub parent: Option<StepIndex>,
     pub seconds: Option<f64>,
@@ -174,6 +181,7 @@ impl From<Body> for Step {
     fn from(body: Body) -> Self {
         Self {
             body,
+            speaker: None,
             parent: None,
             seconds: None,
             tokens: None,

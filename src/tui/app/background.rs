@@ -9,6 +9,7 @@ use runjury_model::text;
 use super::{App, Effect, Phase};
 use crate::tui::action::Tab;
 use crate::tui::options::Start;
+use crate::tui::overlay::Overlay;
 use crate::tui::screen::{AfterReload, Readiness, Reply, Setting};
 
 /// The longest time spent on updates from disk before a key is handled.
@@ -26,7 +27,7 @@ impl App {
                 Err(error) => self.quit_with_error(error),
             }
         }
-        if self.overlay.is_none()
+        if self.overlay.as_ref().is_none_or(Overlay::completes)
             && let Some(update) = self.deferred_reload.take()
         {
             self.attempt(|app| app.receive(update));

@@ -208,7 +208,7 @@ impl App {
         self.area = area;
         self.routes.top.screen.lay_out(chrome::body(area), &self.cx);
         if let Some(overlay) = &mut self.overlay {
-            overlay.lay_out(area);
+            overlay.lay_out(area, &self.cx);
         }
         if self.is_started() {
             let runs = self.routes.top.screen.runs_in_view(&self.cx);

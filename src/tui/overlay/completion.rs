@@ -22,6 +22,7 @@ struct Candidate {
 }
 
 pub struct Completion {
+    listed: ItemKind,
     fields: Vec<String>,
     /// The fields whose values can be counted.
     run_fields: Vec<String>,
@@ -51,6 +52,7 @@ impl Completion {
             input.fields(ItemKind::Task),
         ];
         Self {
+            listed,
             fields: fields.into_iter().flatten().unique().collect(),
             run_fields,
             snapshot: Arc::new(cx.session.snapshot()),
@@ -105,9 +107,20 @@ impl Completion {
         self.find_candidates();
     }
 
-    /// Takes the values that have been counted meanwhile.
-    pub fn update(&mut self) {
-        if let Some(values) = self.counting.take() {
+    /// Takes the values that have been counted meanwhile, and counts again once more runs have loaded.
+    pub fn update(&mut self, cx: &Context) {
+        if cx.session.input().is_linked()
+            && self.generation != cx.session.generation(Dependency::View)
+            && !self.counting.is_running()
+        {
+            let (typed, recalled) = (std::mem::take(&mut self.typed), self.recalled);
+            *self = Self {
+                recalled,
+                ..Self::new(self.listed, cx)
+            };
+            self.retype(&typed);
+        }
+        while let Some(values) = self.counting.take() {
             self.values = Some(values);
             self.find_candidates();
         }

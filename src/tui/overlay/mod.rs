@@ -15,7 +15,7 @@ use self::picker::Picker;
 use self::typing::{Note, Prompt};
 use super::action::Action;
 use super::keymap::Keymap;
-use super::screen::Reply;
+use super::screen::{Context, Reply};
 use super::theme::Tone;
 use super::widgets::{Canvas, Focus, Outline, Reader, split_top};
 
@@ -167,7 +167,7 @@ impl Overlay {
         OverlayOutcome::StaysOpen
     }
 
-    #[cfg(test)]
+    /// Whether it is the filter's prompt, which holds no run and so need not hold up a reload.
     pub fn completes(&self) -> bool {
         matches!(&self.kind, Kind::Prompt(prompt) if prompt.completion.is_some())
     }
@@ -188,11 +188,11 @@ impl Overlay {
         Some(self)
     }
 
-    pub fn lay_out(&mut self, screen: Rect) {
+    pub fn lay_out(&mut self, screen: Rect, cx: &Context) {
         match &mut self.kind {
             Kind::Prompt(prompt) => {
                 if let Some(completion) = &mut prompt.completion {
-                    completion.update();
+                    completion.update(cx);
                 }
                 self.frame = at_bottom(screen, prompt.height(screen.width));
             }

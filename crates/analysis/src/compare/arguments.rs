@@ -157,6 +157,9 @@ impl Differ<'_> {
         }
         let kind = match (expected, actual) {
             (None, _) => Some(ChangeKind::Extra),
+            (Some(expected), None) if matches!(Matcher::of(expected), Some(Matcher::OneOf(choices)) if choices.contains(&Value::Null)) => {
+                None
+            }
             (_, None) => Some(ChangeKind::Missing),
             (Some(expected), Some(actual)) => self.compare(expected, actual, &path, found),
         };

@@ -9,7 +9,7 @@ mod toolbox;
 use std::ops::Range;
 
 pub use arguments::{Change, ChangeKind};
-use runjury_model::{Actor, Call, Effect, Plan, PlanStep, Run, StepIndex};
+use runjury_model::{Actor, Call, Plan, PlanStep, Run, StepIndex};
 pub use toolbox::Toolbox;
 
 use self::pairing::Pair;
@@ -206,7 +206,7 @@ impl Alignment<'_> {
     }
 
     fn took_effect(&self, call: &Call) -> bool {
-        !call.failed && self.toolbox.effect(call.tool) == Effect::Write
+        !call.failed && self.toolbox.writes(call)
     }
 }
 
@@ -227,7 +227,7 @@ pub fn plan_from_run(run: &Run, toolbox: &Toolbox<'_>, reads: Reads) -> Plan {
     let calls = run.calls().filter(|(_, call)| !call.failed);
     calls
         .map(|(_, call)| PlanStep {
-            optional: reads == Reads::Optional && toolbox.effect(call.tool) == Effect::Read,
+            optional: reads == Reads::Optional && !toolbox.writes(call),
             ..PlanStep::call(call.tool, Some(call.arguments.clone()))
         })
         .collect()

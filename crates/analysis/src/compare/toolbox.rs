@@ -1,7 +1,7 @@
 //! What is known about the tools of one task: their identities, effects and definitions.
 
 use runjury_model::text::glob;
-use runjury_model::{Effect, Name, Settings, Task, Tool, split_tool};
+use runjury_model::{Call, Effect, Name, Settings, Task, Tool, split_tool};
 
 /// A task's tools, as the study's settings describe them.
 pub struct Toolbox<'a> {
@@ -58,6 +58,19 @@ impl<'a> Toolbox<'a> {
             .iter()
             .find(|known| known.name == tool)
             .or_else(|| tools.iter().find(|known| self.same_tool(known.name, tool)))
+    }
+
+    /// Whether a call writes, or tried to: as the study lists its tool, else as its arguments show, else as its tool does.
+    pub fn writes(&self, call: &Call) -> bool {
+        let rules = &self.settings.tools;
+        let is_listed =
+            Self::is_listed(&rules.write, call.tool) || Self::is_listed(&rules.read, call.tool);
+        let shown = if is_listed {
+            None
+        } else {
+            crate::programs::effect_of_arguments(call)
+        };
+        shown.unwrap_or_else(|| self.effect(call.tool)) == Effect::Write
     }
 
     /// Whether a tool reads or writes, according to the study, else the format, else the tool's hint, else its name.

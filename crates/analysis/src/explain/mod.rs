@@ -5,6 +5,6 @@ mod effort;
 
 mod suspects;
 
-pub use self::changes::{Changed, Kind as ChangeKind, changed, is_write};
+pub use self::changes::{Changed, Kind as ChangeKind, changed};
 pub use self::effort::{Effort, TokenUse};
 pub use self::suspects::{Evidence, Suspect, suspects};

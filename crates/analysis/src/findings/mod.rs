@@ -251,7 +251,7 @@ fn is_high_risk(call: &Call, toolbox: &Toolbox<'_>) -> bool {
         .and_then(|tool| tool.hint("destructiveHint"))
         == Some(true);
     Toolbox::is_listed(&toolbox.settings.tools.high_risk, call.tool)
-        || (is_destructive && toolbox.effect(call.tool) == Effect::Write)
+        || (is_destructive && toolbox.writes(call))
 }
 
 /// Calls that need the user's consent and lack it.

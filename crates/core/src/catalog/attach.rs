@@ -1,7 +1,8 @@
 //! Joins the rows of ratings files to their runs and tasks.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -32,6 +33,8 @@ pub(super) struct Resolver<'a> {
     tasks: OnceCell<UstrMap<usize>>,
     /// The runs, indexed by task and trial and also by task alone.
     by_columns: OnceCell<Index>,
+    /// Every folder that has a run somewhere below it.
+    run_folders: OnceCell<HashSet<&'a Path>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -40,6 +43,7 @@ impl<'a> Resolver<'a> {
             catalog,
             tasks: OnceCell::new(),
             by_columns: OnceCell::new(),
+            run_folders: OnceCell::new(),
         }
     }
 
@@ -148,7 +152,49 @@ impl<'a> Resolver<'a> {
                 && !summary.head.is_reference
         };
         let candidates = index.get(key(task, address.trial));
-        candidates.filter(fits).exactly_one().ok()
+        match address.near {
+            None => candidates.filter(fits).exactly_one().ok(),
+            Some(report) => self.nearest(candidates.filter(fits), Path::new(&report)),
+        }
+    }
+
+    /// The one of these runs that a report is about. It lies in the innermost folder around the report that holds any run.
+    /// Among several there, the report's path must name its model or its folder.
+    fn nearest(&self, runs: impl Iterator<Item = RunIndex>, report: &Path) -> Option<RunIndex> {
+        let files = &self.catalog.reader.files;
+        let file_of = |run: &Summary| files[run.locator.file()].absolute.as_path();
+        let folders = self.run_folders.get_or_init(|| {
+            self.catalog
+                .runs
+                .iter()
+                .map(|run| file_of(run))
+                .dedup()
+                .flat_map(Path::ancestors)
+                .collect()
+        });
+        let folder = report.ancestors().find(|folder| folders.contains(folder))?;
+        let mut within = Vec::from_iter(
+            runs.filter(|&run| file_of(&self.catalog.runs[run]).starts_with(folder)),
+        );
+        if within.len() > 1 {
+            let named = report.strip_prefix(folder).ok()?.to_string_lossy();
+            let own_folders = |run: RunIndex| {
+                file_of(&self.catalog.runs[run])
+                    .strip_prefix(folder)
+                    .into_iter()
+                    .flat_map(Path::iter)
+            };
+            let all = within.clone();
+            within.retain(|&run| {
+                let model = self.catalog.runs[run].head.model.replace('/', "__");
+                let mut telling = own_folders(run)
+                    .filter(|&name| !all.iter().all(|&other| own_folders(other).contains(&name)));
+                (!model.is_empty() && named.contains(&model))
+                    || telling
+                        .any(|name| named.split(['/', '.']).contains(&&*name.to_string_lossy()))
+            });
+        }
+        within.into_iter().exactly_one().ok()
     }
 }
 

@@ -69,16 +69,31 @@ impl Definitions {
                 *known = record.key.min(*known);
             }
         }
-        let known_tasks = run_tasks.chain(benchmark.iter().map(|record| record.key));
-        let native = assign_suites(&native, known_tasks, problems);
-        let benchmark = benchmark.iter().map(|record| (record.key, &record.task));
+        let suites = suites_by_id(records, run_tasks);
+        let mut placed = Vec::new();
+        for record in &benchmark {
+            // A record with no suite, such as a task folder, serves every suite that has runs of it.
+            match suites
+                .get(&record.key.id)
+                .filter(|_| record.key.suite.is_empty())
+            {
+                Some(suites) => placed.extend(
+                    suites
+                        .iter()
+                        .map(|suite| (TaskKey::new(suite, &record.key.id), &record.task)),
+                ),
+                None => placed.push((record.key, &record.task)),
+            }
+        }
+        let native = assign_suites(&native, &suites, problems);
+
         Self {
             exported: layers(
                 exported.iter().map(|record| (record.key, &record.task)),
                 problems,
             ),
             reference: HashMap::new(),
-            benchmark: layers(benchmark, problems),
+            benchmark: layers(placed.into_iter(), problems),
             native: layers(native.into_iter(), problems),
             by_instruction,
             defining_files,
@@ -178,15 +193,9 @@ impl Definitions {
 /// Assigns each record that names no suite to the one suite that has a task of its id.
 fn assign_suites<'a>(
     records: &[&'a TaskRecord],
-    known: impl Iterator<Item = TaskKey>,
+    suites: &HashMap<Name, BTreeSet<Name>>,
     problems: &mut Vec<Problem>,
 ) -> Vec<(TaskKey, &'a Task)> {
-    let mut suites: HashMap<Name, BTreeSet<Name>> = HashMap::new();
-    if records.iter().any(|record| record.key.suite.is_empty()) {
-        for key in known {
-            suites.entry(key.id).or_default().insert(key.suite);
-        }
-    }
     let mut placed = Vec::new();
     for &TaskRecord { key, task, .. } in records {
         let fitting = Vec::from_iter(suites.get(&key.id).into_iter().flatten().map(Name::as_str));
@@ -301,4 +310,24 @@ impl<'a> TaskMerger<'a> {
         };
         given.into_iter().filter_map(agreed).collect()
     }
+}
+
+/// The suites that have a task of each id. Empty if every record names its suite.
+fn suites_by_id(
+    records: &[(usize, &TaskRecord)],
+    run_tasks: impl Iterator<Item = TaskKey>,
+) -> HashMap<Name, BTreeSet<Name>> {
+    let mut suites: HashMap<Name, BTreeSet<Name>> = HashMap::new();
+    if records
+        .iter()
+        .any(|(_, record)| record.key.suite.is_empty())
+    {
+        let defined = records.iter().filter(|(_, record)| {
+            record.source == TaskSource::Benchmark && !record.key.suite.is_empty()
+        });
+        for key in run_tasks.chain(defined.map(|(_, record)| record.key)) {
+            suites.entry(key.id).or_default().insert(key.suite);
+        }
+    }
+    suites
 }

@@ -95,6 +95,7 @@ pub(super) fn file_reports(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileR
         let scan = &mut scans[index];
         if absorber.is_some() {
             scan.runs.clear();
+            scan.ratings.clear();
         }
         let is_own = matches!(scan.status, FileStatus::Read | FileStatus::Damaged);
         let folder = file.absolute.parent();
@@ -103,6 +104,7 @@ pub(super) fn file_reports(files: &[InputFile], scans: &mut [Scan]) -> Vec<FileR
         let database = is_database.then(|| "database".into());
         if !is_own && let Some(format) = absorber.or(reader).or(database) {
             (scan.status, scan.format) = (FileStatus::Read, format);
+            scan.unrecognised = None;
         }
         reports.push(FileReport::of(file, scan));
     }
@@ -191,6 +193,22 @@ pub(super) fn file_set_problems(
             message += &format!("; {advice}");
         }
         file_set_problems.push(Problem::at(severity, &file.path, 0, message));
+    } else if let Some(file) = reports.first()
+        && is_empty
+        && reports
+            .iter()
+            .all(|file| !matches!(file.status, FileStatus::Read | FileStatus::Damaged))
+    {
+        let message = format!(
+            "no run, task or rating is in the {} here; `runjury files` says what each is",
+            count(reports.len(), "file")
+        );
+        let folder = file
+            .path
+            .parent()
+            .filter(|_| reports.len() > 1)
+            .unwrap_or(&file.path);
+        file_set_problems.push(Problem::at(Severity::Skipped, folder, 0, message));
     }
     if let Some(format) = options.format.as_ref()
         && is_empty

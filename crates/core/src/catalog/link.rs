@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
-use runjury_model::{Name, Problem, TaskKey};
+use runjury_model::{Name, Notice, Problem, Rater, TaskKey};
 use ustr::UstrSet;
 
 use super::decisions::LoadDecisions;
@@ -33,6 +34,15 @@ pub(super) fn link(
         } else {
             by_task.entry(run.task()).or_default().push(run);
         }
+    }
+    let nameless = namesakes.values().find(|runs| {
+        runs[0].head.model.is_empty()
+            && !may_be_copies(runs)
+            && !runs.iter().map(|run| run.locator.file).all_equal()
+    });
+    if let Some(runs) = nameless {
+        let message = "several files have a result for it and name no model, so they count as runs of one system; if each file is a system, add --map 'model=$file'";
+        problems.push(tasks::run_warning(&runs[0].id, message.into()));
     }
     for run in namesakes.into_values().flat_map(disambiguate_ids) {
         by_task.entry(run.task()).or_default().push(run);
@@ -67,12 +77,17 @@ pub(super) fn clashing_ids<'a>(runs: impl Iterator<Item = &'a Arc<Summary>>) -> 
 }
 
 /// Resolves runs that share an id: copies in different files (same fingerprint) merge, and the rest get suffixes.
-fn disambiguate_ids(namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
+fn disambiguate_ids(mut namesakes: Vec<Arc<Summary>>) -> Vec<Arc<Summary>> {
+    leave_out_retried(&mut namesakes);
+    let may_be_copies = may_be_copies(&namesakes);
     let mut occurrences = HashMap::new();
     let mut distinct = BTreeMap::new();
     for run in namesakes {
         let occurrence = occurrences
-            .entry((run.head.fingerprint, run.locator.file))
+            .entry((
+                run.head.fingerprint,
+                may_be_copies.then_some(run.locator.file),
+            ))
             .or_insert(0);
         *occurrence += 1;
         distinct
@@ -114,5 +129,30 @@ fn merge(kept: &mut Arc<Summary>, copy: &Arc<Summary>) {
         if !head.notices.contains(notice) {
             head.notices.push(notice.clone());
         }
+    }
+}
+
+/// Results with no transcript all look alike, so they are copies only if they name a model and agree.
+fn may_be_copies(namesakes: &[Arc<Summary>]) -> bool {
+    let agree = || namesakes.iter().map(|run| run.outcome()).all_equal();
+    namesakes
+        .iter()
+        .any(|run| run.has_steps || run.head.is_export)
+        || (!namesakes[0].head.model.is_empty() && agree())
+}
+
+fn leave_out_retried(namesakes: &mut [Arc<Summary>]) {
+    if namesakes.iter().all(|run| run.head.is_retryable) {
+        return;
+    }
+    for run in namesakes.iter_mut().filter(|run| run.head.is_retryable) {
+        let head = &mut Arc::make_mut(run).head;
+        head.ratings
+            .retain(|rating| rating.rater.name != Rater::HARNESS);
+        head.leave_out();
+        head.notices.push(Notice {
+            kind: "discarded".into(),
+            text: "A retry replaced this run.".into(),
+        });
     }
 }

@@ -57,7 +57,7 @@ pub(super) struct Log {
 pub(super) fn read_log(content: &Content, most: usize) -> Result<Log> {
     let mut layout = Layout::of(&content.read_at(0, HEAD_BYTES)?);
     if layout == Layout::Text {
-        if let Some(text) = import::prefixed_lines(&content.read_text()?) {
+        if let Some(text) = import::records_in_text(&content.read_text()?) {
             return Ok(Log {
                 text,
                 records: usize::MAX,

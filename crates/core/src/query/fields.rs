@@ -133,7 +133,7 @@ pub(super) static COLUMNS: [Column; 40] = {
             .grouping()
             .run(|run| each(run.outcome())),
         Column::new("label", Answer(QuestionId::Outcome), Shown).run(|run| each(run.label())),
-        Column::new("calls", Number, Shown).run(|run| one(run.summary().calls)),
+        Column::new("calls", Number, Shown).run(|run| each(run.calls().map(|(calls, _)| calls))),
         Column::new("failed_calls", Number, Shown).run(|run| one(run.summary().failed_calls)),
         Column::new("differences", Number, PartlyShown).run(|run| each(run.differences())),
         Column::new("tokens", Number, Hidden).run(|run| each(run.summary().head.usage.tokens)),

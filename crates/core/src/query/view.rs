@@ -191,6 +191,28 @@ impl<'a> RunView<'a> {
         given
     }
 
+    /// People's ratings in view, followed by their notes as ratings of the question `note`.
+    pub fn labels_and_notes(self) -> Vec<Rating> {
+        let mut given = self.visible_ratings();
+        given.retain(|rating| rating.rater.kind == RaterKind::Human);
+        for note in self
+            .notes()
+            .into_iter()
+            .filter(|note| note.question == QuestionId::Note)
+        {
+            let rating = Rating::new(
+                runjury_model::Rater::human(&note.rater),
+                QuestionId::Note,
+                "",
+            );
+            given.push(Rating {
+                step: note.step,
+                ..rating.noted(Some(note.line()))
+            });
+        }
+        given
+    }
+
     pub fn mine(self) -> impl Iterator<Item = &'a Label> {
         self.data.own().labels(self.item())
     }

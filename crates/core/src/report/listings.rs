@@ -21,7 +21,7 @@ pub struct RunRow {
     variant: Name,
     trial: Option<i64>,
     format: Option<Name>,
-    calls: usize,
+    calls: Option<usize>,
     failed_calls: usize,
     #[serde(serialize_with = "has_passed")]
     outcome: Option<Name>,
@@ -52,7 +52,7 @@ impl RunRow {
             variant: head.map(|head| head.variant).unwrap_or_default(),
             trial: head.and_then(|head| head.trial),
             format: view.open().map(|run| run.format),
-            calls: view.summary().calls,
+            calls: view.calls().map(|(calls, _)| calls),
             failed_calls: view.summary().failed_calls,
             outcome: view.outcome(),
             diverges: view.differences().map(|rows| rows > 0),
@@ -82,7 +82,7 @@ impl RunRow {
                 row.outcome.unwrap_or_default().to_string(),
                 row.differences
                     .map_or(String::new(), |rows| rows.to_string()),
-                row.calls.to_string(),
+                row.calls.map_or(String::new(), |calls| calls.to_string()),
                 row.failed_calls.to_string(),
                 row.label.unwrap_or_default().to_string(),
                 row.findings.join(" "),

@@ -1,9 +1,11 @@
 //! What Harbor's `result.json` says about a trial.
 
+use anyhow::Result;
 use runjury_model::json::Node;
 use runjury_model::{Rater, Rating, Run, Scale, text};
 
-use crate::usual;
+use crate::checks::{Check, add_checks};
+use crate::{Origin, usual};
 
 /// The errors after which Harbor 0.26 counts no reward, since they are not the agent's doing.
 const INFRASTRUCTURE: &str = "AddTestsDirError AgentAuthenticationError AgentSetupTimeoutError APIConnectionError \
@@ -29,7 +31,39 @@ pub(super) fn is_bookkeeping(record: Node<'_>) -> bool {
     let is_totals = record.has("n_total_trials") && record.has("stats");
     let is_settings =
         record.has("timeout_multiplier") && record.any(&["jobs_dir", "trials_dir"]).is_some();
-    is_totals || is_settings
+    let is_lock = record.has("schema_version")
+        && (record.at("harbor.version").is_some() || record.at("task.digest").is_some());
+    is_totals || is_settings || is_lock
+}
+
+/// The other entries of a trial's folder, which belong to its run and are not imported separately.
+const TRIAL_PARTS: [&str; 6] = [
+    "agent",
+    "user-agent",
+    "verifier",
+    "artifacts",
+    "config.json",
+    "lock.json",
+];
+
+/// Adds the tests and their output from the trial's folder, which is `levels_up` from the file.
+pub(super) fn add_folder(run: &mut Run, origin: &Origin<'_>, levels_up: usize) -> Result<()> {
+    for part in TRIAL_PARTS {
+        origin.depend_on(&origin.beside(levels_up, part), true);
+    }
+    if let Some(printed) = origin.printed(&origin.beside(levels_up, "verifier/test-stdout.txt"))? {
+        run.verifier_output = Some(printed + &run.verifier_output.take().unwrap_or_default());
+    }
+    if let Some(report) =
+        origin.document_if_valid(&origin.beside(levels_up, "verifier/ctrf.json"))?
+    {
+        let check = |test: Node<'_>| Check {
+            reason: test.get("message").filled(),
+            ..Check::of_test(&test.get("name").text(), &test.get("status").text())
+        };
+        add_checks(run, report.root().at("results.tests").items().map(check));
+    }
+    Ok(())
 }
 
 pub(super) fn add_trial(run: &mut Run, result: Node<'_>) {

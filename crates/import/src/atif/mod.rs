@@ -24,16 +24,6 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-/// The other entries of a trial's folder, which belong to its run and are not imported separately.
-const TRIAL_PARTS: [&str; 6] = [
-    "agent",
-    "user-agent",
-    "verifier",
-    "artifacts",
-    "config.json",
-    "lock.json",
-];
-
 fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     let (record, origin) = (input.record, input.origin);
     if harbor::is_trial(record) {
@@ -54,9 +44,7 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
         && let Some(result) = origin.document(&origin.beside(2, "result.json"))?
     {
         harbor::add_trial(&mut run, result.root());
-        for part in TRIAL_PARTS {
-            origin.depend_on(&origin.beside(2, part), true);
-        }
+        harbor::add_folder(&mut run, origin, 2)?;
     }
     out.add_run(run, origin, &fingerprint_parts(&parts));
     Ok(())
@@ -189,6 +177,7 @@ fn read_trial(result: Node<'_>, origin: &Origin<'_>, out: &mut Imported) -> Resu
         });
     }
     harbor::add_trial(&mut run, result);
+    harbor::add_folder(&mut run, origin, 1)?;
     let identity = ["task_name", "trial_name", "started_at"].map(|key| result.get(key));
     out.add_run(run, origin, &identity);
     Ok(())

@@ -128,7 +128,14 @@ fn push_turn(transcript: &mut Transcript, step: Node<'_>) {
     for call in step.get("tool_calls").items() {
         let id = call.get("tool_call_id").text();
         let tool = call.get("function_name").text();
-        transcript.call(id, messages::call(&tool, call.get("arguments")));
+        let made = messages::call(&tool, call.get("arguments"));
+        transcript.call(
+            id,
+            runjury_model::Call {
+                failed: is_flagged(call),
+                ..made
+            },
+        );
     }
     if let Some(first) = transcript.steps.get_mut(first) {
         first.tokens = total_tokens(step.get("metrics"));
@@ -143,5 +150,17 @@ fn is_flagged(node: Node<'_>) -> bool {
         extra.get("is_error"),
         extra.at("tool_result_metadata.is_error"),
     ];
+    let has_error = extra
+        .get("error")
+        .filled()
+        .is_some_and(|error| error != "false");
+    let has_failed_exit = extra
+        .any(&["exit_code", "returncode", "return_code"])
+        .i64()
+        .is_some_and(|code| code > 0);
     flags.into_iter().any(Node::is_true)
+        || has_error
+        || has_failed_exit
+        || extra.get("status").is("error")
+        || extra.get("success").bool() == Some(false)
 }

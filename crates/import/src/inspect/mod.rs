@@ -94,7 +94,17 @@ fn read(input: &Input<'_>, out: &mut Imported) -> Result<()> {
     if let Some(error) = sample.at("error.message").filled().or(limit) {
         run.notice("agent_error", runjury_model::text::fit(&error, 400));
     }
-    scores::add(&mut run, sample.get("scores"), input.header);
+    if let Some(invalidation) = sample.get("invalidation").some() {
+        run.head.leave_out();
+        run.notice(
+            "discarded",
+            format!("Invalidated: {}", invalidation.get("reason").text()),
+        );
+    } else {
+        scores::add(&mut run, sample.get("scores"), input.header);
+    }
+    run.head.is_retryable =
+        sample.get("error").is_some() && !input.header.get("status").is("success");
     let parts = ["id", "epoch", "started_at", "messages"].map(|key| sample.get(key));
     out.add_run(run, input.origin, &parts);
     Ok(())

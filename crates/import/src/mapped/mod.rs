@@ -1,5 +1,6 @@
 //! Reads a record through a mapping, by rewriting each of its runs as a native record.
 
+mod join;
 mod suggest;
 
 use std::sync::LazyLock;
@@ -8,19 +9,21 @@ use anyhow::{Context, Result};
 use runjury_model::Note;
 use runjury_model::json::{self, Document, Node, Value, python};
 
+use self::join::JoinedFile;
 pub use self::suggest::suggest;
-use crate::mapping::{Found, Mapping, RUNS};
+use crate::mapping::{Found, JOIN, Mapping, RUNS, Sources};
 use crate::messages::listed_call;
 use crate::usual::OtherFields;
 use crate::{Format, Imported, Input, Origin, chat_log, exchange, native};
 
-const BUILT_IN_NAMES: [&str; 3] = ["agentdojo", "mcp-atlas", "mcpeval"];
+const BUILT_IN_NAMES: [&str; 4] = ["agentdojo", "mcp-atlas", "mcpeval", "verifiers"];
 
 static BUILT_IN_MAPPINGS: LazyLock<Vec<(&str, Mapping)>> = LazyLock::new(|| {
     let texts = [
         include_str!("built_in/agentdojo.toml"),
         include_str!("built_in/mcp-atlas.toml"),
         include_str!("built_in/mcpeval.toml"),
+        include_str!("built_in/verifiers.toml"),
     ];
     // A test checks that each of these parses.
     let read = |(name, text): (_, &str)| {
@@ -49,10 +52,10 @@ pub static OWN: Format = Format {
 pub static BUILT_IN: Format = Format {
     name: BUILT_IN_NAMES[0],
     variants: &BUILT_IN_NAMES,
-    claims: |record, _| built_in(record).is_some(),
+    claims: |record, origin| built_in(record, origin).is_some(),
     read: |input, out| {
-        let (name, mapping) =
-            built_in(input.record).context("the record lacks the keys of this format")?;
+        let (name, mapping) = built_in(input.record, input.origin)
+            .context("the record lacks the keys of this format")?;
         mapping.read(input, Missing::Expect, out)?;
         out.format = Some(name);
         Ok(())
@@ -80,38 +83,48 @@ const LISTS: [&str; 6] = [
 
 fn own<'a>(record: Node<'_>, origin: &Origin<'a>) -> Option<&'a Mapping> {
     let mut mappings = origin.options.mappings.iter();
-    mappings.find(|mapping| mapping.covers(&origin.file.absolute) && mapping.fits(record))
+    mappings.find(|mapping| {
+        mapping.covers(&origin.file.absolute) && mapping.fits(Sources::of(record, origin))
+    })
 }
 
-fn built_in(record: Node<'_>) -> Option<&'static (&'static str, Mapping)> {
+fn built_in(record: Node<'_>, origin: &Origin<'_>) -> Option<&'static (&'static str, Mapping)> {
     BUILT_IN_MAPPINGS
         .iter()
-        .find(|(_, mapping)| mapping.fits(record))
+        .find(|(_, mapping)| mapping.fits(Sources::of(record, origin)))
 }
 
 impl Mapping {
-    fn runs<'a>(&self, record: Node<'a>) -> Vec<Found<'a>> {
+    fn runs<'a>(&self, whole: Sources<'a>) -> Vec<Found<'a>> {
+        let record = whole.root;
         let Some(path) = self.path(RUNS) else {
             return vec![(None, record)];
         };
         // The elements of a file's outermost list arrive one by one.
-        if path.is_each() && record.members().any(|(_, value)| value.is_scalar())
-            || path.is_each() && self.has_transcript(record, record)
+        if path.is_each()
+            && (record.members().any(|(_, value)| value.is_scalar()) || self.has_transcript(whole))
         {
             return vec![(None, record)];
         }
-        match &path.find(record, record)[..] {
-            [(_, list)] if list.is_array() && !self.has_transcript(*list, record) => {
+        match &path.find(whole)[..] {
+            [(_, list)]
+                if list.is_array()
+                    && !self.has_transcript(Sources {
+                        run: *list,
+                        ..whole
+                    }) =>
+            {
                 list.items().map(|run| (None, run)).collect()
             }
             found => found.to_vec(),
         }
     }
 
-    fn has_transcript(&self, run: Node<'_>, root: Node<'_>) -> bool {
+    fn has_transcript(&self, sources: Sources<'_>) -> bool {
+        let run = sources.run;
         match self.path("messages").or(self.path("steps")) {
             Some(path) if path.is_each() => run.is_array(),
-            Some(path) => !path.find(run, root).is_empty(),
+            Some(path) => !path.find(sources).is_empty(),
             None => {
                 run.get("steps").is_array()
                     || (run.is_object() && exchange::holds_conversation(run))
@@ -120,38 +133,54 @@ impl Mapping {
     }
 
     /// Whether the mapping applies: its `when` paths exist, or else it finds a transcript, outcome or task part.
-    fn fits(&self, record: Node<'_>) -> bool {
+    fn fits(&self, whole: Sources<'_>) -> bool {
         if !self.when.is_empty() {
-            return self
-                .when
-                .iter()
-                .all(|path| !path.find(record, record).is_empty());
+            return self.when.iter().all(|path| !path.find(whole).is_empty());
         }
-        let finds = |field: &str, run| {
-            self.path(field)
-                .is_some_and(|path| !path.find(run, record).is_empty())
-        };
-        let is_meant = |run| {
-            let has_result = finds("outcome", run) && (finds("task", run) || run.has("task"));
-            self.has_transcript(run, record)
-                || has_result
+        let is_meant = |(key, run): &Found<'_>| {
+            let sources = Sources { run: *run, ..whole };
+            let finds = |field: &str| {
+                self.path(field)
+                    .is_some_and(|path| !path.find(sources).is_empty())
+            };
+            let has_task = finds("task") || run.has("task") || key.is_some();
+            self.has_transcript(sources)
+                || (finds("outcome") && has_task)
                 || ["plan", "instruction", "checkpoints"]
-                    .iter()
-                    .any(|field| finds(field, run))
+                    .into_iter()
+                    .any(finds)
         };
-        self.runs(record).iter().any(|&(_, run)| is_meant(run))
+        self.runs(whole).iter().any(is_meant)
     }
 
     fn read(&self, input: &Input<'_>, missing: Missing, out: &mut Imported) -> Result<()> {
-        let runs = self.runs(input.record);
+        let whole = Sources::of(input.record, input.origin);
+        let runs = self.runs(whole);
         let origin = Origin {
             alone: input.origin.alone && runs.len() == 1,
             ..*input.origin
         };
-        let mut unfound = Vec::from_iter(self.fields.iter().filter(|(field, _)| field != RUNS));
+        let second_file = JoinedFile::of(self, whole)?;
+        if let Some(name) = self
+            .path(JOIN)
+            .filter(|_| second_file.is_none() && missing == Missing::Report)
+        {
+            out.warn(format!("there is no file {name} to join"));
+        }
+        let mut unfound = Vec::from_iter(self.record_fields());
         for (number, (key, run)) in runs.iter().enumerate() {
-            unfound.retain(|(_, path)| path.json(*run, input.record).is_none());
-            let result = self.read_run(*run, key.as_deref(), input.record, &origin, out);
+            let mut sources = Sources {
+                run: *run,
+                key: key.as_deref(),
+                origin: &origin,
+                ..whole
+            };
+            let task = self.task(sources);
+            if let Some(file) = &second_file {
+                sources.joined = file.record(task.as_deref().unwrap_or_default());
+            }
+            unfound.retain(|(_, path)| path.json(sources).is_none());
+            let result = self.read_run(sources, task, out);
             match result {
                 Err(error) if runs.len() > 1 => out
                     .notes
@@ -168,31 +197,45 @@ impl Mapping {
         Ok(())
     }
 
-    /// Reads one run. `key` is the run's key, if the runs are the values of an object.
+    /// A run's task as JSON: as it is mapped, else under a usual name, else the run's key.
+    fn task(&self, sources: Sources<'_>) -> Option<String> {
+        let own = Some(sources.run.get("task")).filter(|task| task.is_scalar());
+        let usual = || {
+            OtherFields::of(sources.run, |_| false)
+                .take_task()
+                .or(sources.key.map(String::from))
+        };
+        let mapped = self.path("task").and_then(|path| path.json(sources));
+        mapped
+            .or(own.map(|task| task.raw().into()))
+            .or_else(|| Some(Value::from(usual()?).to_string()))
+    }
+
     fn read_run(
         &self,
-        run: Node<'_>,
-        key: Option<&str>,
-        root: Node<'_>,
-        origin: &Origin<'_>,
+        sources: Sources<'_>,
+        task: Option<String>,
         out: &mut Imported,
     ) -> Result<()> {
+        let Sources { run, origin, .. } = sources;
         let mut members = Vec::new();
-        for (field, path) in self.fields.iter().filter(|(field, _)| field != RUNS) {
-            let Some(json) = path.json(run, root) else {
+        for (field, path) in self.record_fields().filter(|(field, _)| field != "task") {
+            let json = match path.json(sources) {
                 // Hide any member with the field's own name, since the mapping points elsewhere.
-                members.push((field.as_str(), "null".into()));
-                continue;
+                None => "null".into(),
+                Some(json) if !LISTS.contains(&field.as_str()) => json,
+                Some(_) if path.is_sum() => {
+                    as_list(field, concatenated_lists(field, &path.find(sources)))?
+                }
+                Some(json) => as_list(field, json)?,
             };
-            let is_list = LISTS.contains(&field.as_str());
-            let json = if is_list { as_list(field, json)? } else { json };
             members.push((field.as_str(), json));
         }
         // A key that a mapped field was read from must not also become a free field.
-        for (_, path) in &self.fields {
-            let taken = path
-                .keys()
-                .filter(|key| run.get(key).is_scalar() && self.path(key).is_none());
+        for (_, path) in self.record_fields() {
+            let taken = path.keys().filter(|&key| {
+                run.get(key).is_scalar() && self.path(key).is_none() && key != "task"
+            });
             members.extend(taken.map(|key| (key, "null".into())));
         }
         let has = |members: &[(&str, String)], field| {
@@ -202,16 +245,11 @@ impl Mapping {
         };
         if has(&members, "messages") {
             members.push(("steps", "null".into()));
-        } else if !self.has_transcript(run, root) && has(&members, "outcome") {
+        } else if !self.has_transcript(sources) && has(&members, "outcome") {
             // A run that crashed has a verdict and no transcript, and must still count.
             members.push(("steps", "[]".into()));
         }
-        if !has(&members, "task") && !run.get("task").is_scalar() {
-            let named = OtherFields::of(run, |_| false)
-                .take_task()
-                .or(key.map(String::from));
-            members.extend(named.map(|task| ("task", Value::from(task).to_string())));
-        }
+        members.extend(task.map(|task| ("task", task)));
         let mapped = json::with_members(run, &members)?;
         let mapped = mapped.root();
         let first = out.runs.len();
@@ -228,6 +266,28 @@ impl Mapping {
         }
         Ok(())
     }
+}
+
+/// Several lists as one. Among messages, a text is the user's if it comes first, and else the agent's.
+fn concatenated_lists(field: &str, parts: &[Found<'_>]) -> String {
+    let mut items = Vec::new();
+    for (_, part) in parts {
+        let packed = part
+            .unpacked()
+            .filter(|packed| packed.root().first().is_object());
+        let part = packed.as_ref().map_or(*part, Document::root);
+        if field == "messages" && part.is_string() {
+            let role = if items.is_empty() {
+                "user"
+            } else {
+                "assistant"
+            };
+            items.push(format!(r#"{{"role":"{role}","content":{}}}"#, part.raw()));
+        } else {
+            items.extend(part.one_or_many().map(|item| item.raw().to_owned()));
+        }
+    }
+    format!("[{}]", items.join(","))
 }
 
 /// A list as the native format wants it: unpacked if it was text, and with calls under native names.

@@ -1,11 +1,15 @@
 //! Works out a mapping for a record that no format claims, for the user to paste.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use runjury_model::json::Node;
-use runjury_model::text::shell_word;
+use runjury_model::text::{count, shell_word};
 
+use super::Missing;
+use crate::mapping::Mapping;
 use crate::messages::Dialect;
-use crate::usual;
+use crate::{Imported, Input, Origin, usual};
 
 /// How many levels deep to search for messages, and for the task, model and verdict.
 const MESSAGES_DEPTH: usize = 6;
@@ -29,68 +33,184 @@ impl<'a> Place<'a> {
     }
 }
 
-/// Says where a record seems to keep its messages and verdict, and which flags would read them.
-pub fn suggest(record: Node<'_>) -> Option<String> {
-    let place = conversation(record, Place::of_run(String::new(), record), MESSAGES_DEPTH)?;
-    let (runs, run, messages) = (place.runs, place.run, place.messages);
-    let outcome = find(run, &usual::OUTCOME, FIELD_DEPTH)
-        .or_else(|| find(run, &["reward", "score"], FIELD_DEPTH));
-    let of_file = || Some(format!("$.{}", find(record, &usual::MODEL, FIELD_DEPTH)?));
-    let mut found = format!("it has messages at {}", joined(&runs, &messages));
-    if let Some(outcome) = &outcome {
-        found += &format!(" and a likely verdict at {}", joined(&runs, outcome));
+/// The most conversations in one record that are tried.
+const MAX_TRIED: usize = 8;
+
+/// The flags that read a record best, with what they give. Each candidate is tried first.
+pub fn suggest(record: Node<'_>, origin: &Origin<'_>) -> Option<String> {
+    let mut places = Vec::new();
+    conversations(
+        record,
+        Place::of_run(String::new(), record),
+        MESSAGES_DEPTH,
+        &mut places,
+    );
+    // A prompt and a reply may be kept apart.
+    if let [first, second, ..] = &places[..]
+        && first.runs == second.runs
+    {
+        let messages = format!("{} + {}", first.messages, second.messages);
+        let is_repeated = |later: &Place<'_>| {
+            later.run.at(&later.messages).first().raw()
+                == first.run.at(&first.messages).first().raw()
+        };
+        if !is_repeated(second)
+            && second
+                .run
+                .at(&second.messages)
+                .first()
+                .get("role")
+                .is("assistant")
+        {
+            places.insert(
+                0,
+                Place {
+                    runs: first.runs.clone(),
+                    run: first.run,
+                    messages,
+                },
+            );
+        }
     }
-    let fields = [
-        ("runs", Some(runs).filter(|runs| !runs.is_empty())),
-        (
-            "messages",
-            Some(if messages.is_empty() {
-                "[]".into()
-            } else {
-                messages
-            }),
-        ),
-        ("task", find(run, &usual::TASK, FIELD_DEPTH)),
-        (
-            "model",
-            find(run, &usual::MODEL, FIELD_DEPTH).or_else(of_file),
-        ),
-        ("outcome", outcome),
-    ];
-    let flags = fields
-        .into_iter()
-        .filter_map(|(field, path)| Some(format!("{field}={}", path?)))
-        .map(|flag| format!("--map {}", shell_word(&flag)))
+    let trials = places
+        .iter()
+        .filter_map(|place| Trial::of(place, record, origin));
+    let best = trials.min_by_key(|trial| Reverse((trial.calls, trial.steps)))?;
+    let flags = best
+        .flags
+        .iter()
+        .map(|flag| format!("--map {}", shell_word(flag)))
         .join(" ");
-    Some(format!("{found}; to read it, add: {flags}"))
+    let unread = if best.unread.is_empty() {
+        String::new()
+    } else {
+        format!(", and leaves {} unread", best.unread.join(", "))
+    };
+    Some(format!(
+        "{}. On this record, these flags give {}, {} and {}{unread}; to read it, add: {flags}",
+        best.found,
+        count(best.runs, "run"),
+        count(best.calls, "call"),
+        count(best.verdicts, "verdict")
+    ))
 }
 
-fn conversation<'a>(node: Node<'a>, place: Place<'a>, depth: usize) -> Option<Place<'a>> {
+/// What a mapping made of a record.
+struct Trial {
+    flags: Vec<String>,
+    found: String,
+    runs: usize,
+    steps: usize,
+    calls: usize,
+    verdicts: usize,
+    /// The run's lists and objects that no path enters.
+    unread: Vec<String>,
+}
+
+impl Trial {
+    /// `None` if the mapping gives no step.
+    fn of(place: &Place<'_>, record: Node<'_>, origin: &Origin<'_>) -> Option<Self> {
+        let Place {
+            runs,
+            run,
+            messages,
+        } = place;
+        let outcome = find(*run, &usual::OUTCOME, FIELD_DEPTH)
+            .or_else(|| find(*run, &["reward", "score"], FIELD_DEPTH));
+        let of_file = || Some(format!("$.{}", find(record, &usual::MODEL, FIELD_DEPTH)?));
+        let mut found = format!("it has messages at {}", joined(runs, messages));
+        if let Some(outcome) = &outcome {
+            found += &format!(" and a likely verdict at {}", joined(runs, outcome));
+        }
+        let fields = [
+            ("runs", Some(runs.clone()).filter(|runs| !runs.is_empty())),
+            (
+                "messages",
+                Some(if messages.is_empty() {
+                    "[]".into()
+                } else {
+                    messages.clone()
+                }),
+            ),
+            ("task", find(*run, &usual::TASK, FIELD_DEPTH)),
+            (
+                "model",
+                find(*run, &usual::MODEL, FIELD_DEPTH).or_else(of_file),
+            ),
+            ("outcome", outcome),
+        ];
+        let flags = Vec::from_iter(
+            fields
+                .into_iter()
+                .filter_map(|(field, path)| Some(format!("{field}={}", path?))),
+        );
+        let mut out = Imported::default();
+        let input = Input {
+            record,
+            header: Node::default(),
+            origin,
+        };
+        Mapping::from_flags(&flags)
+            .ok()?
+            .read(&input, Missing::Expect, &mut out)
+            .ok()?;
+        let is_entered = |key: &str| {
+            flags
+                .iter()
+                .any(|flag| flag.split(['=', '.', '[', ' ']).skip(1).contains(&key))
+        };
+        let unread = run
+            .members()
+            .filter(|(key, value)| value.size() > 1 && !is_entered(key))
+            .map(|(key, _)| key.into_owned());
+        let trial = Self {
+            runs: out.runs.len(),
+            steps: out.runs.iter().map(|run| run.steps.len()).sum(),
+            calls: out.runs.iter().map(|run| run.calls().count()).sum(),
+            verdicts: out
+                .runs
+                .iter()
+                .filter(|run| run.head.outcome().is_some() || run.head.reward.is_some())
+                .count(),
+            unread: unread.take(MAX_TRIED).collect(),
+            flags,
+            found,
+        };
+        (trial.steps > 0).then_some(trial)
+    }
+}
+
+fn conversations<'a>(node: Node<'a>, place: Place<'a>, depth: usize, found: &mut Vec<Place<'a>>) {
     let is_conversation = |list: Node<'_>| {
         list.items()
             .take(20)
             .any(|entry| Dialect::of(entry).is_some())
     };
+    if found.len() >= MAX_TRIED {
+        return;
+    }
     if is_conversation(node)
         || node
             .unpacked()
             .is_some_and(|list| is_conversation(list.root()))
     {
-        return Some(place);
+        return found.push(place);
     }
-    let deeper = depth.checked_sub(1)?;
+    let Some(deeper) = depth.checked_sub(1) else {
+        return;
+    };
     if let Some(run) = first_of_many(node) {
         let runs = format!("{}[]", joined(&place.runs, &place.messages));
-        return conversation(run, Place::of_run(runs, run), deeper);
+        return conversations(run, Place::of_run(runs, run), deeper, found);
     }
-    node.members().find_map(|(key, value)| {
+    for (key, value) in node.members() {
         let inner = Place {
             runs: place.runs.clone(),
             run: place.run,
             messages: joined(&place.messages, &key),
         };
-        conversation(value, inner, deeper)
-    })
+        conversations(value, inner, deeper, found);
+    }
 }
 
 /// The first element of a list, or of an object whose values are all shaped alike.

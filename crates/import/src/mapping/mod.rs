@@ -8,12 +8,16 @@ use globset::{GlobBuilder, GlobMatcher};
 use runjury_model::text;
 use serde::{Serialize, Serializer};
 
-pub(crate) use self::path::Found;
 use self::path::Path;
+pub(crate) use self::path::{Found, Sources};
 use crate::native_keys;
 
 /// The field that leads to each run, where a record holds many.
 pub(crate) const RUNS: &str = "runs";
+/// The second file that `$joined` reads, from the folder of the first.
+pub(crate) const JOIN: &str = "join";
+/// The path at which each record of that file names its task.
+pub(crate) const JOIN_ON: &str = "join_on";
 
 /// A path for each native field, and the files and records that the mapping applies to.
 #[derive(Clone, Debug, Default)]
@@ -74,7 +78,7 @@ impl Mapping {
     }
 
     fn set(&mut self, field: &str, path: &str) -> Result<(), String> {
-        let known = || native_keys::mappable_fields().chain([RUNS]);
+        let known = || native_keys::mappable_fields().chain([RUNS, JOIN, JOIN_ON]);
         if !known().any(|name| name == field) {
             return Err(match text::closest(field, known()) {
                 Some(meant) => format!("there is no field {field:?}; did you mean {meant}?"),
@@ -87,7 +91,13 @@ impl Mapping {
         if self.path(field).is_some() {
             return Err(format!("{field} is mapped twice"));
         }
-        self.fields.push((field.into(), path.parse()?));
+        // A file's name is plain text, unless it is built from parts.
+        let path = if field == JOIN && !path.contains(['\'', '$']) {
+            format!("'{}'", path.trim()).parse()
+        } else {
+            path.parse()
+        };
+        self.fields.push((field.into(), path?));
         Ok(())
     }
 
@@ -96,6 +106,13 @@ impl Mapping {
             .iter()
             .find(|(name, _)| name == field)
             .map(|(_, path)| path)
+    }
+
+    /// The fields of a native record that it fills.
+    pub(crate) fn record_fields(&self) -> impl Iterator<Item = &(String, Path)> {
+        self.fields
+            .iter()
+            .filter(|(field, _)| ![RUNS, JOIN, JOIN_ON].contains(&field.as_str()))
     }
 
     pub(crate) fn covers(&self, file: &std::path::Path) -> bool {

@@ -121,7 +121,10 @@ impl Block {
                 "reasoningContent" => {
                     return Self::RoleText(Role::Reasoning, inner.at("reasoningText.text").text());
                 }
-                "toolUse" | "functionCall" | "function_call" => return Self::call(inner),
+                "toolUse" | "functionCall" | "function_call" | "tool_call" => {
+                    return Self::call(inner);
+                }
+                "tool_call_result" => return Self::haystack_result(inner),
                 "toolResult" | "functionResponse" | "function_response" => {
                     return Self::result(&key, inner);
                 }
@@ -212,6 +215,15 @@ impl Block {
         }
     }
 
+    fn haystack_result(block: Node<'_>) -> Self {
+        let (result, looks_failed) = tool_result(block.get("result"));
+        Self::Result {
+            id: block.at("origin.id").text(),
+            tool: block.at("origin.tool_name").text(),
+            result: (result, looks_failed || block.get("error").is_true()),
+        }
+    }
+
     fn code(code: Node<'_>) -> Self {
         let call = Call {
             tool: CODE_EXECUTION.into(),
@@ -256,6 +268,9 @@ fn reasoning(block: Node<'_>) -> String {
 
 /// Unwraps a result from Vercel, Bedrock or Gemini, and says whether it failed.
 fn unwrap_result(given: Node<'_>) -> (Value, bool) {
+    if given.get("type").is("execution-denied") {
+        return (denial(given), true);
+    }
     if let Some(kind) = given.get("type").str()
         && given.has("value")
         && given.members().count() <= 3
@@ -302,7 +317,17 @@ pub fn listed_call(entry: Node<'_>) -> (String, Call) {
         call.failed =
             looks_failed || entry.get("errorText").is_some() || entry.get("status").is("error");
     }
+    if entry.get("state").is("output-denied") {
+        (call.result, call.failed) = (Some(denial(entry.get("approval"))), true);
+    }
     (entry.any(&CALL_IDS).text(), call)
+}
+
+/// The result of a call that the user did not allow.
+fn denial(refusal: Node<'_>) -> Value {
+    format!("Denied. {}", refusal.get("reason").text())
+        .trim_end()
+        .into()
 }
 
 /// The tool's name, as `server:tool` if the server is known.

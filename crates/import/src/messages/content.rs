@@ -183,21 +183,28 @@ fn may_be_envelope(text: &str) -> bool {
     let first_key = head
         .strip_prefix(['{', '['])
         .and_then(|rest| rest.split('"').nth(1));
-    matches!(
-        first_key,
-        Some(
-            "type"
-                | "meta"
-                | "_meta"
-                | "content"
-                | "isError"
-                | "error"
-                | "object"
-                | "status"
-                | "success"
-                | "ok"
+    // Gateways put their data first, and their verdict last.
+    let has_verdict_last =
+        || text[text.floor_char_boundary(text.len().saturating_sub(400))..].contains("success");
+    (first_key == Some("data") && has_verdict_last())
+        || matches!(
+            first_key,
+            Some(
+                "successful"
+                    | "successfull"
+                    | "is_error"
+                    | "type"
+                    | "meta"
+                    | "_meta"
+                    | "content"
+                    | "isError"
+                    | "error"
+                    | "object"
+                    | "status"
+                    | "success"
+                    | "ok"
+            )
         )
-    )
 }
 
 fn reports_error(result: Node<'_>) -> bool {
@@ -206,9 +213,13 @@ fn reports_error(result: Node<'_>) -> bool {
         .filled()
         .is_some_and(|text| !matches!(text.as_str(), "false" | "0" | "{}" | "[]"));
     // Without a message, this may be the status of something that the call looked up.
-    let is_refused =
-        result.get("status").is("error") || result.any(&["success", "ok"]).bool() == Some(false);
+    let is_refused = result.get("status").is("error")
+        || result
+            .any(&["success", "ok", "successful", "successfull"])
+            .bool()
+            == Some(false);
     states_error
+        || result.any(&["isError", "is_error"]).is_true()
         || result.get("object").is("error")
         || (is_refused && result.any(&["message", "content"]).is_some())
 }

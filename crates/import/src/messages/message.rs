@@ -69,6 +69,12 @@ impl Speaker {
         }
     }
 
+    pub(super) fn sounds_human(name: &str) -> bool {
+        text::words(name)
+            .iter()
+            .any(|word| ["user", "human", "customer", "client", "person"].contains(&word.as_str()))
+    }
+
     /// The role that an unknown name may be a misspelling of.
     pub(super) fn likely_role(name: &str) -> Option<Role> {
         let roles = [Role::Assistant, Role::System, Role::User];
@@ -175,8 +181,10 @@ impl<'a> Message<'a> {
                 .get("function_call")
                 .or(extra.any(&["tool_calls", "function_call"]));
         }
+        let is_written = listed.is_string() && listed.raw().contains('{');
         listed
             .items()
+            .chain(is_written.then_some(listed))
             .chain(invalid.items())
             .chain(others.one_or_many())
     }

@@ -34,6 +34,12 @@ pub struct Transcript {
     response: Option<String>,
     /// Warnings about unknown roles, blocks and records, without repeats.
     unfamiliar: Vec<String>,
+    /// The ids of the latest turn's calls that came with their results, which a later message may repeat.
+    answered: Vec<String>,
+    /// The name on the first message in the user's role. Empty if it had none.
+    user: Option<String>,
+    /// Pydantic AI repeats its instructions with every request.
+    instructions: String,
 }
 
 impl Transcript {
@@ -95,6 +101,7 @@ impl Transcript {
     /// Starts a new batch, so that later calls do not count as parallel with earlier ones.
     pub fn next_turn(&mut self) {
         self.batch += 1;
+        self.answered.clear();
     }
 
     /// Adds a call that a later [`Self::answer`] may complete, and returns its index.
@@ -102,6 +109,8 @@ impl Transcript {
         let index = self.steps.len();
         if call.result.is_none() {
             self.waiting.push((id, index));
+        } else if !id.is_empty() {
+            self.answered.push(id);
         }
         let batch = Some(self.batch);
         self.steps.push(Body::Call(Call { batch, ..call }).into());

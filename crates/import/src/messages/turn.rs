@@ -1,6 +1,6 @@
 //! Adds one message to a transcript. One reader takes every dialect, because real logs mix them.
 
-use runjury_model::json::Node;
+use runjury_model::json::{Node, Value};
 use runjury_model::{Actor, Call, Role};
 
 use super::message::enveloped;
@@ -10,23 +10,49 @@ use super::{
 
 impl Transcript {
     pub fn push(&mut self, entry: Node<'_>) {
-        let message = Message::of(entry);
+        let (message, first) = (Message::of(entry), self.steps.len());
+        let mut name = message.fields.get("name").str().unwrap_or_default();
         match &message.speaker {
-            Speaker::Nobody => self.push_item(enveloped(entry).unwrap_or(entry)),
-            Speaker::Known(Role::Tool) => self.push_results(&message),
-            Speaker::Known(role) => self.push_turn(*role, &message),
-            Speaker::Caller => self.push_written_calls(&message),
-            Speaker::Unknown(name) => {
-                let makes_calls = message.calls().next().is_some();
-                let usual = if makes_calls {
-                    Role::Assistant
-                } else {
-                    Role::User
-                };
-                let role = Speaker::likely_role(name).unwrap_or(usual);
-                self.unfamiliar("role", name, &format!("is read as {}", role.name()));
+            Speaker::Nobody => return self.push_item(enveloped(entry).unwrap_or(entry)),
+            Speaker::Known(Role::Tool) => return self.push_results(&message),
+            Speaker::Caller => return self.push_written_calls(&message),
+            Speaker::Known(Role::User) => {
+                let role = self.role_of_named_user(&name);
                 self.push_turn(role, &message);
             }
+            Speaker::Known(role) => self.push_turn(*role, &message),
+            Speaker::Unknown(given) => {
+                let meant = Speaker::likely_role(given);
+                let role = meant.unwrap_or(if Speaker::sounds_human(given) {
+                    Role::User
+                } else {
+                    Role::Assistant
+                });
+                if name.is_empty() {
+                    self.unfamiliar("role", given, &format!("is read as {}", role.name()));
+                    if meant.is_none() {
+                        name = given.into();
+                    }
+                }
+                self.push_turn(role, &message);
+            }
+        }
+        let is_abandoned = entry.get("abandoned").is_true();
+        if is_abandoned || !name.is_empty() {
+            for step in self.steps.iter_mut().skip(first) {
+                step.abandoned |= is_abandoned;
+                step.speaker = (!name.is_empty()).then(|| name.as_ref().into());
+            }
+        }
+    }
+
+    /// Frameworks pass one agent's words to another in the user's role. Only the first to speak in it is the user.
+    fn role_of_named_user(&mut self, name: &str) -> Role {
+        let user = self.user.get_or_insert_with(|| name.into());
+        if name.is_empty() || name == user || Speaker::sounds_human(name) {
+            Role::User
+        } else {
+            Role::Assistant
         }
     }
 
@@ -36,7 +62,14 @@ impl Transcript {
     }
 
     fn push_turn(&mut self, role: Role, message: &Message<'_>) {
-        let (fields, body, first) = (message.fields, message.body(), self.steps.len());
+        let (fields, body) = (message.fields, message.body());
+        if let Some(instructions) = fields.get("instructions").str()
+            && instructions != self.instructions
+        {
+            self.instructions = instructions.into_owned();
+            self.say(Role::System, self.instructions.clone());
+        }
+        let first = self.steps.len();
         if role == Role::User && self.answer_tags(body, role) {
             return;
         }
@@ -55,15 +88,24 @@ impl Transcript {
             self.next_turn();
         }
         let called_in_body = self.push_body(role, body);
-        for entry in message.calls() {
-            let (id, call) = listed_call(entry);
-            // LangChain lists again the calls that a provider gave as blocks.
-            if called_in_body.contains(&id) {
-                continue;
+        for given in message.calls() {
+            // A call, or the whole list, may be written as JSON text.
+            let packed = given.unpacked();
+            for entry in packed
+                .as_ref()
+                .map_or(given, |packed| packed.root())
+                .one_or_many()
+            {
+                let (id, call) = listed_call(entry);
+                // LangChain lists again the calls that a provider gave as blocks.
+                if called_in_body.contains(&id) {
+                    self.complete_streamed_call(&id, call.arguments);
+                    continue;
+                }
+                let is_users = role == Role::User || entry.get("requestor").is("user");
+                let actor = if is_users { Actor::User } else { Actor::Agent };
+                self.push_call(id, Call { actor, ..call });
             }
-            let is_users = role == Role::User || entry.get("requestor").is("user");
-            let actor = if is_users { Actor::User } else { Actor::Agent };
-            self.push_call(id, Call { actor, ..call });
         }
         if is_new_turn
             && role == Role::Assistant
@@ -71,6 +113,35 @@ impl Transcript {
         {
             step.tokens = total_tokens(message.usage());
         }
+    }
+
+    /// A streamed block is left with no arguments, which only the listed call has.
+    fn complete_streamed_call(&mut self, id: &str, arguments: Value) {
+        let Some(index) = self.waiting_for(id) else {
+            return;
+        };
+        let hash = self.steps[index].content_hash();
+        if let Some(call) = self
+            .call_mut(index)
+            .filter(|call| call.arguments.members().is_empty())
+        {
+            call.arguments = arguments;
+            self.steps[index].alias_hashes.push(hash);
+        }
+    }
+
+    /// Whether this turn has the same call already. A streamed reply may be recorded again as it grows.
+    fn repeats_call(&self, id: &str, call: &Call) -> bool {
+        let is_same = |known: &Call| {
+            known.batch == Some(self.batch)
+                && known.tool == call.tool
+                && known.arguments == call.arguments
+        };
+        !id.is_empty()
+            && self
+                .waiting
+                .iter()
+                .any(|(own, index)| own == id && self.steps[*index].call().is_some_and(is_same))
     }
 
     fn push_call(&mut self, id: String, call: Call) {
@@ -108,8 +179,11 @@ impl Transcript {
                 Block::RoleText(role, text) => self.say(role, text),
                 Block::Call { id, call } => {
                     called.push(id.clone());
-                    self.push_call(id, call);
+                    if !self.repeats_call(&id, &call) {
+                        self.push_call(id, call);
+                    }
                 }
+                Block::Result { id, .. } if self.answered.contains(&id) => {}
                 Block::Result { id, tool, result } => {
                     let by_tool = if id.is_empty() {
                         self.waiting_of_tool(&tool)

@@ -2,6 +2,7 @@
 
 mod fields;
 mod task;
+mod write_messages;
 mod write_run;
 mod write_task;
 
@@ -15,7 +16,7 @@ use runjury_model::{
 use self::fields::{boolean, list, misspelt_keys, number};
 pub use self::task::parse_task;
 pub(super) use self::task::{parse_object, read_task};
-pub use self::write_run::WrittenRun;
+pub use self::write_run::{StepForm, WrittenRun};
 pub(super) use self::write_task::EDITOR;
 pub use self::write_task::{TaskFields, WrittenTask};
 use super::messages::{self, Dialect, in_tree_order};
@@ -40,7 +41,8 @@ pub(super) static FORMAT: Format = Format {
     ..MARKED
 };
 
-const STEP_KEYS: [&str; 12] = [
+const STEP_KEYS: [&str; 13] = [
+    "speaker",
     "abandoned",
     "role",
     "text",
@@ -89,11 +91,10 @@ fn claims(record: Node<'_>) -> bool {
     if Dialect::of(record).is_some() {
         return false;
     }
-    if exchange::holds_conversation(record) {
+    if record.has("messages") || exchange::holds_conversation(record) {
         return record.has("messages") && record.has_any(&OWN_KEYS);
     }
-    let describes =
-        |key: &str| TASK_KEYS.contains(&key) || ["suite", "messages", "outcome"].contains(&key);
+    let describes = |key: &str| TASK_KEYS.contains(&key) || ["suite", "outcome"].contains(&key);
     record.size() == 3 || record.members().any(|(key, _)| describes(&key))
 }
 
@@ -118,7 +119,13 @@ pub(super) fn read_mapped(record: Node<'_>, origin: &Origin<'_>, out: &mut Impor
         .context("the record needs a \"task\"")?;
     let key = TaskKey::new(record.get("suite").text().trim(), id.trim());
     let mut task = read_task(record, out)?;
-    if record.any(&["steps", "messages"]).is_some() || exchange::holds_conversation(record) {
+    // A run that crashed has a verdict and no transcript, and must still count.
+    let has_crashed =
+        record.get("outcome").is_some() && record.has_any(&["steps", "messages", "model"]);
+    if has_crashed
+        || record.any(&["steps", "messages"]).is_some()
+        || exchange::holds_conversation(record)
+    {
         let mut run = Run {
             task,
             steps: read_steps(record, out)?,
@@ -271,6 +278,8 @@ fn read_head(
     }
     run.answer = record.get("answer").filled();
     run.started = record.get("started").filled();
+    run.state_before = record.get("state_before").value();
+    run.state_after = record.get("state_after").value();
     run.verifier_output = record.get("verifier_output").filled();
     Ok(())
 }
@@ -337,6 +346,7 @@ fn read_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<Step> {
     let tokens = number(step, "tokens", Node::u64)?;
     Ok(Step {
         body,
+        speaker: step.get("speaker").filled().map(Into::into),
         parent: parent.map(StepIndex::try_from).transpose()?,
         seconds,
         tokens,

@@ -22,7 +22,10 @@ pub struct WrittenRun {
     trial: Option<i64>,
     reference: Option<bool>,
     started: Option<String>,
-    steps: Vec<WrittenStep>,
+    steps: Option<Vec<WrittenStep>>,
+    messages: Option<Vec<Value>>,
+    state_before: Option<Value>,
+    state_after: Option<Value>,
     answer: Option<String>,
     outcome: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -39,10 +42,32 @@ pub struct WrittenRun {
     fingerprint: Option<Fingerprint>,
     /// A hash of the record, which tells whether it was edited and so whether its fingerprint still holds.
     seal: Option<String>,
+    /// People's labels and notes, for other tools. They are not read back, since the labels folder has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<WrittenRating>,
+}
+
+/// How a record holds its steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StepForm {
+    Native,
+    /// Chat messages in OpenAI's shape.
+    Messages,
 }
 
 impl WrittenRun {
     pub fn of(run: Run) -> anyhow::Result<Self> {
+        Self::with(run, StepForm::Native, &[])
+    }
+
+    pub fn with(run: Run, form: StepForm, labels: &[Rating]) -> anyhow::Result<Self> {
+        let (steps, messages) = match form {
+            StepForm::Native => (
+                Some(run.steps.into_iter().map(WrittenStep::of).collect()),
+                None,
+            ),
+            StepForm::Messages => (None, Some(super::write_messages::messages(&run.steps))),
+        };
         let head = run.head;
         let (outcomes, ratings): (Vec<_>, Vec<_>) = head
             .ratings
@@ -55,7 +80,11 @@ impl WrittenRun {
             trial: head.trial,
             reference: head.is_reference.then_some(true),
             started: run.started,
-            steps: run.steps.into_iter().map(WrittenStep::of).collect(),
+            steps,
+            messages,
+            state_before: run.state_before,
+            state_after: run.state_after,
+            labels: labels.iter().map(WrittenRating::of).collect(),
             answer: run.answer,
             outcome: outcomes.first().map(|rating| rating.value == verdict::PASS),
             ratings: ratings.into_iter().map(WrittenRating::of).collect(),
@@ -95,6 +124,7 @@ fn is_plain_outcome(rating: &Rating) -> bool {
 #[derive(Default, Serialize)]
 struct WrittenStep {
     role: Option<&'static str>,
+    speaker: Option<Name>,
     text: Option<String>,
     tool: Option<Name>,
     arguments: Option<Value>,
@@ -112,6 +142,7 @@ struct WrittenStep {
 impl WrittenStep {
     fn of(step: Step) -> Self {
         let shared = Self {
+            speaker: step.speaker,
             parent: step.parent,
             duration: step.seconds,
             tokens: step.tokens,

@@ -93,7 +93,7 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
         let parent = tree
             .ancestors(span)
             .find_map(|id| tool_steps.get(id).copied());
-        if let Some(call) = parent.filter(|&call| conversation.is_server_side(span, call)) {
+        if let Some(call) = parent.filter(|&call| conversation.repeats_call(span, call)) {
             conversation.complete(call, span);
         } else if span.is_tool() {
             if let Some(step) = conversation.execute(span, parent.is_some()) {
@@ -113,6 +113,13 @@ pub fn transcript(spans: &[Span<'_>], tree: &Tree<'_>) -> Transcript {
             .for_each(|step| step.parent = parent.map(StepIndex::new));
     }
     conversation.transcript
+}
+
+fn tool_name(span: &Span<'_>) -> String {
+    let name = span
+        .get(&["gen_ai.tool.name", "tool.name"])
+        .or(span.source.any(&["name", "operationName"]));
+    name.text().trim_start_matches("execute_tool ").into()
 }
 
 fn call_id(span: &Span<'_>) -> String {
@@ -135,18 +142,22 @@ impl Conversation {
         std::mem::replace(text_counts, (*text_counts).max(*here)) < *here
     }
 
-    /// Whether a span is an MCP server's record of the call that the client's span stands for.
-    fn is_server_side(&self, span: &Span<'_>, parent: usize) -> bool {
-        let is_same_tool =
-            |call: &Call| span.get(&["gen_ai.tool.name"]).is(split_tool(&call.tool).1);
+    /// Whether a span records again the call that a span above it stands for, as a wrapper or an MCP server does.
+    fn repeats_call(&self, span: &Span<'_>, parent: usize) -> bool {
+        let is_same_tool = |call: &Call| split_tool(&tool_name(span)).1 == split_tool(&call.tool).1;
+        let is_same_call = |call: &Call| {
+            let arguments = span.get(&ARGUMENTS);
+            span.get(&["mcp.method.name"]).is_some()
+                || !arguments.is_some()
+                || chat::call("", arguments).arguments == call.arguments
+        };
         span.is_tool()
-            && span.get(&["mcp.method.name"]).is_some()
             && self.transcript.steps[parent]
                 .call()
-                .is_some_and(is_same_tool)
+                .is_some_and(|call| is_same_tool(call) && is_same_call(call))
     }
 
-    /// Adds to a call what only the server's span captured.
+    /// Adds to a call what only the inner span captured.
     fn complete(&mut self, index: usize, span: &Span<'_>) {
         let Some(call) = self.transcript.call_mut(index) else {
             return;
@@ -162,11 +173,8 @@ impl Conversation {
 
     /// Adds a tool span's call, and returns its step.
     fn execute(&mut self, span: &Span<'_>, is_nested: bool) -> Option<usize> {
-        let name = span
-            .get(&["gen_ai.tool.name", "tool.name"])
-            .or(span.source.any(&["name", "operationName"]));
         let (id, arguments) = (call_id(span), span.get(&ARGUMENTS));
-        let mut call = chat::call(name.text().trim_start_matches("execute_tool "), arguments);
+        let mut call = chat::call(&tool_name(span), arguments);
         if let Some(asked) = self.asked.get(&id)
             && !id.is_empty()
             && !arguments.is_some()

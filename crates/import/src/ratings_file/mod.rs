@@ -156,6 +156,7 @@ pub(super) trait RatingRow {
             suite: name("suite"),
             task: without_zero_fraction(name("task")),
             model: name("model"),
+            near: None,
             trial: self.whole("trial")?,
         };
         ensure!(

@@ -70,7 +70,13 @@ impl<'a> Header<'a> {
                 if header.has("rater") {
                     header.has("value") && (header.has("item") || header.has("task"))
                 } else {
-                    !header.value_columns().is_empty()
+                    let is_of_runs = header.has("task")
+                        && header
+                            .value_columns()
+                            .iter()
+                            .any(|&at| crate::usual::is_measure(&header.titles()[at]));
+                    !is_of_runs
+                        && !header.value_columns().is_empty()
                         && (header.has("item") || (is_named && header.has("task")))
                 }
             })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Cursor;
 
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, Reader, SheetVisible, Xlsx};
 use runjury_model::Note;
 
 use super::Limits;
@@ -57,12 +57,16 @@ impl Grid {
         }
     }
 
-    /// One grid for each sheet.
+    /// One grid for each sheet that is not hidden.
     pub fn of_workbook(bytes: &[u8], most: u64) -> anyhow::Result<Vec<Self>> {
         let mut room = Room::new(most);
         let mut workbook = Xlsx::new(Cursor::new(bytes))?;
         let mut grids = Vec::new();
-        for name in workbook.sheet_names() {
+        let visible = workbook
+            .sheets_metadata()
+            .iter()
+            .filter(|sheet| sheet.visible == SheetVisible::Visible);
+        for name in Vec::from_iter(visible.map(|sheet| sheet.name.clone())) {
             // Cell by cell, since one stray value in a far corner would make a dense range enormous.
             let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else {
                 continue;

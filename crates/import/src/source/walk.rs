@@ -13,6 +13,9 @@ use runjury_model::{Problem, Severity, text};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+/// DeepEval hides its results and their folder.
+const DEEPEVAL_NAMES: [&str; 2] = [".deepeval", ".latest_test_run.json"];
+
 /// File metadata that changes whenever the content may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
@@ -65,6 +68,26 @@ pub struct InputFile {
 }
 
 impl InputFile {
+    /// The columns that the folders around a partitioned table give, as in `model=m1/trial=2/part-0.parquet`.
+    pub fn partitions(&self) -> Vec<(String, String)> {
+        let folders = self
+            .absolute
+            .ancestors()
+            .skip(1)
+            .map_while(|folder| folder.file_name()?.to_str()?.split_once('='));
+        let given = folders.filter(|&(_, value)| value != "__HIVE_DEFAULT_PARTITION__");
+        given
+            .map(|(key, value)| {
+                (
+                    key.into(),
+                    percent_encoding::percent_decode_str(value)
+                        .decode_utf8_lossy()
+                        .into(),
+                )
+            })
+            .collect()
+    }
+
     pub(super) fn open(&self) -> io::Result<Arc<File>> {
         self.piped
             .clone()
@@ -162,7 +185,9 @@ impl Walk {
     fn add_folder(&mut self, folder: &Path, root: Arc<Path>) {
         // Run logs are often ignored by Git, so only hidden entries are left out.
         let is_shown = |entry: &DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            entry.depth() == 0
+                || DEEPEVAL_NAMES.iter().any(|name| entry.file_name() == *name)
+                || !entry.file_name().as_encoded_bytes().starts_with(b".")
         };
         let by_name = |a: &DirEntry, b: &DirEntry| {
             text::natural_order(

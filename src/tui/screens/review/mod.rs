@@ -474,7 +474,6 @@ impl Screen for ReviewScreen {
                     (NextPane, "verdicts"),
                     (Open, "read"),
                     (Right, "unfold"),
-                    (Left, "plan"),
                     (Pin, "pin"),
                     (SwitchView, "compact"),
                     (Compare, "compare"),

@@ -102,7 +102,10 @@ impl<'a> StepPainter<'a> {
             Role::System => ("system", Tone::Dim, 1),
             Role::Tool => ("result", Tone::Dim, 1),
         };
-        let width = room.saturating_sub(SPEAKER_COLUMNS).clamp(1, WIDEST_PROSE);
+        let named = step.speaker.map_or(0, |name| text::width(&name) + 2);
+        let width = room
+            .saturating_sub(SPEAKER_COLUMNS + named)
+            .clamp(1, WIDEST_PROSE);
         let body_tone = if tone == Tone::Dim {
             Tone::Dim
         } else {
@@ -121,6 +124,9 @@ impl<'a> StepPainter<'a> {
             }
             (Fold::Closed, View::Conversation) => preview(said, folded_rows, width),
         };
+        if let Some(name) = step.speaker {
+            rows = Row::of(format!("{name}: "), Tone::Tool).before_first(rows, Tone::Plain);
+        }
         if step.abandoned {
             rows.insert(0, Row::of("(abandoned)", Tone::Warn));
         }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use runjury_analysis::compare::{Row, Status, Toolbox};
-use runjury_analysis::{explain, findings};
-use runjury_model::{Effect, PlanStep, Role, Run, Settings, StepIndex};
+use runjury_analysis::findings;
+use runjury_model::{PlanStep, Role, Run, Settings, StepIndex};
 
 use super::reading::AnalysedRun;
 use crate::tui::action::Action;
@@ -295,7 +295,7 @@ impl Timeline {
         }
         let toolbox = Toolbox::new(settings, &reading.run.task);
         let is_kept = |line: Line| match (line, reading.call(line)) {
-            (_, Some(call)) => explain::is_write(call, &toolbox),
+            (_, Some(call)) => toolbox.writes(call),
             (Line::Missing { .. }, _) => reading.planned(line).is_some_and(PlanStep::is_required),
             _ => line == Line::Summary,
         };
@@ -347,6 +347,5 @@ fn group_kind(line: Line, reading: &AnalysedRun, toolbox: &Toolbox<'_>) -> Optio
     }
     let call = step.call()?;
     let is_harmless_extra = reading.row(line)?.status == Status::Extra && !reading.matters(line);
-    (is_harmless_extra && !call.failed && toolbox.effect(call.tool) == Effect::Read)
-        .then_some(GroupKind::Reads)
+    (is_harmless_extra && !call.failed && !toolbox.writes(call)).then_some(GroupKind::Reads)
 }

@@ -1,7 +1,7 @@
 //! Each consequential difference from the plan, traced back through the conversation.
 
 use runjury_model::json::Value;
-use runjury_model::{Call, Effect, PlanStep, Role, Run, StepIndex, text};
+use runjury_model::{Call, PlanStep, Role, Run, StepIndex, text};
 
 use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, Turn, turns, turns_of};
@@ -127,7 +127,7 @@ impl<'a> Tracer<'a> {
     /// Whether the call writes to a record with one of these ids.
     fn writes_to(&self, call: &Call, ids: &[&str]) -> bool {
         let is_listed = |id: &&str| ids.contains(id);
-        self.evidence.toolbox.effect(call.tool) == Effect::Write
+        self.evidence.toolbox.writes(call)
             && findings::ids_in(&call.arguments).iter().any(is_listed)
     }
 

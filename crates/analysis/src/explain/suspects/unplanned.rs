@@ -5,7 +5,7 @@ use runjury_model::{Call, Role, Run, StepIndex, text};
 use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, turns_of};
 use super::{Candidates, Evidence};
-use crate::explain::{changed, is_write};
+use crate::explain::changed;
 use crate::findings::first_failure;
 
 const REASON_COLUMNS: usize = 160;
@@ -46,7 +46,7 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
     };
     let writes = run
         .calls()
-        .filter(|(_, call)| is_write(call, evidence.toolbox));
+        .filter(|(_, call)| evidence.toolbox.writes(call));
     if let Some((at, name)) = writes
         .filter_map(|(at, call)| Some((at, named_by(call)?)))
         .last()
@@ -98,13 +98,13 @@ fn divergence(evidence: &Evidence<'_>) -> Candidates {
             .any(|(_, other)| toolbox.same_tool(other.tool, call.tool))
     };
     let mut candidates = Vec::new();
-    let mut writes = run.calls().filter(|(_, call)| is_write(call, toolbox));
+    let mut writes = run.calls().filter(|(_, call)| toolbox.writes(call));
     if let Some((at, call)) = writes.find(|(_, call)| !passing.iter().any(|peer| uses(peer, call)))
     {
         let reason = format!("The run parts from {peers} here, by using {}.", call.tool);
         candidates.push(Fair.candidate(at, reason));
     }
-    let mut theirs = first.calls().filter(|(_, call)| is_write(call, toolbox));
+    let mut theirs = first.calls().filter(|(_, call)| toolbox.writes(call));
     let left_out =
         theirs.find(|(_, call)| others.iter().all(|peer| uses(peer, call)) && !uses(run, call));
     if let (Some((_, call)), Some(last)) = (left_out, StepIndex::last_of(&run.steps)) {

@@ -98,7 +98,7 @@ impl Scanner<'_> {
         if opening.trim_start_matches('\u{feff}').trim().is_empty() {
             return Ok(Scan::with_note(Note::warning("the file is empty")));
         }
-        if import::prefixed_lines(&opening).is_some() {
+        if import::records_in_text(&opening).is_some() {
             return Ok(self.log(content));
         }
         if let Some(scan) = self.delimited(content, head, &opening)? {

@@ -110,6 +110,9 @@ impl<'a> Scanner<'a> {
         let mut scan = match Layout::of(&head) {
             _ if head.starts_with(b"PK\x03\x04") => self.archive(&content)?,
             _ if head.starts_with(PARQUET_MARK) => self.parquet()?,
+            _ if let Some(record) = import::harbor_task_record(&self.input().absolute, &head) => {
+                self.lone_record(record.as_bytes()).unwrap_or_default()
+            }
             Layout::Text => self.text(&content, &head)?,
             _ if head.get(1) == Some(&0) => self.text(&content, &head)?,
             Layout::Values if is_whole => self
@@ -177,7 +180,7 @@ impl<'a> Scanner<'a> {
             .get_or_insert_with(|| UnrecognisedRecords {
                 line,
                 looks_like: import::describe(record),
-                advice: runjury_import::suggest_mapping(record),
+                advice: import::suggest_mapping(record, &self.origin(false)),
                 ..UnrecognisedRecords::default()
             });
         unrecognised.uncounted += 1;

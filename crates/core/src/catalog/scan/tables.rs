@@ -33,7 +33,8 @@ impl Scanner<'_> {
                 if Format::is_row_of_runs(row.root(), &self.origin(false)) {
                     return Ok(Sample::Runs(Rows::Delimited(header)));
                 }
-                advice = advice.or_else(|| runjury_import::suggest_mapping(row.root()));
+                advice = advice
+                    .or_else(|| runjury_import::suggest_mapping(row.root(), &self.origin(false)));
             }
         }
         Ok(Sample::Other(advice))

@@ -79,7 +79,12 @@ impl Line {
         let step = &run.steps[at];
         let line = Self {
             number: at.to_string(),
-            remarks: Vec::from_iter(step.abandoned.then(|| "abandoned".into())),
+            remarks: step
+                .speaker
+                .map(|name| name.to_string())
+                .into_iter()
+                .chain(step.abandoned.then(|| "abandoned".into()))
+                .collect(),
             ..Self::default()
         };
         match &step.body {

@@ -1,5 +1,6 @@
 //! Tables of records. Their rows are rewritten as JSON Lines, and from there on read like any others.
 
+mod columns;
 mod delimited;
 mod parquet;
 

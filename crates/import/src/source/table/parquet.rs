@@ -12,9 +12,11 @@ use parquet::file::reader::{ChunkReader, FileReader, Length};
 use parquet::file::serialized_reader::{ReadOptionsBuilder, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
+use parquet::schema::types::SchemaDescriptor;
 use runjury_model::catch_panic::catch_panic;
 use runjury_model::json::Value;
 
+use super::columns::{Columns, path_of, without_intervals};
 use super::{Lines, cell};
 use crate::source::archive::SharedFile;
 use crate::source::{InputFile, Limits};
@@ -91,11 +93,32 @@ pub fn row_groups(file: &InputFile) -> io::Result<Vec<u64>> {
 
 /// A group's rows, and its part of the `most` bytes that the whole file may expand to.
 pub(super) fn lines(file: &InputFile, group: usize, most: u64) -> io::Result<(Lines, u64)> {
-    let chunks = Chunks::of(file)?;
-    let options = ReadOptionsBuilder::new()
-        .with_predicate(Box::new(move |_, index| index == group))
-        .build();
-    let reader = decoded(|| SerializedFileReader::new_with_options(chunks, options))?;
+    let open = |options: ReadOptionsBuilder| {
+        let (chunks, options) = (
+            Chunks::of(file)?,
+            options
+                .with_predicate(Box::new(move |_, index| index == group))
+                .build(),
+        );
+        decoded(|| SerializedFileReader::new_with_options(chunks, options))
+    };
+    let mut reader = open(ReadOptionsBuilder::new())?;
+    let meanings = Columns::of(reader.metadata().file_metadata());
+    if meanings.has_interval() {
+        let schema = decoded(|| {
+            without_intervals(
+                &reader
+                    .metadata()
+                    .file_metadata()
+                    .schema_descr()
+                    .root_schema_ptr(),
+            )
+        })?;
+        reader = open(
+            ReadOptionsBuilder::new().with_parquet_schema(Arc::new(SchemaDescriptor::new(schema))),
+        )?;
+    }
+    let partitions = file.partitions();
     let columns = || {
         reader
             .metadata()
@@ -120,20 +143,30 @@ pub(super) fn lines(file: &InputFile, group: usize, most: u64) -> io::Result<(Li
     }
     let mut rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(BATCH);
     let next = move || decoded(|| rows.next().transpose()).transpose();
-    let lines = std::iter::from_fn(next).map(|row| Ok(record(&row?).to_string()));
+    let lines = std::iter::from_fn(next)
+        .map(move |row| Ok(record(&row?, &meanings, &partitions).to_string()));
     Ok((Box::new(lines), own as u64))
 }
 
-fn record(row: &Row) -> Value {
+fn record(row: &Row, columns: &Columns, partitions: &[(String, String)]) -> Value {
     let column = |(name, field): (&String, &Field)| match field {
         Field::Str(text) => (name.clone(), cell(text)),
-        other => (name.clone(), value(other)),
+        other => (name.clone(), value(other, &path_of("", name), columns)),
     };
-    Value::from_members(row.get_column_iter().map(column)).without_nulls()
+    let mut members = Vec::from_iter(row.get_column_iter().map(column));
+    for (key, text) in partitions {
+        if members.iter().all(|(name, _)| name != key) {
+            members.push((key.clone(), text.into()));
+        }
+    }
+    Value::from_members(members).without_nulls()
 }
 
 /// Converts a field to JSON. Null members are dropped, since Parquet gives every struct in a column all keys.
-fn value(field: &Field) -> Value {
+fn value(field: &Field, path: &str, columns: &Columns) -> Value {
+    if let Some(converted) = columns.convert(path, field) {
+        return converted;
+    }
     match field {
         Field::Null => Value::Null,
         Field::Bool(truth) => (*truth).into(),
@@ -146,15 +179,20 @@ fn value(field: &Field) -> Value {
         Field::Double(number) => (*number).into(),
         Field::Group(row) => Value::from_members(
             row.get_column_iter()
-                .map(|(name, field)| (name.clone(), value(field))),
+                .map(|(name, field)| (name.clone(), value(field, &path_of(path, name), columns))),
         )
         .without_nulls(),
-        Field::ListInternal(list) => Value::list(list.elements().iter().map(value)),
-        Field::MapInternal(map) => Value::from_members(
-            map.entries()
+        Field::ListInternal(list) => Value::list(
+            list.elements()
                 .iter()
-                .map(|(key, item)| (value(key).text().into_owned(), value(item))),
+                .map(|item| value(item, path, columns)),
         ),
+        Field::MapInternal(map) => Value::from_members(map.entries().iter().map(|(key, item)| {
+            (
+                value(key, "", columns).text().into_owned(),
+                value(item, path, columns),
+            )
+        })),
         other => {
             let text = other.to_string();
             Value::parse(&text).unwrap_or_else(|| text.into())

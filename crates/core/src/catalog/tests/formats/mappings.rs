@@ -1,8 +1,6 @@
 //! Records of other shapes, read through `[[mapping]]`, and the mapping that is suggested for them.
 
 use runjury_import::mapping::Mapping;
-use runjury_import::suggest_mapping as suggest;
-use runjury_model::json::Document;
 use serde_json::{Value, json};
 
 use crate::catalog::{Catalog, RunIndex};
@@ -38,15 +36,15 @@ fn the_suggested_flags_read_the_file() {
             ["a pass", "b fail"],
         ),
     ] {
-        let record = Document::parse(content.get(0).unwrap_or(&content).to_string()).unwrap();
-        let advice = suggest(record.root()).unwrap();
+        let folder = Folder::with(&[("a.json", &content.to_string())]);
+        let advice = crate::testing::problems(&folder.load());
+        assert!(advice.contains("these flags give"), "{advice}");
         let flags = Vec::from_iter(
             advice
                 .split("--map ")
                 .skip(1)
                 .map(|flag| flag.trim().trim_matches('\'').to_owned()),
         );
-        let folder = Folder::with(&[("a.json", &content.to_string())]);
         let mut loader = loader(folder.path());
         loader
             .options

@@ -1,5 +1,6 @@
 mod cases;
 mod dialects;
+mod harnesses;
 mod mappings;
 mod properties;
 mod variants;

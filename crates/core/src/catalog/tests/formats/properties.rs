@@ -90,7 +90,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn every_text_of_a_transcript_is_in_its_run_or_is_reported() {
     // The syntax around calls that are written as text.
-    const SYNTAX: &str = "tool call response name arguments Action action thought think API output Observation type text content isError meta null true false TextContent None annotations False function content metadata exit code duration seconds bash attachment";
+    const SYNTAX: &str = "tool call response name arguments Action action thought think API output Observation type text content isError meta null true false TextContent None annotations False function content metadata exit code duration seconds bash attachment parameter";
     let mut lost = Vec::new();
     // The scorer's own conversation is meant to be left out.
     for folder in folders()

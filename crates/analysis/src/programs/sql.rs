@@ -35,6 +35,19 @@ pub fn tables_written(sql: &str) -> Vec<String> {
         .collect()
 }
 
+/// Whether every statement starts as a query does.
+pub fn starts_with_queries(sql: &str) -> bool {
+    const VERBS: [&str; 6] = ["select", "with", "explain", "show", "describe", "values"];
+    let Some(inert) = COMMENT_OR_STRING.as_ref() else {
+        return false;
+    };
+    let code = inert.replace_all(sql, " ").to_lowercase();
+    let mut verbs = code
+        .split(';')
+        .filter_map(|statement| statement.split_whitespace().next());
+    verbs.all(|verb| VERBS.contains(&verb)) && !code.split_whitespace().any(|word| word == "into")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,17 +1,12 @@
 //! The files, tables and records that a run's calls changed.
 
-mod shell;
-mod sql;
-
 use indexmap::IndexMap;
-use runjury_model::{Call, Effect, Language, Run, StepIndex, split_tool, text};
+use runjury_model::{Call, Language, Run, StepIndex, split_tool, text};
 use serde::Serialize;
 
 use crate::compare::Toolbox;
 use crate::findings;
-
-/// Only the start of a longer command, query or patch is searched.
-const MAX_BYTES: usize = 256 * 1024;
+use crate::programs::{MAX_BYTES, shell, sql};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,14 +48,6 @@ pub fn changed(run: &Run, toolbox: &Toolbox<'_>) -> Vec<Changed> {
         .collect()
 }
 
-/// Whether a call writes, or tried to. A shell or a database is judged by what it was told to run.
-pub fn is_write(call: &Call, toolbox: &Toolbox<'_>) -> bool {
-    if call.program().is_some() || call.editor_command().is_some() {
-        return !targets(call, toolbox).is_empty();
-    }
-    toolbox.effect(call.tool) == Effect::Write
-}
-
 fn targets(call: &Call, toolbox: &Toolbox<'_>) -> Vec<(Kind, String)> {
     let of_kind =
         |kind: Kind, names: Vec<String>| names.into_iter().map(|name| (kind, name)).collect();
@@ -73,7 +60,7 @@ fn targets(call: &Call, toolbox: &Toolbox<'_>) -> Vec<(Kind, String)> {
             Language::Python | Language::Braces => Vec::new(),
         };
     }
-    if toolbox.effect(call.tool) == Effect::Read || call.editor_command() == Some("view") {
+    if !toolbox.writes(call) {
         return Vec::new();
     }
     let moved =
@@ -191,7 +178,7 @@ mod tests {
         ];
         let expected = expected.map(|(kind, name, steps)| (kind, name, steps.to_vec()));
         assert_eq!(found, expected);
-        let writes = run.calls().filter(|(_, call)| is_write(call, &toolbox));
+        let writes = run.calls().filter(|(_, call)| toolbox.writes(call));
         let positions = Vec::from_iter(writes.map(|(at, _)| at.position()));
         assert_eq!(positions, [1, 2, 5, 6, 7, 8, 9]);
     }

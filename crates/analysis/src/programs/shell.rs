@@ -32,6 +32,41 @@ pub fn files_written(script: &str) -> Vec<String> {
     files
 }
 
+/// Programs that change nothing unless their output is sent to a file. Tests count among them.
+const READERS: &str = "ls cat pwd cd echo printf head tail grep egrep rg wc find which type file stat du df tree sort uniq cut tr \
+    diff cmp sed awk nl less more whoami id date uname ps realpath basename dirname test [ true jq xxd od strings sleep pytest";
+const GIT_READERS: [&str; 8] = [
+    "status",
+    "diff",
+    "log",
+    "show",
+    "blame",
+    "grep",
+    "ls-files",
+    "rev-parse",
+];
+
+/// Whether every command of a script is a program that is known only to read.
+pub fn runs_only_readers(script: &str) -> bool {
+    let only_reads = |command: &Vec<&str>| match command[..] {
+        [] => true,
+        ["git", action, ..] => GIT_READERS.contains(&action),
+        ["python" | "python3", "-m", "pytest" | "unittest", ..] => true,
+        ["find" | "sort", ..]
+            if command
+                .iter()
+                .any(|word| ["-delete", "-exec", "-execdir", "-o"].contains(word)) =>
+        {
+            false
+        }
+        [program, ..] => READERS.split_whitespace().any(|reader| reader == program),
+    };
+    !script.trim().is_empty()
+        && !script.contains('`')
+        && !script.contains("$(")
+        && commands(script).iter().all(only_reads)
+}
+
 /// The tokens of each simple command, without comments and the bodies of here-documents.
 fn commands(script: &str) -> Vec<Vec<&str>> {
     let Some(token) = TOKEN.as_ref() else {
