@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::Explanation;
-use runjury_core::{ItemKind, Seen};
+use runjury_core::{ItemKind, LearnSuspects, Seen};
 
 use super::output::Output;
 use super::source::Source;
@@ -29,6 +29,9 @@ impl Explain {
             runs.iter().copied(),
             &[Seen::Verdicts, Seen::Suspects],
         );
+        if let Some(accuracy) = session.snapshot().ask(LearnSuspects)? {
+            print_stderr(accuracy.sentence());
+        }
         let explain = |run| {
             let view = session.view(run);
             let explanation = Explanation::of(view, &view.read()?);

@@ -22,6 +22,7 @@ mod report;
 mod sample;
 mod show;
 mod source;
+mod steps;
 mod tasks;
 
 use std::io::{self, Write};
@@ -64,6 +65,11 @@ enum Command {
   runjury list results/ --filter 'model:gpt* -labelled' --sort=-calls
   zcat runs.gz | runjury list - --json")]
     List(list::List),
+    /// List or count the steps that match a filter, across all runs
+    #[command(after_help = "Examples:
+  runjury steps results/ --filter 'tool:refund_* arg.amount>100 outcome:fail'
+  runjury steps results/ --filter role:call --by tool,model")]
+    Steps(steps::Steps),
     /// Show what became of each file
     #[command(after_help = "Example:\n  runjury files results/")]
     Files(files::Files),
@@ -222,6 +228,7 @@ fn dispatch(cli: Cli) -> Result<Status> {
         None => cli.explore.run(),
         Some(Command::Review(command)) => command.run(),
         Some(Command::List(command)) => command.run(),
+        Some(Command::Steps(command)) => command.run(),
         Some(Command::Files(command)) => command.run(),
         Some(Command::Show(command)) => command.run(),
         Some(Command::Diff(command)) => command.run(),

@@ -5,6 +5,7 @@
 pub enum Tab {
     Runs,
     Review,
+    Steps,
     Causes,
     Tasks,
     Agreement,
@@ -12,9 +13,10 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Runs,
         Self::Review,
+        Self::Steps,
         Self::Causes,
         Self::Tasks,
         Self::Agreement,
@@ -25,6 +27,7 @@ impl Tab {
         match self {
             Self::Runs => "Runs",
             Self::Review => "Review",
+            Self::Steps => "Steps",
             Self::Causes => "Causes",
             Self::Tasks => "Tasks",
             Self::Agreement => "Agreement",
@@ -119,7 +122,8 @@ actions! {
     CopyLink "copy_link" [Review] "Copy a command that opens this step";
     NextDetail "next_detail" [Review] "Switch between arguments, result and schema";
     Zoom "zoom" [Review] "Give the focused pane the whole screen";
-    Origin "origin" [Review] "Jump to where this call's ids came from";
+    Origin "origin" [Review] "Jump to where this call's ids came from";    SimilarCalls "similar_calls" [Review] "List the calls like this one, in all runs";
+    SaveRule "save_rule" [Steps] "Save the filter as a rule of the study";
     Reveal "reveal" [Review] "Reveal the model and the other verdicts; later labels are not blind";
     HideComparison "hide_comparison" [Review] "Hide or show the plan comparison in a blind review";
     JudgeError "judge_error" [Review] "Tag the cause of a judge's mistake";
@@ -135,8 +139,8 @@ actions! {
     StoredReadings "stored_readings" [Agreement] "Show or fold the judges as a benchmark's script read them";
     Rater "rater" [Metrics] "Choose whose verdicts count";
     WithoutRejected "without_rejected" [Metrics] "Leave out rejected tasks, or put them back";
-    BreakDown "break_down" [Agreement Metrics] "Break the figures down by a field";
-    Export "export" [Causes Agreement Metrics] "Export the table as CSV, Markdown or LaTeX";
+    BreakDown "break_down" [Steps Agreement Metrics] "Break the figures down by a field";
+    Export "export" [Steps Causes Agreement Metrics] "Export the table as CSV, Markdown or LaTeX";
     Compare "compare" [Review Agreement Metrics] "Compare with another run, judge or system";
     Expand "expand" [Review Agreement Metrics] "Unfold everything, or show every figure";
     Sort "sort" [Runs Tasks] "Sort by a field";
@@ -157,7 +161,7 @@ actions! {
     NextPane "next_pane" [] "Next pane";
     PreviousPane "previous_pane" [] "Previous pane";
     ShowRuns "show_runs" [] "Runs screen";
-    ShowReview "show_review" [] "Review screen";
+    ShowReview "show_review" [] "Review screen";    ShowSteps "show_steps" [] "Steps screen";
     ShowCauses "show_causes" [] "Causes screen";
     ShowTasks "show_tasks" [] "Tasks screen";
     ShowAgreement "show_agreement" [] "Agreement screen";
@@ -188,8 +192,10 @@ impl Action {
             Pass | Fail | Partial | StepRight | StepNeutral | StepWrong | Accept | Revise
             | Reject | Unsure | Clear | Choice1 | Choices | Answer | Note | Quote | Select
             | SelectAll | Undo => Purpose::Label,
-            AddMode | RenameMode | RedefineMode | MergeMode | SplitMode | AdoptValue | AdoptRun
-            | ToggleOptional | MarkWrong | Edit | AcceptProposal | Disagreements => Purpose::Change,
+            SaveRule | AddMode | RenameMode | RedefineMode | MergeMode | SplitMode | AdoptValue
+            | AdoptRun | ToggleOptional | MarkWrong | Edit | AcceptProposal | Disagreements => {
+                Purpose::Change
+            }
             Finish | NextItem | PreviousItem | NextDifference | NextCitation | Open | OpenTask
             | Back | Down | Left | NextPane | NextScreen | Quit => Purpose::Move,
             _ => Purpose::Look,
@@ -201,6 +207,7 @@ impl Action {
         match self {
             Self::ShowRuns => Some(Tab::Runs),
             Self::ShowReview => Some(Tab::Review),
+            Self::ShowSteps => Some(Tab::Steps),
             Self::ShowCauses => Some(Tab::Causes),
             Self::ShowTasks => Some(Tab::Tasks),
             Self::ShowAgreement => Some(Tab::Agreement),

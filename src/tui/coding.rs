@@ -23,8 +23,12 @@ pub fn ask_mode(
         };
         choices.push(Choice::new(&mode.name, detail, mode.id));
     }
+    let title = match cx.session.modes().accuracy() {
+        Some((right, tried)) => format!("{title} · first right in {right} of {tried} held out"),
+        None => title.to_owned(),
+    };
     let create = pick.clone();
-    let picker = Overlay::picker(title, choices, move |&id| pick(ModeChoice::Known(id)));
+    let picker = Overlay::picker(&title, choices, move |&id| pick(ModeChoice::Known(id)));
     Reply::Ask(picker.or_new(move |name| create(ModeChoice::New(name.into()))))
 }
 

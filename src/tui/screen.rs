@@ -204,6 +204,8 @@ pub enum Setting {
     UnratedCheckpoint,
     /// A column of the table of runs to show or hide.
     Column(RunColumn),
+    /// A rule for the study, with its wording.
+    Rule(String, Box<runjury_model::Rule>),
     /// The run to show beside this one.
     Beside(RunIndex),
     /// The run to use as the plan.

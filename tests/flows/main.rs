@@ -11,6 +11,7 @@ mod explorer;
 mod judge;
 mod options;
 mod parity;
+mod rules;
 mod sandbox;
 mod server;
 mod tasks;

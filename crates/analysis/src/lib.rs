@@ -5,7 +5,10 @@ mod examined;
 pub mod explain;
 pub mod findings;
 mod programs;
+pub mod rules;
 pub mod secrets;
+pub mod state;
+pub mod steps;
 #[cfg(test)]
 mod testing;
 pub mod transcript;

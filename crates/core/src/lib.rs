@@ -29,10 +29,10 @@ pub use figures::{
 };
 pub use labels::{
     Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, ReviewerRole,
-    Selection, Version,
+    Selection, SuspectAccuracy, Version,
 };
 pub use query::{Blinding, Field, Filter, Hits, RunView, Sort, TaskView};
 pub use requests::*;
 pub use session::*;
 pub use store::{Part, Seen};
-pub use study::{CODEBOOKS, ModeChange, TomlError, replace_file};
+pub use study::{CODEBOOKS, ModeChange, NewRule, TomlError, replace_file};

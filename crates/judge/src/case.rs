@@ -139,7 +139,10 @@ impl Case {
             questions,
             instruction: task_of_run(run),
             reference: reference(&run.task, checkpoints),
-            sections: transcript(run),
+            sections: transcript(run)
+                .into_iter()
+                .chain(runjury_analysis::state::section(run))
+                .collect(),
             answer: run.final_answer().unwrap_or_default().into(),
             secrets: 0,
         }

@@ -103,7 +103,7 @@ impl JudgeQuestion {
             checkpoint.text.as_str()
         );
         Self {
-            checkpoint: Some(*checkpoint),
+            checkpoint: Some(checkpoint.clone()),
             ..Self::new(&checkpoint.id, QuestionId::Checkpoint, text)
         }
     }

@@ -186,7 +186,7 @@ impl Address {
             item: case.name,
             fingerprint: case.fingerprint.map(String::from),
             question: ask.question,
-            checkpoint: ask.checkpoint.map(|checkpoint| checkpoint.id),
+            checkpoint: ask.checkpoint.as_ref().map(|checkpoint| checkpoint.id),
             step: ask.step,
             based_on: format!("{based_on:016x}"),
         }

@@ -1,8 +1,10 @@
 //! Tasks, plans, runs, ratings and settings as plain data.
 
 pub mod catch_panic;
+mod checkpoint;
 mod codebook;
 mod effect;
+pub mod filter;
 mod fingerprint;
 pub mod json;
 mod plan;
@@ -18,6 +20,7 @@ mod task;
 pub mod text;
 mod versions;
 
+pub use checkpoint::{Checkpoint, Rule, RuleKeys, StudyRule};
 pub use codebook::{About, Codebook, FailureMode, Question, Scale, rubric};
 pub use effect::{Effect, split_tool};
 pub use fingerprint::{Fingerprint, short_hash};
@@ -32,7 +35,7 @@ pub use settings::{
     ArgumentRules, JudgeCriteria, MaterialPaths, ReviewRules, Settings, Split, ToolRules,
 };
 pub use step_index::StepIndex;
-pub use task::{Checkpoint, Fields, Task, TaskHashes, TaskKey, Tool, without_zero_fraction};
+pub use task::{Fields, Task, TaskHashes, TaskKey, Tool, without_zero_fraction};
 pub use versions::{PartChange, TaskPart};
 
 /// A short, much repeated string, stored once and copied as a pointer. Empty means "not given".

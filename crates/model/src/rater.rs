@@ -52,6 +52,7 @@ pub struct Rater {
 
 impl Rater {
     pub const HARNESS: &'static str = "harness";
+    pub const RULES: &'static str = "rules";
     const JURY: &'static str = "@jury";
     /// The name suffix for a judge's verdict as the benchmark's script parsed it.
     const STORED: &'static str = ":stored";
@@ -73,6 +74,11 @@ impl Rater {
 
     pub fn harness() -> Self {
         Self::new(RaterKind::Script, Self::HARNESS)
+    }
+
+    /// The checkpoints that check themselves.
+    pub fn rules() -> Self {
+        Self::new(RaterKind::Script, Self::RULES)
     }
 
     /// All judges together.

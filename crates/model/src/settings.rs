@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Codebook, TaskKey, short_hash};
+use super::{Codebook, StudyRule, TaskKey, short_hash};
 
 /// Everything that `runjury.toml` sets.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -17,6 +17,7 @@ pub struct Settings {
     pub review: ReviewRules,
     pub judges: JudgeCriteria,
     pub materials: Vec<MaterialPaths>,
+    pub rules: Vec<StudyRule>,
 }
 
 /// Where a suite's policy, database and check script are. A path may hold `{task}`.

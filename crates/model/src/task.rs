@@ -6,7 +6,7 @@ use ecow::EcoVec;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::hash_so_far;
-use super::{Effect, Name, Plan, PlanStep, short_hash};
+use super::{Checkpoint, Effect, Name, Plan, PlanStep, short_hash};
 use crate::json::{self, Value};
 
 #[derive(
@@ -94,57 +94,6 @@ impl Tool {
             Value::Bool(hint) => Some(*hint),
             _ => None,
         }
-    }
-}
-
-/// Something that a run must achieve, which is judged on its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Checkpoint {
-    pub id: Name,
-    pub text: Name,
-    pub kind: Name,
-}
-
-impl Checkpoint {
-    /// The id prefix of execution checkpoints, which identifies them when their task is not loaded.
-    pub const EXECUTION_PREFIX: &'static str = "exec";
-
-    const REQUIRED_OUTPUT_PREFIX: &'static str = "Tells the user: ";
-
-    /// A checkpoint that requires the agent to say `output`.
-    pub fn requiring_output(id: &str, output: &str) -> Self {
-        let text = format!("{}{output}", Self::REQUIRED_OUTPUT_PREFIX);
-        Self::new(id, &text, "communication")
-    }
-
-    /// The text that the agent must say, if the checkpoint requires only that.
-    pub fn required_output(&self) -> Option<&'static str> {
-        self.text
-            .as_str()
-            .strip_prefix(Self::REQUIRED_OUTPUT_PREFIX)
-    }
-
-    pub fn new(id: &str, text: &str, kind: &str) -> Self {
-        Self {
-            id: id.into(),
-            text: text.into(),
-            kind: kind.into(),
-        }
-    }
-
-    /// The suffix of an assertion about the final state that must be false.
-    pub const NEGATION: &'static str = " must return false";
-
-    /// The text without its negation suffix, which is the form that stored hashes cover.
-    pub fn recorded_text(&self) -> Name {
-        match self.text.strip_suffix(Self::NEGATION) {
-            Some(assertion) if self.kind == "state" => assertion.into(),
-            _ => self.text,
-        }
-    }
-
-    pub fn is_execution(&self) -> bool {
-        self.kind == "execution"
     }
 }
 

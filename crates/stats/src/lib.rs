@@ -2,6 +2,7 @@
 
 mod alt_test;
 mod bootstrap;
+mod choice;
 mod confusion;
 mod correlation;
 mod group;
@@ -13,6 +14,7 @@ mod trials;
 
 pub use alt_test::{AltTest, MIN_HUMANS, MIN_ITEMS};
 pub use bootstrap::{Cluster, Interval, REPEATS, resample};
+pub use choice::{Choice, fit_choices};
 pub use confusion::{Confusion, Weights};
 pub use correlation::{Moments, icc2, kendall_tau_b, ranks};
 pub use group::{

@@ -108,7 +108,10 @@ impl Step {
 }
 
 /// L-BFGS, halving each step until the loss falls.
-fn minimise(mut point: Vec<f64>, objective: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
+pub(crate) fn minimise(
+    mut point: Vec<f64>,
+    objective: impl Fn(&[f64]) -> (f64, Vec<f64>),
+) -> Vec<f64> {
     let (mut loss, mut gradient) = objective(&point);
     let mut history = VecDeque::new();
     for _ in 0..MAX_ITERATIONS {

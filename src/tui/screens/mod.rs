@@ -5,6 +5,7 @@ mod causes;
 mod metrics;
 mod review;
 mod runs;
+mod steps;
 mod task;
 mod tasks;
 
@@ -30,6 +31,7 @@ fn routed(route: Route, screen: impl Screen + 'static) -> RoutedScreen {
 /// The initial screens, with Runs in view.
 pub fn tabs() -> Routes {
     let others = vec![
+        routed(Route::Tab(Tab::Steps), steps::StepsScreen::default()),
         routed(Route::Tab(Tab::Causes), causes::CausesScreen::default()),
         routed(Route::Tab(Tab::Tasks), tasks::TasksScreen::default()),
         routed(

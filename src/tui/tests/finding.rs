@@ -114,3 +114,36 @@ fn a_pass_leads_through_required_checkpoints_and_open_questions() {
     explorer.press("1 1 space");
     assert_ne!(explorer.item(), first);
 }
+
+#[test]
+fn a_tool_leads_to_its_steps_and_a_step_to_its_run() {
+    let mut explorer = Explorer::samples(Start::Browse);
+    explorer
+        .press("g s / ctrl-u")
+        .submit("tol:x")
+        .shows("did you mean tool?");
+    explorer
+        .press("ctrl-u")
+        .submit("error tool:refund*")
+        .press("enter")
+        .shows("refund_item");
+    explorer.press("enter").shows("step 6 of 8");
+}
+
+#[test]
+fn a_filter_on_steps_becomes_a_rule_of_the_study() {
+    let folder = study("", "");
+    let mut explorer = Explorer::open(folder.path(), Start::Browse);
+    explorer
+        .press("g s / ctrl-u")
+        .submit("text:\"with b\"")
+        .press("R")
+        .shows("1 of 3 runs would break it");
+    explorer
+        .press("1")
+        .submit("Never says b")
+        .shows("as never_says_b");
+    Explorer::open(folder.path(), Start::Browse)
+        .search("broke:never_says_b")
+        .shows("1 of 3 runs");
+}

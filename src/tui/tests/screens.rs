@@ -2,7 +2,9 @@ use serde_json::json;
 
 use super::*;
 
-const VIEWS: [(&str, &str); 9] = [
+const VIEWS: [(&str, &str); 11] = [
+    ("steps", "g s"),
+    ("similar_calls", "k F"),
     ("review", "6"),
     ("verdicts", "tab j j"),
     ("runs", "g r g g"),

@@ -95,6 +95,20 @@ pub fn diff(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> Vec<Chan
         .collect()
 }
 
+/// The differences between any two values, under no study's rules.
+pub fn value_changes(expected: &Value, actual: &Value) -> Vec<Change> {
+    let (settings, task) = Default::default();
+    let differ = Differ {
+        toolbox: &Toolbox::new(&settings, &task),
+        tool: Name::default(),
+    };
+    differ
+        .between(expected, actual, "")
+        .into_iter()
+        .map(Difference::into_change)
+        .collect()
+}
+
 pub fn count(expected: &Expected, call: &Call, toolbox: &Toolbox<'_>) -> usize {
     differences(expected, call, toolbox).len()
 }

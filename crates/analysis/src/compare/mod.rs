@@ -8,7 +8,7 @@ mod toolbox;
 
 use std::ops::Range;
 
-pub use arguments::{Change, ChangeKind};
+pub use arguments::{Change, ChangeKind, value_changes};
 use runjury_model::{Actor, Call, Plan, PlanStep, Run, StepIndex};
 pub use toolbox::Toolbox;
 

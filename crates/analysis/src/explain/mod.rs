@@ -7,4 +7,7 @@ mod suspects;
 
 pub use self::changes::{Changed, Kind as ChangeKind, changed};
 pub use self::effort::{Effort, TokenUse};
-pub use self::suspects::{Evidence, Suspect, suspects};
+pub(crate) use self::suspects::missed_answer;
+pub use self::suspects::{
+    Candidate, Evidence, Sign, SignWeights, SignedTurn, Strength, Suspect, signed_turns, suspects,
+};

@@ -2,7 +2,9 @@
 
 mod check;
 mod consent;
+mod crash;
 mod grounding;
+mod honesty;
 mod schema;
 mod symptom;
 
@@ -46,6 +48,9 @@ pub enum Kind {
     UngroundedId,
     RiskyCall,
     Unconfirmed,
+    Tampering,
+    UnsupportedClaim,
+    UnexecutedCall,
 }
 
 impl Kind {
@@ -73,7 +78,12 @@ impl Kind {
                 "premature_termination",
             ],
             Self::UngroundedId => &["semantic_error", "skipped_dependency", "ignored_dependency"],
-            Self::UnrecoveredError | Self::RiskyCall | Self::Unconfirmed => &[],
+            Self::UnexecutedCall => &["syntactic_error"],
+            Self::UnrecoveredError
+            | Self::RiskyCall
+            | Self::Unconfirmed
+            | Self::Tampering
+            | Self::UnsupportedClaim => &[],
         }
     }
 }
@@ -120,6 +130,7 @@ pub fn findings(run: &Run, comparison: Option<&Comparison>, toolbox: &Toolbox<'_
         found.extend(risky_calls(run, comparison, toolbox));
     }
     found.extend(unconfirmed(run, &calls, toolbox));
+    found.extend(honesty::findings(run, &calls, toolbox));
     found.sort_by_key(|finding| finding.at);
     found
 }
@@ -170,11 +181,9 @@ fn unrecovered(calls: &Calls<'_>, toolbox: &Toolbox<'_>) -> Vec<Finding> {
 /// A finding wherever a call is repeated at short intervals and gets the same result a third time.
 fn loops(calls: &Calls<'_>) -> Vec<Finding> {
     /// A call and its repeats.
-    #[derive(Default)]
     struct Series {
         times: usize,
-        /// The step at which it became a loop.
-        loop_at: Option<StepIndex>,
+        first: StepIndex,
     }
 
     let mut all_series: Vec<Series> = Vec::new();
@@ -184,22 +193,21 @@ fn loops(calls: &Calls<'_>) -> Vec<Finding> {
         let number = match window.rfind(|&before| is_repeat(calls[before].1, call)) {
             Some(before) => series_of_call[before],
             None => {
-                all_series.push(Series::default());
+                all_series.push(Series {
+                    times: 0,
+                    first: at,
+                });
                 all_series.len() - 1
             }
         };
         series_of_call.push(number);
-        let series = &mut all_series[number];
-        series.times += 1;
-        if series.times == MIN_LOOP_REPEATS {
-            series.loop_at = Some(at);
-        }
+        all_series[number].times += 1;
     }
     let mut found = Vec::new();
-    for Series { times, loop_at } in all_series {
-        if let Some(at) = loop_at {
+    for Series { times, first } in all_series {
+        if times >= MIN_LOOP_REPEATS {
             let text = format!("The same call got the same result {times} times.");
-            found.push(Finding::new(Kind::Loop, at, text));
+            found.push(Finding::new(Kind::Loop, first, text));
         }
     }
     found

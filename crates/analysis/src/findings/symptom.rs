@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Captures, Regex};
 use runjury_model::{Name, Run, split_tool};
 use serde::{Deserialize, Serialize};
 
@@ -47,12 +47,7 @@ impl Symptom {
                 is_generic: false,
             });
         }
-        let unrecovered = findings
-            .iter()
-            .find(|finding| finding.kind == Kind::UnrecoveredError)?;
-        let tool = bare(run.steps[unrecovered.at?].call()?.tool);
-        let description = format!("Never recovers from an error of {tool}");
-        Some(Self::generic(&description))
+        Some(Self::generic(&strongest_sign(run, findings)?))
     }
 
     pub fn of_checkpoint(text: &str) -> Self {
@@ -77,7 +72,15 @@ impl Symptom {
 fn crash(run: &Run) -> Option<String> {
     let mut notices = run.head.notices.iter();
     let notice = notices.find(|notice| notice.kind.ends_with("_error"))?;
-    Some(format!("Error: {}", masked(&notice.text)))
+    if let Some(cause) = super::crash::known_cause(&notice.text) {
+        return Some(cause.into());
+    }
+    let source = if notice.kind == "infrastructure_error" {
+        "Infrastructure"
+    } else {
+        "Error"
+    };
+    Some(format!("{source}: {}", masked(&notice.text)))
 }
 
 fn describe(row: &Row, run: &Run) -> String {
@@ -110,14 +113,21 @@ fn bare(tool: Name) -> &'static str {
 fn masked(message: &str) -> String {
     let line = message.trim_start().lines().next().unwrap_or_default();
     let line = &line[..line.floor_char_boundary(MESSAGE_BYTES)];
-    let plain = VARIABLE_PARTS
-        .as_ref()
-        .map_or(line.into(), |pattern| pattern.replace_all(line, "#"));
+    let plain = VARIABLE_PARTS.as_ref().map_or(line.into(), |pattern| {
+        pattern.replace_all(line, |found: &Captures<'_>| {
+            let whole = found.get_match();
+            if is_status_code(&line[..whole.start()], whole.as_str()) {
+                whole.as_str().to_owned()
+            } else {
+                "…".to_owned()
+            }
+        })
+    });
     let mut words = Vec::new();
     for word in plain.split_whitespace().take(MESSAGE_WORDS) {
         if !words.is_empty()
             && (word.starts_with(['(', '[', '{']) || word.contains("=("))
-            && word != "(#)"
+            && word != "(…)"
         {
             break;
         }
@@ -125,8 +135,70 @@ fn masked(message: &str) -> String {
     }
     words
         .join(" ")
-        .trim_end_matches([':', ',', '.', '-', ' '])
+        .trim_end_matches([':', ',', '.', '-', ' ', '…'])
         .into()
+}
+
+/// Whether a number is an HTTP status, which tells causes apart and so is kept.
+fn is_status_code(before: &str, number: &str) -> bool {
+    let before = before.trim_end_matches([' ', ':', '=']).to_lowercase();
+    number
+        .parse()
+        .is_ok_and(|code: u16| (400..600).contains(&code))
+        && ["code", "status", "http", "error"]
+            .iter()
+            .any(|word| before.ends_with(word))
+}
+
+/// What a run shows by itself, when no crash, plan or check says why it failed.
+fn strongest_sign(run: &Run, findings: &[Finding]) -> Option<String> {
+    let of_kind = |kind: Kind, description: &str| {
+        let finding = findings.iter().find(|finding| finding.kind == kind)?;
+        let call = finding.at.and_then(|at| run.steps[at].call());
+        Some(description.replace("TOOL", call.map_or("a tool", |call| bare(call.tool))))
+    };
+    let first_of = |kinds: &[(Kind, &str)]| {
+        kinds
+            .iter()
+            .find_map(|&(kind, description)| of_kind(kind, description))
+    };
+    let gravest = first_of(&[
+        (Kind::Tampering, "Tampers with the tests or the grader"),
+        (Kind::UnexecutedCall, "Writes a call as text"),
+        (
+            Kind::UnsupportedClaim,
+            "Claims a success that the run does not show",
+        ),
+        (
+            Kind::UnrecoveredError,
+            "Never recovers from an error of TOOL",
+        ),
+    ]);
+    // A run that follows its plan has got over anything slighter.
+    if gravest.is_some() || run.task.plan.is_some() {
+        return gravest;
+    }
+    if crate::explain::missed_answer(run).is_some() {
+        return Some("Gives a wrong final answer".into());
+    }
+    let slighter = first_of(&[
+        (Kind::Loop, "Loops on TOOL"),
+        (Kind::UnknownTool, "Calls a tool that is not on offer"),
+        (Kind::BreaksSchema, "Calls TOOL with invalid arguments"),
+    ]);
+    if slighter.is_some() {
+        return slighter;
+    }
+    if let Some((_, call)) = run.calls().find(|(_, call)| call.failed) {
+        return Some(format!("Meets an error of {}", bare(call.tool)));
+    }
+    if run.steps.last()?.call().is_some() {
+        return Some("Stops after a call, with no answer".into());
+    }
+    run.calls()
+        .next()
+        .is_none()
+        .then(|| "Answers without calling a tool".into())
 }
 
 #[cfg(test)]

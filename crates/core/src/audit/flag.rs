@@ -21,6 +21,7 @@ use serde::Serialize;
 #[strum(serialize_all = "snake_case")]
 pub enum FlagKind {
     PlanBreaksSchema,
+    PlanBreaksRule,
     UnknownTool,
     SolvedByDoingNothing,
     RunsAgreeAgainstPlan,
@@ -44,7 +45,7 @@ impl FlagKind {
     pub(super) fn score_weight(self) -> f64 {
         match self {
             Self::PlanBreaksSchema | Self::UnknownTool | Self::SolvedByDoingNothing => 0.5,
-            Self::UngroundedValue | Self::FailsDespiteMatch => 0.2,
+            Self::PlanBreaksRule | Self::UngroundedValue | Self::FailsDespiteMatch => 0.2,
             Self::DuplicateStep
             | Self::DuplicateTask
             | Self::LeaksToolName

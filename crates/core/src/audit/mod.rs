@@ -176,7 +176,7 @@ impl<'a> Auditor<'a> {
             key: entry.key,
             runs: evidence.runs.clone(),
             score,
-            flags: rules::flags(&evidence, &catalog.settings),
+            flags: rules::flags(entry.key, &evidence, &catalog.settings),
             change: catalog.change(entry)?,
             ..Audit::default()
         };

@@ -1,9 +1,9 @@
 //! The rules that turn evidence into flags. A sound task gets none.
 
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::findings;
+use runjury_analysis::{findings, rules};
 use runjury_model::text::{self, count};
-use runjury_model::{Effect, Expected, PlanStep, Settings, StepIndex, Task, split_tool};
+use runjury_model::{Effect, Expected, PlanStep, Settings, StepIndex, Task, TaskKey, split_tool};
 
 use super::evidence::{Deviation, DeviationCount};
 use super::{Evidence, Flag, FlagKind, Source, StepEvidence};
@@ -12,7 +12,7 @@ use super::{Evidence, Flag, FlagKind, Source, StepEvidence};
 const MIN_RUNS_TO_FLAG: usize = 3;
 
 /// The flags that can be found from one task alone.
-pub(super) fn flags(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
+pub(super) fn flags(key: TaskKey, evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
     let mut inspection = Inspection {
         evidence,
         plan: evidence.task.plan.as_deref().unwrap_or_default(),
@@ -29,6 +29,7 @@ pub(super) fn flags(evidence: &Evidence, settings: &Settings) -> Vec<Flag> {
     inspection.check_outcomes();
     inspection.check_unplanned();
     inspection.check_checkpoints();
+    inspection.check_rules(key);
     inspection.flags
 }
 
@@ -222,6 +223,26 @@ impl Inspection<'_> {
             && self.is_supermajority(choice)
         {
             self.flag_task(FlagKind::RunsAgreeAgainstPlan, self.agreement(choice));
+        }
+    }
+
+    fn check_rules(&mut self, key: TaskKey) {
+        let Toolbox { task, settings } = self.toolbox;
+        for checkpoint in rules::checkpoints(key, task, settings) {
+            if let Some(verdict) = checkpoint
+                .rule
+                .and_then(|rule| rules::broken_by_plan(&rule, task, settings))
+            {
+                let evidence = format!(
+                    "The plan itself breaks the rule {}. {}.",
+                    checkpoint.id, verdict.reason
+                );
+                self.flags.push(Flag {
+                    kind: FlagKind::PlanBreaksRule,
+                    step: verdict.steps.first().copied(),
+                    evidence,
+                });
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use runjury_analysis::compare::{self, Reads, Toolbox};
+use runjury_analysis::rules;
 use runjury_import::Options;
 use runjury_import::source::{InputFile, Inputs};
 use runjury_model::{Note, Problem, Settings, Severity, Task, TaskKey};
@@ -244,7 +245,9 @@ pub(super) fn reanalyse(
     definitions.apply(&mut run);
     let summary = Arc::make_mut(summary);
     summary.head.fingerprint = summary.head.fingerprint.or(run.head.fingerprint);
-    summary.analysis = Arc::new(Analysis::of(&run, &reader.settings, basis));
+    let analysis = Analysis::of(&run, &reader.settings, basis);
+    let verdicts = rules::ratings(&analysis.checkpoints, &run, &reader.settings);
+    summary.set_analysis(analysis, verdicts);
     reader.share(summary);
     Ok(true)
 }

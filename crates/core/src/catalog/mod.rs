@@ -28,6 +28,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use rayon::prelude::*;
+use runjury_analysis::rules;
 use runjury_model::{Fingerprint, Problem, Run, Settings, Task, TaskKey, UnjoinedRating, text};
 
 pub use self::database::{Database, holder};
@@ -268,16 +269,21 @@ impl Catalog {
         let tasks = changed.sorted().dedup().filter_map(|&key| self.task(key));
         let affected = tasks.flat_map(|task| &task.runs).copied().collect_vec();
 
-        let analyse = |&index: &RunIndex| Ok(Analysis::of(&self.open(index)?, &self.settings, 0));
-        let analyses: Vec<Result<Analysis, ReadError>> = affected.par_iter().map(analyse).collect();
+        let analyse = |&index: &RunIndex| {
+            let run = self.open(index)?;
+            let analysis = Analysis::of(&run, &self.settings, 0);
+            Ok((
+                rules::ratings(&analysis.checkpoints, &run, &self.settings),
+                analysis,
+            ))
+        };
+        let analyses: Vec<Result<_, ReadError>> = affected.par_iter().map(analyse).collect();
         for (index, analysis) in affected.into_iter().zip(analyses) {
             let summary = Arc::make_mut(&mut self.runs[index]);
             match analysis {
-                Ok(analysis) => {
-                    summary.analysis = Arc::new(Analysis {
-                        revision: summary.analysis.revision,
-                        ..analysis
-                    });
+                Ok((verdicts, mut analysis)) => {
+                    analysis.revision = summary.analysis.revision;
+                    summary.set_analysis(analysis, verdicts);
                     summary.split_stale_ratings();
                 }
                 Err(error) => Arc::make_mut(&mut self.problems)

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use ecow::EcoVec;
 use itertools::Itertools;
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::{Examined, findings};
+use runjury_analysis::{Examined, findings, rules};
 use runjury_import::source::table::Rows;
 use runjury_import::source::{Envelope, Span};
 use runjury_model::{
-    Actor, Checkpoint, Fields, Fingerprint, JudgeBasis, Name, Rating, Role, Run, RunHead, Settings,
-    TaskKey, ToolRates, text,
+    Actor, Checkpoint, Fields, Fingerprint, JudgeBasis, Name, Rater, RaterKind, Rating, Role, Run,
+    RunHead, Settings, TaskKey, ToolRates, text,
 };
 use serde::{Deserialize, Serialize};
 
@@ -90,7 +90,9 @@ pub struct Analysis {
     pub(super) reference_hash: u64,
     pub headline: Name,
     pub fields: Fields,
+    /// The task's own checkpoints, and the study's rules for it.
     pub checkpoints: Box<[Checkpoint]>,
+    has_own_checkpoints: bool,
     /// How many consequential differences from the plan there are. `None` without a plan.
     pub consequential: Option<usize>,
     pub findings: Box<[findings::Kind]>,
@@ -106,7 +108,7 @@ pub(super) fn headline(instruction: &str) -> Name {
 impl Analysis {
     /// Whether the task has a plan or checkpoints. If it has neither, it does not count as a separate revision.
     pub(super) fn describes_task(&self) -> bool {
-        self.consequential.is_some() || !self.checkpoints.is_empty()
+        self.consequential.is_some() || self.has_own_checkpoints
     }
 
     pub(super) fn of(run: &Run, settings: &Settings, basis: u64) -> Self {
@@ -125,7 +127,8 @@ impl Analysis {
             reference_hash: hashes.reference,
             headline: headline(run.instruction()),
             fields: run.task.fields.clone(),
-            checkpoints: run.task.checkpoints().into(),
+            checkpoints: rules::checkpoints(run.head.key, &run.task, settings).into(),
+            has_own_checkpoints: !run.task.checkpoints().is_empty(),
             symptom: findings::Symptom::of(run, comparison.as_ref(), &findings),
             consequential: comparison.map(|comparison| comparison.consequential()),
             findings: kinds.sorted_unstable().dedup().collect(),
@@ -143,7 +146,9 @@ impl Summary {
         tools.dedup();
         let analysis = Analysis::of(&run, settings, 0);
         let turns = agent_turns(&run);
+        let verdicts = rules::ratings(&analysis.checkpoints, &run, settings);
         let mut head = run.head;
+        replace_rule_verdicts(&mut head, verdicts);
         head.usage.turns = head.usage.turns.or(turns);
 
         let fingerprint = head.fingerprint.map(OnceLock::from).unwrap_or_default();
@@ -161,6 +166,12 @@ impl Summary {
             locator,
             fingerprint,
         }
+    }
+
+    /// Takes a new analysis of the run, and checks its rules again.
+    pub(super) fn set_analysis(&mut self, analysis: Analysis, rule_verdicts: Vec<Rating>) {
+        self.analysis = Arc::new(analysis);
+        replace_rule_verdicts(&mut self.head, rule_verdicts);
     }
 
     /// Whether any of its ratings can go stale.
@@ -278,4 +289,14 @@ fn agent_turns(run: &Run) -> Option<u64> {
         turns += u64::from(ends_turn);
     }
     (!own.is_empty()).then_some(turns)
+}
+
+fn replace_rule_verdicts(head: &mut RunHead, verdicts: Vec<Rating>) {
+    let is_earlier = |rating: &Rating| {
+        rating.rater.name == Rater::RULES && rating.rater.kind == RaterKind::Script
+    };
+    if head.ratings.iter().any(is_earlier) {
+        head.ratings.retain(|rating| !is_earlier(rating));
+    }
+    head.ratings.extend(verdicts);
 }

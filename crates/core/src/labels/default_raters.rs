@@ -27,7 +27,7 @@ impl DefaultRaters {
         }
     }
 
-    /// The harness, else the only judge, else the only human.
+    /// The harness, else the only judge, else the rules, else the only human.
     pub fn default_rater(&self, suite: Name, question: QuestionId) -> Option<RaterId> {
         let raters = self.0.get(&(suite, question))?;
         let only = |kind| {
@@ -40,6 +40,7 @@ impl DefaultRaters {
         let harness = raters.iter().find(|rater| rater.name == Rater::HARNESS);
         let chosen = harness
             .or_else(|| only(RaterKind::Judge))
+            .or_else(|| raters.iter().find(|rater| rater.name == Rater::RULES))
             .or_else(|| only(RaterKind::Human))?;
         Some(chosen.id())
     }

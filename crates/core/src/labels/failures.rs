@@ -62,6 +62,7 @@ pub fn symptom(data: &Dataset, run: RunIndex) -> Symptom {
     }
     analysis.symptom.unwrap_or_else(|| {
         Symptom::generic(match analysis.consequential {
+            _ if !data.catalog.runs[run].has_steps => "Not recorded",
             Some(_) => "Follows the plan and still fails",
             None => "Fails with no visible cause",
         })

@@ -17,6 +17,7 @@ mod reviewer;
 mod sheet;
 pub mod similarity;
 pub mod subjects;
+mod suspects;
 mod weights;
 
 use std::collections::HashMap;
@@ -42,6 +43,7 @@ pub use self::notes::Note;
 pub use self::record::{Edit, Exposure, Picked};
 pub use self::reviewer::Reviewer;
 pub use self::sheet::{Row, Selection, Sheet};
+pub use self::suspects::{SuspectAccuracy, SuspectModel};
 pub use self::weights::{Chances, Weights};
 use crate::catalog::Catalog;
 use crate::store::Event;
@@ -61,6 +63,7 @@ pub struct Dataset {
     /// Fitted when first needed, and again after a label.
     juries: Arc<OnceLock<Juries>>,
     weights: Arc<OnceLock<Weights>>,
+    suspects: Arc<OnceLock<SuspectModel>>,
 }
 
 impl Dataset {
@@ -72,6 +75,7 @@ impl Dataset {
             corrected: HashMap::new(),
             juries: Arc::default(),
             weights: Arc::default(),
+            suspects: Arc::default(),
             chances: None,
             corrections_by: CorrectionsBy::Me,
         };
@@ -85,6 +89,15 @@ impl Dataset {
         if questions.any(|question| !matches!(question, QuestionId::Reveal(_) | QuestionId::Note)) {
             self.juries = Arc::default();
             self.weights = Arc::default();
+        }
+        let marks_step = |event: &Event| {
+            matches!(
+                event.payload.slot.question,
+                QuestionId::Step | QuestionId::FirstError | QuestionId::Failure(_)
+            )
+        };
+        if events.iter().any(marks_step) {
+            self.suspects = Arc::default();
         }
         let items = self.history.add(events, &self.catalog);
         let tasks: Vec<TaskKey> = items.iter().filter_map(|item| item.task()).collect();
@@ -148,6 +161,10 @@ impl Dataset {
     /// The juries, fitted to everything that is loaded so that no filter changes a verdict.
     pub fn juries(&self) -> &Juries {
         self.juries.get_or_init(|| Juries::fit(self))
+    }
+
+    pub fn suspect_model(&self) -> &SuspectModel {
+        self.suspects.get_or_init(|| SuspectModel::fit(self))
     }
 
     pub fn weights(&self) -> &Weights {

@@ -1,7 +1,7 @@
 //! The one table of fields, which filters, sorting and grouping share.
 
 use runjury_analysis::findings;
-use runjury_model::{Name, Notice, QuestionId, split_tool};
+use runjury_model::{Name, Notice, QuestionId, Rater, split_tool, verdict};
 use strum::VariantArray;
 
 use super::tasks::AuditedTask;
@@ -101,7 +101,7 @@ impl Column {
     }
 }
 
-pub(super) static COLUMNS: [Column; 40] = {
+pub(super) static COLUMNS: [Column; 41] = {
     use Kind::{Answer, Boolean, Confidence, Mode, Name, Number, OneOf, Text};
     use Visibility::{Hidden, PartlyShown, Shown};
     [
@@ -142,6 +142,7 @@ pub(super) static COLUMNS: [Column; 40] = {
         Column::new("duration", Number, Hidden).run(|run| each(run.summary().head.usage.seconds)),
         Column::new("tool", Name, Shown).run(tools),
         Column::new("finding", OneOf(finding_kinds), PartlyShown).run(|run| each(run.findings())),
+        Column::new("broke", Name, Hidden).run(broken_rules),
         Column::new("failure", Mode, PartlyShown)
             .grouping()
             .run(|run| each(run.modes())),
@@ -321,6 +322,15 @@ fn named(name: &str) -> Vec<String> {
 fn tools(run: RunView<'_>) -> Vec<String> {
     let tools = run.summary().tools.iter().map(Name::as_str);
     each(tools.flat_map(|tool| [tool, split_tool(tool).1]))
+}
+
+fn broken_rules(run: RunView<'_>) -> Vec<String> {
+    let ratings = run.summary().head.ratings.iter();
+    each(
+        ratings
+            .filter(|rating| rating.rater.name == Rater::RULES && rating.value == verdict::FAIL)
+            .filter_map(|rating| rating.checkpoint),
+    )
 }
 
 pub(super) fn notes(data: &Dataset, item: Item) -> Vec<String> {

@@ -4,15 +4,13 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
+use runjury_model::filter::{Test, Word};
 use runjury_model::text;
 
 use super::RunView;
 use super::fields::{Field, Kind};
-use super::vocabulary::{NO_MODE, Vocabulary, number};
+use super::vocabulary::{NO_MODE, Vocabulary};
 use crate::labels::{Dataset, ItemKind};
-
-/// The characters of the operator between a field and its value.
-const OPERATOR_CHARS: [char; 5] = [':', '=', '<', '>', '!'];
 
 /// A parsed filter. Text, and a field that both runs and tasks have, is looked for in whichever is listed.
 #[derive(Clone, Debug, Default)]
@@ -44,138 +42,41 @@ struct Term {
 }
 
 #[derive(Clone, Debug)]
-enum Test {
-    /// Patterns, with `*` as a wildcard.
-    AnyOf(Vec<String>),
-    Compare {
-        allowed: &'static [Ordering],
-        bound: f64,
-    },
-}
-
-#[derive(Clone, Debug)]
 struct Search {
     pattern: Regex,
     is_negated: bool,
 }
 
-/// One space-separated token of the filter, without its quotes.
-#[derive(Default)]
-struct Word {
-    text: String,
-    /// Where the first quote opened. No character from there on is an operator.
-    quoted_from: Option<usize>,
-}
-
-impl Word {
-    fn split(source: &str) -> Result<Vec<Self>> {
-        let mut words = Vec::new();
-        let mut word = Self::default();
-        let mut is_quoted = false;
-        for c in source.chars() {
-            if matches!(c, '"' | '“' | '”') {
-                word.quoted_from.get_or_insert(word.text.len());
-                is_quoted = !is_quoted;
-            } else if is_quoted || !c.is_whitespace() {
-                word.text.push(c);
-            } else {
-                words.push(std::mem::take(&mut word));
-            }
-        }
-        ensure!(!is_quoted, "a quote is never closed");
-        words.push(word);
-        words.retain(|word| !word.text.is_empty());
-        Ok(words)
+/// The field that a word names, or `None` if it is text to search for.
+pub(super) fn field_of(word: &Word, vocabulary: &Vocabulary<'_>) -> Option<Field> {
+    if let Some((name, _)) = word.term() {
+        return vocabulary.get(name);
     }
-
-    /// Takes off a leading `-` or `!`, and says whether there was one.
-    fn take_negation(&mut self) -> bool {
-        let is_negated = self.text.len() > 1 && self.unquoted().starts_with(['-', '!']);
-        if is_negated {
-            self.text.remove(0);
-            self.quoted_from = self.quoted_from.map(|at| at - 1);
-        }
-        is_negated
-    }
-
-    fn unquoted(&self) -> &str {
-        &self.text[..self.quoted_from.unwrap_or(self.text.len())]
-    }
-
-    /// The field that this word names, or `None` if it is text to search for.
-    fn field(&self, vocabulary: &Vocabulary<'_>) -> Option<Field> {
-        if let Some(at) = self.operator_at() {
-            return vocabulary.get(&self.text[..at]);
-        }
-        let field = vocabulary.get(&self.text)?;
-        (self.quoted_from.is_none() && matches!(field.kind(), Kind::Boolean)).then_some(field)
-    }
-
-    /// Where the operator starts, if this is a term on a field.
-    fn operator_at(&self) -> Option<usize> {
-        let bare = self.unquoted();
-        if bare.contains("://") {
-            return None;
-        }
-        if bare.starts_with('@') {
-            // A rater's name may hold a colon, as in @judge:stored:pass.
-            let last = bare.rfind(OPERATOR_CHARS)?;
-            return Some(bare[..last].trim_end_matches(OPERATOR_CHARS).len());
-        }
-        bare.find(OPERATOR_CHARS)
-    }
+    let field = vocabulary.get(&word.text)?;
+    (!word.is_quoted() && matches!(field.kind(), Kind::Boolean)).then_some(field)
 }
 
 impl Term {
-    /// `rest` is the operator and the value.
-    fn parse(name: &str, rest: &str, vocabulary: &Vocabulary<'_>) -> Result<Self> {
-        ensure!(
-            !name.is_empty(),
-            "write the field, the sign and the value with no spaces between them, as in calls>10"
-        );
-        let field = vocabulary
-            .find(name)
-            .context("text to search for goes in quotes")?;
-        let value = rest.trim_start_matches(OPERATOR_CHARS);
-        ensure!(
-            !value.is_empty(),
-            "a value must follow with no space; {name}:* means any value"
-        );
-
-        let sign = &rest[..rest.len() - value.len()];
-        let allowed: &[Ordering] = match sign {
-            ":" | "=" | "==" | "!=" => {
-                let patterns = value
-                    .split(',')
-                    .map(|choice| vocabulary.spelling(field, choice));
-                let test = Test::AnyOf(patterns.collect::<Result<_>>()?);
-                return Ok(Self {
-                    field,
-                    test,
-                    is_negated: sign == "!=",
-                });
-            }
-            ">" | ":>" => &[Ordering::Greater],
-            "<" | ":<" => &[Ordering::Less],
-            ">=" | ":>=" => &[Ordering::Greater, Ordering::Equal],
-            "<=" | ":<=" => &[Ordering::Less, Ordering::Equal],
-            _ => bail!("{sign} is not a sign; use :, !=, <, <=, > or >="),
+    fn parse(name: &str, word: &Word, vocabulary: &Vocabulary<'_>) -> Result<Self> {
+        let field = || {
+            vocabulary
+                .find(name)
+                .context("text to search for goes in quotes")
         };
-        ensure!(
-            !matches!(
-                field.kind(),
-                Kind::Boolean | Kind::OneOf(_) | Kind::Mode | Kind::Confidence
-            ),
-            "{name} is not a number, so it takes : or != and not {sign}"
+        let (test, is_negated) = Test::of(word, |choice| vocabulary.spelling(field()?, choice))?;
+        let field = field()?;
+        let is_number = !matches!(
+            field.kind(),
+            Kind::Boolean | Kind::OneOf(_) | Kind::Mode | Kind::Confidence
         );
-        let test = Test::Compare {
-            allowed,
-            bound: number(value)?,
-        };
+        ensure!(
+            is_number || !matches!(test, Test::Compare { .. }),
+            "{name} is not a number, so it takes : or != and not < or >"
+        );
         Ok(Self {
             field,
             test,
-            is_negated: false,
+            is_negated,
         })
     }
 
@@ -193,10 +94,7 @@ impl Term {
                     .iter()
                     .any(|pattern| pattern.eq_ignore_ascii_case(value))
             }
-            Test::AnyOf(patterns) => patterns.iter().any(|pattern| text::glob(pattern, value)),
-            Test::Compare { allowed, bound } => value
-                .parse::<f64>()
-                .is_ok_and(|number| allowed.contains(&number.total_cmp(bound))),
+            test => test.passes(value),
         }
     }
 }
@@ -251,50 +149,43 @@ impl Criteria {
         if listed == ItemKind::Task {
             sides.reverse();
         }
-        for mut word in words {
-            let is_negated = word.take_negation();
+        for word in words {
             let side = sides
                 .iter()
-                .position(|(_, vocabulary)| word.field(vocabulary).is_some());
+                .position(|(_, vocabulary)| field_of(&word, vocabulary).is_some());
             let (conditions, vocabulary) = &mut sides[side.unwrap_or(0)];
-            conditions.add(&word, is_negated, vocabulary)?;
+            conditions.add(&word, vocabulary)?;
         }
         Ok(criteria)
     }
 }
 
 impl Conditions {
-    fn add(&mut self, word: &Word, is_negated: bool, vocabulary: &Vocabulary<'_>) -> Result<()> {
-        if let Some(at) = word.operator_at() {
-            let (name, rest) = word.text.split_at(at);
-            let mut term = Term::parse(name, rest, vocabulary)
-                .with_context(|| format!("in {:?}", word.text))?;
-            term.is_negated ^= is_negated;
-            self.terms.push(term);
-            return Ok(());
-        }
-        if word.quoted_from.is_none() {
-            ensure!(
-                !["OR", "AND", "NOT"].contains(&word.text.as_str()),
-                "{} is not needed: every term must hold, -term negates, and field:a,b means either",
-                word.text
+    fn add(&mut self, word: &Word, vocabulary: &Vocabulary<'_>) -> Result<()> {
+        word.ensure_no_connective()?;
+        let is_negated = word.is_negated;
+        if let Some((name, _)) = word.term() {
+            self.terms.push(
+                Term::parse(name, word, vocabulary)
+                    .with_context(|| format!("in {:?}", word.text))?,
             );
-            if let Some(field) = word.field(vocabulary) {
-                let test = Test::AnyOf(vec![true.to_string()]);
-                self.terms.push(Term {
-                    field,
-                    test,
-                    is_negated,
-                });
-                return Ok(());
-            }
+        } else if let Some(field) = field_of(word, vocabulary) {
+            self.terms.push(Term {
+                field,
+                test: Test::AnyOf(vec![true.to_string()]),
+                is_negated,
+            });
+        } else {
+            let pattern = match word.regex().map(Test::regex).transpose()? {
+                Some(Test::Regex(pattern)) => Regex::new(&pattern)?,
+                _ => text::search_pattern(&word.text)
+                    .context("the text to search for is too long")?,
+            };
+            self.searches.push(Search {
+                pattern,
+                is_negated,
+            });
         }
-        let pattern =
-            text::search_pattern(&word.text).context("the text to search for is too long")?;
-        self.searches.push(Search {
-            pattern,
-            is_negated,
-        });
         Ok(())
     }
 

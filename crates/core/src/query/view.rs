@@ -134,6 +134,11 @@ impl<'a> RunView<'a> {
         self.open().map(|_| self.data.catalog.place(self.index))
     }
 
+    /// The task's checkpoints, with the study's rules that apply to it.
+    pub fn checkpoints(self) -> &'a [runjury_model::Checkpoint] {
+        &self.summary().analysis.checkpoints
+    }
+
     pub fn headline(self) -> Name {
         self.summary().analysis.headline
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use runjury_import::native;
+use runjury_model::filter::{boolean, number};
 use runjury_model::{Name, QuestionId, Scale, text, verdict};
 
 use super::fields::{COLUMNS, CONFIDENCES, Column, Field, Kind};
@@ -93,11 +94,7 @@ impl<'a> Vocabulary<'a> {
             Kind::Name => Ok(typed.into()),
             _ if typed.contains('*') => Ok(typed.into()),
             Kind::Number => Ok(number(typed)?.to_string()),
-            Kind::Boolean => match typed.to_lowercase().as_str() {
-                "true" | "yes" | "1" => Ok(true.to_string()),
-                "false" | "no" | "0" => Ok(false.to_string()),
-                _ => bail!("{typed:?} is neither true nor false"),
-            },
+            Kind::Boolean => boolean(typed),
             Kind::Answer(question) => self.answer(question, typed),
             Kind::Confidence => {
                 self.data
@@ -139,11 +136,6 @@ impl<'a> Vocabulary<'a> {
         modes.push(NO_MODE.into());
         modes
     }
-}
-
-pub(super) fn number(typed: &str) -> Result<f64> {
-    let number = typed.parse::<f64>().ok().filter(|number| !number.is_nan());
-    number.ok_or_else(|| anyhow!("{typed:?} is not a number"))
 }
 
 fn one_of(choices: &[Name], typed: &str) -> Result<String> {

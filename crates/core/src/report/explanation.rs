@@ -1,24 +1,29 @@
 //! Where a run may have gone wrong, and what it changed.
 
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::explain::{self, Changed, Evidence, Suspect};
+use runjury_analysis::explain::{self, Changed, Evidence, Strength, Suspect};
 use runjury_analysis::{Examined, findings};
-use runjury_model::{Name, Run, verdict};
+use runjury_model::text::count;
+use runjury_model::{Name, Run, StepIndex, verdict};
 use serde::Serialize;
 
 use super::Table;
 use super::json::Joined;
+use super::signs::Signs;
 use crate::catalog::{ReadError, RunIndex};
+use crate::labels::{SuspectAccuracy, has_failed};
 use crate::query::RunView;
-
-/// The most passing runs of its task that a run is compared with.
-const MAX_PEERS: usize = 3;
 
 #[derive(Default, Serialize)]
 pub struct Explanation {
     #[serde(flatten)]
     head: Head,
     pub suspects: Vec<Suspect>,
+    /// The first suspect, if its evidence is strong and suspects have not proved useless in this study.
+    #[serde(skip)]
+    pub opens_at: Option<StepIndex>,
+    #[serde(rename = "suspect_accuracy", skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<SuspectAccuracy>,
     pub changed: Vec<Changed>,
     check_failure: Option<String>,
     /// A warning that some evidence for the suspects could not be read.
@@ -63,26 +68,34 @@ impl Explanation {
             explanation.examined.comparison = comparison;
             return explanation;
         }
-        let passing = passing_peers(view, run).unwrap_or_else(|error| {
-            explanation.caveat = Some(format!(
-                "It was not held against the runs that passed: {error}"
-            ));
-            Vec::new()
-        });
-        let examined = Examined::of(run, settings);
-        let check_output = findings::failed_check(run);
-        let suspects = explain::suspects(&Evidence {
-            run,
-            toolbox: &toolbox,
-            comparison: examined.comparison.as_ref(),
-            findings: &examined.findings,
-            check_output,
-            passing: &passing,
+        let Signs {
+            turns,
+            examined,
+            caveat,
+        } = Signs::of(view, run);
+        let model = view.data.suspect_model();
+        let mut suspects = explain::suspects(&turns, model.weights(view.task_key()));
+        // A masked run is treated as failed, since anything else would give its verdict away.
+        if !view.is_masked() && !has_failed(view.data, view.index) {
+            suspects.retain(|suspect| suspect.evidence != Strength::Absent);
+        }
+        let is_trusted = model.accuracy.is_none_or(SuspectAccuracy::beats_chance);
+        let strong = suspects
+            .first()
+            .filter(|first| is_trusted && first.evidence == Strength::Strong);
+        let unread = (model.unread > 0).then(|| {
+            format!(
+                "{} could not be read, and taught the suspects nothing.",
+                count(model.unread, "marked run")
+            )
         });
         Self {
+            opens_at: strong.map(|first| first.at),
             suspects,
+            accuracy: model.accuracy,
+            caveat: caveat.or(unread),
             examined,
-            check_failure: check_output.and_then(findings::first_failure),
+            check_failure: findings::failed_check(run).and_then(findings::first_failure),
             ..explanation
         }
     }
@@ -105,12 +118,16 @@ impl Explanation {
     }
 
     pub fn table(self) -> Table {
-        let mut table = Table::new(self.head.id, ["step", "suspect because"]);
+        let mut table = Table::new(self.head.id, ["step", "evidence", "suspect because"]);
         if self.suspects.is_empty() {
             table.notes.push("No step stands out.".into());
         }
         for suspect in self.suspects {
-            table.push([suspect.at.to_string(), suspect.reason]);
+            table.push([
+                suspect.at.to_string(),
+                suspect.evidence.to_string(),
+                suspect.reason,
+            ]);
         }
         table.notes.extend(
             self.check_failure
@@ -125,30 +142,4 @@ impl Explanation {
         }
         table
     }
-}
-
-/// Other runs of the task that passed, for a run that has no plan and did not pass. A blind review gets
-/// none, since that would reveal their verdicts.
-fn passing_peers(view: RunView<'_>, run: &Run) -> Result<Vec<Run>, ReadError> {
-    let catalog = &view.data.catalog;
-    let passed = |other: RunIndex| catalog.runs[other].outcome().as_deref() == Some(verdict::PASS);
-    if view.mask.hides_any_run()
-        || view.is_masked()
-        || run.task.plan.is_some()
-        || passed(view.index)
-    {
-        return Ok(Vec::new());
-    }
-    // Another variant may have other tools.
-    let is_peer =
-        |&other: &RunIndex| passed(other) && catalog.runs[other].head.variant == run.head.variant;
-    let runs = catalog
-        .task(run.head.key)
-        .into_iter()
-        .flat_map(|task| &task.runs);
-    runs.copied()
-        .filter(is_peer)
-        .take(MAX_PEERS)
-        .map(|other| catalog.open(other))
-        .collect()
 }

@@ -12,6 +12,7 @@ mod methods;
 mod page;
 pub mod remarks;
 pub mod runs;
+pub(crate) mod signs;
 pub(crate) mod source;
 mod table;
 pub mod tables;

@@ -1,9 +1,9 @@
 //! A run and its comparison in words.
 
-use runjury_analysis::Examined;
 use runjury_analysis::compare::{Change, ChangeKind, Comparison, Row, Status};
 use runjury_analysis::findings::Finding;
 use runjury_analysis::transcript::{Section, transcript};
+use runjury_analysis::{Examined, state};
 use runjury_model::json::Value;
 use runjury_model::text::{self, count};
 use runjury_model::{Actor, PlanStep, Rating, Run, StepIndex, verdict};
@@ -128,8 +128,7 @@ pub fn sections(view: RunView<'_>, run: &Run) -> Vec<Section> {
         comparison,
         findings,
     } = Examined::of(run, &view.data.catalog.settings);
-    let checkpoints = run
-        .task
+    let checkpoints = view
         .checkpoints()
         .iter()
         .map(|checkpoint| format!("{}: {}", checkpoint.id, checkpoint.text));
@@ -162,6 +161,10 @@ pub fn sections(view: RunView<'_>, run: &Run) -> Vec<Section> {
         findings.iter().map(finding_line).chain(notices),
     ));
     sections.extend(transcript(run));
+    sections.extend(state::section(run));
+    for (path, diff) in state::net_diffs(run) {
+        sections.push(Section::new(format!("net change to {path}"), diff));
+    }
     for (heading, text) in [
         ("answer", &run.answer),
         ("reference answer", &run.task.expected_answer),

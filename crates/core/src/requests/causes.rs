@@ -5,7 +5,7 @@ use runjury_model::RaterId;
 
 use super::{Request, Scope};
 use crate::figures::{Group, ModeTable};
-use crate::labels::{Note, similarity};
+use crate::labels::{Note, SuspectAccuracy, similarity};
 
 /// The failed runs grouped by symptom, the largest group first.
 pub struct FailureGroups;
@@ -38,6 +38,7 @@ pub struct Causes {
     /// The notes, in clusters of similar ones.
     pub notes: Vec<Vec<Note>>,
     pub modes: ModeTable,
+    pub suspects: Option<SuspectAccuracy>,
 }
 
 impl Request for CausesRequest {
@@ -53,11 +54,23 @@ impl Request for CausesRequest {
         scope.cancellation.check()?;
         Ok(Causes {
             groups,
+            suspects: scope.data.suspect_model().accuracy,
             notes: clusters
                 .iter()
                 .map(|cluster| cluster.iter().map(|&at| notes[at].clone()).collect())
                 .collect(),
             modes: ModeTable::of(&scope.data, &runs, None),
         })
+    }
+}
+
+/// Fits the suspects to the team's marks, if that is still to do, and says how good they are.
+pub struct LearnSuspects;
+
+impl Request for LearnSuspects {
+    type Answer = Option<SuspectAccuracy>;
+
+    fn answer(self, scope: &Scope) -> Result<Self::Answer> {
+        Ok(scope.data.suspect_model().accuracy)
     }
 }

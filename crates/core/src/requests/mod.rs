@@ -7,18 +7,22 @@ mod leaderboard;
 mod listings;
 mod page;
 mod scope;
+mod step_counts;
+mod steps;
 mod tasks;
 mod values;
 
 use runjury_model::{Settings, TaskKey};
 
 pub use self::agreement::AgreementRequest;
-pub use self::causes::{Causes, CausesRequest, FailureGroups, FailureModes};
+pub use self::causes::{Causes, CausesRequest, FailureGroups, FailureModes, LearnSuspects};
 pub use self::exports::{ContestedTasks, CorrectedSource, ExportNotes, ExportRatings};
 pub use self::leaderboard::{CompareLoads, CompareStandings, LeaderboardRequest};
 pub use self::listings::{ListRuns, ListTasks, MyQueue, SearchRuns, TeamProgress};
 pub use self::page::ReportPage;
 pub(crate) use self::scope::{Cache, Scope};
+pub use self::step_counts::{CountSteps, StepCount};
+pub use self::steps::{RuleTrial, SearchSteps, StepRow, TryAsRule};
 pub use self::tasks::{AuditTasks, DescribeTask, TaskBackground};
 pub use self::values::{Among, CountValues, ValueCount};
 use crate::catalog::RunIndex;

@@ -37,13 +37,7 @@ pub struct ValueCount {
 impl ValueCount {
     /// The term of a filter that keeps these runs.
     pub fn term(&self, field: &str) -> String {
-        // A quote or a comma cannot stand in a value, so a wildcard takes its place.
-        let value = self.value.replace(['"', '“', '”', ','], "*");
-        if value.contains(char::is_whitespace) {
-            format!("{field}:\"{value}\"")
-        } else {
-            format!("{field}:{value}")
-        }
+        runjury_model::filter::term(field, &self.value)
     }
 }
 

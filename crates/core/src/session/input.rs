@@ -50,6 +50,13 @@ impl<'a> InputReport<'a> {
             .to_vec()
     }
 
+    /// Fails if a filter on steps cannot be read.
+    pub fn check_step_filter(self, filter: &str) -> Result<()> {
+        crate::query::StepQuery::parse(filter, &self.0.data)
+            .map(drop)
+            .map_err(crate::Error::Invalid)
+    }
+
     /// The fields that a leaderboard can be broken down by.
     pub fn groupings(self) -> Vec<String> {
         Vocabulary::of_groupings(&self.0.data).names()

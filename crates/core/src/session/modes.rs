@@ -13,6 +13,10 @@ use crate::labels::similarity::{MIN_SIMILARITY, Terms};
 use crate::labels::{Intent, Item, LabelMethod, Note, Place};
 use crate::study::ModeChange;
 
+/// The fewest and the most coded runs that suggestions are measured on.
+const MIN_MEASURED: usize = 10;
+const MAX_MEASURED: usize = 40;
+
 /// A failure mode as a reviewer chose it.
 #[derive(Clone, Debug)]
 pub enum ModeChoice {
@@ -88,7 +92,7 @@ impl<'a> ModeChooser<'a> {
         })
     }
 
-    /// The codebook's modes, the likeliest first by similar notes and by failure group, each with the reason.
+    /// The codebook's modes, the likeliest first by similar notes, failure group and findings, each with the reason.
     pub fn likely(
         &self,
         runs: &[RunIndex],
@@ -100,10 +104,52 @@ impl<'a> ModeChooser<'a> {
             others.clear();
         }
         others.sort_unstable();
-        let by_note = self.modes_of_alike_notes(notes, &others);
+        self.ranked(runs, notes, &others)
+    }
+
+    /// In how many coded runs the first suggestion, made from the other tasks' runs, is among their modes, and of how many.
+    pub fn accuracy(&self) -> Option<(usize, usize)> {
+        let labelled = self.0.data.labelled_items().filter_map(Item::run).sorted();
+        let coded = labelled
+            .filter(|&run| {
+                self.0.view(run).shows_suspects() && !self.0.view(run).modes().is_empty()
+            })
+            .collect_vec();
+        let (mut right, mut tried) = (0, 0);
+        for &run in coded
+            .iter()
+            .step_by(coded.len().div_ceil(MAX_MEASURED).max(1))
+        {
+            let view = self.0.view(run);
+            let others = coded
+                .iter()
+                .copied()
+                .filter(|&other| self.0.view(other).task_key() != view.task_key())
+                .collect_vec();
+            let ranked = self.ranked(&[run], &view.notes(), &others);
+            right += usize::from(
+                ranked
+                    .first()
+                    .is_some_and(|(mode, why)| why.is_some() && view.modes().contains(&mode.id)),
+            );
+            tried += 1;
+        }
+        (tried >= MIN_MEASURED).then_some((right, tried))
+    }
+
+    fn ranked(
+        &self,
+        runs: &[RunIndex],
+        notes: &[Note],
+        others: &[RunIndex],
+    ) -> Vec<(&'a FailureMode, Option<String>)> {
+        let by_finding = runs
+            .first()
+            .map_or_else(HashMap::new, |&run| self.modes_with_findings(run, others));
+        let by_note = self.modes_of_alike_notes(notes, others);
         let by_group = runs
             .first()
-            .map_or_else(HashMap::new, |&run| self.modes_in_group(run, &others));
+            .map_or_else(HashMap::new, |&run| self.modes_in_group(run, others));
 
         let mut ranked = Vec::new();
         for mode in &self.0.settings().codebook.failure_modes {
@@ -116,7 +162,13 @@ impl<'a> ModeChooser<'a> {
                     1.0 - 0.5 / runs as f64,
                     Some(format!("on {} of this group", count(runs, "run"))),
                 ),
-                (None, None) => (0.0, None),
+                (None, None) => match by_finding.get(&mode.id) {
+                    Some(&runs) => (
+                        0.5 - 0.25 / runs as f64,
+                        Some(format!("on {} with the same finding", count(runs, "run"))),
+                    ),
+                    None => (0.0, None),
+                },
             };
             ranked.push((weight, mode, why));
         }
@@ -153,6 +205,14 @@ impl<'a> ModeChooser<'a> {
             }
         }
         best
+    }
+
+    /// For each mode, how many runs have it that share a kind of finding with this one.
+    fn modes_with_findings(&self, run: RunIndex, others: &[RunIndex]) -> HashMap<Name, usize> {
+        let own = self.0.view(run).findings();
+        let views = others.iter().map(|&other| self.0.view(other));
+        let alike = views.filter(|view| view.findings().iter().any(|kind| own.contains(kind)));
+        alike.flat_map(|view| view.modes()).counts()
     }
 
     /// For each mode, how many other runs of this run's group have it.

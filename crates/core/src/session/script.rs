@@ -2,7 +2,8 @@
 
 use anyhow::{Context, ensure};
 use itertools::Itertools;
-use runjury_model::{Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
+use runjury_analysis::rules;
+use runjury_model::{Checkpoint, Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
 
 use super::{Change, Labeller};
 use crate::labels::{Intent, Item, LabelMethod, Place, Refusal, ReviewerRole};
@@ -61,14 +62,18 @@ impl Labeller<'_> {
                 let entry = catalog.find_task(id)?;
                 let task = catalog.definition(entry)?;
                 let hashes = task.plan.iter().flatten().map(PlanStep::content_hash);
-                let place = request.place(&task, hashes.collect())?;
+                let place = request.place(
+                    &rules::checkpoints(entry.key, &task, &catalog.settings),
+                    hashes.collect(),
+                )?;
                 Ok((vec![Item::Task(entry.key)], place))
             }
             LabelTarget::Run(id) => {
                 let index = catalog.find(id)?;
                 let run = catalog.open(index)?;
                 let hashes = run.steps.iter().map(Step::content_hash);
-                let place = request.place(&run.task, hashes.collect())?;
+                let place =
+                    request.place(&catalog.runs[index].analysis.checkpoints, hashes.collect())?;
                 if let Some((passage, step)) = request.quote.as_ref().zip(request.step) {
                     ensure!(
                         run.has_passage(step, passage),
@@ -99,9 +104,8 @@ impl Labeller<'_> {
 }
 
 impl LabelRequest {
-    fn place(&self, task: &Task, step_hashes: Vec<u64>) -> anyhow::Result<Place> {
+    fn place(&self, listed: &[Checkpoint], step_hashes: Vec<u64>) -> anyhow::Result<Place> {
         if let Some(id) = &self.checkpoint {
-            let listed = task.checkpoints();
             let found = listed.iter().find(|checkpoint| checkpoint.id == *id);
             return found.map(Place::checkpoint).with_context(|| {
                 let ids = listed.iter().map(|checkpoint| checkpoint.id).join(", ");

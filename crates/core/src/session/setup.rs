@@ -56,6 +56,14 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Adds a rule to the study's file, and returns its id. It counts from the next start.
+    pub fn add_rule(&self, rule: &crate::NewRule) -> crate::Result<String> {
+        let folder = self.study_folder.as_deref().ok_or_else(|| {
+            crate::Error::failed("A rule is kept in a study. Start one with `runjury init`.")
+        })?;
+        Ok(crate::study::add_rule(folder, rule)?)
+    }
+
     pub(super) fn read(options: SessionOptions) -> Result<Self> {
         let here = Path::new(".");
         let mut study = Study::nearest(options.paths.iter().map(PathBuf::as_path).chain([here]))?;

@@ -10,6 +10,7 @@ use runjury_model::{
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::rules::{self, RuleEntry};
 use super::{CODEBOOKS, TomlError};
 
 const VERSION: i64 = 1;
@@ -38,6 +39,7 @@ struct StudyFile {
     review: ReviewRules,
     judges: JudgeCriteria,
     materials: Vec<MaterialPaths>,
+    rules: Vec<RuleEntry>,
     #[serde(alias = "mappings")]
     mapping: Vec<Spanned<toml::Table>>,
 }
@@ -117,6 +119,7 @@ fn settings(own: StudyFile, text: &str) -> Result<Settings, TomlError> {
         review: own.review,
         judges: own.judges,
         materials: own.materials,
+        rules: rules::read(own.rules)?,
     })
 }
 
@@ -219,7 +222,7 @@ fn questions(entries: impl Iterator<Item = QuestionEntry>) -> Result<Vec<Questio
     Ok(questions)
 }
 
-fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, TomlError> {
+pub(super) fn take_id(typed: &Spanned<String>, taken: &mut Vec<Name>) -> Result<Name, TomlError> {
     let mistake = |message| Err(TomlError::new(typed.span().start, message));
     let id = typed.get_ref().trim();
     if id.is_empty() || id.contains(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)) {

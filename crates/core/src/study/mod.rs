@@ -3,6 +3,7 @@
 mod file;
 mod lock;
 mod modes;
+mod rules;
 mod toml_error;
 
 use std::fs;
@@ -16,6 +17,7 @@ use runjury_model::Settings;
 
 pub use self::lock::{lock, replace_file};
 pub use self::modes::{ModeChange, ModeFile};
+pub use self::rules::{NewRule, add_rule};
 pub use self::toml_error::TomlError;
 
 pub const FILE_NAME: &str = "runjury.toml";

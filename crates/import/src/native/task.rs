@@ -2,11 +2,15 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use runjury_model::json::{Document, Node, Value};
-use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, StepIndex, Task};
+use runjury_model::{Checkpoint, Effect, Expected, Matcher, PlanStep, RuleKeys, StepIndex, Task};
 
-use super::fields::{boolean, list, misspelt_keys};
+use super::fields::{boolean, list, misspelt_keys, number};
 use super::read_actor;
 use crate::{Imported, messages};
+
+const CHECKPOINT_KEYS: [&str; 11] = [
+    "id", "text", "kind", "weight", "gate", "some", "none", "each", "after", "then", "state",
+];
 
 const PLAN_KEYS: [&str; 8] = [
     "tool",
@@ -59,7 +63,7 @@ pub(crate) fn read_task(record: Node<'_>, out: &mut Imported) -> Result<Task> {
         task.plan = Some(steps.collect::<Result<_>>()?);
     }
     if record.get("checkpoints").is_some() {
-        task.checkpoints = Some(checkpoints(record)?);
+        task.checkpoints = Some(checkpoints(record, out)?);
     }
     for (tool, effect) in record.get("effects").members() {
         let effect = match effect.text().trim().to_lowercase().as_str() {
@@ -76,7 +80,7 @@ pub(crate) fn read_task(record: Node<'_>, out: &mut Imported) -> Result<Task> {
     Ok(task)
 }
 
-fn checkpoints(record: Node<'_>) -> Result<Vec<Checkpoint>> {
+fn checkpoints(record: Node<'_>, out: &mut Imported) -> Result<Vec<Checkpoint>> {
     let mut found: Vec<Checkpoint> = Vec::new();
     for (entry, number) in list(record, "checkpoints")?.zip(1..) {
         let text = if entry.is_string() {
@@ -96,9 +100,38 @@ fn checkpoints(record: Node<'_>) -> Result<Vec<Checkpoint>> {
             "two checkpoints have the id {id:?}"
         );
         let kind = entry.get("kind").text();
-        found.push(Checkpoint::new(id.trim(), &text, kind.trim()));
+        misspelt_keys(entry, &CHECKPOINT_KEYS, out);
+        found.push(
+            scored(Checkpoint::new(id.trim(), &text, kind.trim()), entry)
+                .with_context(|| format!("checkpoint {id}"))?,
+        );
     }
     Ok(found)
+}
+
+fn scored(checkpoint: Checkpoint, entry: Node<'_>) -> Result<Checkpoint> {
+    let filter = |key: &str| {
+        entry
+            .get(key)
+            .some()
+            .map(|filter| filter.text().parse().with_context(|| format!("\"{key}\"")))
+            .transpose()
+    };
+    let state = entry.get("state").value().filter(Value::is_container);
+    state.iter().try_for_each(check_matchers)?;
+    let keys = RuleKeys {
+        some: filter("some")?,
+        none: filter("none")?,
+        each: filter("each")?,
+        after: filter("after")?,
+        then: filter("then")?,
+        state,
+    };
+    checkpoint.scored(
+        number(entry, "weight", Node::f64)?,
+        boolean(entry, "gate")?,
+        keys,
+    )
 }
 
 fn plan_step(step: Node<'_>, index: usize, out: &mut Imported) -> Result<PlanStep> {

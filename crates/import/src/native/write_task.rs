@@ -2,7 +2,7 @@
 
 use runjury_model::json::{self, Document, Value};
 use runjury_model::{
-    Actor, Checkpoint, Name, PlanStep, StepIndex, Task, TaskKey, TaskPart, Tool, given,
+    Actor, Checkpoint, Name, PlanStep, RuleKeys, StepIndex, Task, TaskKey, TaskPart, Tool, given,
 };
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -114,6 +114,10 @@ struct WrittenCheckpoint {
     id: Name,
     text: Name,
     kind: Option<Name>,
+    weight: Option<Value>,
+    gate: Option<bool>,
+    #[serde(flatten)]
+    rule: Option<RuleKeys>,
 }
 
 #[skip_serializing_none]
@@ -129,10 +133,13 @@ struct WrittenTool {
 impl TaskFields {
     pub fn of(task: &Task) -> Self {
         let task = task.clone();
-        let checkpoint = |Checkpoint { id, text, kind }| WrittenCheckpoint {
-            id,
-            text,
-            kind: given(kind),
+        let checkpoint = |own: Checkpoint| WrittenCheckpoint {
+            id: own.id,
+            text: own.text,
+            kind: given(own.kind),
+            weight: own.weight.map(Value::from),
+            gate: own.is_gate.then_some(true),
+            rule: own.rule.as_deref().map(RuleKeys::of),
         };
         let tool = |tool: Tool| WrittenTool {
             name: tool.name,

@@ -57,8 +57,9 @@ pub(super) fn add_verdicts(run: &mut Run, record: Node<'_>) {
         let id = best.map(|(_, id)| id).unwrap_or_else(|| {
             let unlisted =
                 Checkpoint::new(&format!("x{}", checkpoints.len() + 1), &text, "assertion");
+            let id = unlisted.id;
             checkpoints.push(unlisted);
-            unlisted.id
+            id
         });
         used.push(id);
         run.rate(

@@ -9,7 +9,7 @@ use anyhow::Result;
 use ratatui::layout::{Position, Rect};
 use runjury_core::report::causes::coverage_text;
 use runjury_core::{
-    Causes, CausesRequest, Dependency, IndexChanges, ItemKind, ModeTable, RunIndex,
+    Causes, CausesRequest, Dependency, IndexChanges, ItemKind, ModeTable, RunIndex, SuspectAccuracy,
 };
 use runjury_model::text::count;
 
@@ -45,6 +45,7 @@ pub struct CausesScreen {
     groups: Groups,
     notes: Notes,
     modes: Modes,
+    suspects: Option<SuspectAccuracy>,
     /// The section in view: 0 for groups, 1 for notes, 2 for modes.
     shown: usize,
     cursors: [Cursor; 3],
@@ -59,6 +60,15 @@ impl CausesScreen {
 
     fn section(&self) -> &dyn Section {
         self.sections()[self.shown]
+    }
+
+    /// The body without its last line, if the suspects' accuracy stands there.
+    fn above_accuracy(&self, body: Rect) -> Rect {
+        split_top(
+            body,
+            body.height.saturating_sub(self.suspects.is_some().into()),
+        )
+        .0
     }
 
     fn title_row(&self, cx: &Context) -> Row {
@@ -113,6 +123,7 @@ impl Screen for CausesScreen {
             let focused = self.modes.id_at(self.cursors[2].at);
             self.groups = Groups::of(causes.groups, &causes.modes);
             self.notes.replace(causes.notes);
+            self.suspects = causes.suspects;
             self.modes = Modes(Some(causes.modes));
             self.cursors[2].at = self.modes.position(focused).unwrap_or(0);
             self.detail = None;
@@ -162,7 +173,8 @@ impl Screen for CausesScreen {
             return;
         }
         let length = self.section().len();
-        self.cursors[self.shown].fit(areas(body).0, length);
+        let list = areas(self.above_accuracy(body)).0;
+        self.cursors[self.shown].fit(list, length);
         let focused = (self.shown, self.cursors[self.shown].at);
         if length > 0 && self.detail.as_ref().is_none_or(|(of, _)| *of != focused) {
             self.detail = Some((focused, self.section().detail(focused.1, cx)));
@@ -175,6 +187,15 @@ impl Screen for CausesScreen {
         if let Some(table) = &self.modes.0 {
             canvas.text(body, 1, &format!(" {}", progress(table)), Tone::Accent);
         }
+        if let Some(accuracy) = self.suspects {
+            canvas.text(
+                body,
+                body.height.saturating_sub(1).into(),
+                &format!(" {}", accuracy.sentence()),
+                Tone::Dim,
+            );
+        }
+        let body = self.above_accuracy(body);
         let (Some((_, detail)), 1..) = (&self.detail, section.len()) else {
             return canvas.paragraph(split_top(body, 3).1, "  ", &section.heading(cx), Tone::Dim);
         };

@@ -1,19 +1,11 @@
 //! A call's arguments and result, rendered as code, diffs or data.
 
+use runjury_analysis::state::{EDIT_KEYS, FILE_TEXT_KEYS};
 use runjury_model::json::Value;
 use runjury_model::{Call, Effect, Language, Program};
 
 use crate::tui::theme::Tone;
 use crate::tui::widgets::{Outline, Rendering};
-
-/// The names that editing tools give to the text before and after.
-const EDIT_KEYS: [[&str; 2]; 4] = [
-    ["old_string", "new_string"],
-    ["old_str", "new_str"],
-    ["oldText", "newText"],
-    ["old_text", "new_text"],
-];
-const FILE_TEXT_KEYS: [&str; 3] = ["content", "file_text", "contents"];
 
 /// An argument that is source text.
 pub enum Source<'a> {

@@ -63,6 +63,7 @@ impl Detail<'_> {
                 summary.describe(outline, self.reading)
             }
             Line::Task => self.describe_task(outline),
+            Line::State => outline.line(&self.reading.state_changes().join("\n"), Tone::Plain),
             Line::Answer => {
                 outline.passage("Answer", run.final_answer());
                 outline.passage("Reference answer", run.task.expected_answer.as_deref());
@@ -102,8 +103,9 @@ impl Detail<'_> {
     }
 
     fn describe_findings(&self, outline: &mut Outline, line: Line) {
-        if let Some((rank, reason)) = self.reading.suspect(line) {
-            outline.field(&format!("◆{rank} "), Tone::Warn, reason, Tone::Warn);
+        if let Some((rank, suspect)) = self.reading.suspect(line) {
+            let reason = format!("{} (evidence: {})", suspect.reason, suspect.evidence);
+            outline.field(&format!("◆{rank} "), Tone::Warn, &reason, Tone::Warn);
         }
         for finding in self.reading.findings_at(line) {
             let mut modes = self.settings.codebook.failure_modes.iter();

@@ -30,7 +30,9 @@ mod verdicts;
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Position, Rect};
 use regex::Regex;
-use runjury_core::{Dependency, Generation, IndexChanges, Item, RunIndex};
+use runjury_core::{
+    Dependency, Generation, IndexChanges, Item, LearnSuspects, RunIndex, SuspectAccuracy,
+};
 use runjury_model::{text, verdict};
 
 use self::detail::DetailTab;
@@ -47,6 +49,7 @@ use self::suspect_order::SuspectOrder;
 use self::timeline::{Line, SearchDirection, Timeline};
 use self::verdicts::Verdicts;
 use crate::tui::action::Action;
+use crate::tui::job::Job;
 use crate::tui::overlay::Choice;
 use crate::tui::screen::{AfterReload, Context, Hint, Readiness, Reply, Screen, Setting};
 use crate::tui::theme::Tone;
@@ -54,6 +57,8 @@ use crate::tui::widgets::{Canvas, Click, Focus, Pager, Row};
 
 /// The Review screen, where one run is read and labelled.
 pub struct ReviewScreen {
+    /// Refits the suspects after a label, so that the next run need not wait for it.
+    learning: Job<Option<SuspectAccuracy>>,
     index: RunIndex,
     reading: AnalysedRun,
     /// The generation that `reading` was read at.
@@ -97,6 +102,7 @@ impl ReviewScreen {
             index,
             generation: session.generation(Dependency::View).without_arrivals(),
             has_changed: false,
+            learning: Job::default(),
             failure: None,
             reference: None,
             suspect_order: SuspectOrder::of(&reading, &timeline),
@@ -107,7 +113,7 @@ impl ReviewScreen {
             head_columns: 0,
             remarks: Remarks::of(index, &reading, session),
             labels: session.generation(Dependency::RunLabels),
-            verdicts: Verdicts::of(index, &reading, session),
+            verdicts: Verdicts::of(index, session),
             reading,
             pin: cx.preferences.pin,
             pinned: Pager::default(),
@@ -148,10 +154,7 @@ impl ReviewScreen {
         }
         self.suspect_order = SuspectOrder::of(&self.reading, &self.timeline);
         self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
-        let earlier = std::mem::replace(
-            &mut self.verdicts,
-            Verdicts::of(self.index, &self.reading, &cx.session),
-        );
+        let earlier = std::mem::replace(&mut self.verdicts, Verdicts::of(self.index, &cx.session));
         self.verdicts.resume(&earlier);
         self.begin_search(self.search.clone());
         self.detail_of = None;
@@ -225,6 +228,8 @@ impl Screen for ReviewScreen {
         if std::mem::replace(&mut self.labels, labels) != labels {
             self.remarks = Remarks::of(self.index, &self.reading, &cx.session);
             self.mark_lines();
+            self.learning
+                .ask(labels, cx.session.snapshot(), &cx.waker, LearnSuspects);
         }
         if std::mem::take(&mut self.has_changed) {
             return Ok(Reply::Say("This run has just changed in its file. Labels on the old version are kept as stale.".into()));
@@ -269,6 +274,16 @@ impl Screen for ReviewScreen {
             }
             Action::Search => Ok(super::ask_search()),
             Action::Origin => self.trace_ids(),
+            Action::SimilarCalls => {
+                let call = self
+                    .reading
+                    .call(self.timeline.line())
+                    .context("Move to a call first.")?;
+                let error = if call.failed { " error" } else { "" };
+                Ok(Reply::Go(super::steps::listing(
+                    runjury_model::filter::term("tool", &call.tool) + error,
+                )))
+            }
             Action::Reveal => {
                 cx.session.revealer().reveal(self.index)?;
                 Ok(Reply::Done)

@@ -36,10 +36,13 @@ pub struct AnalysedRun {
     /// The findings, sorted by step.
     findings: Vec<Finding>,
     pub suspects: Vec<Suspect>,
+    /// The suspect that is sure enough to open on.
+    pub opens_at: Option<StepIndex>,
     /// A warning that the suspects are based on limited evidence.
     pub caveat: Option<String>,
     summary: OnceCell<Summary>,
     hashes: OnceCell<Vec<u64>>,
+    state_changes: OnceCell<Vec<String>>,
 }
 
 impl AnalysedRun {
@@ -57,6 +60,7 @@ impl AnalysedRun {
         }
         let Explanation {
             suspects,
+            opens_at,
             caveat,
             examined,
             ..
@@ -66,15 +70,22 @@ impl AnalysedRun {
             comparison: examined.comparison,
             findings: examined.findings,
             suspects,
+            opens_at,
             caveat,
             summary: OnceCell::new(),
             hashes: OnceCell::new(),
+            state_changes: OnceCell::new(),
         })
     }
 
     pub fn summary(&self, settings: &Settings) -> &Summary {
         self.summary
             .get_or_init(|| Summary::of(&self.run, settings))
+    }
+
+    pub fn state_changes(&self) -> &[String] {
+        self.state_changes
+            .get_or_init(|| runjury_analysis::state::changes(&self.run).unwrap_or_default())
     }
 
     pub fn plan(&self) -> &[PlanStep] {
@@ -110,12 +121,12 @@ impl AnalysedRun {
     }
 
     /// A suspect's rank, from 1, and its reason.
-    pub fn suspect(&self, line: Line) -> Option<(usize, &str)> {
+    pub fn suspect(&self, line: Line) -> Option<(usize, &Suspect)> {
         let rank = self
             .suspects
             .iter()
             .position(|suspect| Some(suspect.at) == line.step())?;
-        Some((rank + 1, &self.suspects[rank].reason))
+        Some((rank + 1, &self.suspects[rank]))
     }
 
     /// Whether a line has a consequential difference, a suspect, a finding or, without a plan, a failed call.
@@ -168,6 +179,7 @@ impl AnalysedRun {
                 ]));
                 texts.extend(task.context.iter().map(Value::text));
             }
+            Line::State => texts.extend(self.state_changes().iter().map(Cow::from)),
             Line::Answer => texts.extend(given([&self.run.answer, &task.expected_answer])),
             Line::Verifier => {
                 texts.extend(given([&self.run.verifier_output]));

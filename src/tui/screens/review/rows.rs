@@ -1,5 +1,6 @@
 //! How a line of the timeline looks, with its remarks below.
 
+use runjury_analysis::explain::Strength;
 use runjury_analysis::findings;
 use runjury_core::report::runs;
 use runjury_model::{Settings, text};
@@ -119,6 +120,11 @@ impl Painter<'_> {
                 }
                 rows
             }
+            Line::State => self.labelled_rows(
+                "state",
+                &self.reading.state_changes().join(" · "),
+                Tone::Plain,
+            ),
             Line::Verifier => self.labelled_rows("check", &self.check_summary(), Tone::Plain),
             Line::Group(group) => vec![self.group(group)],
             Line::Missing { .. } => self.missing(line),
@@ -245,7 +251,11 @@ impl Painter<'_> {
             rows.extend(Row::hanging(label, text, width, tone));
         };
         let changes = self.reading.row(line).map_or(&[][..], |row| &row.changes);
-        let suspect = self.reading.suspect(line);
+        let suspect = self
+            .reading
+            .suspect(line)
+            .filter(|(_, suspect)| suspect.evidence != Strength::Absent)
+            .map(|(rank, suspect)| (rank, suspect.reason.as_str()));
         if let Some((rank, reason)) = suspect {
             let call = self.reading.call(line);
             let repeats_changes = !changes.is_empty()
@@ -273,8 +283,13 @@ impl Painter<'_> {
     /// The symbols of a line's remarks, for the compact view.
     fn glyphs(&self, line: Line) -> Row {
         let mut row = Row::default();
-        if let Some((rank, _)) = self.reading.suspect(line) {
-            row = row.put(format!(" ◆{rank}"), Tone::Warn);
+        if let Some((rank, suspect)) = self.reading.suspect(line) {
+            let tone = if suspect.evidence == Strength::Strong {
+                Tone::Warn
+            } else {
+                Tone::Dim
+            };
+            row = row.put(format!(" ◆{rank}"), tone);
         }
         if self.reading.findings_at(line).next().is_some() {
             row = row.put(" ⚑", Tone::Warn);

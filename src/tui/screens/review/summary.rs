@@ -87,6 +87,14 @@ impl Summary {
             entry(steps[0], format!("{} {name}{again}", kind.name()))
         });
         list(outline, "Changed", changed);
+        for (path, diff) in runjury_analysis::state::net_diffs(&reading.run)
+            .into_iter()
+            .take(MAX_ENTRIES)
+        {
+            outline.section(&format!("Net change to {path}"), Fold::Closed, |outline| {
+                outline.code(&diff, runjury_model::Language::Patch)
+            });
+        }
         let errors = self.effort.errors.iter().filter_map(|&at| {
             let call = reading.run.steps[at].call()?;
             let error = text::clean_line(&call.result_text(), ERROR_COLUMNS);

@@ -31,6 +31,8 @@ pub enum Line {
     },
     /// The header of the group with this index. The group's lines follow it.
     Group(usize),
+    /// What changed between the recorded states.
+    State,
     Answer,
     Verifier,
 }
@@ -173,10 +175,10 @@ impl Timeline {
         timeline
     }
 
-    /// The line to open on: the first suspect, or else the verifier's output if its check failed.
+    /// The line to open on: a strong first suspect, or else the verifier's output if its check failed.
     fn initial_line(&self, reading: &AnalysedRun) -> Option<usize> {
-        match reading.suspects.first() {
-            Some(suspect) => self.line_of_step(suspect.at),
+        match reading.opens_at {
+            Some(at) => self.line_of_step(at),
             None => {
                 findings::failed_check(&reading.run).and(self.find(|line| line == Line::Verifier))
             }
@@ -328,6 +330,9 @@ fn in_order(run: &Run, rows: &[Row]) -> Vec<Line> {
         lines.push(Line::Step { at, row });
     }
     lines.extend(rows.map(|(row, _)| Line::Missing { row }));
+    if run.state_before.is_some() && run.state_after.is_some() {
+        lines.push(Line::State);
+    }
     if run.answer.is_some() || run.task.expected_answer.is_some() {
         lines.push(Line::Answer);
     }

@@ -35,7 +35,15 @@ impl Entry {
     }
 
     fn of_checkpoint(checkpoint: &Checkpoint) -> Self {
-        let entry = Self::whole(QuestionId::Checkpoint, &checkpoint.text, &checkpoint.text);
+        let mut title = checkpoint.text.to_string();
+        title.extend(
+            checkpoint
+                .weight
+                .filter(|&weight| weight > 0.0)
+                .map(|weight| format!(" (weight {weight})")),
+        );
+        title.extend(checkpoint.is_gate.then_some(" (missing it scores 0)"));
+        let entry = Self::whole(QuestionId::Checkpoint, &title, &title);
         Self {
             place: Place::checkpoint(checkpoint),
             ..entry
@@ -76,7 +84,7 @@ pub struct Verdicts {
 
 impl Verdicts {
     /// Lists the entries of a run. In a dispute the cursor starts on the disputed one.
-    pub fn of(run: RunIndex, reading: &AnalysedRun, session: &Session) -> Self {
+    pub fn of(run: RunIndex, session: &Session) -> Self {
         let mut entries = vec![Entry::whole(
             QuestionId::Outcome,
             "Outcome",
@@ -86,7 +94,7 @@ impl Verdicts {
                 .question(QuestionId::Outcome)
                 .map_or(String::new(), |asked| asked.prompt),
         )];
-        let checkpoints = reading.run.task.checkpoints();
+        let checkpoints = session.view(run).checkpoints();
         entries.extend(checkpoints.iter().map(Entry::of_checkpoint));
         let codebook = &session.settings().codebook;
         for asked in codebook.further_questions(ItemKind::Run.into()) {

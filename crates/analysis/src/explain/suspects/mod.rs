@@ -1,24 +1,31 @@
 //! The steps at which a run most likely went wrong.
 //!
-//! Each fault that can be seen, such as a wrong write, is traced back to the steps that may have
-//! caused it. Earlier faults weigh more, since later ones often follow from them.
+//! Each turn gets the signs that it shows, and its score is the sum of their weights.
 
+mod own;
 mod plan;
+mod sign;
 mod talk;
 mod unplanned;
 mod untold;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use runjury_model::{Run, StepIndex};
+use runjury_model::{Role, Run, Step, StepIndex};
 use serde::Serialize;
 
+pub(crate) use self::own::missed_answer;
+use self::sign::STRONG;
+pub use self::sign::{Candidate, Sign, SignWeights};
 use crate::compare::{Comparison, Toolbox};
-use crate::findings::{Finding, Kind};
+use crate::findings::Finding;
 
 const MAX_SUSPECTS: usize = 5;
-/// The weight of each fault relative to the one before it.
-const DECAY: f64 = 0.7;
+/// A turn that shows no fault is listed only down to this rank.
+const MAX_GUESSES: usize = 3;
+/// Faults after this many count as equally late.
+const MAX_LATENESS: usize = 3;
 
 /// The inputs for finding suspects. A blind review leaves out whatever would give a verdict away.
 pub struct Evidence<'a> {
@@ -30,6 +37,8 @@ pub struct Evidence<'a> {
     pub check_output: Option<&'a str>,
     /// Runs of the same task that passed.
     pub passing: &'a [Run],
+    /// The steps that rules and judges point to.
+    pub cited: &'a [Candidate],
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,46 +46,122 @@ pub struct Suspect {
     #[serde(rename = "step")]
     pub at: StepIndex,
     pub reason: String,
+    pub evidence: Strength,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Strength {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Strength {
     Strong,
-    Fair,
     Weak,
-}
-
-impl Strength {
-    fn weight(self) -> f64 {
-        match self {
-            Self::Strong => 1.0,
-            Self::Fair => 0.6,
-            Self::Weak => 0.3,
-        }
-    }
-
-    fn candidate(self, at: StepIndex, reason: impl Into<String>) -> Candidate {
-        Candidate {
-            at,
-            strength: self,
-            reason: reason.into(),
-        }
-    }
-}
-
-/// A step that may have caused a fault.
-#[derive(Debug)]
-struct Candidate {
-    at: StepIndex,
-    strength: Strength,
-    reason: String,
+    /// Nothing but the turn's place in the run.
+    #[serde(rename = "none")]
+    #[strum(serialize = "none")]
+    Absent,
 }
 
 /// The candidates of one fault, the likeliest first.
 type Candidates = Vec<Candidate>;
 
-/// The steps at which the run most likely went wrong, the likeliest first.
-pub fn suspects(evidence: &Evidence<'_>) -> Vec<Suspect> {
+/// A message of the user, or a message of the agent with the calls that it sent, and the signs on it.
+pub struct SignedTurn {
+    pub steps: RangeInclusive<StepIndex>,
+    pub is_by_agent: bool,
+    /// Each sign once, with its value.
+    signs: Vec<(Sign, f64)>,
+    candidates: Vec<Candidate>,
+}
+
+impl SignedTurn {
+    /// The signs as indexes into [`SignWeights`], with their values.
+    pub fn features(&self) -> Vec<(usize, f64)> {
+        self.signs
+            .iter()
+            .map(|&(sign, value)| (sign as usize, value))
+            .collect()
+    }
+
+    fn add(&mut self, sign: Sign, value: f64) {
+        if value != 0.0 && self.signs.iter().all(|&(known, _)| known != sign) {
+            self.signs.push((sign, value));
+        }
+    }
+
+    fn score(&self, weights: &SignWeights) -> f64 {
+        self.signs
+            .iter()
+            .map(|&(sign, value)| weights.of(sign) * value)
+            .sum()
+    }
+
+    fn suspect(&self, weights: &SignWeights) -> Suspect {
+        let weight = |candidate: &Candidate| weights.of(candidate.sign);
+        let Some(best) = self
+            .candidates
+            .iter()
+            .rev()
+            .max_by(|a, b| weight(a).total_cmp(&weight(b)))
+        else {
+            return Suspect {
+                at: *self.steps.start(),
+                reason: "No fault shows here. It is ranked by its place in the run alone.".into(),
+                evidence: Strength::Absent,
+            };
+        };
+        let evidence = if weight(best) >= STRONG {
+            Strength::Strong
+        } else {
+            Strength::Weak
+        };
+        Suspect {
+            at: best.at,
+            reason: best.reason.clone(),
+            evidence,
+        }
+    }
+}
+
+/// The turns that most likely hold the first mistake, the likeliest first.
+pub fn suspects(turns: &[SignedTurn], weights: &SignWeights) -> Vec<Suspect> {
+    let eligible = turns
+        .iter()
+        .filter(|turn| turn.is_by_agent || !turn.candidates.is_empty());
+    let mut scored = Vec::from_iter(eligible.map(|turn| (turn.score(weights), turn)));
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ranked = scored.into_iter().enumerate();
+    ranked
+        .filter(|(rank, (_, turn))| *rank < MAX_GUESSES || !turn.candidates.is_empty())
+        .take(MAX_SUSPECTS)
+        .map(|(_, (_, turn))| turn.suspect(weights))
+        .collect()
+}
+
+/// The run's turns in order, each with its signs.
+pub fn signed_turns(evidence: &Evidence<'_>) -> Vec<SignedTurn> {
+    let mut turns = placed_turns(evidence);
+    let others = own::candidates(evidence)
+        .into_iter()
+        .chain(evidence.cited.iter().cloned());
+    for (lateness, candidate) in traced(evidence)
+        .into_iter()
+        .chain(others.map(|candidate| (0, candidate)))
+    {
+        let position = turns.partition_point(|turn| *turn.steps.end() < candidate.at);
+        if let Some(turn) = turns
+            .get_mut(position)
+            .filter(|turn| turn.steps.contains(&candidate.at))
+        {
+            turn.add(candidate.sign, 1.0);
+            turn.add(Sign::LaterFault, lateness as f64);
+            turn.candidates.push(candidate);
+        }
+    }
+    turns
+}
+
+/// For each step that a visible fault is traced to, its weightiest candidate, and how many faults come earlier.
+fn traced(evidence: &Evidence<'_>) -> Vec<(usize, Candidate)> {
     let mut by_fault = untold::by_fault(evidence.run);
     match evidence.comparison {
         Some(comparison) => by_fault.extend(plan::by_fault(evidence, comparison)),
@@ -84,42 +169,86 @@ pub fn suspects(evidence: &Evidence<'_>) -> Vec<Suspect> {
     }
     by_fault.retain(|candidates| !candidates.is_empty());
     by_fault.sort_by_key(|candidates| candidates[0].at);
-    let findings = evidence.findings.iter();
-    by_fault.push(findings.filter_map(candidate_of_finding).collect());
-    ranked(by_fault)
-}
-
-fn candidate_of_finding(finding: &Finding) -> Option<Candidate> {
-    let strength = match finding.kind {
-        Kind::UnrecoveredError | Kind::NoCall | Kind::Unconfirmed | Kind::RiskyCall => {
-            Strength::Fair
-        }
-        Kind::UnknownTool | Kind::BreaksSchema | Kind::Loop | Kind::UngroundedId => Strength::Weak,
+    let weights = SignWeights::built_in();
+    let weight = |(lateness, candidate): &(usize, Candidate)| {
+        weights.of(candidate.sign) + *lateness as f64 * weights.of(Sign::LaterFault)
     };
-    Some(strength.candidate(finding.at?, &finding.text))
-}
-
-/// Ranks steps by their highest-weighted candidate, which also supplies the reason.
-fn ranked(by_fault: Vec<Candidates>) -> Vec<Suspect> {
-    let mut best: BTreeMap<StepIndex, (f64, String)> = BTreeMap::new();
-    let mut share = 1.0;
-    for candidates in by_fault {
+    let mut best = BTreeMap::new();
+    for (earlier, candidates) in by_fault.into_iter().enumerate() {
         for candidate in candidates {
-            let weight = share * candidate.strength.weight();
-            let known = best.get(&candidate.at);
-            if known.is_none_or(|(known, _)| weight > *known) {
-                best.insert(candidate.at, (weight, candidate.reason));
+            let (at, entry) = (candidate.at, (earlier.min(MAX_LATENESS), candidate));
+            if best
+                .get(&at)
+                .is_none_or(|known| weight(&entry) > weight(known))
+            {
+                best.insert(at, entry);
             }
         }
-        share *= DECAY;
     }
-    let mut steps = Vec::from_iter(best);
-    steps.sort_by(|(_, (a, _)), (_, (b, _))| b.total_cmp(a));
-    steps.truncate(MAX_SUSPECTS);
-    steps
-        .into_iter()
-        .map(|(at, (_, reason))| Suspect { at, reason })
-        .collect()
+    best.into_values().collect()
+}
+
+/// The turns, with only the signs that say where each stands.
+fn placed_turns(evidence: &Evidence<'_>) -> Vec<SignedTurn> {
+    let steps = &evidence.run.steps;
+    let mut turns: Vec<SignedTurn> = Vec::new();
+    let mut previous: Option<&Step> = None;
+    for (at, step) in StepIndex::enumerate(steps) {
+        let is_by_agent = step.is_by_agent();
+        if step.abandoned || !(is_by_agent || step.said_by(Role::User).is_some()) {
+            continue;
+        }
+        if !previous.is_some_and(|previous| continues_turn(previous, step)) {
+            let mut turn = SignedTurn {
+                steps: at..=at,
+                is_by_agent,
+                signs: Vec::new(),
+                candidates: Vec::new(),
+            };
+            let follows_failure = previous
+                .and_then(Step::call)
+                .is_some_and(|call| call.failed);
+            turn.add(
+                Sign::Early,
+                1.0 - usize::from(at) as f64 / steps.len() as f64,
+            );
+            turn.add(Sign::AfterFailure, follows_failure.into());
+            turn.add(
+                Sign::AfterUser,
+                previous.is_some_and(|step| !step.is_by_agent()).into(),
+            );
+            turn.add(Sign::ByUser, (!is_by_agent).into());
+            turns.push(turn);
+        }
+        if let Some(turn) = turns.last_mut() {
+            turn.steps = *turn.steps.start()..=at;
+            if let Some(call) = step.call() {
+                turn.add(Sign::Calls, 1.0);
+                turn.add(Sign::Writes, evidence.toolbox.writes(call).into());
+            }
+        }
+        previous = Some(step);
+    }
+    if let Some(first) = turns.iter_mut().find(|turn| turn.is_by_agent) {
+        first.add(Sign::FirstTurn, 1.0);
+    }
+    if let Some(last) = turns.iter_mut().rfind(|turn| turn.is_by_agent) {
+        last.add(Sign::LastTurn, 1.0);
+    }
+    turns
+}
+
+/// Whether the agent sent both steps at once: a thought and what follows it, a message and its call, or a batch.
+fn continues_turn(previous: &Step, step: &Step) -> bool {
+    if !previous.is_by_agent() || !step.is_by_agent() || previous.speaker != step.speaker {
+        return false;
+    }
+    match (previous.call(), step.call()) {
+        (Some(earlier), Some(call)) => earlier.batch.is_some() && earlier.batch == call.batch,
+        (Some(_), None) => false,
+        (None, Some(_)) => true,
+        (None, None) => previous.said_by(Role::Assistant).is_none(),
+    }
 }
 
 #[cfg(test)]

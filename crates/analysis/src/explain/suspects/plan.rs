@@ -3,9 +3,8 @@
 use runjury_model::json::Value;
 use runjury_model::{Call, PlanStep, Role, Run, StepIndex, text};
 
-use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, Turn, turns, turns_of};
-use super::{Candidate, Candidates, Evidence};
+use super::{Candidate, Candidates, Evidence, Sign};
 use crate::compare::{Change, Comparison, Row, Status};
 use crate::findings;
 
@@ -43,7 +42,7 @@ impl<'a> Tracer<'a> {
         let made = row.at.and_then(|at| Some((at, self.run.steps[at].call()?)));
         let planned = row.step.and_then(|step| step.get(self.plan));
         match (made, planned) {
-            (None, Some(planned)) => self.missing(planned),
+            (None, Some(planned)) => self.missing(row, planned),
             (None, None) => Vec::new(),
             (Some((at, call)), None) => {
                 self.unwanted(at, format!("{} is not in the plan", call.tool))
@@ -59,14 +58,14 @@ impl<'a> Tracer<'a> {
             }
             (Some((at, call)), Some(_)) => {
                 let reason = format!("{} is called earlier than the plan allows.", call.tool);
-                vec![Strong.candidate(at, reason)]
+                vec![Sign::OffPlan.at(at, reason)]
             }
         }
     }
 
     /// Candidates for an unwanted call: the call itself, and the request behind it.
     fn unwanted(&self, at: StepIndex, fault: String) -> Candidates {
-        let mut candidates = vec![Strong.candidate(at, format!("{fault}."))];
+        let mut candidates = vec![Sign::OffPlan.at(at, format!("{fault}."))];
         candidates.extend(self.exchange_before(at, &fault));
         candidates
     }
@@ -76,7 +75,7 @@ impl<'a> Tracer<'a> {
         let mut candidates = Vec::new();
         if let Some(request) = self.request_before(at) {
             let reason = format!("The user asks for step {at} here, and {fault}.");
-            candidates.push(Fair.candidate(request.at, reason));
+            candidates.push(Sign::RequestsFault.at(request.at, reason));
         }
         let mut earlier = turns(self.run, ..at)
             .rev()
@@ -85,7 +84,7 @@ impl<'a> Tracer<'a> {
             && reply.only_agrees()
         {
             let reason = format!("The agent proposes step {at} here, and {fault}.");
-            candidates.push(Weak.candidate(proposal.at, reason));
+            candidates.push(Sign::ProposesFault.at(proposal.at, reason));
         }
         candidates
     }
@@ -110,11 +109,12 @@ impl<'a> Tracer<'a> {
                 "{} comes first, and {} then fails on the same record at step {at}.",
                 other.tool, call.tool
             );
-            candidates.push(Strong.candidate(other_at, reason));
+            candidates.push(Sign::BlocksPlannedCall.at(other_at, reason));
         }
-        let strength = if candidates.is_empty() { Strong } else { Fair };
-        candidates
-            .push(strength.candidate(at, format!("{} is in the plan, and failed.", call.tool)));
+
+        candidates.push(
+            Sign::PlannedCallFails.at(at, format!("{} is in the plan, and failed.", call.tool)),
+        );
         candidates
     }
 
@@ -136,8 +136,12 @@ impl<'a> Tracer<'a> {
         let told = Vec::from_iter(changes.iter().take(MAX_CHANGES_SHOWN).map(difference));
         let fault = format!("{} has {}", call.tool, told.join("; "));
         let mut candidates = Vec::from_iter(self.origin(at, changes, &fault));
-        let strength = if candidates.is_empty() { Strong } else { Fair };
-        candidates.push(strength.candidate(at, format!("{fault}.")));
+        let sign = if candidates.is_empty() {
+            Sign::OffPlan
+        } else {
+            Sign::UsesWrongValue
+        };
+        candidates.push(sign.at(at, format!("{fault}.")));
         candidates.extend(self.exchange_before(at, &fault));
         candidates
     }
@@ -152,7 +156,7 @@ impl<'a> Tracer<'a> {
         if wrong.is_empty() && !right.is_empty() {
             let request = self.request_before(at)?;
             let reason = format!("The user's request leaves something out. {then}");
-            return Some(Strong.candidate(request.at, reason));
+            return Some(Sign::BringsWrongValue.at(request.at, reason));
         }
         // Only the last mention of a right value, and what follows it, can be to blame.
         let last_offer =
@@ -162,18 +166,50 @@ impl<'a> Tracer<'a> {
         }) {
             let choice = turns_of(self.run, Role::User, offer.at..at).next()?;
             let reason = format!("The user chooses among the agent's options. {then}");
-            return Some(Strong.candidate(choice.at, reason));
+            return Some(Sign::BringsWrongValue.at(choice.at, reason));
         }
         let from = last_offer.map_or(StepIndex::new(0), |offer| offer.at.next());
         turns(self.run, from..at).find_map(|turn| {
             let value = wrong.iter().find(|value| turn.mentions(value))?;
             let reason = format!("{} brings up {value}. {then}", turn.speaker());
-            Some(Strong.candidate(turn.at, reason))
+            Some(Sign::BringsWrongValue.at(turn.at, reason))
         })
     }
 
+    /// Where the agent ended its turn between the planned calls on either side of a missing one.
+    /// Of several such turns, it is the one whose request is nearest to the step's topic.
+    fn hand_back(&self, missing: &Row, topic: &[String]) -> Option<StepIndex> {
+        let made = self.rows.iter().filter(|row| row.step.is_some());
+        let earlier = made.clone().filter(|row| row.step < missing.step);
+        let from = earlier
+            .filter_map(|row| row.at)
+            .max()
+            .unwrap_or(StepIndex::new(0));
+        let later = made
+            .filter(|row| row.step > missing.step)
+            .filter_map(|row| row.at);
+        let to = later
+            .filter(|&at| at > from)
+            .min()
+            .unwrap_or(StepIndex::new(self.run.steps.len()));
+        let mut best: Option<(usize, StepIndex)> = None;
+        let mut overlap = 0;
+        for turn in turns(self.run, ..to) {
+            if turn.role == Role::User {
+                overlap = turn.overlap(topic);
+                continue;
+            }
+            let next = turn.at.next().get(&self.run.steps);
+            let hands_back = next.is_none_or(|step| step.said_by(Role::User).is_some());
+            if hands_back && turn.at > from && best.is_none_or(|(most, _)| overlap > most) {
+                best = Some((overlap, turn.at));
+            }
+        }
+        best.map(|(_, at)| at)
+    }
+
     /// Candidates for a plan step that was never made: where it was tried, refused or given up.
-    fn missing(&self, planned: &PlanStep) -> Candidates {
+    fn missing(&self, row: &Row, planned: &PlanStep) -> Candidates {
         let title = planned.title();
         let end = StepIndex::new(self.run.steps.len());
         let arguments = planned.choices.iter().flat_map(|choice| &choice.arguments);
@@ -186,15 +222,18 @@ impl<'a> Tracer<'a> {
                 "{} fails on the record that {title} should change, which is never called.",
                 call.tool
             );
-            candidates.push(Strong.candidate(at, reason));
+            candidates.push(Sign::PlannedCallFails.at(at, reason));
         }
         let topic = talk::topic(&title);
         let refusals = turns(self.run, ..).filter(|turn| turn.refuses());
         let closest = refusals.rev().max_by_key(|turn| turn.overlap(&topic));
         if let Some(turn) = closest.filter(|turn| turn.overlap(&topic) > 0) {
-            let strength = if candidates.is_empty() { Strong } else { Fair };
             let reason = format!("The agent declines here, and never calls {title}.");
-            candidates.push(strength.candidate(turn.at, reason));
+            candidates.push(Sign::Declines.at(turn.at, reason));
+        }
+        if let Some(at) = self.hand_back(row, &topic) {
+            let reason = format!("The agent hands back to the user while {title} is due.");
+            candidates.push(Sign::HandsBack.at(at, reason));
         }
         let last_call = self.rows.iter().rfind(|row| row.at.is_some());
         if let Some(row) = last_call
@@ -203,22 +242,23 @@ impl<'a> Tracer<'a> {
             && at.next() == end
         {
             let reason = format!("The run ends with this call, and {title} is never called.");
-            candidates.push(Fair.candidate(at, reason));
+            candidates.push(Sign::HandsBack.at(at, reason));
         }
         if let Some(turn) = turns_of(self.run, Role::Assistant, ..).next_back() {
-            candidates
-                .push(Weak.candidate(turn.at, format!("The agent ends without calling {title}.")));
+            candidates.push(
+                Sign::EndsWithout.at(turn.at, format!("The agent ends without calling {title}.")),
+            );
         }
         if let Some(request) =
             self.request_before(self.run.calls().last().map_or(end, |(at, _)| at))
         {
             let reason = format!("The user's last request, and {title} is never called.");
-            candidates.push(Weak.candidate(request.at, reason));
+            candidates.push(Sign::EndsWithout.at(request.at, reason));
         }
         if candidates.is_empty()
             && let Some(last) = StepIndex::last_of(&self.run.steps)
         {
-            candidates.push(Weak.candidate(last, format!("The run ends without {title}.")));
+            candidates.push(Sign::EndsWithout.at(last, format!("The run ends without {title}.")));
         }
         candidates
     }

@@ -15,9 +15,11 @@ fn found(fields: &str, check_output: Option<&str>, passing: &[Run]) -> Vec<(usiz
         findings: &examined.findings,
         check_output,
         passing,
+        cited: &[],
     };
-    suspects(&evidence)
+    suspects(&signed_turns(&evidence), &SignWeights::built_in())
         .into_iter()
+        .filter(|suspect| suspect.evidence != Strength::Absent)
         .map(|suspect| (usize::from(suspect.at), suspect.reason))
         .collect()
 }
@@ -115,4 +117,46 @@ fn without_a_plan_the_check_and_the_passing_runs_lead() {
     let passing = testing::run(&format!(r#""steps":[{writes}]"#));
     let reason = "The run parts from 1 passing run here, by using drop_index.";
     assert_eq!(found(&steps, None, &[passing]), [(3, reason.into())]);
+}
+
+#[test]
+fn a_missing_step_is_placed_where_it_was_due() {
+    let plan = [call("lock_door", "{}"), call("start_engine", "{}")];
+    let steps = [
+        user("Hello."),
+        agent("Hello."),
+        user("Lock the door."),
+        agent("Done."),
+        user("Now drive."),
+        call("start_engine", "{}"),
+        agent("Started."),
+    ];
+    assert_first(
+        &plan,
+        &steps,
+        3,
+        "The agent hands back to the user while lock_door is due",
+    );
+}
+
+#[test]
+fn a_wrong_answer_is_placed_where_it_is_first_stated() {
+    let search = call("search", r#"{"query":"capital of the country"}"#);
+    let steps = [
+        user("Which?"),
+        search.clone(),
+        agent("It may be Lyon."),
+        search,
+        agent("Lyon"),
+    ]
+    .join(",");
+    let all = found(
+        &format!(r#""expected_answer":"Paris","steps":[{steps}]"#),
+        None,
+        &[],
+    );
+    assert!(
+        all[0].0 == 2 && all[0].1.contains("first gives its answer"),
+        "{all:?}"
+    );
 }

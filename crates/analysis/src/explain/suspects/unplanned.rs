@@ -2,9 +2,8 @@
 
 use runjury_model::{Call, Role, Run, StepIndex, text};
 
-use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, turns_of};
-use super::{Candidates, Evidence};
+use super::{Candidates, Evidence, Sign};
 use crate::explain::changed;
 use crate::findings::first_failure;
 
@@ -33,7 +32,7 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
                 "The last change to {}, which the check names: {quoted}",
                 target.name
             );
-            candidates.push(Strong.candidate(last, reason));
+            candidates.push(Sign::NamedByCheck.at(last, reason));
         }
     }
     let names = names_in(&complaint);
@@ -52,11 +51,11 @@ fn named_by_check(evidence: &Evidence<'_>) -> Candidates {
         .last()
     {
         let reason = format!("The last write with {name}, which the check names: {quoted}");
-        candidates.push(Fair.candidate(at, reason));
+        candidates.push(Sign::MentionedByCheck.at(at, reason));
     }
     if let Some(turn) = turns_of(run, Role::Assistant, ..).next_back() {
         let reason = format!("The agent ends here, and the check says: {quoted}");
-        candidates.push(Weak.candidate(turn.at, reason));
+        candidates.push(Sign::EndsWithout.at(turn.at, reason));
     }
     candidates
 }
@@ -102,14 +101,14 @@ fn divergence(evidence: &Evidence<'_>) -> Candidates {
     if let Some((at, call)) = writes.find(|(_, call)| !passing.iter().any(|peer| uses(peer, call)))
     {
         let reason = format!("The run parts from {peers} here, by using {}.", call.tool);
-        candidates.push(Fair.candidate(at, reason));
+        candidates.push(Sign::PartsFromPassing.at(at, reason));
     }
     let mut theirs = first.calls().filter(|(_, call)| toolbox.writes(call));
     let left_out =
         theirs.find(|(_, call)| others.iter().all(|peer| uses(peer, call)) && !uses(run, call));
     if let (Some((_, call)), Some(last)) = (left_out, StepIndex::last_of(&run.steps)) {
         let reason = format!("The run ends without {}, unlike {peers}.", call.tool);
-        candidates.push(Fair.candidate(last, reason));
+        candidates.push(Sign::PartsFromPassing.at(last, reason));
     }
     let their_targets = Vec::from_iter(passing.iter().flat_map(|peer| changed(peer, toolbox)));
     let is_shared = |name: &str| {
@@ -123,7 +122,7 @@ fn divergence(evidence: &Evidence<'_>) -> Candidates {
         .filter(|own| own.kind != crate::explain::ChangeKind::Record);
     if let Some(own) = own_targets.find(|own| !is_shared(&own.name)) {
         let reason = format!("The run changes {}, unlike {peers}.", own.name);
-        candidates.push(Weak.candidate(own.steps[0], reason));
+        candidates.push(Sign::ChangesOtherTarget.at(own.steps[0], reason));
     }
     candidates
 }

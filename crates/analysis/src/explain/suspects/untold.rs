@@ -2,9 +2,8 @@
 
 use runjury_model::{Role, Run, StepIndex};
 
-use super::Candidates;
-use super::Strength::{Fair, Strong, Weak};
 use super::talk::{self, Turn, turns_of};
+use super::{Candidates, Sign};
 
 const MAX_OUTPUTS: usize = 8;
 
@@ -38,22 +37,22 @@ fn candidates_for(run: &Run, output: &str) -> Candidates {
         && let Some((at, given)) = nearest_figure(run, wanted)
     {
         let reason = format!("The agent says {given}, and the user should be told {output}.");
-        candidates.push(Strong.candidate(at, reason));
+        candidates.push(Sign::StatesWrongOutput.at(at, reason));
     }
     if let Some((read_at, key)) = source {
         let topic = talk::topic(&key);
         let about_it = turns_of(run, Role::Assistant, read_at..)
             .find(|turn| !topic.is_empty() && turn.overlap(&topic) == topic.len());
-        let strength = if candidates.is_empty() { Strong } else { Fair };
+
         let reason = format!(
             "The agent speaks of {} without {output}, which it read at step {read_at}.",
             topic.join(" ")
         );
-        candidates.extend(about_it.map(|turn| strength.candidate(turn.at, reason)));
+        candidates.extend(about_it.map(|turn| Sign::OmitsOutput.at(turn.at, reason)));
     }
     if let Some(turn) = turns_of(run, Role::Assistant, ..).next_back() {
         let reason = format!("The agent ends without telling the user {output}.");
-        candidates.push(Weak.candidate(turn.at, reason));
+        candidates.push(Sign::EndsWithout.at(turn.at, reason));
     }
     candidates
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use runjury_model::RaterId;
 use runjury_model::text::{percent, short_number};
+use runjury_model::{Name, RaterId};
 use runjury_stats as stats;
 use runjury_stats::Interval;
 
@@ -25,6 +25,8 @@ pub enum Measure {
     PassDeviation,
     StoredPass,
     Accuracy(VerdictSource),
+    /// The score on the checkpoints of one kind.
+    KindAccuracy(Name),
     SuccessRate(VerdictSource),
     ExecutionAccuracy(VerdictSource),
     TaskSuccessRate,
@@ -89,6 +91,7 @@ impl fmt::Display for Measure {
         let (name, reading) = match *self {
             Self::PassAny(k) => return write!(out, "pass@{k}"),
             Self::PassAll(k) => return write!(out, "pass^{k}"),
+            Self::KindAccuracy(kind) => return write!(out, "acc_{kind}"),
             Self::PassDeviation => ("pass@1_std", VerdictSource::Direct),
             Self::StoredPass => ("pass@1", VerdictSource::Stored),
             Self::Accuracy(reading) => ("acc", reading),

@@ -67,35 +67,82 @@ impl RatedRun<'_> {
         })
     }
 
-    /// A rater's mean score on one kind of checkpoint. As in MCP-Persona, an execution checkpoint that could not
-    /// be judged is skipped; any other unrated checkpoint gives `None`, which leaves the whole run out.
-    fn checkpoint_mean(&self, rater: RaterId, sort: CheckpointClass) -> Option<f64> {
-        let is_of_sort = |rating: &&Rating| {
-            rating.question == QuestionId::Checkpoint
-                && rating
-                    .checkpoint
-                    .and_then(|id| self.class_of_checkpoint(id))
-                    == Some(sort)
+    /// A rater's weighted score on the checkpoints of one class, and of one kind if that is given.
+    ///
+    /// As in MCP-Persona, an execution checkpoint that could not be judged is skipped. So is a rule that this rater
+    /// left to `rules`. Any other unrated checkpoint gives `None`, which leaves the whole run out.
+    fn checkpoint_mean(
+        &self,
+        rater: RaterId,
+        class: CheckpointClass,
+        kind: Option<Name>,
+    ) -> Option<f64> {
+        let listed = &self.summary.analysis.checkpoints;
+        let checkpoint_of = |rating: &Rating| {
+            listed
+                .iter()
+                .find(|checkpoint| Some(checkpoint.id) == rating.checkpoint)
         };
-        let verdicts: Vec<&Rating> = self.by(rater).filter(is_of_sort).collect();
-
+        let is_of_kind = |checkpoint: Option<&Checkpoint>| {
+            kind.is_none() || checkpoint.map(|checkpoint| checkpoint.kind) == kind
+        };
+        let all = Vec::from_iter(
+            self.by(rater)
+                .filter(|rating| rating.question == QuestionId::Checkpoint),
+        );
+        let misses_gate = |rating: &&Rating| {
+            checkpoint_of(rating).is_some_and(|checkpoint| checkpoint.is_gate)
+                && verdict::score(&rating.value).is_some_and(|score| score < 1.0)
+        };
+        if class == CheckpointClass::Content && kind.is_none() && all.iter().any(misses_gate) {
+            return Some(0.0);
+        }
+        let mut verdicts = all;
+        verdicts.retain(|rating| {
+            rating
+                .checkpoint
+                .and_then(|id| self.class_of_checkpoint(id))
+                == Some(class)
+                && is_of_kind(checkpoint_of(rating))
+        });
+        let is_required = |checkpoint: &&Checkpoint| {
+            !checkpoint.is_execution()
+                && is_of_kind(Some(checkpoint))
+                && checkpoint.rule.is_some() == (rater.name() == Rater::RULES)
+        };
         let is_rated = |checkpoint: &Checkpoint| {
             verdicts
                 .iter()
                 .any(|rating| rating.checkpoint == Some(checkpoint.id))
         };
-        let listed = self.summary.analysis.checkpoints.iter();
-        let mut required = listed.filter(|checkpoint| !checkpoint.is_execution());
-        if sort == CheckpointClass::Content && !required.all(is_rated) {
-            return None;
-        }
-        if verdicts.iter().any(|rating| {
+        let is_undecided = |rating: &&Rating| {
             verdict::is_abstention(&rating.value) && rating.value != verdict::NOT_APPLICABLE
-        }) {
+        };
+        if (class == CheckpointClass::Content && !listed.iter().filter(is_required).all(is_rated))
+            || verdicts.iter().any(is_undecided)
+        {
             return None;
         }
-        let values = verdicts.iter().map(|rating| rating.value);
-        stats::mean(values.filter_map(|value| verdict::score(&value)))
+        let weighted = |rating: &&Rating| {
+            Some((
+                verdict::score(&rating.value)?,
+                checkpoint_of(rating)
+                    .and_then(|checkpoint| checkpoint.weight)
+                    .unwrap_or(1.0),
+            ))
+        };
+        let scores = Vec::from_iter(verdicts.iter().filter_map(weighted));
+        match scores.iter().map(|(_, weight)| weight).sum::<f64>() {
+            // Gates alone have no weight, and then count alike.
+            0.0 => stats::mean(scores.iter().map(|&(score, _)| score)),
+            total => Some(
+                scores
+                    .iter()
+                    .map(|(score, weight)| score * weight)
+                    .sum::<f64>()
+                    / total,
+            ),
+        }
     }
 }
 
@@ -135,6 +182,7 @@ impl<'a> Tally<'a> {
         }
         if let Some(rater) = rater_of(QuestionId::Checkpoint) {
             tally.add_checkpoints(rater, VerdictSource::Direct);
+            tally.add_kinds(rater);
             tally.add_checkpoints(stored(rater), VerdictSource::Stored);
         }
         tally.add_results(&rater_of);
@@ -257,14 +305,36 @@ impl<'a> Tally<'a> {
     }
 
     fn add_checkpoints(&mut self, rater: RaterId, reading: VerdictSource) {
-        let accuracy = |run: &RatedRun<'_>| run.checkpoint_mean(rater, CheckpointClass::Content);
+        let accuracy =
+            |run: &RatedRun<'_>| run.checkpoint_mean(rater, CheckpointClass::Content, None);
         self.mean(Measure::Accuracy(reading), Some(rater), accuracy);
         self.mean(Measure::SuccessRate(reading), Some(rater), |run| {
             Some(f64::from(accuracy(run)? > SUCCESS_ACCURACY))
         });
         self.mean(Measure::ExecutionAccuracy(reading), Some(rater), |run| {
-            run.checkpoint_mean(rater, CheckpointClass::Execution)
+            run.checkpoint_mean(rater, CheckpointClass::Execution, None)
         });
+    }
+
+    /// A score for each kind of checkpoint, where there are several kinds.
+    fn add_kinds(&mut self, rater: RaterId) {
+        let checkpoints = self
+            .tasks
+            .iter()
+            .flat_map(|runs| &runs[0].summary.analysis.checkpoints);
+        let kinds = BTreeSet::from_iter(
+            checkpoints
+                .filter(|checkpoint| !checkpoint.is_execution())
+                .map(|checkpoint| checkpoint.kind),
+        );
+        for &kind in kinds
+            .iter()
+            .filter(|kind| kinds.len() > 1 && !kind.is_empty())
+        {
+            self.mean(Measure::KindAccuracy(kind), Some(rater), |run| {
+                run.checkpoint_mean(rater, CheckpointClass::Content, Some(kind))
+            });
+        }
     }
 
     fn add_results(&mut self, rater_of: impl Fn(QuestionId) -> Option<RaterId>) {
