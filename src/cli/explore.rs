@@ -145,6 +145,9 @@ pub struct Review {
     /// Hide the comparison with the plan too
     #[arg(long, conflicts_with_all = ["no_blind", "tasks"])]
     hide_comparison: bool,
+    /// Practise on the runs that have a ruling; no answer is stored
+    #[arg(long, conflicts_with_all = ["no_blind", "tasks", "hide_comparison"])]
+    practice: bool,
     #[command(flatten)]
     appearance: Appearance,
 }
@@ -157,9 +160,13 @@ impl Review {
             ItemKind::Run => Blinding::Runs,
             ItemKind::Task => Blinding::Tasks,
         };
-        let start = Start::Queue {
-            kind,
-            hides_comparison: self.hide_comparison,
+        let start = if self.practice {
+            Start::Practice
+        } else {
+            Start::Queue {
+                kind,
+                hides_comparison: self.hide_comparison,
+            }
         };
         self.appearance.open(&self.source, blinding, start)
     }

@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use runjury_core::{Error, ItemKind, LabelRequest, LabelTarget, Refusal, ReviewerRole};
+use runjury_core::{
+    Error, ItemKind, JUDGE_PREFIX, LabelRequest, LabelTarget, Refusal, ReviewerRole,
+};
 use runjury_model::{StepIndex, text};
 
 use super::source::Source;
@@ -42,6 +44,9 @@ pub struct Label {
     /// Record an adjudicator's ruling, which @final reads
     #[arg(long)]
     ruling: bool,
+    /// Store the answers as this judge's, as a script or an agent should
+    #[arg(long, value_name = "NAME", conflicts_with = "ruling", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    judge: Option<String>,
 }
 
 impl Label {
@@ -60,6 +65,9 @@ impl Label {
             !answers.is_empty() || self.note.is_some() || self.quote.is_some(),
             usage("give an answer such as outcome=fail; outcome= takes one back")
         );
+        if let Some(judge) = &self.judge {
+            self.source.reviewer = Some(format!("{JUDGE_PREFIX}{}", judge.trim()));
+        }
         let (mut session, status) = self.source.load(ItemKind::Run)?;
         let request = LabelRequest {
             target: match (self.run, self.task) {

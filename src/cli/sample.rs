@@ -40,6 +40,9 @@ pub struct Draw {
         requires = "amount"
     )]
     strata: Vec<String>,
+    /// Draw as many from each stratum; figures are weighted back to the whole
+    #[arg(long, requires = "strata", conflicts_with = "for_judge")]
+    equal: bool,
     /// The same seed draws the same sample [default: 0]
     #[arg(long, requires = "amount")]
     seed: Option<u32>,
@@ -74,6 +77,7 @@ impl Draw {
                 amount,
                 seed: self.seed.map(u64::from),
                 strata: self.strata,
+                equal: self.equal,
                 reviewers: self.reviewers,
                 overlap: self.overlap,
                 per_item: self.per_item,

@@ -1,6 +1,7 @@
 //! `show`: one run in full.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use clap::Args;
@@ -15,6 +16,7 @@ use super::source::Source;
 use super::{Status, usage};
 
 const HEADING_COLUMNS: usize = 400;
+const OUTLINE_COLUMNS: usize = 120;
 
 #[derive(Args)]
 pub struct Show {
@@ -23,9 +25,12 @@ pub struct Show {
     /// The run's id, as `list` shows it; not needed where there is only one
     #[arg(long, value_name = "ID")]
     run: Option<String>,
-    /// Print only this step
-    #[arg(long, value_name = "N", conflicts_with = "json")]
-    step: Option<StepIndex>,
+    /// Print only this step, or a range such as 10-25
+    #[arg(long, value_name = "N|N-M", conflicts_with = "json", value_parser = step_range)]
+    step: Option<RangeInclusive<StepIndex>>,
+    /// Print one line for each step
+    #[arg(long, conflicts_with = "json")]
+    outline: bool,
     /// Print the run as one native record
     #[arg(long)]
     json: bool,
@@ -52,15 +57,34 @@ impl Show {
             writeln!(out, "{}", json::to_string(&WrittenRun::of(run)?)?)?;
         } else {
             for what in [Seen::Verdicts, Seen::Suspects] {
-                if self.step.is_none() {
+                if self.step.is_none() && !self.outline {
                     session.revealer().note_seen([index], what);
                 }
             }
-            let sections = match self.step {
-                Some(step) => vec![transcript(&run).swap_remove(run.check_step(step)?.position())],
+            let sections = match &self.step {
+                Some(range) => {
+                    let first = run.check_step(*range.start())?.position();
+                    transcript(&run)
+                        .into_iter()
+                        .take(range.end().position() + 1)
+                        .skip(first)
+                        .collect()
+                }
+                None if self.outline => transcript(&run),
                 None => runs::sections(session.view(index), &run),
             };
             for Section { heading, body } in sections {
+                if self.outline {
+                    writeln!(
+                        out,
+                        "{}",
+                        text::fit(
+                            &text::clean_line(&format!("{heading}  {body}"), OUTLINE_COLUMNS),
+                            OUTLINE_COLUMNS
+                        )
+                    )?;
+                    continue;
+                }
                 writeln!(out, "{}", text::clean_line(&heading, HEADING_COLUMNS))?;
                 for line in text::clean(&body).lines() {
                     writeln!(out, "    {}", line.trim_end())?;
@@ -70,5 +94,13 @@ impl Show {
         }
         out.flush()?;
         Ok(status)
+    }
+}
+
+fn step_range(text: &str) -> Result<RangeInclusive<StepIndex>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("steps count from 1; write one as 7, or a range as 10-25"),
     }
 }

@@ -38,7 +38,7 @@ pub struct Source {
         env = "RUNJURY_REVIEWER",
         help_heading = "Labels"
     )]
-    reviewer: Option<String>,
+    pub reviewer: Option<String>,
     /// The labels folder [default: labels/ in the study, else in your data folder]
     #[arg(
         long,

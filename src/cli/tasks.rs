@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use runjury_core::report::tasks;
-use runjury_core::{AuditTasks, ItemKind, Seen, Sort};
+use runjury_core::{AuditTasks, ItemKind, Seen, Sort, SummariseVerification};
 use runjury_model::RaterId;
 
 use super::Status;
@@ -40,6 +40,7 @@ impl Tasks {
             alike.flat_map(|audit| &audit.runs).map(|trial| trial.run),
             &[Seen::Verdicts],
         );
+        let summary = session.ask(SummariseVerification { rater: self.rater })?;
         self.output.write(&audits, || {
             if self.source.since.is_some() {
                 return vec![tasks::changes(&audits)];
@@ -48,6 +49,7 @@ impl Tasks {
             let note = format!("{} of {} tasks flagged", flagged.count(), audits.len());
             let mut table = tasks::table(&audits);
             table.notes.push(note);
+            table.notes.extend(summary);
             vec![table]
         })?;
         Ok(status)

@@ -174,6 +174,7 @@ actions! {
     Redo "redo" [] "Redo";
     Problems "problems" [] "List the problems in the input";
     Team "team" [] "Show everyone's progress and pace";
+    Guidelines "guidelines" [] "Show the study's guidelines and the modes' definitions";
     Palette "palette" [] "Find a command by name";
     Help "help" [] "Show the keys";
     Redraw "redraw" [] "Redraw the screen";

@@ -31,6 +31,7 @@ pub enum Mouse {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
     Browse,
+    Practice,
     Run {
         id: String,
         step: Option<StepIndex>,
@@ -48,7 +49,7 @@ impl Start {
         match self {
             _ if session.input().has_only_tasks() => ItemKind::Task,
             Self::Queue { kind, .. } => *kind,
-            Self::Browse | Self::Run { .. } => ItemKind::Run,
+            Self::Browse | Self::Practice | Self::Run { .. } => ItemKind::Run,
         }
     }
 }

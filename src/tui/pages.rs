@@ -156,3 +156,23 @@ pub fn refused_draft(error: &anyhow::Error, draft: &Path, cx: &Context) -> Overl
     );
     Overlay::text("The task was not changed", &explanation)
 }
+
+pub fn guidelines(cx: &Context) -> Result<Overlay> {
+    let mut outline = Outline::default();
+    match cx.session.guidelines()? {
+        Some(text) => outline.line(&text, Tone::Plain),
+        None => outline.line(
+            "This study names no guidelines. Set guidelines under [review] in runjury.toml.",
+            Tone::Dim,
+        ),
+    };
+    for mode in &cx.session.settings().codebook.failure_modes {
+        outline.field(
+            &format!("{}: ", mode.name),
+            Tone::Accent,
+            &mode.definition,
+            Tone::Plain,
+        );
+    }
+    Ok(Overlay::page("Guidelines · esc closes", outline))
+}

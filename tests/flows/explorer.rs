@@ -107,7 +107,7 @@ fn files_and_sizes_that_change_show_at_once() {
     );
     terminal.wait_for("82 runs").wait_for("late");
     assert!(!terminal.sent.contains("]0;"));
-    terminal.resize(50).wait_for("find-contract");
+    terminal.resize(50).wait_for("change-address");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn the_mouse_the_clipboard_and_the_editor_work() {
         .wait_for("to the clipboard");
     assert!(terminal.sent.contains("\x1b]52;c;"));
     terminal
-        .send("\x1b[<0;26;1M")
+        .send("\x1b[<0;33;1M")
         .wait_for("most suspect first")
         .send("\rE")
         .wait_for("Correction by r1")

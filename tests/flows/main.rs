@@ -15,4 +15,5 @@ mod rules;
 mod sandbox;
 mod server;
 mod tasks;
+mod teaching;
 mod terminal;

@@ -28,10 +28,10 @@ pub use figures::{
     ModeRow, ModeTable, Pairs, Ranking, Rated, ScoreChange, Standing,
 };
 pub use labels::{
-    Correction, Intent, Item, ItemKind, Label, Note, Place, Proposal, Refusal, ReviewerRole,
-    Selection, SuspectAccuracy, Version,
+    Correction, Intent, Item, ItemKind, JUDGE_PREFIX, Label, Note, Place, Proposal, Refusal,
+    ReviewerRole, Selection, SuspectAccuracy, Version,
 };
-pub use query::{Blinding, Field, Filter, Hits, RunView, Sort, TaskView};
+pub use query::{Blinding, Field, Filter, Hits, RunView, Sort, TaskView, TeamAnswer};
 pub use requests::*;
 pub use session::*;
 pub use store::{Part, Seen};

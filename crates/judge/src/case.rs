@@ -15,7 +15,7 @@ const USER_SCRIPT: &str = "This is the script that the user followed. The agent 
 
 /// Makes the cases of one job.
 pub struct CaseBuilder<'a> {
-    snapshot: &'a Snapshot,
+    pub(super) snapshot: &'a Snapshot,
     pub rubric: Rubric,
 }
 
@@ -47,7 +47,11 @@ impl<'a> CaseBuilder<'a> {
     pub fn items(&self) -> Result<Vec<Item>> {
         if self.rubric.kind == RubricKind::Task {
             let tasks = self.snapshot.ask(ListTasks)?;
-            return Ok(tasks.into_iter().map(Item::Task).collect());
+            return Ok(tasks
+                .into_iter()
+                .filter(|&task| self.is_held_out(task))
+                .map(Item::Task)
+                .collect());
         }
         let mut runs = self.snapshot.ask(ListRuns::default())?;
         runs.retain(|&run| {
@@ -56,7 +60,16 @@ impl<'a> CaseBuilder<'a> {
                 .open()
                 .is_some_and(|run| run.has_steps && !run.head.is_reference)
         });
+        runs.retain(|&run| self.is_held_out(self.snapshot.view(run).task_key()));
         Ok(runs.into_iter().map(Item::Run).collect())
+    }
+
+    /// Whether the judge cannot have been taught on this task. It rates no other, so no figure can include one.
+    fn is_held_out(&self, task: TaskKey) -> bool {
+        self.rubric.guidelines.as_ref().is_none_or(|guidelines| {
+            !self.snapshot.settings().split.is_tune(task)
+                && !guidelines.taught_on.contains(&task.to_string())
+        })
     }
 
     pub fn name(&self, item: Item) -> Name {

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use runjury_model::json::{Document, Node};
 use runjury_model::text;
-use serde_json::{Value, json};
-use ureq::http::{HeaderMap, Uri};
+use serde_json::{Map, Value, json};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Proxy, ProxyProtocol};
 
@@ -30,6 +30,17 @@ const TOO_LONG: [&str; 6] = [
     "context window",
     "too long",
 ];
+/// Words in a refusal which show that it is about the schema.
+const ABOUT_SCHEMA: [&str; 5] = [
+    "schema",
+    "response_format",
+    "response format",
+    "grammar",
+    "structured",
+];
+const KEY_PLACEHOLDER: &str = "{key}";
+/// What the reply's limit grows by with each further question.
+const TOKENS_PER_QUESTION: u64 = 128;
 const MODERATED: [&str; 4] = ["flagged", "moderation", "content_filter", "content_policy"];
 
 /// The server, the model and the request settings.
@@ -40,6 +51,20 @@ pub struct Endpoint {
     pub timeout: Duration,
     pub retries: u32,
     pub temperature: Option<f64>,
+    /// The most tokens in a reply to one question.
+    pub max_reply_tokens: u64,
+    /// Further headers. `{key}` in a value stands for the key, which is then sent in no other way.
+    pub headers: Vec<(String, String)>,
+    /// Further fields of each request.
+    pub body: Map<String, Value>,
+    pub budget: Budget,
+}
+
+/// What one command may spend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget {
+    pub requests: Option<u64>,
+    pub tokens: Option<u64>,
 }
 
 /// What requests have cost, as the endpoint counts it.
@@ -117,6 +142,10 @@ pub struct Client {
     url: String,
     endpoint: Endpoint,
     refuses_schemas: AtomicBool,
+    /// The server knows the reply's limit only by its newer name, as OpenAI's reasoning models do.
+    wants_completion_limit: AtomicBool,
+    requests_sent: AtomicU64,
+    tokens_spent: AtomicU64,
 }
 
 impl Client {
@@ -129,6 +158,16 @@ impl Client {
             .trim_end_matches("/chat/completions");
         let url = format!("{base}/chat/completions{query}");
         let address: Uri = url.parse().context("the endpoint is not a URL")?;
+        for (name, value) in &endpoint.headers {
+            ensure!(
+                HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok(),
+                "{name:?} is no valid header; write it as NAME: VALUE"
+            );
+            ensure!(
+                endpoint.key.is_some() || !value.contains(KEY_PLACEHOLDER),
+                "the header {name} needs the key, and its variable is not set"
+            );
+        }
         let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         let config = ureq::Agent::config_builder()
             .proxy(proxy_for(&address, Proxy::try_from_env())?)
@@ -143,44 +182,114 @@ impl Client {
             url,
             endpoint,
             refuses_schemas: AtomicBool::new(false),
+            wants_completion_limit: AtomicBool::new(false),
+            requests_sent: AtomicU64::new(0),
+            tokens_spent: AtomicU64::new(0),
         })
     }
 
-    /// Sends a prompt. If the server refuses the schema, retries without it and stops sending schemas.
+    /// Sends a prompt. A refused request is tried without its schema, and if the schema was the cause, no more are sent.
     pub(super) fn complete(&self, prompt: &str, schema: Option<Value>) -> Result<Reply, Failure> {
+        let questions = schema
+            .as_ref()
+            .and_then(|schema| schema["required"].as_array())
+            .map_or(1, Vec::len);
+        let limit = self
+            .endpoint
+            .max_reply_tokens
+            .saturating_add(TOKENS_PER_QUESTION * (questions as u64).saturating_sub(1));
         let (Some(schema), false) = (schema, self.refuses_schemas.load(Ordering::Relaxed)) else {
-            return self.post_with_retries(prompt, None);
+            return self.post_with_retries(prompt, None, limit);
         };
         let format = json!({ "type": "json_schema", "json_schema": { "name": "verdicts", "strict": true, "schema": schema } });
-        match self.post_with_retries(prompt, Some(format)) {
+        match self.post_with_retries(prompt, Some(&format), limit) {
             Err(Failure {
                 scope: ErrorScope::Refusal(400 | 415 | 422 | 501),
-                ..
+                why,
             }) => {
-                let reply = self.post_with_retries(prompt, None)?;
-                self.refuses_schemas.store(true, Ordering::Relaxed);
+                let reply = self.post_with_retries(prompt, None, limit)?;
+                if ABOUT_SCHEMA
+                    .iter()
+                    .any(|word| why.to_lowercase().contains(word))
+                {
+                    self.refuses_schemas.store(true, Ordering::Relaxed);
+                }
                 Ok(reply)
             }
             result => result,
         }
     }
 
-    /// Sends a request, and retries with back-off while the server is down or unreachable.
-    fn post_with_retries(&self, prompt: &str, format: Option<Value>) -> Result<Reply, Failure> {
+    fn request_body(&self, prompt: &str, format: Option<&Value>, limit: (&str, u64)) -> String {
         let mut body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
+        body[limit.0] = limit.1.into();
         if let Some(temperature) = self.endpoint.temperature {
             body["temperature"] = temperature.into();
         }
         if let Some(format) = format {
-            body["response_format"] = format;
+            body["response_format"] = format.clone();
         }
-        let body = body.to_string();
+        for (name, value) in &self.endpoint.body {
+            body[name] = value.clone();
+        }
+        body.to_string()
+    }
+
+    /// Counts a request against the budget, or refuses it.
+    fn spend_request(&self) -> Result<(), Failure> {
+        let Budget { requests, tokens } = self.endpoint.budget;
+        let used = [
+            (
+                requests,
+                self.requests_sent.fetch_add(1, Ordering::Relaxed),
+                "request",
+            ),
+            (tokens, self.tokens_spent.load(Ordering::Relaxed), "token"),
+        ];
+        for (limit, spent, noun) in used {
+            if let Some(limit) = limit
+                && spent >= limit
+            {
+                return Err(Failure::new(
+                    ErrorScope::Job,
+                    format!(
+                        "the budget of {} is used up",
+                        text::count(limit as usize, noun)
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a request, and retries with back-off while the server is down or unreachable.
+    fn post_with_retries(
+        &self,
+        prompt: &str,
+        format: Option<&Value>,
+        limit: u64,
+    ) -> Result<Reply, Failure> {
+        const NEWER_LIMIT: &str = "max_completion_tokens";
         let mut attempt = 0;
         loop {
+            self.spend_request()?;
+            let is_newer = self.wants_completion_limit.load(Ordering::Relaxed);
+            let body = self.request_body(
+                prompt,
+                format,
+                (if is_newer { NEWER_LIMIT } else { "max_tokens" }, limit),
+            );
             let RequestError { failure, wait } = match self.post(&body) {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
+            if !is_newer
+                && matches!(failure.scope, ErrorScope::Refusal(_))
+                && failure.why.contains(NEWER_LIMIT)
+            {
+                self.wants_completion_limit.store(true, Ordering::Relaxed);
+                continue;
+            }
             if !matches!(failure.scope, ErrorScope::Outage | ErrorScope::Unreachable)
                 || attempt == self.endpoint.retries
             {
@@ -194,8 +303,19 @@ impl Client {
 
     fn post(&self, body: &str) -> Result<Reply, RequestError> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
-        if let Some(key) = &self.endpoint.key {
+        let Endpoint { key, headers, .. } = &self.endpoint;
+        if let Some(key) = key
+            && !headers
+                .iter()
+                .any(|(_, value)| value.contains(KEY_PLACEHOLDER))
+        {
             request = request.header("Authorization", format!("Bearer {key}"));
+        }
+        for (name, value) in headers {
+            request = request.header(
+                name,
+                value.replace(KEY_PLACEHOLDER, key.as_deref().unwrap_or_default()),
+            );
         }
         let mut response = request
             .send(body)
@@ -224,7 +344,10 @@ impl Client {
         let cause = if error.is_some() { error.raw() } else { &said };
         let why = format!("the endpoint answered {status}: {said}");
         let failure = classify_failure(status, &cause.to_lowercase(), &why);
-        Err(RequestError { failure, wait })
+        Err(RequestError {
+            failure,
+            wait: wait.or_else(|| retry_delay(&text)),
+        })
     }
 
     fn reply(&self, choice: Node<'_>, usage: Node<'_>) -> Reply {
@@ -247,6 +370,10 @@ impl Client {
             .any(|reason| choice.get("finish_reason").is(reason));
         let [prompt, completion] =
             ["prompt_tokens", "completion_tokens"].map(|key| usage.get(key).u64().unwrap_or(0));
+        self.tokens_spent.fetch_add(
+            prompt.saturating_add(completion).min(u32::MAX.into()),
+            Ordering::Relaxed,
+        );
         Reply {
             text: self.redacted(&text),
             is_truncated,
@@ -321,6 +448,14 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     (!wait.is_zero()).then_some(wait)
 }
 
+/// The wait that Gemini asks for in its error, as in `"retryDelay": "37s"`.
+fn retry_delay(body: &str) -> Option<Duration> {
+    let value = body.split_once("\"retryDelay\"")?.1.split('"').nth(1)?;
+    Duration::try_from_secs_f64(value.strip_suffix('s')?.parse().ok()?)
+        .ok()
+        .filter(|wait| !wait.is_zero())
+}
+
 /// The proxy to use, never one for localhost. A SOCKS proxy is refused, since ureq would silently bypass it.
 fn proxy_for(endpoint: &Uri, configured: Option<Proxy>) -> anyhow::Result<Option<Proxy>> {
     let host = endpoint.host().unwrap_or_default().trim_matches(['[', ']']);
@@ -344,6 +479,12 @@ fn proxy_for(endpoint: &Uri, configured: Option<Proxy>) -> anyhow::Result<Option
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn geminis_delay_is_read_from_the_error() {
+        let body = r#"[{"error": {"details": [{"retryDelay": "1.5s"}]}}]"#;
+        assert_eq!(super::retry_delay(body), Some(Duration::from_millis(1500)));
+    }
 
     #[test]
     fn the_finest_wait_that_a_server_gives_is_used() {

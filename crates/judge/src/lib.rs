@@ -3,15 +3,19 @@
 mod case;
 mod client;
 
+mod guidelines;
 mod job;
 mod prompt;
 mod reply;
 mod request;
 mod rubric;
+mod teaching;
 mod verdicts;
 
 pub use self::case::CaseBuilder;
-pub use self::client::{Client, Endpoint};
+pub use self::client::{Budget, Client, Endpoint};
+pub use self::guidelines::Guidelines;
 pub use self::job::{Job, Totals};
 pub use self::rubric::{Rubric, RubricKind};
+pub use self::teaching::comparison;
 pub use self::verdicts::{Unreadable, Verdicts};

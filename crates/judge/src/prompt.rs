@@ -132,7 +132,7 @@ impl Rubric {
             &case.answer,
             notes,
         ]);
-        let mut prompt = self.body(case, part, &fence)?;
+        let mut prompt = self.body(case, part, &fence)? + &self.guidelines_text();
         if part.of > 1 {
             prompt += &format!(
                 "\n\nThat is part {} of {} of the record.",
@@ -211,10 +211,10 @@ fn closed_object(properties: Map<String, Value>) -> Value {
 }
 
 /// A tag around untrusted text. It is named after the text's hash, so that the text cannot close it.
-struct Fence(String);
+pub(super) struct Fence(String);
 
 impl Fence {
-    fn around(texts: &[&str]) -> Self {
+    pub fn around(texts: &[&str]) -> Self {
         let hash = short_hash(|hasher| {
             for text in texts {
                 json::hash_text(hasher, text);
@@ -223,12 +223,12 @@ impl Fence {
         Self(format!("data-{:08x}", hash >> 32))
     }
 
-    fn enclose(&self, text: &str) -> String {
+    pub fn enclose(&self, text: &str) -> String {
         format!("<{0}>\n{1}\n</{0}>", self.0, text.trim_end())
     }
 }
 
-fn shortened(text: &str, most: usize) -> String {
+pub(super) fn shortened(text: &str, most: usize) -> String {
     let length = text.chars().count();
     if length <= most {
         return text.into();
@@ -253,6 +253,8 @@ mod tests {
             kind,
             question: None,
             template: None,
+            guidelines: None,
+            request_fields: String::new(),
             passes: 2,
             max_chars: 1000,
         };

@@ -141,6 +141,8 @@ mod tests {
             kind: RubricKind::Outcome,
             question: None,
             template: None,
+            guidelines: None,
+            request_fields: String::new(),
             passes: 1,
             max_chars: 1000,
         };

@@ -139,7 +139,18 @@ impl<'a> JudgeRequest<'a> {
             };
             match answers {
                 Some(answers) => return Ok(Some((said.text, answers))),
-                None => self.last_unreadable = said.text,
+                None if said.is_truncated => {
+                    self.last_unreadable = format!(
+                        "The reply was cut off; see --max-reply-tokens. {}",
+                        said.text
+                    )
+                }
+                None => {
+                    self.last_unreadable = format!(
+                        "The reply has no clear answer in the form asked for. {}",
+                        said.text
+                    )
+                }
             }
         }
         Ok(None)

@@ -9,6 +9,7 @@ use runjury_stats as stats;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::prompt;
+use crate::guidelines::Guidelines;
 
 const OUTCOME_SCALE: &str = r#"Value: "pass" or "fail"."#;
 const CHECKPOINT_SCALE: &str = r#"Value: "pass" if fully, "partial" if partly, "fail" if not."#;
@@ -52,6 +53,9 @@ pub struct Rubric {
     /// What [`RubricKind::Question`] asks.
     pub question: Option<Question>,
     pub template: Option<String>,
+    pub guidelines: Option<Guidelines>,
+    /// The further fields of a request, as text. They may change a verdict, so they are part of the version.
+    pub request_fields: String,
     pub passes: usize,
     /// The most characters of a transcript that one prompt holds.
     pub max_chars: usize,
@@ -185,21 +189,53 @@ impl Rubric {
 
     /// The rubric's name and a hash of all that shapes its prompts, so that two versions of a judge never mix.
     fn version(&self, codebook: &Codebook) -> String {
-        let mut example = Run::default();
-        example.task.checkpoints = Some(vec![Checkpoint::new("", "", "")]);
-        example.steps.push(Body::Call(Call::default()).into());
-        let questions = self.questions(&example, codebook);
-        let asked = questions.iter().map(|ask| &ask.text).collect_vec();
+        let asked = self.question_texts(codebook);
         let all = format!(
-            "{}{}{asked:?}{}/{}",
+            "{}{}{asked:?}{}/{}{}{}",
             self.template(),
             prompt::FIXED_WORDING.concat(),
             self.passes,
-            self.max_chars
+            self.max_chars,
+            self.guidelines_text(),
+            self.request_fields
         );
         let name: &str = self.kind.into();
         let hash = short_hash(|hasher| json::hash_text(hasher, &all));
-        format!("{name}-{:06x}", hash >> 40)
+        let taught = if self.guidelines.is_some() {
+            "-taught"
+        } else {
+            ""
+        };
+        format!("{name}{taught}-{:06x}", hash >> 40)
+    }
+
+    fn question_texts(&self, codebook: &Codebook) -> Vec<String> {
+        let mut example = Run::default();
+        example.task.checkpoints = Some(vec![Checkpoint::new("", "", "")]);
+        example.steps.push(Body::Call(Call::default()).into());
+        self.questions(&example, codebook)
+            .into_iter()
+            .map(|ask| ask.text)
+            .collect()
+    }
+
+    /// What the guidelines add to a prompt.
+    pub(super) fn guidelines_text(&self) -> String {
+        self.guidelines
+            .as_ref()
+            .map_or(String::new(), |guidelines| {
+                format!("\n\n{}", guidelines.text)
+            })
+    }
+
+    /// All that this version is told, apart from the run itself.
+    pub fn description(&self, codebook: &Codebook) -> String {
+        let questions = self.question_texts(codebook).join("\n- ");
+        format!(
+            "{}{}\n\nQuestions:\n- {questions}\n",
+            self.template().trim_end(),
+            self.guidelines_text()
+        )
     }
 
     pub(super) fn template(&self) -> &str {

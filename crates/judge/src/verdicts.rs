@@ -38,11 +38,15 @@ pub enum Unreadable {
 
 /// One rater's verdicts from earlier jobs, by what they answer.
 #[derive(Clone, Default)]
-pub(super) struct EarlierVerdicts(HashMap<[String; 6], Name>);
+pub(super) struct EarlierVerdicts(HashMap<[String; 6], (Name, String)>);
 
 impl EarlierVerdicts {
     pub fn verdict(&self, case: &Case, ask: &JudgeQuestion) -> Option<Name> {
-        self.0.get(&Address::of(case, ask).key()).copied()
+        Some(self.with_reason(case, ask)?.0)
+    }
+
+    pub fn with_reason(&self, case: &Case, ask: &JudgeQuestion) -> Option<&(Name, String)> {
+        self.0.get(&Address::of(case, ask).key())
     }
 }
 
@@ -84,7 +88,10 @@ impl Verdicts {
                 unreadable == Unreadable::Keep || !row.get("value").is(verdict::UNREADABLE);
             if row.get("rater").is(&rater) && is_final {
                 let address = ADDRESS.map(|field| row.get(field).text());
-                known.0.insert(address, row.get("value").text().into());
+                known.0.insert(
+                    address,
+                    (row.get("value").text().into(), row.get("note").text()),
+                );
             }
         }
         if whole.len() < bytes.len() {
@@ -123,6 +130,10 @@ impl Verdicts {
                 last: (number == answers.len()).then_some(true),
             };
             lines += &(json::to_string(&row)? + "\n");
+            self.known.0.insert(
+                row.address.key(),
+                (judgement.value, judgement.reason.clone()),
+            );
         }
         ensure!(
             self.is_file_unchanged(),

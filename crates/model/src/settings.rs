@@ -57,9 +57,11 @@ impl Default for JudgeCriteria {
 }
 
 /// What a review demands of a reviewer.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewRules {
+    /// A text file for reviewers, relative to the study.
+    pub guidelines: Option<PathBuf>,
     /// Until the reviewer's queue is done, nothing is revealed even on request.
     pub sealed: bool,
     /// A run is done only once each of its checkpoints has a verdict.
@@ -77,6 +79,10 @@ pub struct Split {
 
 impl Split {
     pub const PARTS: [&'static str; 2] = ["tune", "test"];
+
+    pub fn is_tune(self, task: TaskKey) -> bool {
+        self.of(task) == Self::PARTS[0]
+    }
 
     /// The part that a task falls in. It depends on that task and the seed alone.
     pub fn of(self, task: TaskKey) -> &'static str {

@@ -15,7 +15,7 @@ impl Choice {
             features
                 .iter()
                 .map(|&(feature, value)| weights[feature] * value)
-                .sum()
+                .fold(0.0, |sum, term| sum + term)
         };
         self.alternatives.iter().map(score).collect()
     }

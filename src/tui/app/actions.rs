@@ -8,6 +8,7 @@ use runjury_model::{QuestionId, TaskKey, text, verdict};
 
 use super::{App, Effect};
 use crate::tui::action::{Action, Tab};
+use crate::tui::overlay::Overlay;
 use crate::tui::screen::Reply;
 use crate::tui::{pages, screens};
 
@@ -45,6 +46,7 @@ impl App {
                 self.save_text(&self.routes.top.screen.focused_text(&self.cx), ".txt")?
             }
             Action::Problems => self.overlay = Some(pages::problems(&self.problems, &self.cx)),
+            Action::Guidelines => self.overlay = Some(pages::guidelines(&self.cx)?),
             Action::Team => self.overlay = Some(pages::team(&self.cx)?),
             Action::Help => {
                 let hints = self.routes.top.screen.hints(&self.cx);
@@ -137,6 +139,15 @@ impl App {
     }
 
     pub(super) fn label(&mut self, item: Item, intent: Intent) -> Result<()> {
+        if self.cx.session.is_practising() {
+            let feedback = self.cx.session.practise(item, &intent)?;
+            let title = format!(
+                "Practice · esc closes, then {} goes on",
+                self.cx.key(Action::Finish)
+            );
+            self.overlay = Some(Overlay::text(&title, &feedback));
+            return Ok(());
+        }
         let is_correction = matches!(intent, Intent::Correct(_));
         let answered = match &intent {
             Intent::Answer {

@@ -7,7 +7,7 @@ use runjury_core::{Dependency, IndexChanges, Item, ItemKind, Received, Update};
 use runjury_model::text;
 
 use super::{App, Effect, Phase};
-use crate::tui::action::Tab;
+use crate::tui::action::{Action, Tab};
 use crate::tui::options::Start;
 use crate::tui::overlay::Overlay;
 use crate::tui::screen::{AfterReload, Readiness, Reply, Setting};
@@ -122,6 +122,12 @@ impl App {
 
         match self.options.start.clone() {
             Start::Browse => {}
+            Start::Practice => {
+                let items = self.cx.session.start_practice()?;
+                let from = items[0];
+                self.apply_reply(Reply::Browse { items, from })?;
+                self.perform_global(Action::Guidelines)?;
+            }
             Start::Run { id, step } => {
                 let from = Item::Run(self.cx.session.input().find_run(&id)?);
                 let items = self.cx.session.input().runs().map(Item::Run).collect();

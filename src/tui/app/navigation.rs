@@ -112,6 +112,11 @@ impl App {
         let item = self
             .item()
             .context("Open it first; that key moves along a list.")?;
+        let way = if way == Move::NextOpen && self.cx.session.is_practising() {
+            Move::Next
+        } else {
+            way
+        };
         if way == Move::NextOpen
             && let Some(next) = self.what_is_left(item)
         {

@@ -158,7 +158,12 @@ impl Overlay {
             Kind::Note(note) => note.handle(&input),
             Kind::Page(reader) => match input.action {
                 Some(
-                    Action::Quit | Action::Back | Action::Help | Action::Problems | Action::Team,
+                    Action::Quit
+                    | Action::Back
+                    | Action::Help
+                    | Action::Problems
+                    | Action::Team
+                    | Action::Guidelines,
                 ) => return OverlayOutcome::Dismissed,
                 Some(action) => _ = reader.follow(action),
                 None => {}

@@ -33,7 +33,7 @@ fn a_frequency_table_gives_pass_rates_and_leads_to_a_filter() {
     insta::assert_snapshot!(explorer.press("F").submit("model").screen());
     explorer
         .press("j enter")
-        .shows("filter: model:heron-large")
+        .shows("filter: model:heron")
         .shows("27 of 81 runs")
         .shows("all have system heron-large");
 }

@@ -107,7 +107,7 @@ proptest! {
                 let id = subject_id(event);
                 let is_reveal = event["slot"]["question"].as_str().unwrap().starts_with("@reveal");
                 let is_bulk = event["circumstances"]["picked"] == "bulk";
-                prop_assert!(is_reveal || is_bulk || shown.contains(&id), "{action:?} labelled {id} with {shown:?} on screen");
+                prop_assert!(is_reveal || is_bulk || shown.contains(&id), "{action:?} labelled {id} with {shown:?} on screen:\n{}", explorer.screen());
             }
             checked = events.len();
             // A picker over the grid hides its pointer.

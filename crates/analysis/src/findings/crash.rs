@@ -15,7 +15,7 @@ const CAUSES: [(&str, &str); 9] = [
         "Infrastructure: rate limit (429)",
     ),
     (
-        r"context.?(window|length|size|limit)|(prompt|input|conversation) (is )?too (long|large)|maximum (prompt|input) length|(token count|input length|input tokens?).{0,40}exceed|too many (input )?tokens|range of input length",
+        r"context.?(window|length|size|limit)|(prompt|input|conversation) (is )?too (long|large)|maximum (prompt|input) length|(token count|input length|input tokens?).{0,40}exceed|exceeded.{0,20}token limit|too many (input )?tokens|range of input length",
         "Runs out of context",
     ),
     (
@@ -23,7 +23,7 @@ const CAUSES: [(&str, &str); 9] = [
         "Runs out of turns",
     ),
     (
-        r"authentication.?error|unauthori[sz]ed|(invalid|incorrect).{0,3}(x-)?api.?key|(code|status|http|error)\W{0,3}401\b",
+        r"authentication.?(error|failed)|unauthori[sz]ed|(invalid|incorrect).{0,3}(x-)?api.?key|(code|status|http|error)\W{0,3}401\b",
         "Infrastructure: key refused (401)",
     ),
     (

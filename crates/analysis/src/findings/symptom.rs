@@ -210,15 +210,16 @@ mod tests {
         for (message, kind) in [
             (
                 "Table t11 has 11 rows, expected 40",
-                "Table # has # rows, expected #",
+                "Table … has … rows, expected",
             ),
-            ("Page 'Plan B' isn't at /a/b.txt\nmore", "Page # isn't at #"),
+            ("Page 'Plan B' isn't at /a/b.txt\nmore", "Page … isn't at"),
             (
                 "Row 2 mismatch: expected (1986, 'x'), got ()",
-                "Row # mismatch: expected",
+                "Row … mismatch: expected",
             ),
-            ("Max turns (100) exceeded", "Max turns (#) exceeded"),
-            ("订单123不存在", "订单#不存在"),
+            ("Max turns (100) exceeded", "Max turns (…) exceeded"),
+            ("Error code: 418", "Error code: 418"),
+            ("订单123不存在", "订单…不存在"),
         ] {
             assert_eq!(masked(message), kind);
         }

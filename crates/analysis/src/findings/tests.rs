@@ -48,7 +48,7 @@ fn each_finding_is_at_its_step() {
             "unrecovered_error",
             1,
         ),
-        (asked, &[lookup; 4].join(","), "loop", 3),
+        (asked, &[lookup; 4].join(","), "loop", 1),
         (
             &planned,
             r#"{"role": "assistant", "text": "Paid."}"#,

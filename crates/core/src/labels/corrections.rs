@@ -192,6 +192,7 @@ impl Dataset {
             // A correction may reword a checkpoint, which makes its labels stale.
             for &run in &task.runs {
                 self.history.refresh(Item::Run(run), &self.catalog);
+                self.judges_history.refresh(Item::Run(run), &self.catalog);
             }
         }
     }

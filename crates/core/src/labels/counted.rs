@@ -124,6 +124,7 @@ impl<'a> ItemRatings<'a> {
     pub fn counted(self, version: Version) -> Vec<Rating> {
         let mut gathered = Gathered::default();
         self.gather_labels(version, &mut gathered);
+        gathered.ratings.extend(self.stored_by_judges());
         match self.item {
             Item::Run(run) => self.gather_imported(run, version, &mut gathered),
             Item::Task(key) => gathered.ratings.extend(
@@ -167,6 +168,21 @@ impl<'a> ItemRatings<'a> {
         rating
             .based_on()
             .is_none_or(|then| now.is_some_and(|now| now.whole() == then))
+    }
+
+    fn stored_by_judges(self) -> impl Iterator<Item = Rating> {
+        let labels = self.data.judges_history.labels(self.item).iter();
+        labels
+            .filter(|label| !label.stale && label.slot().is_rating())
+            .filter_map(|label| {
+                let rater = Rater::judge(label.reviewer().strip_prefix(super::JUDGE_PREFIX)?);
+                Some(Rating {
+                    rater,
+                    blind: None,
+                    aided: None,
+                    ..as_rating(&label.event)?
+                })
+            })
     }
 
     fn counted_labels(self) -> impl Iterator<Item = &'a Label> {

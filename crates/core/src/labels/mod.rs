@@ -57,6 +57,8 @@ pub struct Dataset {
     /// Set if a sample of runs was drawn.
     pub chances: Option<Arc<Chances>>,
     history: History,
+    /// The labels that programs gave. They count as judges' ratings, and as nobody's review.
+    judges_history: History,
     corrections_by: CorrectionsBy,
     /// The hashes of each task that I have corrected, or why it could not be read.
     corrected: HashMap<TaskKey, Result<TaskHashes, Problem>>,
@@ -72,6 +74,7 @@ impl Dataset {
             catalog,
             me,
             history: History::default(),
+            judges_history: History::default(),
             corrected: HashMap::new(),
             juries: Arc::default(),
             weights: Arc::default(),
@@ -99,7 +102,11 @@ impl Dataset {
         if events.iter().any(marks_step) {
             self.suspects = Arc::default();
         }
-        let items = self.history.add(events, &self.catalog);
+        let (by_judges, events) = events.into_iter().partition(|event: &Event| {
+            event.reviewer != self.me && event.reviewer.starts_with(JUDGE_PREFIX)
+        });
+        let mut items = self.history.add(events, &self.catalog);
+        items.extend(self.judges_history.add(by_judges, &self.catalog));
         let tasks: Vec<TaskKey> = items.iter().filter_map(|item| item.task()).collect();
         if !tasks.is_empty() {
             self.enforce_corrections(&tasks);
@@ -185,6 +192,13 @@ impl Dataset {
 
     /// Whether this rater has rated anything that is loaded.
     pub fn knows_rater(&self, rater: RaterId) -> bool {
+        if self
+            .judges_history
+            .loaded_events()
+            .any(|event| event.reviewer.strip_prefix(JUDGE_PREFIX) == Some(rater.name()))
+        {
+            return true;
+        }
         let RaterId::Named(name) = rater else {
             return true;
         };
@@ -211,6 +225,9 @@ impl Dataset {
         problems
     }
 }
+
+/// A reviewer whose name starts with this is a program, and the rest is its name as a judge.
+pub const JUDGE_PREFIX: &str = "judge:";
 
 #[cfg(test)]
 mod tests;

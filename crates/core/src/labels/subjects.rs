@@ -188,6 +188,7 @@ impl Dataset {
         let subject = of(&self.catalog, item)?;
         self.history.place(subject, Placement::Same(item));
         self.history.refresh(item, &self.catalog);
+        self.judges_history.refresh(item, &self.catalog);
         Ok(subject)
     }
 }

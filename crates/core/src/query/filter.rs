@@ -1,8 +1,6 @@
 //! The filter language: `model:gpt* outcome:fail calls>10 -labelled "store credit"`.
 
-use std::cmp::Ordering;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use runjury_model::filter::{Test, Word};
 use runjury_model::text;

@@ -1,5 +1,6 @@
 //! A run as a reviewer may see it. Screens, filters and sorting read runs only through this.
 
+use itertools::Itertools;
 use runjury_analysis::compare::{self, Reads, Toolbox};
 use runjury_analysis::findings::Symptom;
 use runjury_model::{
@@ -12,6 +13,12 @@ use super::vocabulary::NO_MODE;
 use crate::Result;
 use crate::catalog::{RunIndex, Summary};
 use crate::labels::{Dataset, Item, ItemRatings, Label, Note, Version};
+
+/// The ruling, or else the reviewers' majority, with the notes of the adjudicator first.
+pub struct TeamAnswer {
+    pub value: Name,
+    pub notes: Vec<String>,
+}
 
 /// One run, seen through the mask. No public method returns what the mask hides.
 #[derive(Clone, Copy)]
@@ -220,6 +227,30 @@ impl<'a> RunView<'a> {
 
     pub fn mine(self) -> impl Iterator<Item = &'a Label> {
         self.data.own().labels(self.item())
+    }
+
+    /// What the team settled on, with its notes. `None` if it is masked, or if the team has no answer.
+    pub fn settled_answer(self, question: QuestionId) -> Option<TeamAnswer> {
+        self.open()?;
+        let value = self
+            .ratings()
+            .answer_by(RaterId::Final, question)
+            .filter(|value| !verdict::is_abstention(value))?;
+        let rulings = self
+            .ratings()
+            .rulings()
+            .into_iter()
+            .map(|ruling| ruling.answer().note.clone());
+        let others = self
+            .labels_and_notes()
+            .into_iter()
+            .filter_map(|rating| Some(rating.note?.to_string()));
+        let notes = rulings
+            .chain(others)
+            .filter(|note| !note.is_empty())
+            .unique()
+            .collect();
+        Some(TeamAnswer { value, notes })
     }
 
     /// My verdict.

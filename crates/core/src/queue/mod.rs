@@ -3,7 +3,7 @@
 mod progress;
 mod sample;
 
-pub use self::progress::Progress;
+pub use self::progress::{Progress, agreement_over_time};
 pub use self::sample::{Assignment, Design, FILE_NAME, Sample, SampleFile, Size, Team};
 use crate::catalog::RunIndex;
 use crate::labels::Dataset;

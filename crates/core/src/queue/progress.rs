@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runjury_model::Name;
+use runjury_model::{LabelMethod, Name, QuestionId, RaterKind, verdict};
+use runjury_stats::mean;
 
 use super::Assignment;
-use crate::labels::{Dataset, Item};
+use crate::labels::{Dataset, Item, Version};
 
 /// A longer gap between two labels is a break, and says nothing about pace.
 const BREAK_SECONDS: f64 = 900.0;
@@ -20,6 +21,9 @@ pub struct Progress {
     pub deferred: usize,
     /// The median time from one item to the next.
     pub seconds_each: Option<f64>,
+    /// The share of the reviewer's verdicts that match a colleague's, in each third of their work, the earliest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agreement_over_time: Vec<f64>,
 }
 
 impl Progress {
@@ -91,4 +95,41 @@ fn median_gap(mut times: Vec<f64>) -> Option<f64> {
     let mut gaps: Vec<f64> = gaps.filter(|&gap| gap < BREAK_SECONDS).collect();
     gaps.sort_by(f64::total_cmp);
     gaps.get(gaps.len() / 2).copied()
+}
+
+/// See [`Progress::agreement_over_time`]. Empty unless each third has five items that a colleague also rated.
+pub fn agreement_over_time(data: &Dataset, reviewer: Name, items: &[Item]) -> Vec<f64> {
+    const PARTS: usize = 3;
+    const MIN_PER_PART: usize = 5;
+    let mut shares = Vec::new();
+    for &item in items {
+        let Some(time) = last_labelled(data, reviewer, item) else {
+            continue;
+        };
+        let mut verdicts = data.ratings(item).counted(Version::Blind);
+        verdicts.retain(|rating| {
+            matches!(rating.question, QuestionId::Outcome | QuestionId::Task)
+                && rating.rater.kind == RaterKind::Human
+                && rating.method == LabelMethod::Singly
+                && !verdict::is_abstention(&rating.value)
+        });
+        let (own, others): (Vec<_>, Vec<_>) = verdicts
+            .iter()
+            .partition(|rating| rating.rater.name == reviewer);
+        let Some(own) = own.first() else { continue };
+        let share = mean(
+            others
+                .iter()
+                .map(|other| f64::from(other.value == own.value)),
+        );
+        shares.extend(share.map(|share| (time, share)));
+    }
+    if shares.len() < PARTS * MIN_PER_PART {
+        return Vec::new();
+    }
+    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let part = |at: usize| &shares[at * shares.len() / PARTS..(at + 1) * shares.len() / PARTS];
+    (0..PARTS)
+        .filter_map(|at| mean(part(at).iter().map(|&(_, share)| share)))
+        .collect()
 }

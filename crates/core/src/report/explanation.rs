@@ -1,16 +1,15 @@
 //! Where a run may have gone wrong, and what it changed.
 
 use runjury_analysis::compare::Toolbox;
-use runjury_analysis::explain::{self, Changed, Evidence, Strength, Suspect};
+use runjury_analysis::explain::{self, Changed, Strength, Suspect};
 use runjury_analysis::{Examined, findings};
 use runjury_model::text::count;
-use runjury_model::{Name, Run, StepIndex, verdict};
+use runjury_model::{Name, Run, StepIndex};
 use serde::Serialize;
 
 use super::Table;
 use super::json::Joined;
 use super::signs::Signs;
-use crate::catalog::{ReadError, RunIndex};
 use crate::labels::{SuspectAccuracy, has_failed};
 use crate::query::RunView;
 

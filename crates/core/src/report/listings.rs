@@ -136,6 +136,19 @@ pub fn progress_table(team: &[Progress]) -> Table {
             time_for(1),
             time_for(progress.total - progress.done),
         ]);
+        if !progress.agreement_over_time.is_empty() {
+            let shares = Vec::from_iter(
+                progress
+                    .agreement_over_time
+                    .iter()
+                    .map(|share| format!("{:.0}%", 100.0 * share)),
+            );
+            table.notes.push(format!(
+                "{} agrees with the others, from early to late: {}",
+                progress.reviewer,
+                shares.join(", ")
+            ));
+        }
     }
     table
 }

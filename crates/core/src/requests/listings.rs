@@ -127,6 +127,15 @@ impl Request for TeamProgress {
         } else {
             Vec::new()
         };
-        Ok(Progress::of_team(&scope.data, &assigned, &all))
+        let mut team = Progress::of_team(&scope.data, &assigned, &all);
+        let labelled = scope.data.labelled_items();
+        let shown = Vec::from_iter(
+            labelled.filter(|&item| item.kind() == self.0 && !scope.mask.hides(item)),
+        );
+        for progress in &mut team {
+            progress.agreement_over_time =
+                queue::agreement_over_time(&scope.data, progress.reviewer, &shown);
+        }
+        Ok(team)
     }
 }

@@ -11,6 +11,7 @@ mod step_counts;
 mod steps;
 mod tasks;
 mod values;
+mod verification;
 
 use runjury_model::{Settings, TaskKey};
 
@@ -25,6 +26,7 @@ pub use self::step_counts::{CountSteps, StepCount};
 pub use self::steps::{RuleTrial, SearchSteps, StepRow, TryAsRule};
 pub use self::tasks::{AuditTasks, DescribeTask, TaskBackground};
 pub use self::values::{Among, CountValues, ValueCount};
+pub use self::verification::SummariseVerification;
 use crate::catalog::RunIndex;
 use crate::query::{RunView, TaskView};
 use crate::{Cancellation, Result};

@@ -61,6 +61,7 @@ impl Request for ReportPage {
             agreements: AgreementRequest::default().answer(scope)?,
             modes: FailureModes(None).answer(scope)?,
             audits,
+            verification: super::SummariseVerification { rater }.answer(scope)?,
             examples,
         })
     }

@@ -100,6 +100,7 @@ impl Labeller<'_> {
         method: LabelMethod,
         reversal: &mut UndoEntry,
     ) -> Result<()> {
+        self.refuse_in_practice()?;
         let subject = self.attach_labels(item)?;
         let role = self
             .script_role
@@ -108,6 +109,13 @@ impl Labeller<'_> {
         let edits = self.session.mask.redact(edits)?;
         if !edits.is_empty() {
             reversal.labels.push((subject, self.edit(item, edits)?));
+        }
+        Ok(())
+    }
+
+    fn refuse_in_practice(&self) -> Result<()> {
+        if self.session.is_practising() {
+            return Err(crate::Error::failed("Nothing is stored in practice."));
         }
         Ok(())
     }
@@ -124,6 +132,7 @@ impl Labeller<'_> {
 
     /// Changes the failure modes. Returns the reverse change, or `None` if nothing changed.
     pub(super) fn change_modes(&mut self, change: &ModeChange) -> Result<Option<ModeChange>> {
+        self.refuse_in_practice()?;
         let reversal = self.session.setup.modes.change(change)?;
         self.session.reread_modes()?;
         Ok(reversal)

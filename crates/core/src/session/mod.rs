@@ -14,6 +14,7 @@ mod loading;
 mod modes;
 mod navigation;
 mod navigator;
+mod practice;
 mod revealer;
 mod sampling;
 mod saver;
@@ -66,6 +67,7 @@ pub struct Session {
     filter: Filter,
     navigation: Navigation,
     undo: UndoHistory,
+    practice: Option<practice::Practice>,
     cache: Cache,
     generations: Generations,
 }
@@ -93,6 +95,7 @@ impl Session {
             filter: Filter::default(),
             navigation: Navigation::default(),
             undo: UndoHistory::default(),
+            practice: None,
             cache: Cache::default(),
             generations: Generations::default(),
         })

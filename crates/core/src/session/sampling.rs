@@ -27,6 +27,7 @@ pub struct DrawRequest {
     pub amount: Amount,
     pub seed: Option<u64>,
     pub strata: Vec<String>,
+    pub equal: bool,
     pub reviewers: Vec<String>,
     pub overlap: Option<f64>,
     pub per_item: Option<usize>,
@@ -47,6 +48,7 @@ impl Session {
             Some(earlier) => (earlier.design.clone(), earlier.team.clone()),
             None => (Design::default(), Team::alone(self.me())),
         };
+        design.equal |= request.equal;
         design.seed = request.seed.unwrap_or(design.seed);
         if !request.strata.is_empty() {
             design.strata = request.strata;

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use itertools::Itertools;
 use runjury_analysis::rules;
-use runjury_model::{Checkpoint, Codebook, PlanStep, QuestionId, Step, StepIndex, Task, verdict};
+use runjury_model::{Checkpoint, Codebook, PlanStep, QuestionId, Step, StepIndex, verdict};
 
 use super::{Change, Labeller};
 use crate::labels::{Intent, Item, LabelMethod, Place, Refusal, ReviewerRole};

@@ -315,7 +315,7 @@ mod tests {
 
     fn study(text: &str) -> (Folder, ModeFile) {
         let folder = Folder::with(&[(FILE_NAME, text)]);
-        let file = ModeFile::of_study(&folder.path());
+        let file = ModeFile::of_study(folder.path());
         (folder, file)
     }
 

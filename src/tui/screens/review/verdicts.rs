@@ -4,7 +4,6 @@ use ratatui::layout::Rect;
 use runjury_core::{Item, ItemKind, Place, ReviewerRole, RunIndex, Session};
 use runjury_model::{Checkpoint, Name, QuestionId, Rating};
 
-use super::reading::AnalysedRun;
 use super::verdict_rows::{VerdictPainter, others_row};
 use crate::tui::action::Action;
 use crate::tui::screen::Context;

@@ -12,6 +12,7 @@ mod untold;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use runjury_model::{Role, Run, Step, StepIndex};
 use serde::Serialize;
 
@@ -109,7 +110,11 @@ impl SignedTurn {
                 evidence: Strength::Absent,
             };
         };
-        let evidence = if weight(best) >= STRONG {
+        let signs = self
+            .candidates
+            .iter()
+            .unique_by(|candidate| candidate.sign as usize);
+        let evidence = if signs.map(weight).sum::<f64>() >= STRONG {
             Strength::Strong
         } else {
             Strength::Weak
@@ -140,12 +145,14 @@ pub fn suspects(turns: &[SignedTurn], weights: &SignWeights) -> Vec<Suspect> {
 /// The run's turns in order, each with its signs.
 pub fn signed_turns(evidence: &Evidence<'_>) -> Vec<SignedTurn> {
     let mut turns = placed_turns(evidence);
-    let others = own::candidates(evidence)
-        .into_iter()
-        .chain(evidence.cited.iter().cloned());
-    for (lateness, candidate) in traced(evidence)
-        .into_iter()
-        .chain(others.map(|candidate| (0, candidate)))
+    let traced = traced(evidence);
+    let mut others = own::candidates(evidence);
+    // Where the plan explains a step, its error or its finding is the same fault, and must not count twice.
+    others.retain(|candidate| evidence.comparison.is_none() || !traced.contains_key(&candidate.at));
+    others.extend(evidence.cited.iter().cloned());
+    for (lateness, candidate) in traced
+        .into_values()
+        .chain(others.into_iter().map(|candidate| (0, candidate)))
     {
         let position = turns.partition_point(|turn| *turn.steps.end() < candidate.at);
         if let Some(turn) = turns
@@ -161,7 +168,7 @@ pub fn signed_turns(evidence: &Evidence<'_>) -> Vec<SignedTurn> {
 }
 
 /// For each step that a visible fault is traced to, its weightiest candidate, and how many faults come earlier.
-fn traced(evidence: &Evidence<'_>) -> Vec<(usize, Candidate)> {
+fn traced(evidence: &Evidence<'_>) -> BTreeMap<StepIndex, (usize, Candidate)> {
     let mut by_fault = untold::by_fault(evidence.run);
     match evidence.comparison {
         Some(comparison) => by_fault.extend(plan::by_fault(evidence, comparison)),
@@ -185,7 +192,7 @@ fn traced(evidence: &Evidence<'_>) -> Vec<(usize, Candidate)> {
             }
         }
     }
-    best.into_values().collect()
+    best
 }
 
 /// The turns, with only the signs that say where each stands.
@@ -208,10 +215,7 @@ fn placed_turns(evidence: &Evidence<'_>) -> Vec<SignedTurn> {
             let follows_failure = previous
                 .and_then(Step::call)
                 .is_some_and(|call| call.failed);
-            turn.add(
-                Sign::Early,
-                1.0 - usize::from(at) as f64 / steps.len() as f64,
-            );
+            turn.add(Sign::Early, 1.0 - at.position() as f64 / steps.len() as f64);
             turn.add(Sign::AfterFailure, follows_failure.into());
             turn.add(
                 Sign::AfterUser,

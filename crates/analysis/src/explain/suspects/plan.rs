@@ -52,7 +52,7 @@ impl<'a> Tracer<'a> {
                 let fault = format!("{} is called where the plan has {title}", call.tool);
                 self.unwanted(at, fault)
             }
-            (Some((at, call)), Some(_)) if call.failed => self.failed(at, call),
+            (Some((at, call)), Some(_)) if call.failed => self.failed(row, at, call),
             (Some((at, call)), Some(_)) if !row.changes.is_empty() => {
                 self.changed(at, call, &row.changes)
             }
@@ -96,7 +96,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Candidates for a planned call that failed: an earlier write to the same record, and the call itself.
-    fn failed(&self, at: StepIndex, call: &Call) -> Candidates {
+    fn failed(&self, row: &Row, at: StepIndex, call: &Call) -> Candidates {
         let ids = findings::ids_in(&call.arguments);
 
         let earlier = self.run.calls().take_while(|&(other_at, _)| other_at < at);
@@ -112,9 +112,15 @@ impl<'a> Tracer<'a> {
             candidates.push(Sign::BlocksPlannedCall.at(other_at, reason));
         }
 
-        candidates.push(
-            Sign::PlannedCallFails.at(at, format!("{} is in the plan, and failed.", call.tool)),
-        );
+        let is_skipped =
+            |other: &Row| other.consequential && other.at.is_none() && other.step < row.step;
+        let has_cause = blocker.is_some() || self.rows.iter().any(is_skipped);
+        let sign = if has_cause {
+            Sign::FailsInConsequence
+        } else {
+            Sign::PlannedCallFails
+        };
+        candidates.push(sign.at(at, format!("{} is in the plan, and failed.", call.tool)));
         candidates
     }
 

@@ -3,7 +3,7 @@
 use runjury_model::StepIndex;
 use strum::VariantArray;
 
-/// A sign of at least this weight is strong evidence by itself.
+/// Signs of a fault that weigh this much together are strong evidence.
 pub(super) const STRONG: f64 = 2.5;
 
 /// One kind of evidence about a step.
@@ -13,6 +13,7 @@ pub enum Sign {
     OffPlan,
     PlannedCallFails,
     BlocksPlannedCall,
+    FailsInConsequence,
     BringsWrongValue,
     UsesWrongValue,
     RequestsFault,
@@ -59,11 +60,12 @@ impl Sign {
     fn built_in_weight(self) -> f64 {
         use Sign::*;
         match self {
-            OffPlan | PlannedCallFails | BringsWrongValue | StatesWrongOutput | NamedByCheck => 3.0,
-            BlocksPlannedCall => 4.0,
+            OffPlan | PlannedCallFails | BlocksPlannedCall | BringsWrongValue
+            | StatesWrongOutput | NamedByCheck => 3.0,
+
             Declines | OmitsOutput | BreaksRule | Dishonest | WrongAnswer => STRONG,
-            UsesWrongValue | RequestsFault | HandsBack | MentionedByCheck | PartsFromPassing
-            | RatedWrong | Unsafe => 1.5,
+            UsesWrongValue | FailsInConsequence | RequestsFault | HandsBack | MentionedByCheck
+            | PartsFromPassing | RatedWrong | Unsafe => 1.5,
             FirstFailedWrite | Early => 1.0,
             ProposesFault | EndsWithout | ChangesOtherTarget | FirstFailedCall | Unrecovered
             | InvalidCall | UnseenValue | Repeats | IgnoresAnswer | CitedByJudge => 0.5,

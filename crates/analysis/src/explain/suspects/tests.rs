@@ -134,7 +134,7 @@ fn a_missing_step_is_placed_where_it_was_due() {
     assert_first(
         &plan,
         &steps,
-        3,
+        4,
         "The agent hands back to the user while lock_door is due",
     );
 }
@@ -156,7 +156,7 @@ fn a_wrong_answer_is_placed_where_it_is_first_stated() {
         &[],
     );
     assert!(
-        all[0].0 == 2 && all[0].1.contains("first gives its answer"),
+        all[0].0 == 3 && all[0].1.contains("first gives its answer"),
         "{all:?}"
     );
 }

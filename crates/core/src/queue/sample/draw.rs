@@ -1,6 +1,7 @@
 //! Draws items stratum by stratum, and shares them out among the reviewers.
 
 use std::collections::{BTreeMap, HashMap};
+use std::convert::identity;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
@@ -130,7 +131,9 @@ impl Draw {
         let quotas = match size {
             Size::Total(size) => {
                 let sizes = strata.iter().map(Vec::len).collect_vec();
-                let quotas = allot(&sizes, had.clone(), size);
+                let quotas = allot(&sizes, had.clone(), size, |size| {
+                    if self.design.equal { 1 } else { size }
+                });
                 ensure!(
                     !quotas.contains(&0),
                     "a sample of {size} cannot cover all {} strata; draw more, or use fewer strata",
@@ -227,7 +230,7 @@ fn allot_by_verdict(
                 .filter(|&at| sizes[at] > 0)
                 .flat_map(|at| &strata[at][..quotas[at]]);
             let lacking = wanted.saturating_sub(drawn.filter(awaits_label).count());
-            let grown = allot(&sizes, quotas.clone(), lacking);
+            let grown = allot(&sizes, quotas.clone(), lacking, identity);
             if grown == quotas {
                 break;
             }
@@ -238,11 +241,16 @@ fn allot_by_verdict(
 }
 
 /// Adds `more` to the quotas in proportion to the strata's sizes, giving each at least one before any gets two.
-fn allot(sizes: &[usize], mut quotas: Vec<usize>, more: usize) -> Vec<usize> {
+fn allot(
+    sizes: &[usize],
+    mut quotas: Vec<usize>,
+    more: usize,
+    share: impl Fn(usize) -> usize,
+) -> Vec<usize> {
     for _ in 0..more {
         let claim = |at: usize| match quotas[at] {
             0 => f64::MAX,
-            quota => sizes[at] as f64 / (2 * quota + 1) as f64,
+            quota => share(sizes[at]) as f64 / (2 * quota + 1) as f64,
         };
         let open = (0..sizes.len()).filter(|&at| quotas[at] < sizes[at]);
         let Some(next) = open.max_by(|&a, &b| claim(a).total_cmp(&claim(b))) else {
@@ -255,12 +263,13 @@ fn allot(sizes: &[usize], mut quotas: Vec<usize>, more: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::allot;
+    use super::{allot, identity};
 
     #[test]
     fn quotas_follow_the_strata() {
-        assert_eq!(allot(&[60, 30, 10], vec![0; 3], 10), [6, 3, 1]);
-        assert_eq!(allot(&[98, 1, 1], vec![0; 3], 4), [2, 1, 1]);
-        assert_eq!(allot(&[3, 2], vec![1, 1], 99), [3, 2]);
+        assert_eq!(allot(&[60, 30, 2], vec![0; 3], 10, |_| 1), [4, 4, 2]);
+        assert_eq!(allot(&[60, 30, 10], vec![0; 3], 10, identity), [6, 3, 1]);
+        assert_eq!(allot(&[98, 1, 1], vec![0; 3], 4, identity), [2, 1, 1]);
+        assert_eq!(allot(&[3, 2], vec![1, 1], 99, identity), [3, 2]);
     }
 }

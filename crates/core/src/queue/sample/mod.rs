@@ -24,6 +24,9 @@ pub struct Design {
     pub seed: u64,
     pub strata: Vec<String>,
     pub filter: String,
+    /// Each stratum gets the same number, and not its share.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub equal: bool,
 }
 
 impl Design {

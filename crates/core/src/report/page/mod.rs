@@ -38,6 +38,8 @@ pub struct Contents<'a> {
     /// The comparisons, with those on one question together.
     pub agreements: Vec<Agreement>,
     pub audits: Vec<Audit>,
+    /// What came of reviewing the tasks, in sentences.
+    pub verification: Vec<String>,
     pub examples: Vec<RunIndex>,
 }
 
@@ -368,5 +370,6 @@ fn flagged(contents: &Contents<'_>) -> Table {
         flagged.count(),
         contents.audits.len()
     ));
+    table.notes.extend(contents.verification.iter().cloned());
     table
 }

@@ -90,7 +90,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn every_text_of_a_transcript_is_in_its_run_or_is_reported() {
     // The syntax around calls that are written as text.
-    const SYNTAX: &str = "tool call response name arguments Action action thought think API output Observation type text content isError meta null true false TextContent None annotations False function content metadata exit code duration seconds bash attachment parameter";
+    const SYNTAX: &str = "tool call response name arguments Action action thought think API output Observation type text content isError meta null true false TextContent None annotations False function content metadata exit code duration seconds bash attachment parameter EXECUTION RESULT";
     let mut lost = Vec::new();
     // The scorer's own conversation is meant to be left out.
     for folder in folders()
@@ -145,7 +145,11 @@ fn a_further_key_changes_no_format_and_loses_no_verdict() {
         ("trajectory", json!([{"action": "x"}])),
         ("info", json!({"seed": 1})),
     ];
-    for source in folders() {
+    // A record with no messages and a `trajectory` is rightly taken for another format's.
+    for source in folders()
+        .into_iter()
+        .filter(|folder| !folder.ends_with("own-log-null-messages"))
+    {
         let expected = figures(&load(&source));
         for chosen in extras.chunks(1).chain([&extras[..]]) {
             let folder = Folder::with(&[]);

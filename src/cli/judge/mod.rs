@@ -1,24 +1,25 @@
 //! `judge`: ratings from a language model.
 
-use std::env;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+mod learning;
+mod server;
+
+use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
-use runjury_core::Item;
+use runjury_core::{Item, Session, replace_file};
 use runjury_import::source::read_text;
 use runjury_judge::{
-    CaseBuilder, Client, Endpoint, Job, Rubric, RubricKind, Totals, Unreadable, Verdicts,
+    CaseBuilder, Client, Guidelines, Job, Rubric, RubricKind, Totals, Unreadable, Verdicts,
 };
 use runjury_model::text::{self, count};
 use runjury_model::{Codebook, Name, Question};
 
-use super::folders::Folder;
-use super::output::{progress_bar, stdout};
-use super::source::Source;
-use super::{Status, choice, item_kind, print_stderr, usage};
+use self::server::Server;
+use crate::cli::output::{progress_bar, stdout};
+use crate::cli::source::Source;
+use crate::cli::{Status, choice, item_kind, print_stderr, usage};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -26,20 +27,6 @@ const BYTES_PER_TOKEN: usize = 4;
 pub struct Judge {
     #[command(flatten)]
     source: Source,
-    /// The API's base URL [default: endpoint under [judge] in your config.toml]
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "RUNJURY_JUDGE_ENDPOINT",
-        hide_env_values = true
-    )]
-    endpoint: Option<String>,
-    /// The model to ask
-    #[arg(long, value_name = "NAME", env = "RUNJURY_JUDGE_MODEL")]
-    judge_model: String,
-    /// The environment variable that holds the API key
-    #[arg(long, value_name = "NAME", default_value = "RUNJURY_JUDGE_KEY")]
-    key_env: String,
     /// What to ask [default: outcome, or question with --ask or --question]
     #[arg(long, value_parser = choice::<RubricKind>())]
     rubric: Option<RubricKind>,
@@ -64,21 +51,20 @@ pub struct Judge {
     /// Read a transcript in parts of at most this many characters
     #[arg(long, value_name = "N", default_value_t = 60_000, value_parser = value_parser!(u32).range(200..))]
     max_chars: u32,
-    /// The sampling temperature [default: the server's]
-    #[arg(long)]
-    temperature: Option<f64>,
     /// Requests at a time
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..=64))]
     concurrency: u8,
-    /// Seconds to wait for a reply
-    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = value_parser!(u16).range(1..))]
-    timeout: u16,
-    /// Further tries after a time-out, a 429 or a server error
-    #[arg(long, value_name = "N", default_value_t = 5)]
-    retries: u8,
     /// Print the prompts and an estimate of their size, and send nothing
     #[arg(long)]
     dry_run: bool,
+    /// Draft guidelines from the judge's errors in split:tune, and test them on split:test
+    #[arg(long, conflicts_with_all = ["dry_run", "guidelines"])]
+    learn: bool,
+    /// Guidelines to add to each prompt, as --learn writes them; split:tune is then left out
+    #[arg(long, value_name = "FILE")]
+    guidelines: Option<PathBuf>,
+    #[command(flatten)]
+    server: Server,
 }
 
 impl Judge {
@@ -86,32 +72,24 @@ impl Judge {
         let client = if self.dry_run {
             None
         } else {
-            Some(self.client()?)
+            Some(self.server.client()?)
         };
         let kind = item_kind(self.rubric == Some(RubricKind::Task));
         let (session, status) = self.source.load(kind)?;
         let codebook = &session.settings().codebook;
         let rubric = self.rubric(codebook)?;
         rubric.check_template()?;
-        let rater = rubric.rater(&self.judge_model, self.temperature, codebook);
         let snapshot = session.snapshot();
         let cases = CaseBuilder::new(&snapshot, rubric);
         let items = cases.items()?;
         let Some(client) = &client else {
-            dry_run(&cases, &items, &rater)?;
+            dry_run(&cases, &items, &self.rater(&cases, &session))?;
             return Ok(status);
         };
-        let study = session.setup().study_folder.clone().unwrap_or_default();
-        let path = self
-            .output
-            .clone()
-            .unwrap_or(study.join("judgements.jsonl"));
-        let job = Job {
-            cases: &cases,
-            client,
-            concurrency: self.concurrency.into(),
-        };
-        let rated = self.rate(&job, &items, rater, &path)?;
+        if self.learn {
+            return Ok(self.learn(cases, client, &session)?.max(status));
+        }
+        let (rated, _) = self.rate(&cases, &items, client, &session)?;
         if let Some(asked) = &cases.rubric.question {
             print_stderr(format_args!(
                 "Filter by the answers as in --filter {}:{}",
@@ -122,7 +100,53 @@ impl Judge {
         Ok(rated.max(status))
     }
 
-    fn rate(&self, job: &Job<'_>, items: &[Item], rater: Name, path: &Path) -> Result<Status> {
+    fn rater(&self, cases: &CaseBuilder<'_>, session: &Session) -> Name {
+        cases.rubric.rater(
+            &self.server.judge_model,
+            self.server.temperature,
+            &session.settings().codebook,
+        )
+    }
+
+    fn output(&self, session: &Session) -> PathBuf {
+        let study = session.setup().study_folder.clone().unwrap_or_default();
+        self.output
+            .clone()
+            .unwrap_or(study.join("judgements.jsonl"))
+    }
+
+    /// Writes a file about one version of a judge into `judges/`, in the study or else beside the verdicts.
+    fn keep(&self, rater: Name, extension: &str, text: &str, session: &Session) -> Result<PathBuf> {
+        let study = session.setup().study_folder.clone();
+        let folder = study
+            .unwrap_or_else(|| self.output(session).with_file_name(""))
+            .join("judges");
+        let name = rater.replace(|c: char| !c.is_alphanumeric() && !"@-_.".contains(c), "_");
+        let path = folder.join(format!("{name}.{extension}"));
+        // The name holds a hash of the text, so an existing file is either the same or someone's edit.
+        if !path.exists() {
+            let write = || {
+                std::fs::create_dir_all(&folder)?;
+                anyhow::Ok(replace_file(&path, text)?)
+            };
+            write().with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(path)
+    }
+
+    fn rate(
+        &self,
+        cases: &CaseBuilder<'_>,
+        items: &[Item],
+        client: &Client,
+        session: &Session,
+    ) -> Result<(Status, Verdicts)> {
+        let (rater, path) = (self.rater(cases, session), &self.output(session));
+        let job = Job {
+            cases,
+            client,
+            concurrency: self.concurrency.into(),
+        };
         let unreadable = if self.retry_unreadable {
             Unreadable::AskAgain
         } else {
@@ -145,6 +169,14 @@ impl Judge {
             summary(&totals),
             path.display()
         ));
+        if totals.rated > 0 && session.setup().study_folder.is_some() {
+            self.keep(
+                rater,
+                "prompt.md",
+                &cases.rubric.description(&session.settings().codebook),
+                session,
+            )?;
+        }
         if let Some(why) = &totals.stopped {
             bail!("{why}; the verdicts so far are saved, and the same command resumes");
         }
@@ -152,11 +184,14 @@ impl Judge {
             !totals.has_no_verdict(),
             "there is no verdict, since no reply could be read"
         );
-        Ok(if totals.failed.is_empty() {
-            Status::Complete
-        } else {
-            Status::SomeSkipped
-        })
+        Ok((
+            if totals.failed.is_empty() {
+                Status::Complete
+            } else {
+                Status::SomeSkipped
+            },
+            verdicts,
+        ))
     }
 
     fn rubric(&self, codebook: &Codebook) -> Result<Rubric> {
@@ -164,6 +199,11 @@ impl Judge {
             read_text(path).with_context(|| format!("cannot read {}", path.display()))
         };
         let template = self.prompt.as_ref().map(read).transpose()?;
+        let parse = |path: &PathBuf| {
+            Guidelines::parse(&read(path)?)
+                .with_context(|| format!("cannot use {}", path.display()))
+        };
+        let guidelines = self.guidelines.as_ref().map(parse).transpose()?;
         let question =
             Question::from_user_input(self.question.as_deref(), self.ask.as_deref(), codebook)
                 .map_err(usage)?;
@@ -180,52 +220,12 @@ impl Judge {
             kind,
             question,
             template,
+            guidelines,
+            request_fields: self.server.request_fields(),
             passes: self.passes.map_or(kind.usual_passes(), usize::from),
             max_chars: self.max_chars as usize,
         })
     }
-
-    /// Builds the API client. The endpoint never comes from a study or a run file, since those are untrusted.
-    fn client(&self) -> Result<Client> {
-        let url = match &self.endpoint {
-            Some(url) => Some(url.clone()),
-            None => configured_endpoint()?,
-        };
-        let Some(url) = url.filter(|url| url.starts_with("http://") || url.starts_with("https://"))
-        else {
-            return Err(usage(
-                "there is no default endpoint; pass one, as in --endpoint http://localhost:8080/v1",
-            ));
-        };
-        let key = env::var(&self.key_env)
-            .ok()
-            .map(|key| key.trim().to_owned());
-        Client::new(Endpoint {
-            url,
-            model: self.judge_model.clone(),
-            key: key.filter(|key| !key.is_empty()),
-            timeout: Duration::from_secs(self.timeout.into()),
-            retries: self.retries.into(),
-            temperature: self.temperature,
-        })
-    }
-}
-
-fn configured_endpoint() -> Result<Option<String>> {
-    let Some(folder) = Folder::Config.path() else {
-        return Ok(None);
-    };
-    let path = folder.join("config.toml");
-    let unreadable = || format!("cannot read {}", path.display());
-    let text = match read_text(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.with_context(unreadable)?,
-    };
-    let config: toml::Table = text.parse().with_context(unreadable)?;
-    Ok(config
-        .get("judge")
-        .and_then(|judge| judge.get("endpoint")?.as_str())
-        .map(String::from))
 }
 
 fn summary(totals: &Totals) -> String {
