@@ -18,6 +18,8 @@ mod list;
 mod metrics;
 mod modes;
 mod output;
+#[cfg(test)]
+mod reference;
 mod report;
 mod sample;
 mod show;

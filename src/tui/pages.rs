@@ -174,5 +174,5 @@ pub fn guidelines(cx: &Context) -> Result<Overlay> {
             Tone::Plain,
         );
     }
-    Ok(Overlay::page("Guidelines · esc closes", outline))
+    Ok(Overlay::page("Guidelines", outline))
 }

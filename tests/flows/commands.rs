@@ -212,7 +212,7 @@ fn setting_up_gives_a_study_completions_and_a_manual() {
 fn a_suspect_is_explained_and_its_step_shown() {
     let sandbox = Sandbox::new();
     let run = "--run support/return-kettle/finch-small/1";
-    let explained = &sandbox.json(&format!("explain {run}"))[0];
+    let explained = &sandbox.json(&format!("explain data/support.jsonl {run}"))[0];
     assert_eq!(explained["suspects"][0]["step"], 4);
     assert_eq!(explained["changed"][0]["steps"][0], 6);
     let shown = sandbox.run(&format!("show {run} --step 4"));

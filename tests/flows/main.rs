@@ -8,6 +8,7 @@ mod deciding;
 mod defaults;
 mod durability;
 mod explorer;
+mod guides;
 mod judge;
 mod options;
 mod parity;

@@ -82,7 +82,7 @@ fn steps_are_counted_with_the_pass_rates_of_their_runs() {
         "pass_without",
     ]
     .map(|name| row[name].clone());
-    assert_eq!(json!(figures), json!(["pay", 4, 2, 0.25, 0.5, 1.0]));
+    assert_eq!(json!(figures), json!(["pay", 4, 2, 0.25, 0.5, 1]));
     assert_eq!(sandbox.json("steps ../own --filter outcome:pass").len(), 3);
 }
 

@@ -36,14 +36,18 @@ fn a_judge_is_taught_on_the_tune_split_and_rated_on_the_other() {
     let taught = requests
         .iter()
         .filter(|request| request.contains("Mind the card.") && request.contains("from-tune"));
+    let settled = sandbox.json("list --filter @final:pass,fail");
+    let held_out = sandbox.json("list --filter split:test");
     assert_eq!(
         taught.count(),
-        sandbox.json("list --filter split:test").len()
+        held_out.iter().filter(|run| settled.contains(run)).count()
     );
     assert_eq!(
         std::fs::read_dir(sandbox.path("judges")).unwrap().count(),
         3
     );
+    sandbox.run(&judge(&server, "--learn"));
+    assert_eq!(server.requests().len(), requests.len());
 }
 
 #[test]

@@ -17,5 +17,5 @@ pub use self::client::{Budget, Client, Endpoint};
 pub use self::guidelines::Guidelines;
 pub use self::job::{Job, Totals};
 pub use self::rubric::{Rubric, RubricKind};
-pub use self::teaching::comparison;
+pub use self::teaching::{comparison, errors_id};
 pub use self::verdicts::{Unreadable, Verdicts};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, anyhow, ensure};
 use runjury_analysis::secrets::Secrets;
 use runjury_core::{Item, TeamAnswer};
-use runjury_model::{Name, QuestionId, TaskKey, text, verdict};
+use runjury_model::{Name, QuestionId, Split, TaskKey, short_hash, text, verdict};
 use runjury_stats as stats;
 use serde::Deserialize;
 use serde_json::json;
@@ -143,6 +143,19 @@ impl CaseBuilder<'_> {
             taught_on: errors.iter().map(|run| run.task.to_string()).collect(),
         })
     }
+}
+
+/// A short hash of the errors in the tune split, which identifies the guidelines drafted from them.
+pub fn errors_id(marked: &[Marked], split: Split) -> String {
+    let hash = short_hash(|hasher| {
+        for run in marked
+            .iter()
+            .filter(|run| split.is_tune(run.task) && !run.is_right)
+        {
+            runjury_model::json::hash_text(hasher, &run.summary);
+        }
+    });
+    format!("{:06x}", hash >> 40)
 }
 
 fn masked(text: &str) -> String {

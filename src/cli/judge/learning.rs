@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 use runjury_core::{Item, Session};
-use runjury_judge::{CaseBuilder, Client, RubricKind, comparison};
+use runjury_judge::{CaseBuilder, Client, RubricKind, comparison, errors_id};
 use runjury_model::text;
 
-use super::Judge;
+use super::{Judge, read_guidelines, write_version_file};
 use crate::cli::output::stdout;
 use crate::cli::{Status, print_stderr, usage};
 
@@ -42,10 +42,13 @@ impl Judge {
         // The file is locked for as long as its verdicts are open.
         drop(verdicts);
 
-        let guidelines = cases.draft(&before, client)?;
-        let file = guidelines.to_file();
-        cases.rubric.guidelines = Some(guidelines);
-        let path = self.keep(self.rater(&cases, session), "guidelines.md", &file, session)?;
+        // A draft from the same errors is kept, so that the command resumes, and tests any edits.
+        let ending = format!("guidelines-{}.md", errors_id(&before, split));
+        let path = self.version_file(self.rater(&cases, session), &ending, session);
+        if !path.exists() {
+            write_version_file(&path, &cases.draft(&before, client)?.to_file())?;
+        }
+        cases.rubric.guidelines = Some(read_guidelines(&path)?);
         print_stderr(format_args!(
             "To rate other runs with the taught judge, pass --guidelines {}",
             path.display()

@@ -4,7 +4,7 @@ mod learning;
 mod server;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, value_parser};
@@ -115,23 +115,14 @@ impl Judge {
             .unwrap_or(study.join("judgements.jsonl"))
     }
 
-    /// Writes a file about one version of a judge into `judges/`, in the study or else beside the verdicts.
-    fn keep(&self, rater: Name, extension: &str, text: &str, session: &Session) -> Result<PathBuf> {
+    /// The path of a file about one version of a judge: in `judges/`, in the study or else beside the verdicts.
+    fn version_file(&self, rater: Name, ending: &str, session: &Session) -> PathBuf {
         let study = session.setup().study_folder.clone();
         let folder = study
             .unwrap_or_else(|| self.output(session).with_file_name(""))
             .join("judges");
         let name = rater.replace(|c: char| !c.is_alphanumeric() && !"@-_.".contains(c), "_");
-        let path = folder.join(format!("{name}.{extension}"));
-        // The name holds a hash of the text, so an existing file is either the same or someone's edit.
-        if !path.exists() {
-            let write = || {
-                std::fs::create_dir_all(&folder)?;
-                anyhow::Ok(replace_file(&path, text)?)
-            };
-            write().with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(path)
+        folder.join(format!("{name}.{ending}"))
     }
 
     fn rate(
@@ -170,12 +161,8 @@ impl Judge {
             path.display()
         ));
         if totals.rated > 0 && session.setup().study_folder.is_some() {
-            self.keep(
-                rater,
-                "prompt.md",
-                &cases.rubric.description(&session.settings().codebook),
-                session,
-            )?;
+            let prompt = cases.rubric.description(&session.settings().codebook);
+            write_version_file(&self.version_file(rater, "prompt.md", session), &prompt)?;
         }
         if let Some(why) = &totals.stopped {
             bail!("{why}; the verdicts so far are saved, and the same command resumes");
@@ -199,11 +186,11 @@ impl Judge {
             read_text(path).with_context(|| format!("cannot read {}", path.display()))
         };
         let template = self.prompt.as_ref().map(read).transpose()?;
-        let parse = |path: &PathBuf| {
-            Guidelines::parse(&read(path)?)
-                .with_context(|| format!("cannot use {}", path.display()))
-        };
-        let guidelines = self.guidelines.as_ref().map(parse).transpose()?;
+        let guidelines = self
+            .guidelines
+            .as_deref()
+            .map(read_guidelines)
+            .transpose()?;
         let question =
             Question::from_user_input(self.question.as_deref(), self.ask.as_deref(), codebook)
                 .map_err(usage)?;
@@ -288,4 +275,17 @@ fn dry_run(cases: &CaseBuilder<'_>, items: &[Item], rater: &str) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn read_guidelines(path: &Path) -> Result<Guidelines> {
+    let read = || Guidelines::parse(&read_text(path)?);
+    read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+fn write_version_file(path: &Path, text: &str) -> Result<()> {
+    let write = || -> Result<()> {
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        Ok(replace_file(path, text)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }

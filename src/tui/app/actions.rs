@@ -142,7 +142,7 @@ impl App {
         if self.cx.session.is_practising() {
             let feedback = self.cx.session.practise(item, &intent)?;
             let title = format!(
-                "Practice · esc closes, then {} goes on",
+                "Practice · close this, then {} goes on",
                 self.cx.key(Action::Finish)
             );
             self.overlay = Some(Overlay::text(&title, &feedback));

@@ -138,13 +138,11 @@ impl Explorer {
         self.take_first_of(Setup::watch_labels)
     }
 
-    fn take_first_of(
-        &mut self,
-        watch: fn(&Setup, &(dyn Fn(Update) -> ControlFlow<()> + Sync)) -> ControlFlow<()>,
-    ) -> &mut Self {
+    fn take_first_of(&mut self, watch: fn(&Setup, &TakesUpdate) -> ControlFlow<()>) -> &mut Self {
         let (sender, updates) = mpsc::channel();
-        _ = watch(self.app.session().setup(), &|update| {
-            ControlFlow::Break(sender.send(update).unwrap())
+        _ = watch(self.app.session().setup(), &move |update| {
+            sender.send(update).unwrap();
+            ControlFlow::Break(())
         });
         self.app.apply_update(updates.recv().unwrap());
         self.settle()
@@ -335,3 +333,5 @@ fn study(settings: &str, fields: &str) -> Folder {
         ("runjury.toml", settings),
     ])
 }
+
+type TakesUpdate = dyn Fn(Update) -> ControlFlow<()> + Sync;

@@ -1,4 +1,4 @@
-//! The README's picture. `UPDATE_PICTURE=1 cargo test picture` draws it again.
+//! The README's picture. `UPDATE_DOCS=1 cargo test picture` draws it again.
 
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Modifier};
@@ -69,11 +69,11 @@ fn the_readme_pictures_the_real_screen() {
     let mut explorer = Explorer::samples(at_run("support/return-kettle/finch-small/1"));
     explorer.area = Rect::new(0, 0, 104, 22);
     let (picture, path) = (svg(&explorer.draw()), in_project("docs/review.svg"));
-    if std::env::var_os("UPDATE_PICTURE").is_some() {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &picture).unwrap();
     }
     assert!(
         std::fs::read_to_string(path).unwrap() == picture,
-        "run: UPDATE_PICTURE=1 cargo test picture"
+        "run: UPDATE_DOCS=1 cargo test picture"
     );
 }

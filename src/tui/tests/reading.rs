@@ -2,8 +2,12 @@ use super::*;
 
 const KETTLE: &str = "support/return-kettle/finch-small/1";
 
+/// Without the example labels, so that the suspects have their built-in weights.
 fn on_kettle() -> Explorer {
-    Explorer::samples(at_run(KETTLE))
+    Explorer::open(
+        &Path::new(SAMPLES).join("data/support.jsonl"),
+        at_run(KETTLE),
+    )
 }
 
 fn on_run(record: &str) -> (Explorer, Folder) {
@@ -36,6 +40,7 @@ fn a_numbered_task_is_called_one_in_the_header() {
 #[test]
 fn a_pin_shows_at_its_row_and_the_run_reopens_there() {
     let mut explorer = on_kettle();
+    explorer.area = Rect::new(0, 0, 80, 40);
     explorer.press("# 5 enter 1 K J").shows("step 5 of 7");
     let mode = explorer.app.session().settings().codebook.failure_modes[0]
         .name
@@ -109,7 +114,7 @@ fn two_runs_stand_side_by_side_and_one_can_be_the_plan() {
     let mut explorer = on_kettle();
     insta::assert_snapshot!(explorer.press("= enter").screen());
     explorer.press("f").shows("That works on one run");
-    explorer.press("=").shows("never called").shows("heron");
+    explorer.press("= G").shows("never called").shows("heron");
 }
 
 #[test]

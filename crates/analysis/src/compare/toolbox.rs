@@ -93,6 +93,9 @@ impl<'a> Toolbox<'a> {
         {
             Some(true) => Effect::Read,
             Some(false) => Effect::Write,
+            None if crate::programs::is_reading_command(split_tool(tool.as_str()).1) => {
+                Effect::Read
+            }
             None => Effect::of_name(tool),
         }
     }

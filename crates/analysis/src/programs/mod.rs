@@ -33,6 +33,14 @@ pub fn effect_of_arguments(call: &Call) -> Option<Effect> {
     (only_reads && !Effect::is_named_as_write(call.tool)).then_some(Effect::Read)
 }
 
+/// Whether a tool is named after a shell command that only reads, such as `pwd`.
+pub fn is_reading_command(name: &str) -> bool {
+    [
+        "pwd", "ls", "cat", "head", "tail", "grep", "wc", "du", "diff", "stat",
+    ]
+    .contains(&name)
+}
+
 #[cfg(test)]
 mod tests {
     use runjury_model::json::Value;

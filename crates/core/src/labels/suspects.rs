@@ -41,10 +41,17 @@ pub struct SuspectAccuracy {
 }
 
 impl SuspectAccuracy {
-    /// Whether the whole 95% interval lies above chance.
+    /// Whether the whole 95% interval lies above this rate.
+    fn exceeds(self, rate: f64) -> bool {
+        stats::wilson(self.first_right as f64, self.runs as f64).is_some_and(|(low, _)| low > rate)
+    }
+
     pub fn beats_chance(self) -> bool {
-        stats::wilson(self.first_right as f64, self.runs as f64)
-            .is_some_and(|(low, _)| low > self.chance)
+        self.exceeds(self.chance)
+    }
+
+    pub fn is_mostly_right(self) -> bool {
+        self.exceeds(self.chance.max(0.5))
     }
 
     pub fn sentence(self) -> String {

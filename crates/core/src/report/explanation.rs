@@ -78,6 +78,12 @@ impl Explanation {
         if !view.is_masked() && !has_failed(view.data, view.index) {
             suspects.retain(|suspect| suspect.evidence != Strength::Absent);
         }
+        if let Some(first) = suspects.first_mut()
+            && first.evidence == Strength::Weak
+            && model.accuracy.is_some_and(SuspectAccuracy::is_mostly_right)
+        {
+            first.evidence = Strength::Strong;
+        }
         let is_trusted = model.accuracy.is_none_or(SuspectAccuracy::beats_chance);
         let strong = suspects
             .first()

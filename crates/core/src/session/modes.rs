@@ -16,6 +16,8 @@ use crate::study::ModeChange;
 /// The fewest and the most coded runs that suggestions are measured on.
 const MIN_MEASURED: usize = 10;
 const MAX_MEASURED: usize = 40;
+/// The most coded runs that a measured suggestion draws on, so that the picker opens at once.
+const MAX_CONSULTED: usize = 300;
 
 /// A failure mode as a reviewer chose it.
 #[derive(Clone, Debug)]
@@ -114,6 +116,11 @@ impl<'a> ModeChooser<'a> {
             .filter(|&run| {
                 self.0.view(run).shows_suspects() && !self.0.view(run).modes().is_empty()
             })
+            .collect_vec();
+        let coded = coded
+            .iter()
+            .copied()
+            .step_by(coded.len().div_ceil(MAX_CONSULTED).max(1))
             .collect_vec();
         let (mut right, mut tried) = (0, 0);
         for &run in coded

@@ -10,7 +10,6 @@ use super::statistics::{Method, Statistic, Statistics};
 use crate::labels::{Dataset, Row};
 
 /// The judge's verdicts, split by whether the item has a human label that counts.
-
 pub(super) struct Correction<'a> {
     data: &'a Dataset,
     /// Each task's number.
