@@ -173,7 +173,10 @@ pub fn broken_by_plan(rule: &Rule, task: &Task, settings: &Settings) -> Option<V
         })
         .into()
     };
-    let plan = task.plan.as_ref().filter(|_| is_decidable)?;
+    if !is_decidable {
+        return None;
+    }
+    let plan = task.plan.as_ref()?;
     let steps = plan
         .iter()
         .map(|step| {
